@@ -1,0 +1,1 @@
+"""Scores of a hypothesis: one class each, given its model as a scorer object."""

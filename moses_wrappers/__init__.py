@@ -1,0 +1,1 @@
+"""Drivers for Moses, mgiza and lmplz."""

@@ -1,0 +1,1 @@
+"""Combine machine-translation systems into something better than the best of them."""

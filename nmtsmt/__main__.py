@@ -1,0 +1,6 @@
+"""``python -m nmtsmt``."""
+
+from nmtsmt.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The command line: argument parsing only, a module per command group."""

@@ -1,0 +1,1 @@
+"""Lines in and out, errors, progress, the registry and n-best lists."""

@@ -1,0 +1,153 @@
+r"""The one way in for text files. Only ``\n`` ends a line; ``-`` is standard input."""
+
+import codecs
+import gzip
+import io
+import lzma
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import islice, zip_longest
+from os import PathLike
+from pathlib import Path
+from typing import IO, TypeVar, cast
+
+from nmtsmt.core.errors import InputError
+
+StrPath = str | PathLike[str]
+T = TypeVar("T")
+
+MAX_LINE_CHARACTERS = 1_000_000
+
+_user_encoding: ContextVar[str] = ContextVar("encoding", default="utf-8")
+
+
+def set_user_encoding(name: str) -> None:
+    """Set the encoding of the text that a user hands in. Model files are always UTF-8."""
+    try:
+        "".encode(name)
+    except LookupError:
+        raise InputError(
+            f"there is no text encoding called {name!r}", remedy="Try latin-1, cp1252 or utf-16."
+        ) from None
+    _user_encoding.set(name)
+
+
+def user_encoding() -> str:
+    """The encoding that ``read_lines`` assumes when given none."""
+    return _user_encoding.get()
+
+
+@contextmanager
+def open_bytes(path: StrPath) -> Iterator[IO[bytes]]:
+    """Open a file for reading, decompressing by its suffix."""
+    if str(path) == "-":
+        yield sys.stdin.buffer
+        return
+    file = Path(path)
+    try:
+        raw = file.open("rb")
+    except OSError as error:
+        raise InputError(
+            f"cannot be read ({error.strerror})", path=path, remedy="Check the path."
+        ) from None
+    with raw:
+        if file.suffix not in (".gz", ".xz"):
+            yield raw
+            return
+        try:
+            with gzip.open(raw) if file.suffix == ".gz" else lzma.open(raw) as stream:
+                yield cast(IO[bytes], stream)
+        except (gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError) as error:
+            raise InputError(
+                f"is not a whole {file.suffix} file ({error})",
+                path=path,
+                remedy="Copy it again, or drop the suffix if it is plain text.",
+            ) from None
+
+
+def read_lines(path: StrPath, encoding: str | None = None) -> Iterator[str]:
+    """Yield a file's lines without their ends (LF or CRLF) and without an opening BOM.
+
+    ``encoding`` defaults to the user's; pass ``"utf-8"`` for files that nmtsmt wrote.
+    """
+    encoding = encoding or user_encoding()
+    with open_bytes(path) as stream:
+        text = io.TextIOWrapper(stream, encoding, errors=_MARK, newline="\n")
+        try:
+            number = 0
+            while line := text.readline(MAX_LINE_CHARACTERS + 2):
+                number += 1
+                if number == 1 and not (line := line.removeprefix("\ufeff")):
+                    return
+                line = line.removesuffix("\n").removesuffix("\r")
+                if "\0" in line or len(line) > MAX_LINE_CHARACTERS:
+                    raise _bad_line(line, path, number, encoding)
+                yield line
+        except UnicodeError:
+            raise _bad_line("\0", path, 1, encoding) from None
+        finally:
+            if not text.closed:
+                text.detach()
+
+
+# Undecodable bytes become NUL, which no text holds, so the line that has them can be named.
+_MARK = "nmtsmt-nul"
+codecs.register_error(_MARK, lambda error: ("\0", cast(UnicodeDecodeError, error).end))
+
+
+def _bad_line(line: str, path: StrPath, number: int, encoding: str) -> InputError:
+    if "\0" in line:
+        return InputError(
+            f"the file is not {encoding.upper()} text",
+            path=path,
+            line=number,
+            remedy="Save it as UTF-8, or name its encoding with --encoding.",
+        )
+    return InputError(
+        f"the line has more than {MAX_LINE_CHARACTERS:,} characters",
+        path=path,
+        line=number,
+        remedy="Put one segment on each line, ended by a line feed.",
+    )
+
+
+def count_lines(path: StrPath, encoding: str | None = None) -> int:
+    """Count a file's lines, checking each as ``read_lines`` does."""
+    return sum(1 for _ in read_lines(path, encoding))
+
+
+def read_parallel(*paths: StrPath, encoding: str | None = None) -> Iterator[tuple[str, ...]]:
+    """Yield the files' lines side by side; stop with every count if they differ in length."""
+    readers = [read_lines(path, encoding) for path in paths]
+    for done, row in enumerate(zip_longest(*readers)):
+        if None in row:
+            counts = [
+                done + (line is not None) + sum(1 for _ in rest)
+                for line, rest in zip(row, readers, strict=True)
+            ]
+            raise unequal_lengths(zip(paths, counts, strict=True))
+        yield row
+
+
+def unequal_lengths(counts: Iterable[tuple[StrPath, int]]) -> InputError:
+    """The error for files that should have been parallel."""
+    sizes = ", ".join(f"{path} has {count}" for path, count in counts)
+    return InputError(
+        f"the files differ in their number of lines: {sizes}",
+        remedy="Line N of each must belong to the same segment.",
+    )
+
+
+def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    """Group a stream into lists of at most ``size`` items."""
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch
+
+
+def split_tokens(line: str) -> list[str]:
+    """Split tokenised text as Moses does: at spaces and tabs, never at other Unicode space."""
+    return [token for token in line.replace("\t", " ").split(" ") if token]

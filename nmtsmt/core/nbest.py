@@ -1,0 +1,152 @@
+"""The one structure between generators, features, tuning and selection."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+@dataclass(frozen=True, eq=False)
+class NBest:
+    """Candidate translations of consecutive segments, stored by column.
+
+    Segment ``first_id + i`` owns rows ``offsets[i]:offsets[i + 1]``, in its generator's order.
+    ``features`` gives each feature's name and number of columns in ``values``, where NaN means
+    that a row has no such score. Row ``r`` came from ``origin_names[origins[r]]``, which gave it
+    the overall score ``totals[r]``.
+    """
+
+    offsets: np.ndarray
+    texts: Sequence[str]
+    features: Mapping[str, int]
+    values: np.ndarray
+    totals: np.ndarray
+    origins: np.ndarray
+    origin_names: tuple[str, ...]
+    first_id: int = 0
+
+    def __post_init__(self) -> None:
+        rows = len(self.texts)
+        if not rows == self.offsets[-1] == len(self.totals) == len(self.origins):
+            raise ValueError("the columns of an NBest must have one entry per row")
+        if self.values.shape != (rows, sum(self.features.values())):
+            raise ValueError(f"values of shape {self.values.shape} do not fit {self.features}")
+
+    @classmethod
+    def from_lists(
+        cls,
+        lists: Sequence[Sequence[str]],
+        *,
+        features: Mapping[str, int] | None = None,
+        values: ArrayLike = (),
+        totals: ArrayLike | None = None,
+        origin: str = "system",
+        first_id: int = 0,
+    ) -> Self:
+        """Build one generator's list from each segment's texts and a row of values per text."""
+        texts = [text for segment in lists for text in segment]
+        features = dict(features or {})
+        return cls(
+            offsets=np.cumsum([0, *map(len, lists)], dtype=np.int64),
+            texts=texts,
+            features=features,
+            values=np.asarray(values, np.float64).reshape(len(texts), sum(features.values())),
+            totals=np.zeros(len(texts)) if totals is None else np.asarray(totals, np.float64),
+            origins=np.zeros(len(texts), np.int32),
+            origin_names=(origin,),
+            first_id=first_id,
+        )
+
+    @classmethod
+    def concatenate(cls, blocks: Iterable[Self]) -> Self:
+        """Join consecutive blocks of one list. Features that a block lacks are missing there."""
+        parts = list(blocks) or [cls.from_lists([])]
+        features = {name: width for part in parts for name, width in part.features.items()}
+        names = tuple(dict.fromkeys(name for part in parts for name in part.origin_names))
+        return cls(
+            offsets=np.cumsum(np.concatenate([[0], *(part.sizes for part in parts)])),
+            texts=[text for part in parts for text in part.texts],
+            features=features,
+            values=np.concatenate([part.matrix(features) for part in parts]),
+            totals=np.concatenate([part.totals for part in parts]),
+            origins=np.concatenate(
+                [
+                    np.array([names.index(name) for name in part.origin_names], np.int32)[
+                        part.origins
+                    ]
+                    for part in parts
+                ]
+            ),
+            origin_names=names,
+            first_id=parts[0].first_id,
+        )
+
+    def __len__(self) -> int:
+        """The number of segments."""
+        return len(self.offsets) - 1
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of rows in each segment."""
+        return np.diff(self.offsets)
+
+    @property
+    def row_segments(self) -> np.ndarray:
+        """Each row's segment, counted from this block's first."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    def rows(self, segment: int) -> slice:
+        """The rows of a segment, counted from this block's first."""
+        return slice(int(self.offsets[segment]), int(self.offsets[segment + 1]))
+
+    def lists(self) -> list[Sequence[str]]:
+        """Each segment's texts."""
+        return [self.texts[self.rows(segment)] for segment in range(len(self))]
+
+    def feature(self, name: str) -> np.ndarray:
+        """The columns of one feature."""
+        start = 0
+        for other, width in self.features.items():
+            if other == name:
+                return self.values[:, start : start + width]
+            start += width
+        raise KeyError(name)
+
+    def matrix(self, features: Mapping[str, int]) -> np.ndarray:
+        """The columns of ``features`` in that order, NaN for those that this list lacks."""
+        rows = len(self.texts)
+        columns = [
+            self.feature(name) if name in self.features else np.full((rows, width), np.nan)
+            for name, width in features.items()
+        ]
+        return np.hstack([np.empty((rows, 0)), *columns])
+
+    def with_feature(self, name: str, values: np.ndarray) -> Self:
+        """A copy with one more feature, which replaces any of the same name."""
+        columns = values[:, None] if values.ndim == 1 else values
+        kept = {other: width for other, width in self.features.items() if other != name}
+        return replace(
+            self,
+            features={**kept, name: columns.shape[1]},
+            values=np.hstack([self.matrix(kept), columns]),
+        )
+
+    def take(self, rows: np.ndarray) -> Self:
+        """A copy with only ``rows``, in that order; they must keep the segments in order."""
+        sizes = np.bincount(self.row_segments[rows], minlength=len(self))
+        return replace(
+            self,
+            offsets=np.cumsum([0, *sizes], dtype=np.int64),
+            texts=[self.texts[row] for row in rows.tolist()],
+            values=self.values[rows],
+            totals=self.totals[rows],
+            origins=self.origins[rows],
+        )
+
+    def best_rows(self, scores: np.ndarray) -> np.ndarray:
+        """The row with the highest score in each segment; ties go to the earliest."""
+        if not self.sizes.all():
+            raise ValueError("a segment without candidates has no best row")
+        return np.lexsort((-scores, self.row_segments))[self.offsets[:-1]]

@@ -1,0 +1,100 @@
+"""The one way out for files: each appears whole under its name, or not at all."""
+
+import gzip
+import lzma
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath, batched
+
+
+@contextmanager
+def atomic_path(path: StrPath) -> Iterator[Path]:
+    """Yield a temporary name beside ``path``, with the same suffix; rename it on success."""
+    final = Path(path)
+    if final.is_dir():
+        raise InputError("is a folder", path=path, remedy="Name a file to write.")
+    temporary = _sibling(final)
+    try:
+        yield temporary
+        temporary.replace(final)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_directory(path: StrPath, *, marker: str) -> Iterator[Path]:
+    """Yield an empty folder that takes the place of ``path`` on success.
+
+    A folder that is there already is replaced only if it is empty or holds the file ``marker``,
+    which shows that it is an earlier result of the same kind.
+    """
+    final = Path(path).resolve()
+    if final.exists() and not (final / marker).exists() and (final.is_file() or any(final.iterdir())):
+        raise InputError(
+            f"already exists and has no {marker}, so it is not an earlier result to replace",
+            path=path,
+            remedy="Name a new or empty folder.",
+        )
+    temporary, previous = _sibling(final), _sibling(final)
+    temporary.mkdir()
+    try:
+        yield temporary
+        if final.exists():
+            final.rename(previous)
+        temporary.rename(final)
+        shutil.rmtree(previous, ignore_errors=True)
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
+
+
+def _sibling(final: Path) -> Path:
+    final.parent.mkdir(parents=True, exist_ok=True)
+    return final.with_name(f".tmp-{secrets.token_hex(4)}-{final.name}")
+
+
+@contextmanager
+def write_bytes(path: StrPath) -> Iterator[IO[bytes]]:
+    """Open a file for atomic writing, compressing by its suffix; ``-`` is standard output."""
+    if str(path) == "-":
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    with atomic_path(path) as temporary, temporary.open("wb") as raw:
+        if temporary.suffix == ".gz":
+            # No name or time in the header: equal content gives equal bytes, and equal cache keys.
+            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=raw, mtime=0) as packed:
+                yield cast(IO[bytes], packed)
+        elif temporary.suffix == ".xz":
+            with lzma.open(raw, "wb", preset=1) as packed_xz:
+                yield cast(IO[bytes], packed_xz)
+        else:
+            yield raw
+        raw.flush()
+        os.fsync(raw.fileno())
+
+
+def write_lines(path: StrPath, lines: Iterable[str]) -> int:
+    """Write UTF-8 lines atomically and return their number."""
+    count = 0
+    with write_bytes(path) as stream:
+        for batch in batched(lines, 1 if str(path) == "-" else 1024):
+            text = "\n".join(batch) + "\n"
+            if text.count("\n") != len(batch):
+                raise ValueError(f"a line for {path} holds a line feed")
+            stream.write(text.encode())
+            count += len(batch)
+    return count
+
+
+def write_text(path: StrPath, text: str) -> None:
+    """Write a whole UTF-8 file atomically."""
+    with write_bytes(path) as stream:
+        stream.write(text.encode())

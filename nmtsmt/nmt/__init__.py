@@ -1,0 +1,1 @@
+"""Transformer translation: training, search and rescoring."""

@@ -1,0 +1,1 @@
+"""Steps, their cache and executors. Knows nothing of translation."""

@@ -1,0 +1,1 @@
+"""Recipe schemas, the steps they expand to, and the shipped YAML."""

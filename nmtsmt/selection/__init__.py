@@ -1,0 +1,1 @@
+"""Choosing one translation from many."""

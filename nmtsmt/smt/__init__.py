@@ -1,0 +1,1 @@
+"""Phrase-based translation: training, decoding and the decode-and-tune loop."""

@@ -1,0 +1,1 @@
+"""A finished model folder: load it, translate."""

@@ -1,0 +1,1 @@
+"""Tokenising, truecasing, filters and subwords."""

@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=40,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real corpora and Moses outputs beside the checkout."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not (folder / "golden").is_dir():
+        pytest.skip("needs the corpora and Moses outputs in ../shared")
+    return folder
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the real command in tmp_path; the result has returncode, stdout and stderr."""
+    import subprocess
+    import sys
+
+    def run(*arguments, stdin=""):
+        result = subprocess.run(
+            [sys.executable, "-m", "nmtsmt", *map(str, arguments)],
+            input=stdin.encode() if isinstance(stdin, str) else stdin,
+            capture_output=True,
+            cwd=tmp_path,
+        )
+        result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
+
+    return run

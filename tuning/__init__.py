@@ -1,0 +1,1 @@
+"""Optimisers of linear weights: arrays in, weights out."""
