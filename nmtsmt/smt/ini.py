@@ -1,0 +1,340 @@
+"""Moses' configuration file: the parts of it that a phrase-based decoder needs."""
+
+import math
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath, read_lines, split_tokens
+from nmtsmt.core.output import write_lines
+
+PHRASE_TABLE = "PhraseDictionaryMemory"
+REORDERING = "LexicalReordering"
+LANGUAGE_MODEL = "KENLM"
+DISTORTION = "Distortion"
+WORD_PENALTY = "WordPenalty"
+PHRASE_PENALTY = "PhrasePenalty"
+UNKNOWN_PENALTY = "UnknownWordPenalty"
+
+_COMMON_ARGUMENTS = {"name", "num-features", "tuneable"}
+_FACTOR_ARGUMENTS = {"factor", "input-factor", "output-factor"}
+_ARGUMENTS = {
+    PHRASE_TABLE: {"path", "table-limit", "cache-size"},
+    REORDERING: {"path", "type"},
+    LANGUAGE_MODEL: {"path", "order", "lazyken", "load"},
+    DISTORTION: set(),
+    WORD_PENALTY: set(),
+    PHRASE_PENALTY: set(),
+    UNKNOWN_PENALTY: set(),
+}
+# Other names under which Moses reads the same text formats.
+_SAME_FORMAT = {"SRILM": LANGUAGE_MODEL, "IRSTLM": LANGUAGE_MODEL}
+_REORDERING_TYPE = re.compile(
+    r"(?:wbe-|phrase-)?(msd|mslr|monotonicity|leftright)-(bidirectional|backward|forward)"
+    r"-fe(?:-allff)?"
+)
+ORIENTATION_COUNTS = {"msd": 3, "mslr": 4, "monotonicity": 2, "leftright": 2}
+_SEARCH_SECTIONS = {
+    "stack",
+    "beam-threshold",
+    "search-algorithm",
+    "cube-pruning-pop-limit",
+    "max-phrase-length",
+}
+_HARMLESS_SECTIONS = {"threads", "verbose", "v"}
+_MODEL_SECTIONS = {"input-factors", "mapping", "distortion-limit", "feature", "weight"}
+
+_Section = list[tuple[int, str]]
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One line of ``[feature]``. ``kind`` is one of this module's constants."""
+
+    kind: str
+    name: str
+    width: int = 1
+    path: Path | None = None
+    table_limit: int = 20
+    type: str = ""
+    order: int = 0
+    tuneable: bool = True
+
+    @property
+    def file(self) -> Path:
+        """The table or language model that this feature reads."""
+        if self.path is None:
+            raise ValueError(f"{self.name} has no file")
+        return self.path
+
+    @property
+    def reordering_model(self) -> tuple[str, str]:
+        """A reordering table's orientations and direction, such as msd and bidirectional."""
+        match = _REORDERING_TYPE.fullmatch(self.type)
+        if not match:
+            raise ValueError(f"{self.name} has no reordering type")
+        return match[1], match[2]
+
+
+@dataclass(frozen=True)
+class MosesIni:
+    """A phrase-based model: its features, their weights and the reach of reordering.
+
+    Each of ``decoding_paths`` lists phrase tables by number, and supplies the phrase pairs that
+    all of its tables hold. ``search`` has the file's search sections, such as ``stack``.
+    """
+
+    features: tuple[Feature, ...]
+    weights: Mapping[str, tuple[float, ...]]
+    distortion_limit: int = 6
+    decoding_paths: tuple[tuple[int, ...], ...] = ((0,),)
+    search: Mapping[str, float] = field(default_factory=dict)
+
+    def of_kind(self, kind: str) -> list[Feature]:
+        """The features of one kind, in the file's order."""
+        return [feature for feature in self.features if feature.kind == kind]
+
+    def with_weights(self, weights: Mapping[str, Iterable[float]]) -> Self:
+        """A copy in which the named features have other weights."""
+        widths = {feature.name: feature.width for feature in self.features}
+        changed = {name: tuple(map(float, values)) for name, values in weights.items()}
+        for name, values in changed.items():
+            if name not in widths:
+                raise InputError(
+                    f"there are weights for {name}, which is not a feature of the model",
+                    remedy=f"Its features are: {', '.join(widths)}.",
+                )
+            if len(values) != widths[name] or not all(map(math.isfinite, values)):
+                raise InputError(f"{name} needs {widths[name]} finite weights, not {values}")
+        return replace(self, weights={**self.weights, **changed})
+
+
+def default_ini(
+    phrase_table: StrPath,
+    reordering_table: StrPath | None,
+    lms: Sequence[StrPath],
+    order: int,
+    *,
+    distortion_limit: int = 6,
+    scores: int = 4,
+    reordering_type: str = "wbe-mslr-bidirectional-fe-allff",
+) -> MosesIni:
+    """The configuration that Moses' training writes, with its default weights."""
+    weighted = [
+        (Feature(UNKNOWN_PENALTY, "UnknownWordPenalty0", tuneable=False), 1.0),
+        (Feature(WORD_PENALTY, "WordPenalty0"), -1.0),
+        (Feature(PHRASE_PENALTY, "PhrasePenalty0"), 0.2),
+        (Feature(PHRASE_TABLE, "TranslationModel0", scores, Path(phrase_table)), 0.2),
+    ]
+    if reordering_table is not None:
+        width, path = _reordering_width(reordering_type), Path(reordering_table)
+        table = Feature(REORDERING, "LexicalReordering0", width, path, type=reordering_type)
+        weighted.append((table, 0.3))
+    weighted.append((Feature(DISTORTION, "Distortion0"), 0.3))
+    for number, lm in enumerate(lms):
+        model = Feature(LANGUAGE_MODEL, f"LM{number}", path=Path(lm), order=order)
+        weighted.append((model, 0.5 / len(lms)))
+    return MosesIni(
+        features=tuple(feature for feature, _ in weighted),
+        weights={feature.name: (weight,) * feature.width for feature, weight in weighted},
+        distortion_limit=distortion_limit,
+    )
+
+
+def write_ini(path: StrPath, ini: MosesIni, *, absolute: bool = False) -> None:
+    """Write a moses.ini whose paths are relative to it, or ``absolute`` as Moses prefers."""
+    folder = Path(path).parent.resolve()
+    lines = ["[input-factors]", "0", "", "[mapping]"]
+    for number, tables in enumerate(ini.decoding_paths):
+        lines += [f"{number} T {table}" for table in tables]
+    lines += ["", "[distortion-limit]", str(ini.distortion_limit), ""]
+    for name, value in ini.search.items():
+        lines += [f"[{name}]", f"{value:.10g}", ""]
+    lines += ["[feature]", *(_feature_line(f, folder, absolute) for f in ini.features)]
+    lines += ["", "[weight]"]
+    lines += [f"{f.name}= {' '.join(map(repr, ini.weights[f.name]))}" for f in ini.features]
+    write_lines(path, lines)
+
+
+def _feature_line(feature: Feature, folder: Path, absolute: bool) -> str:
+    parts = [feature.kind, f"name={feature.name}"]
+    if feature.path is not None:
+        file = feature.path.parent.resolve() / feature.path.name
+        written = str(file) if absolute else os.path.relpath(file, folder)
+        if re.search(r"[ \t\n#]", written):
+            raise InputError(
+                "a moses.ini cannot name a path that holds a space or #",
+                path=written,
+                remedy="Rename it, or move it beside the moses.ini.",
+            )
+        parts.append(f"path={written}")
+    if feature.kind == LANGUAGE_MODEL:
+        parts += ["factor=0", *([f"order={feature.order}"] if feature.order else [])]
+    elif feature.path is not None:
+        parts += [f"num-features={feature.width}", "input-factor=0", "output-factor=0"]
+        is_phrase_table = feature.kind == PHRASE_TABLE
+        parts += [
+            f"table-limit={feature.table_limit}" if is_phrase_table else f"type={feature.type}"
+        ]
+    if not feature.tuneable and feature.kind != UNKNOWN_PENALTY:
+        parts.append("tuneable=false")
+    return " ".join(parts)
+
+
+def read_ini(path: StrPath) -> MosesIni:
+    """Read a moses.ini. Whatever would change Moses' output and is not supported stops here."""
+    sections = _read_sections(path)
+    features: list[Feature] = []
+    for number, line in sections.get("feature", []):
+        try:
+            features.append(_parse_feature(line, features, Path(path).parent))
+        except ValueError as error:
+            raise InputError(str(error), path=path, line=number) from None
+    tables = sum(feature.kind == PHRASE_TABLE for feature in features)
+    if not tables:
+        raise InputError(f"[feature] has no {PHRASE_TABLE} line", path=path)
+    for number, line in sections.get("input-factors", []):
+        if line != "0":
+            raise InputError("factored input is not supported", path=path, line=number)
+    numbers = {
+        name: _single_number(path, name, sections[name])
+        for name in sections
+        if name in _SEARCH_SECTIONS or name == "distortion-limit"
+    }
+    return MosesIni(
+        features=tuple(features),
+        weights=_parse_weights(path, sections.get("weight", []), features),
+        distortion_limit=int(numbers.pop("distortion-limit", -1)),
+        decoding_paths=_parse_mapping(path, sections.get("mapping", []), tables),
+        search=numbers,
+    )
+
+
+def _read_sections(path: StrPath) -> dict[str, _Section]:
+    sections: dict[str, _Section] = {}
+    current: _Section | None = None
+    for number, raw in enumerate(read_lines(path, "utf-8"), 1):
+        line = raw.partition("#")[0].strip(" \t")
+        if line.startswith("[") and line.endswith("]"):
+            name = line[1:-1]
+            if name not in _MODEL_SECTIONS | _SEARCH_SECTIONS | _HARMLESS_SECTIONS:
+                raise InputError(
+                    f"the section {line} is not supported",
+                    path=path,
+                    line=number,
+                    remedy="Remove it, or decode with Moses itself.",
+                )
+            current = sections.setdefault(name, [])
+        elif line and current is None:
+            raise InputError("a moses.ini starts with a [section]", path=path, line=number)
+        elif line and current is not None:
+            current.append((number, line))
+    return sections
+
+
+def _parse_feature(line: str, earlier: Sequence[Feature], folder: Path) -> Feature:
+    written, *pairs = split_tokens(line)
+    kind = _SAME_FORMAT.get(written, written)
+    if kind not in _ARGUMENTS:
+        raise ValueError(
+            f"the feature {written} is not supported. "
+            f"Use text tables and only these: {', '.join(_ARGUMENTS)}"
+        )
+    given = {key: value for key, _, value in (pair.partition("=") for pair in pairs)}
+    for key, value in given.items():
+        factor_zero = key in _FACTOR_ARGUMENTS and value == "0"
+        if not factor_zero and key not in _ARGUMENTS[kind] | _COMMON_ARGUMENTS:
+            raise ValueError(f"{key}={value} is not supported for {written}")
+    has_file = "path" in _ARGUMENTS[kind]
+    if has_file and not given.get("path"):
+        raise ValueError(f"{written} needs path=")
+    same_kind = sum(feature.kind == kind for feature in earlier)
+    name = given.get("name") or f"{written}{same_kind}"
+    if any(feature.name == name for feature in earlier) or (same_kind and not has_file):
+        raise ValueError(f"the feature {name} is given twice")
+
+    def count(key: str, default: int) -> int:
+        if not re.fullmatch(r"[0-9]{1,9}", given.get(key, "0")):
+            raise ValueError(f"{key} must be a whole number, not {given[key]!r}")
+        return int(given.get(key, default))
+
+    natural = _reordering_width(given.get("type", "")) if kind == REORDERING else 1
+    width = count("num-features", natural)
+    if width < 1 or (kind != PHRASE_TABLE and width != natural):
+        raise ValueError(f"{name} cannot have num-features={width}")
+    return Feature(
+        kind,
+        name,
+        width,
+        path=folder / given["path"] if has_file else None,
+        table_limit=count("table-limit", 20),
+        type=given.get("type", ""),
+        order=count("order", 0),
+        tuneable=kind != UNKNOWN_PENALTY and given.get("tuneable") not in ("false", "no", "0"),
+    )
+
+
+def _reordering_width(model: str) -> int:
+    match = _REORDERING_TYPE.fullmatch(model)
+    if not match:
+        raise ValueError(
+            f"the reordering type {model!r} is not supported. "
+            "Use a word- or phrase-based fe model, such as wbe-msd-bidirectional-fe-allff"
+        )
+    return ORIENTATION_COUNTS[match[1]] * (2 if match[2] == "bidirectional" else 1)
+
+
+def _finite_numbers(path: StrPath, number: int, name: str, text: str) -> tuple[float, ...]:
+    try:
+        values = tuple(map(float, split_tokens(text)))
+    except ValueError:
+        values = (math.nan,)
+    if not all(map(math.isfinite, values)):
+        raise InputError(f"{name} needs finite numbers, not {text!r}", path=path, line=number)
+    return values
+
+
+def _single_number(path: StrPath, name: str, section: _Section) -> float:
+    values = [v for number, line in section for v in _finite_numbers(path, number, name, line)]
+    if len(values) != 1:
+        raise InputError(f"[{name}] needs one number, and has {len(values)}", path=path)
+    return values[0]
+
+
+def _parse_weights(
+    path: StrPath, section: _Section, features: Sequence[Feature]
+) -> dict[str, tuple[float, ...]]:
+    widths = {feature.name: feature.width for feature in features}
+    weights: dict[str, tuple[float, ...]] = {
+        feature.name: (1.0,) for feature in features if feature.kind == UNKNOWN_PENALTY
+    }
+    for number, line in section:
+        name, _, text = line.partition("=")
+        if name not in widths:
+            raise InputError(f"{name} has weights but is not in [feature]", path=path, line=number)
+        weights[name] = _finite_numbers(path, number, name, text.strip())
+        if len(weights[name]) != widths[name]:
+            cause = f"{name} needs {widths[name]} weights, and has {len(weights[name])}"
+            raise InputError(cause, path=path, line=number)
+    if missing := [name for name in widths if name not in weights]:
+        raise InputError(f"[weight] has no line for {', '.join(missing)}", path=path)
+    return weights
+
+
+def _parse_mapping(path: StrPath, section: _Section, tables: int) -> tuple[tuple[int, ...], ...]:
+    paths: dict[int, list[int]] = {}
+    for number, line in section:
+        match = re.fullmatch(r"(?:([0-9]{1,9})\s+)?T\s+([0-9]{1,9})", line)
+        if not match or int(match[2]) >= tables:
+            raise InputError(
+                f"the mapping {line!r} is not supported",
+                path=path,
+                line=number,
+                remedy=f"Write PATH T TABLE, with a table from 0 to {tables - 1}.",
+            )
+        paths.setdefault(int(match[1] or 0), []).append(int(match[2]))
+    return tuple(map(tuple, paths.values())) or tuple((table,) for table in range(tables))
