@@ -1,0 +1,77 @@
+"""Raw text to the tokens that models see, and back."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath, read_lines
+from nmtsmt.core.manifest import read_manifest, write_manifest
+from nmtsmt.core.output import write_lines
+from nmtsmt.text.spacing import detokenize
+from nmtsmt.text.tokenize import tokenize
+from nmtsmt.text.truecase import Truecaser, detruecase
+
+_MANIFEST, _FORMAT, _VERSION = "text.json", "nmtsmt-text", 1
+_SIDES = ("source", "target")
+
+
+@dataclass(frozen=True)
+class TextProcessor:
+    """Tokenises, escapes and, given a truecasing model, truecases one language."""
+
+    language: str
+    truecaser: Path | None = None
+
+    @cached_property
+    def _casing(self) -> Truecaser | None:
+        return Truecaser(self.truecaser) if self.truecaser else None
+
+    def encode(self, lines: Iterable[str], threads: int = 1) -> Iterator[str]:
+        """One line of tokens for each raw line."""
+        tokenized = tokenize(lines, self.language, threads)
+        return map(self._casing.apply, tokenized) if self._casing else tokenized
+
+    def decode(self, lines: Iterable[str]) -> Iterator[str]:
+        """One line of ordinary text for each line of tokens."""
+        for line in lines:
+            yield detokenize(detruecase(line) if self.truecaser else line, self.language)
+
+
+@dataclass(frozen=True)
+class TextPair:
+    """The text processing of both sides of a translator."""
+
+    source: TextProcessor
+    target: TextProcessor
+
+    def save(self, directory: StrPath) -> None:
+        """Write ``text.json`` and copies of the truecasing models into ``directory``."""
+        content = {}
+        for side, processor in zip(_SIDES, (self.source, self.target), strict=True):
+            content[side] = {"language": processor.language, "truecase": bool(processor.truecaser)}
+            if processor.truecaser:
+                model = read_lines(processor.truecaser, "utf-8")
+                write_lines(Path(directory, f"truecase.{side}"), model)
+        write_manifest(Path(directory, _MANIFEST), _FORMAT, _VERSION, content)
+
+    @classmethod
+    def load(cls, directory: StrPath) -> Self:
+        """Read what ``save`` wrote."""
+        path = Path(directory, _MANIFEST)
+        manifest = read_manifest(path, _FORMAT, _VERSION)
+        processors = []
+        for side in _SIDES:
+            match manifest.get(side):
+                case {"language": str(language), "truecase": bool(truecase)}:
+                    model = Path(directory, f"truecase.{side}") if truecase else None
+                    processors.append(TextProcessor(language, model))
+                case _:
+                    raise InputError(
+                        f"it does not describe the {side} language",
+                        path=path,
+                        remedy="Copy the model folder again.",
+                    )
+        return cls(*processors)
