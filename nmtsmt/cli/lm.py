@@ -1,0 +1,32 @@
+"""``nmtsmt lm``: n-gram language models."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nmtsmt.cli.options import Encoding, Threads
+from nmtsmt.smt.settings import DEFAULT_BUFFER_MIB, MAX_LM_ORDER
+
+app = typer.Typer(name="lm", help="N-gram language models.", no_args_is_help=True)
+
+
+@app.command()
+def train(
+    text: Annotated[
+        list[Path], typer.Option(metavar="FILE", help="Tokenised text. Repeat for more files.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The ARPA file to write.")],
+    order: Annotated[
+        int, typer.Option(min=1, max=MAX_LM_ORDER, metavar="N", help="Words in the longest n-gram.")
+    ] = 4,
+    buffer_mib: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Memory for sorting; the rest goes to disk.")
+    ] = DEFAULT_BUFFER_MIB,
+    threads: Threads = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Estimate a modified Kneser-Ney language model."""
+    from nmtsmt.smt.lm.estimate import train_lm
+
+    train_lm(text, out, order, threads, buffer_mib)

@@ -1,0 +1,1 @@
+"""What language-model estimation and phrase scoring share: words, blocks of records, output."""

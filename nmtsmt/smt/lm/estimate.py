@@ -1,0 +1,91 @@
+"""Estimates an interpolated modified Kneser-Ney language model and writes it as ARPA."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath, open_bytes, read_lines, split_tokens
+from nmtsmt.core.progress import Progress, track
+from nmtsmt.smt.counting.output import write_blocks
+from nmtsmt.smt.lm._estimate import KneserNey
+from nmtsmt.smt.settings import DEFAULT_BUFFER_MIB, MAX_LM_ORDER
+
+logger = logging.getLogger(__name__)
+
+_RESERVED_WORDS = frozenset({"<s>", "</s>", "<unk>"})
+_FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
+
+
+def train_lm(
+    texts: Sequence[StrPath],
+    out_arpa: StrPath,
+    order: int = 4,
+    threads: int | None = None,
+    buffer_mib: int = DEFAULT_BUFFER_MIB,
+) -> None:
+    """Estimate one model from all of the tokenised ``texts``.
+
+    N-grams that do not fit in ``buffer_mib`` are sorted in the folder of ``out_arpa``.
+    """
+    if not 1 <= order <= MAX_LM_ORDER:
+        raise InputError(f"the order is {order}", remedy=f"Choose one from 1 to {MAX_LM_ORDER}.")
+    for text in texts:
+        if not Path(text).is_fifo():
+            with open_bytes(text):  # Names a missing file before the others are counted.
+                pass
+    threads = threads or available_cpus()
+    names = ", ".join("standard input" if str(text) == "-" else str(text) for text in texts)
+    folder = tempfile.gettempdir() if str(out_arpa) == "-" else Path(out_arpa).parent
+    with write_blocks(out_arpa, threads) as write:
+        model = KneserNey(order, buffer_mib << 20, threads, os.fsencode(folder))
+        if not sum(_count(model, text) for text in texts):
+            raise InputError(
+                "there are no words to learn from",
+                path=names or None,
+                remedy="Give tokenised text, a sentence on each line.",
+            )
+        tallies = model.adjust_counts()
+        model.interpolate([_discounts(tally, n, names) for n, tally in enumerate(tallies, 1)])
+        progress = Progress("Writing n-grams", sum(model.sizes))
+
+        def write_ngrams(block: bytes, count: int) -> None:
+            write(block)
+            progress.advance(count)
+
+        model.write_arpa(write_ngrams)
+    logger.info("Wrote %d n-grams; %d sorted runs went to disk.", sum(model.sizes), model.spills)
+
+
+def _count(model: KneserNey, text: StrPath) -> int:
+    words = 0
+    for number, line in enumerate(track(read_lines(text), "Counting n-grams"), 1):
+        if "<" in line and (reserved := _RESERVED_WORDS.intersection(split_tokens(line))):
+            raise InputError(
+                f"the word {min(reserved)} is reserved for the language model",
+                path=text,
+                line=number,
+                remedy="Remove it, or escape < and > as &lt; and &gt;, as the tokeniser does.",
+            )
+        words += model.add_sentence(line)
+    return words
+
+
+def _discounts(tally: Sequence[int], order: int, names: str) -> Sequence[float]:
+    """Chen and Goodman's estimates, from the numbers of n-grams with counts 1 to 4."""
+    if all(tally[:3]):
+        y = tally[0] / (tally[0] + 2 * tally[1])
+        discounts = [k - (k + 1) * y * tally[k] / tally[k - 1] for k in (1, 2, 3)]
+        if min(discounts) > 0:
+            return discounts
+    logger.warning(
+        "%s: the text is too small or repetitive to estimate discounts for %d-grams; "
+        "using %g, %g and %g.",
+        names,
+        order,
+        *_FALLBACK_DISCOUNTS,
+    )
+    return _FALLBACK_DISCOUNTS

@@ -1,0 +1,34 @@
+"""Settings for training a phrase-based system."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+DEFAULT_BUFFER_MIB = 1024
+MAX_LM_ORDER = 6
+
+AlignerName = Literal["eflomal", "fast_align", "hmm", "ibm4"]
+
+
+class AlignmentSettings(BaseModel):
+    """How words are aligned."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    model: AlignerName = Field("eflomal", description="The word alignment model.")
+    lowercase: bool = Field(True, description="Whether the aligner ignores case.")
+    prefix: int = Field(
+        0, ge=0, description="The aligner sees only this many characters of a word; 0 for all."
+    )
+
+
+class TrainingSettings(BaseModel):
+    """How parallel text becomes phrase and reordering tables."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    alignment: AlignmentSettings = Field(AlignmentSettings(), description="Word alignment.")
+    max_phrase_length: int = Field(7, ge=1, le=16, description="Most words on a side of a phrase.")
+    buffer_mib: int = Field(
+        DEFAULT_BUFFER_MIB, ge=1, description="Memory for sorting, in MiB; the rest goes to disk."
+    )
