@@ -1,0 +1,99 @@
+"""Sentence chrF and BLEU between the candidates of a segment, from 0 to 100.
+
+The scores are those of ``sacrebleu.sentence_chrf`` and ``sacrebleu.sentence_bleu``, after
+composing accents (NFC). ``tokenize`` names a sacreBLEU tokeniser and matters for BLEU only.
+"""
+
+from collections.abc import Sequence
+from unicodedata import normalize
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.metrics import _pairwise
+from nmtsmt.metrics.votes import Votes
+
+_KERNELS = {"chrf": _pairwise.Chrf, "bleu": _pairwise.Bleu}
+_INSTRUCTIONS = _pairwise.supported_instructions()[-1]
+
+
+def expected_scores(
+    lists: Sequence[Sequence[str]],
+    metric: str = "chrf",
+    *,
+    weights: ArrayLike | None = None,
+    tokenize: str = "13a",
+    include_self: bool = True,
+    aggregate: bool = False,
+    threads: int = 1,
+) -> np.ndarray:
+    """Each row's mean score with the rows of its own list as references.
+
+    ``weights`` gives each row's vote. Without ``include_self`` a row's own vote is left out, but
+    not its copies'; a row left without votes scores 0. ``aggregate`` approximates the mean in
+    linear time, by scoring once against the references' mean n-gram counts.
+    """
+    votes = Votes.count(lists, weights)
+    if aggregate:
+        return aggregated_scores(votes, metric, tokenize, include_self, threads)
+    return exact_scores(votes, metric, tokenize, include_self, threads)
+
+
+def exact_scores(
+    votes: Votes, metric: str, tokenize: str, include_self: bool, threads: int
+) -> np.ndarray:
+    """``expected_scores`` for lists whose votes are counted."""
+    packed = _pack(votes.texts, votes.offsets, metric, tokenize)
+    others, own = np.empty((2, len(votes.texts)))
+    _KERNELS[metric].sums(packed, votes.weights, others, own, threads, _INSTRUCTIONS)
+    return votes.means(others, own, include_self)
+
+
+def aggregated_scores(
+    votes: Votes, metric: str, tokenize: str, include_self: bool, threads: int
+) -> np.ndarray:
+    """``expected_scores`` with ``aggregate``, for lists whose votes are counted."""
+    packed = _pack(votes.texts, votes.offsets, metric, tokenize)
+    scores = np.empty(len(votes.texts))
+    withheld = votes.withheld(include_self)
+    _KERNELS[metric].aggregated(packed, votes.weights, withheld, scores, threads)
+    return scores[votes.text_of_row]
+
+
+def pairwise_scores(
+    hypotheses: Sequence[str],
+    references: Sequence[str] | None = None,
+    metric: str = "chrf",
+    *,
+    tokenize: str = "13a",
+    threads: int = 1,
+) -> np.ndarray:
+    """The score of each hypothesis (a row) against each reference, by default the hypotheses."""
+    numbers: dict[str, int] = {}
+
+    def number(texts: Sequence[str]) -> list[int]:
+        return [numbers.setdefault(normalize("NFC", text), len(numbers)) for text in texts]
+
+    rows = number(hypotheses)
+    distinct_hypotheses = len(numbers)
+    columns = rows if references is None else number(references)
+    packed = _pack(list(numbers), np.array([0, len(numbers)], np.int64), metric, tokenize)
+    scores = np.empty((distinct_hypotheses, len(numbers)))
+    _KERNELS[metric].matrix(packed, scores, threads, _INSTRUCTIONS)
+    return scores[np.ix_(rows, columns)]
+
+
+def _pack(texts: list[str], offsets: np.ndarray, metric: str, tokenize: str) -> _pairwise.Lists:
+    if metric not in _KERNELS:
+        raise InputError(
+            f"there is no pairwise metric called {metric!r}",
+            remedy=f"Choose one of: {', '.join(_KERNELS)}.",
+        )
+    if metric == "bleu":
+        from sacrebleu.metrics import BLEU
+
+        tokenizer = BLEU(tokenize=tokenize).tokenizer
+        texts = [tokenizer(text.rstrip()) for text in texts]
+    code_points = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<u4")
+    return _pairwise.Lists(code_points, np.cumsum([0, *map(len, texts)], dtype=np.int64), offsets)
