@@ -137,7 +137,9 @@ def score_against_mean_counts(hypothesis, references, metric):
     if metric == "chrf":
         return CHRF()._compute_f_score([value for row in rows for value in row])
     totals, lengths, matches = map(list, zip(*rows, strict=True))
-    return BLEU.compute_bleu(matches, totals, totals[0], lengths[0], "exp", None, True).score
+    # sacreBLEU takes only whole lengths, so the brevity penalty is applied here.
+    penalty = np.exp(min(0, 1 - lengths[0] / max(totals[0], 1)))
+    return penalty * BLEU.compute_bleu(matches, totals, 1, 1, "exp", None, True).score
 
 
 @each_metric
