@@ -15,7 +15,8 @@ class NBest:
     Segment ``first_id + i`` owns rows ``offsets[i]:offsets[i + 1]``, in its generator's order.
     ``features`` gives each feature's name and number of columns in ``values``, where NaN means
     that a row has no such score. Row ``r`` came from ``origin_names[origins[r]]``, which gave it
-    the overall score ``totals[r]``.
+    the overall score ``totals[r]``. A ``merged`` list writes its origins to files even when it
+    has only one, as a block of a longer list may.
     """
 
     offsets: np.ndarray
@@ -26,6 +27,7 @@ class NBest:
     origins: np.ndarray
     origin_names: tuple[str, ...]
     first_id: int = 0
+    merged: bool = False
 
     def __post_init__(self) -> None:
         rows = len(self.texts)
@@ -65,11 +67,16 @@ class NBest:
         parts = list(blocks) or [cls.from_lists([])]
         features = {name: width for part in parts for name, width in part.features.items()}
         names = tuple(dict.fromkeys(name for part in parts for name in part.origin_names))
+        values = np.empty((sum(len(part.texts) for part in parts), sum(features.values())))
+        row = 0
+        for part in parts:
+            values[row : row + len(part.texts)] = part.matrix(features)
+            row += len(part.texts)
         return cls(
             offsets=np.cumsum(np.concatenate([[0], *(part.sizes for part in parts)])),
             texts=[text for part in parts for text in part.texts],
             features=features,
-            values=np.concatenate([part.matrix(features) for part in parts]),
+            values=values,
             totals=np.concatenate([part.totals for part in parts]),
             origins=np.concatenate(
                 [
@@ -81,6 +88,7 @@ class NBest:
             ),
             origin_names=names,
             first_id=parts[0].first_id,
+            merged=any(part.merged for part in parts),
         )
 
     def __len__(self) -> int:
@@ -145,8 +153,25 @@ class NBest:
             origins=self.origins[rows],
         )
 
+    def block(self, start: int, stop: int) -> Self:
+        """The segments from ``start`` to ``stop``, counted from this block's first."""
+        offsets = self.offsets[min(start, len(self)) : stop + 1]
+        rows = slice(int(offsets[0]), int(offsets[-1]))
+        return replace(
+            self,
+            offsets=offsets - offsets[0],
+            texts=self.texts[rows],
+            values=self.values[rows],
+            totals=self.totals[rows],
+            origins=self.origins[rows],
+            first_id=self.first_id + start,
+        )
+
     def best_rows(self, scores: np.ndarray) -> np.ndarray:
         """The row with the highest score in each segment; ties go to the earliest."""
         if not self.sizes.all():
             raise ValueError("a segment without candidates has no best row")
-        return np.lexsort((-scores, self.row_segments))[self.offsets[:-1]]
+        starts = self.offsets[:-1]
+        scores = np.where(np.isnan(scores), -np.inf, scores)
+        best = np.flatnonzero(scores == np.repeat(np.maximum.reduceat(scores, starts), self.sizes))
+        return best[np.searchsorted(best, starts)]

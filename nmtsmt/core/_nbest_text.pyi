@@ -1,0 +1,26 @@
+from collections.abc import Sequence
+
+import numpy as np
+
+class Parser:
+    line_number: int
+    features: list[tuple[str, int]]
+    origin_names: list[str]
+    merged: bool
+    def __init__(self, origin: str, /) -> None: ...
+    def parse(
+        self, lines: list[str], /
+    ) -> tuple[np.ndarray, list[str], np.ndarray, np.ndarray, np.ndarray]:
+        """Ids, texts, values, totals and origins. A bad line raises ValueError."""
+
+def format_rows(
+    ids: np.ndarray,
+    texts: list[str],
+    features: Sequence[tuple[str, int]],
+    values: np.ndarray,
+    totals: np.ndarray,
+    origins: np.ndarray,
+    origin_names: Sequence[str],
+    /,
+) -> bytes: ...
+def plain_text(text: str, /) -> str: ...

@@ -1,0 +1,135 @@
+// The grammar of one line of a Moses or Marian n-best list.
+#pragma once
+
+#include <Python.h>
+
+#include <charconv>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace nmtsmt::nbest {
+
+using std::string_view;
+
+constexpr string_view kSeparator = "|||";
+// Two labels in the features field are not features. One names the list that a merged row came
+// from; the other says that the text must be taken exactly as it stands.
+constexpr string_view kOriginPrefix = "origin:";
+constexpr string_view kVerbatim = "text:verbatim";
+
+inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+inline bool starts_with(string_view text, string_view prefix) {
+  return text.substr(0, prefix.size()) == prefix;
+}
+
+inline string_view trim(string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+// Removes and returns the first token; an empty one means that none is left.
+inline string_view next_token(string_view& text) {
+  size_t start = 0;
+  while (start < text.size() && is_blank(text[start])) ++start;
+  size_t end = start;
+  while (end < text.size() && !is_blank(text[end])) ++end;
+  string_view token = text.substr(start, end - start);
+  text.remove_prefix(end);
+  return token;
+}
+
+inline std::optional<double> parse_number(string_view token) {
+  if (starts_with(token, "+")) token.remove_prefix(1);
+  double value = 0;
+#ifdef __cpp_lib_to_chars
+  auto [end, error] = std::from_chars(token.data(), token.data() + token.size(), value);
+  if (error == std::errc() && end == token.data() + token.size()) return value;
+#endif
+  // Python's slower parser covers underflow, and standard libraries without from_chars.
+  value = PyOS_string_to_double(std::string(token).c_str(), nullptr, nullptr);
+  if (!PyErr_Occurred()) return value;
+  PyErr_Clear();
+  return std::nullopt;
+}
+
+// Word links ("0-0 1-2"), phrase links ("0-1=0-2") or soft alignments ("0.9,0.1 0.2,0.8").
+inline bool is_alignment(string_view field) {
+  field = trim(field);
+  if (field.empty() || field.find_first_not_of("0123456789-=,.e ") != field.npos) return false;
+  for (string_view token; !(token = next_token(field)).empty();) {
+    if (!is_digit(token.front()) || !is_digit(token.back()) || parse_number(token)) return false;
+  }
+  return true;
+}
+
+// Removes the last field from `text` if there is more than one and `accept` takes it.
+template <class Accept>
+std::optional<string_view> pop_field(string_view& text, Accept accept) {
+  size_t at = text.rfind(kSeparator);
+  if (at == text.npos) return std::nullopt;
+  string_view field = text.substr(at + kSeparator.size());
+  if (!accept(field)) return std::nullopt;
+  text = text.substr(0, at);
+  return field;
+}
+
+struct Fields {
+  string_view id, text, features, total;
+};
+
+// Reads from the right, so that the text may hold the separator.
+inline Fields split_fields(string_view line) {
+  if (size_t at = line.find(kSeparator); at != line.npos) {
+    string_view rest = line.substr(at + kSeparator.size());
+    while (pop_field(rest, [](string_view f) { return trim(f).empty() || is_alignment(f); })) {
+    }
+    auto any = [](string_view) { return true; };
+    auto total = pop_field(rest, any);
+    auto features = pop_field(rest, any);
+    if (features) return {trim(line.substr(0, at)), rest, *features, trim(*total)};
+  }
+  throw std::invalid_argument("the line has fewer than four fields");
+}
+
+// Drops the fields that Marian puts after the text. Returns whether one was an alignment.
+inline bool drop_marian_fields(string_view& text) {
+  if (text.find(kSeparator) == text.npos) return false;
+  pop_field(text, [](string_view f) { return starts_with(trim(f), "WordScores="); });
+  return pop_field(text, is_alignment).has_value();
+}
+
+inline bool is_segmentation_mark(string_view token) {
+  return token.size() >= 5 && token.front() == '|' && token.back() == '|' && is_digit(token[1]) &&
+         token.find_first_not_of("0123456789-", 1) == token.size() - 1 &&
+         token.find('-') != token.npos;
+}
+
+inline bool is_subword(string_view token) {
+  return token.size() > 2 && token.substr(token.size() - 2) == "@@";
+}
+
+// The text without outer spaces, Moses' |0-1| marks and the @@ between subwords.
+inline string_view plain_text(string_view text, std::string& buffer) {
+  text = trim(text);
+  // Moses closes every phrase with a mark, so text that does not end in one has none.
+  bool segmented = is_segmentation_mark(text.substr(text.rfind(' ') + 1));
+  if (!segmented && text.find("@@") == text.npos) return text;
+  buffer.clear();
+  bool joined = true;
+  while (!text.empty()) {
+    const char* gap = text.data();
+    string_view token = next_token(text);
+    if (segmented && is_segmentation_mark(token)) continue;
+    if (!joined) buffer.append(gap, token.data());
+    joined = is_subword(token);
+    buffer.append(token.substr(0, token.size() - (joined ? 2 : 0)));
+  }
+  return buffer;
+}
+
+}  // namespace nmtsmt::nbest

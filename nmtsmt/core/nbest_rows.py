@@ -1,0 +1,105 @@
+"""The rows of an n-best file in the file's order: Moses' and Marian's format, or fairseq's."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from nmtsmt.core import _nbest_text
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath, batched, read_lines
+from nmtsmt.core.nbest import NBest
+
+_LINES_PER_BATCH = 8192
+_FAIRSEQ_LINE = re.compile(r"([HD])-([0-9]{1,8})\t")
+_FORMAT = "Write each line as: id ||| text ||| Name= value ... ||| total."
+
+
+class Rows(NamedTuple):
+    """Rows not yet grouped: ``columns`` holds them all as one segment."""
+
+    ids: np.ndarray
+    lines: np.ndarray
+    columns: NBest
+
+    @classmethod
+    def join(cls, batches: Sequence[Self]) -> Self:
+        """Join batches, of which there must be at least one."""
+        ids, lines, columns = zip(*batches, strict=True)
+        return cls(np.concatenate(ids), np.concatenate(lines), NBest.concatenate(columns))
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Only ``rows``, in that order."""
+        return type(self)(self.ids[rows], self.lines[rows], self.columns.take(rows))
+
+
+def read_rows(path: StrPath, origin: str, encoding: str | None) -> Iterator[Rows]:
+    """Yield a file's rows in batches."""
+    batches = batched(read_lines(path, encoding), _LINES_PER_BATCH)
+    first = next(batches, None)
+    if first is None:
+        return
+    batches = chain([first], batches)
+    if not re.match(r"\s*\d+\s*\|\|\|", first[0]) and any(map(_FAIRSEQ_LINE.match, first)):
+        yield _fairseq_rows(chain.from_iterable(batches), path, origin)
+        return
+    parser = _nbest_text.Parser(origin)
+    for lines in batches:
+        try:
+            ids, texts, values, totals, origins = parser.parse(lines)
+        except ValueError as error:
+            raise InputError(
+                str(error), path=path, line=parser.line_number, remedy=_FORMAT
+            ) from None
+        columns = NBest(
+            offsets=np.array([0, len(texts)]),
+            texts=texts,
+            features=dict(parser.features),
+            values=values,
+            totals=totals,
+            origins=origins,
+            origin_names=tuple(parser.origin_names),
+            merged=parser.merged,
+        )
+        yield Rows(ids, np.arange(1 - len(texts), 1) + parser.line_number, columns)
+
+
+def _fairseq_rows(lines: Iterable[str], path: StrPath, origin: str) -> Rows:
+    """All of a ``fairseq-generate`` log, sorted, since its segments come in batch order."""
+    ids: list[int] = []
+    numbers, scores, texts = [], [], []
+    for number, line in enumerate(lines, 1):
+        if not (match := _FAIRSEQ_LINE.match(line)):
+            continue
+        score, _, text = line[match.end() :].partition("\t")
+        if match[1] == "H":
+            ids.append(int(match[2]))
+            numbers.append(number)
+            scores.append(_fairseq_score(score, path, number))
+            texts.append(_nbest_text.plain_text(text))
+        elif ids and ids[-1] == int(match[2]):  # The detokenised form of the line before.
+            texts[-1] = _nbest_text.plain_text(text)
+    columns = NBest.from_lists(
+        [texts], features={"Fairseq": 1}, values=scores, totals=scores, origin=origin
+    )
+    rows = Rows(np.array(ids, np.int64), np.array(numbers, np.int64), columns)
+    if not ids:
+        raise InputError("it has no H- lines", path=path, remedy="Keep all of fairseq's output.")
+    return rows.take(np.argsort(rows.ids, kind="stable"))
+
+
+def _fairseq_score(text: str, path: StrPath, line: int) -> float:
+    try:
+        if math.isfinite(score := float(text)):
+            return score
+    except ValueError:
+        pass
+    raise InputError(
+        f"feature Fairseq has the value {text[:40]!r}, which is not a finite number",
+        path=path,
+        line=line,
+        remedy="Write each hypothesis as H-id, its score and its text, with tabs between.",
+    )
