@@ -1,1 +1,16 @@
-"""Optimisers of linear weights: arrays in, weights out."""
+"""KB-MIRA, MERT and PRO: arrays in, weights out."""
+
+from nmtsmt.core.registry import Registry
+from nmtsmt.tuning.problem import Optimizer, Problem
+
+__all__ = ["OPTIMIZERS", "Optimizer", "Problem"]
+
+OPTIMIZERS: Registry[type[Optimizer]] = Registry(
+    "optimizer",
+    "nmtsmt.optimizers",
+    {
+        "kbmira": "nmtsmt.tuning.kbmira:KbMira",
+        "mert": "nmtsmt.tuning.mert:Mert",
+        "pro": "nmtsmt.tuning.pro:Pro",
+    },
+)

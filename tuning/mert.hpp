@@ -1,0 +1,121 @@
+// The exact line search of minimum error rate training (Och, 2003).
+#pragma once
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "nmtsmt/tuning/lists.hpp"
+
+namespace nmtsmt::tuning {
+
+class AxisSearch {
+ public:
+  // Along an axis the slopes are that feature's values, so they are sorted once for all searches.
+  explicit AxisSearch(const Lists& lists) : lists_(lists) {
+    for (const Segment& segment : lists.segments) {
+      auto& order = by_slope_.emplace_back(segment.features.size());
+      for (size_t axis = 0; axis < lists.width; ++axis) {
+        auto begin = order.begin() + axis * segment.rows, end = begin + segment.rows;
+        const double* slopes = segment.column(axis);
+        std::iota(begin, end, 0);
+        std::stable_sort(begin, end, [&](uint32_t a, uint32_t b) { return slopes[a] < slopes[b]; });
+      }
+    }
+  }
+
+  // Moves along each axis in turn to the middle of the best interval, if that gains anything.
+  Vector sweep(Vector weights) const {
+    double current = lists_.evaluate(weights);
+    std::vector<Vector> scores(lists_.segments.size());
+    for (size_t i = 0; i < scores.size(); ++i) lists_.segments[i].score(weights, scores[i]);
+    for (size_t axis = 0; axis < lists_.width; ++axis) {
+      auto [step, reached] = search(scores, axis);
+      if (reached <= current) continue;
+      current = reached;
+      weights[axis] += step;
+      for (size_t i = 0; i < scores.size(); ++i) {
+        const double* slopes = lists_.segments[i].column(axis);
+        for (size_t row = 0; row < scores[i].size(); ++row) scores[i][row] += step * slopes[row];
+      }
+    }
+    return weights;
+  }
+
+ private:
+  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  // Narrower intervals are rounding errors: weights in them would not choose the same rows again.
+  static constexpr double kNarrowest = 1e-9;
+  // How far to go into an interval that has no other end.
+  static constexpr double kOvershoot = 0.1;
+
+  struct Piece {
+    double from;
+    uint32_t row;
+  };
+  struct Change {
+    double at;
+    const int32_t *before, *after;
+  };
+
+  void upper_envelope(size_t index, size_t axis, const Vector& intercepts,
+                      std::vector<Piece>& envelope) const {
+    const Segment& segment = lists_.segments[index];
+    const double* slopes = segment.column(axis);
+    const uint32_t* order = &by_slope_[index][axis * segment.rows];
+    envelope.clear();
+    for (size_t i = 0; i < segment.rows;) {
+      uint32_t row = order[i];  // Of parallel lines, only the first of the highest counts.
+      while (++i < segment.rows && slopes[order[i]] == slopes[row]) {
+        if (intercepts[order[i]] > intercepts[row]) row = order[i];
+      }
+      double from = -kInfinity;
+      for (; !envelope.empty(); envelope.pop_back(), from = -kInfinity) {
+        uint32_t top = envelope.back().row;
+        from = (intercepts[top] - intercepts[row]) / (slopes[row] - slopes[top]);
+        if (from > envelope.back().from) break;
+      }
+      envelope.push_back({from, row});
+    }
+  }
+
+  // The best step along an axis, and the score there.
+  std::pair<double, double> search(const std::vector<Vector>& scores, size_t axis) const {
+    Vector sum(lists_.statistics_size);
+    std::vector<Change> changes;
+    std::vector<Piece> envelope;
+    for (size_t index = 0; index < scores.size(); ++index) {
+      upper_envelope(index, axis, scores[index], envelope);
+      auto statistics = [&](size_t piece) {
+        return lists_.statistics_of(lists_.segments[index], envelope[piece].row);
+      };
+      lists_.add(sum, statistics(0));
+      for (size_t piece = 1; piece < envelope.size(); ++piece) {
+        if (statistics(piece - 1) == statistics(piece)) continue;
+        changes.push_back({envelope[piece].from, statistics(piece - 1), statistics(piece)});
+      }
+    }
+    if (changes.empty()) return {0, lists_.metric(sum)};
+    std::sort(changes.begin(), changes.end(), [](auto& a, auto& b) { return a.at < b.at; });
+
+    double best_step = changes[0].at - kOvershoot, best = lists_.metric(sum);
+    for (size_t i = 0; i < changes.size(); ++i) {
+      lists_.add(sum, changes[i].before, -1);
+      lists_.add(sum, changes[i].after);
+      double from = changes[i].at;
+      double to = i + 1 < changes.size() ? changes[i + 1].at : from + 2 * kOvershoot;
+      if (!(to - from > kNarrowest * std::max(1.0, std::abs(from)))) continue;
+      double step = (from + to) / 2, score = lists_.metric(sum);
+      if (score > best || (score == best && std::abs(step) < std::abs(best_step))) {
+        best = score;
+        best_step = step;
+      }
+    }
+    return {best_step, best};
+  }
+
+  const Lists& lists_;
+  std::vector<std::vector<uint32_t>> by_slope_;
+};
+
+}  // namespace nmtsmt::tuning
