@@ -1,0 +1,3 @@
+from collections.abc import Sequence
+
+def grow_diag_final_and(target_picks: Sequence[int], source_picks: Sequence[int], /) -> str: ...

@@ -1,0 +1,1 @@
+"""From word-aligned text to word, phrase and reordering tables in Moses' formats."""

@@ -1,0 +1,118 @@
+"""Trains a phrase-based system: from tokenised parallel text to a folder that Moses can read."""
+
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath, open_bytes, read_parallel, user_encoding
+from nmtsmt.core.output import atomic_path
+from nmtsmt.smt.align import align
+from nmtsmt.smt.ini import default_ini, write_ini
+from nmtsmt.smt.phrases.tables import (
+    PHRASE_TABLE,
+    REORDERING_TABLE,
+    check_no_separator,
+    write_tables,
+)
+from nmtsmt.smt.settings import TrainingSettings
+
+ALIGNMENT = "aligned.grow-diag-final-and"
+
+
+def train_smt(
+    source: StrPath,
+    target: StrPath,
+    lm: StrPath | Sequence[StrPath],
+    out_dir: StrPath,
+    alignment: StrPath | None = None,
+    settings: TrainingSettings | None = None,
+    seed: int = 1,
+    threads: int | None = None,
+) -> Path:
+    """Write the tables and a moses.ini with default weights, and return the path of that file.
+
+    The language models are not copied: moses.ini names them relative to ``out_dir``. Without an
+    ``alignment``, one is made and kept there too. Other files in ``out_dir`` are left alone.
+    """
+    settings = settings or TrainingSettings()
+    threads = threads or available_cpus()
+    out = Path(out_dir)
+    lms = [lm] if isinstance(lm, str | PathLike) else list(lm)
+    ini = default_ini(out / PHRASE_TABLE, out / REORDERING_TABLE, lms, _common_order(lms))
+    with _scratch_in(out) as scratch, atomic_path(out / "moses.ini") as partial_ini:
+        write_ini(partial_ini, ini)
+        (results := scratch / "results").mkdir()
+        if alignment is None:
+            source = _rereadable(source, scratch / "source")
+            target = _rereadable(target, scratch / "target")
+            for number, pair in enumerate(read_parallel(source, target), 1):
+                check_no_separator((source, target), pair, number)
+            align(source, target, results / ALIGNMENT, settings.alignment, seed, threads)
+            alignment = _in_user_encoding(results / ALIGNMENT, scratch / ALIGNMENT)
+        write_tables(source, target, alignment, results, settings, threads)
+        # An earlier moses.ini must never stand beside a mix of old and new tables.
+        (out / "moses.ini").unlink(missing_ok=True)
+        for file in list(results.iterdir()):
+            file.replace(out / file.name)
+    return out / "moses.ini"
+
+
+@contextmanager
+def _scratch_in(out: Path) -> Iterator[Path]:
+    """A temporary folder inside ``out``. After a failure, ``out`` stays only if it was there."""
+    existed = out.exists()
+    if existed and not out.is_dir():
+        raise InputError("is a file", path=out, remedy="Name a folder to write.")
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        with TemporaryDirectory(prefix=".train-", dir=out) as scratch:
+            yield Path(scratch)
+    finally:
+        if not existed:
+            with suppress(OSError):
+                out.rmdir()
+
+
+def _rereadable(text: StrPath, copy: Path) -> StrPath:
+    if str(text) != "-" and not Path(text).is_fifo():
+        return text
+    with open_bytes(text) as pipe, copy.open("wb") as file:
+        shutil.copyfileobj(pipe, file)
+    return copy
+
+
+def _in_user_encoding(alignment: Path, copy: Path) -> Path:
+    """The alignment is read in step with the text, and so in the text's encoding."""
+    if "0-1 \n".encode(user_encoding()) == b"0-1 \n":
+        return alignment
+    with (
+        alignment.open(encoding="ascii") as links,
+        copy.open("w", encoding=user_encoding()) as file,
+    ):
+        file.writelines(links)
+    return copy
+
+
+def _common_order(lms: Sequence[StrPath]) -> int:
+    """The order to state in moses.ini, or 0 to leave it to each model's own file."""
+    orders = {_order(lm) for lm in lms}
+    return orders.pop() if len(orders) == 1 else 0
+
+
+def _order(lm: StrPath) -> int:
+    with open_bytes(lm) as stream:
+        head = stream.read(1 << 16)
+    if b"\0" in head:  # A binary model.
+        return 0
+    orders = re.findall(rb"^ngram +([0-9]{1,2}) *=", head, re.MULTILINE)
+    if b"\\data\\" not in head or not orders:
+        raise InputError(
+            "is not a language model", path=lm, remedy="Make one with nmtsmt lm train."
+        )
+    return max(map(int, orders))
