@@ -1,0 +1,71 @@
+"""What a machine has, and which waiting steps get it."""
+
+import os
+import subprocess
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from nmtsmt.core.cpus import available_cpus
+from nmtsmt.pipeline.step import Step
+
+GIB = 2**30
+_MEMORY_LIMIT_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+@dataclass(frozen=True)
+class Resources:
+    """A machine, or a share of one. GPUs are named as in ``CUDA_VISIBLE_DEVICES``."""
+
+    threads: int
+    memory_gib: float
+    gpus: tuple[str, ...] = ()
+
+    @classmethod
+    def of_this_machine(cls, threads: int | None = None) -> Self:
+        """All that this process may use, or only ``threads`` of its processors."""
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        for file in _MEMORY_LIMIT_FILES:
+            with suppress(OSError, ValueError):
+                memory = min(memory, int(Path(file).read_bytes()))
+        return cls(threads or available_cpus(), memory / GIB, _visible_gpus())
+
+    def share(self, step: Step, taken: Iterable["Resources"]) -> "Resources | None":
+        """What the step asks for, cut down to the machine; None if ``taken`` leaves too little."""
+        taken = list(taken)
+        threads, memory = min(step.threads, self.threads), min(step.memory_gib, self.memory_gib)
+        gpus = min(step.gpus, len(self.gpus))
+        free_gpus = [gpu for gpu in self.gpus if not any(gpu in other.gpus for other in taken)]
+        fits = (
+            threads + sum(other.threads for other in taken) <= self.threads
+            and memory + sum(other.memory_gib for other in taken) <= self.memory_gib
+            and gpus <= len(free_gpus)
+        )
+        return Resources(threads, memory, tuple(free_gpus[:gpus])) if fits else None
+
+
+def next_step(
+    ready: Iterable[Step], running: Mapping[Step, Resources], machine: Resources
+) -> tuple[Step, Resources] | None:
+    """The ready step of highest priority that fits beside those running, and its share."""
+    for step in sorted(ready, key=lambda step: -step.priority):
+        if share := machine.share(step, running.values()):
+            return step, share
+        # If only lesser steps are in its way, starting more of them would keep it waiting.
+        peers = [share for other, share in running.items() if other.priority >= step.priority]
+        if machine.share(step, peers):
+            break
+    return None
+
+
+def _visible_gpus() -> tuple[str, ...]:
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if listed is None:
+        command = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+        try:
+            listed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+        except (OSError, subprocess.SubprocessError):
+            return ()
+    return tuple(name for name in listed.replace(",", " ").split() if name != "-1")

@@ -1,0 +1,87 @@
+"""Runs a graph of steps, doing only what the cache does not hold."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from nmtsmt.core.lines import StrPath
+from nmtsmt.pipeline.cache import Cache
+from nmtsmt.pipeline.display import show_progress
+from nmtsmt.pipeline.executor import Executor, LocalExecutor
+from nmtsmt.pipeline.lock import is_work_folder, work_lock
+from nmtsmt.pipeline.resources import Resources
+from nmtsmt.pipeline.scheduler import Scheduler
+from nmtsmt.pipeline.step import Output, Step, ordered_steps
+
+
+@dataclass(frozen=True)
+class StepRecord:
+    """What a step cost when it ran. If it was ``resumed``, earlier attempts are not counted."""
+
+    seconds: float
+    cpu_seconds: float
+    peak_memory_gib: float
+    total_memory_gib: float
+    """The most that the whole run held while this step ran."""
+    resumed: bool
+    cached: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run: each step's cost and folder, by name."""
+
+    records: Mapping[str, StepRecord]
+    folders: Mapping[str, Path]
+
+    def path(self, output: Output) -> Path:
+        """Where a step's file lies. Read or copy it, but leave it as it is."""
+        return self.folders[output.step.name] / output.name
+
+    @property
+    def peak_memory_gib(self) -> float:
+        """The most memory held at one time, in this run or those that filled the cache."""
+        return max((record.total_memory_gib for record in self.records.values()), default=0)
+
+
+def run_steps(
+    targets: Iterable[Step | Output],
+    work: StrPath,
+    threads: int | None = None,
+    *,
+    executor: Executor | None = None,
+) -> Run:
+    """Bring the targets up to date in the folder ``work``, using ``threads`` at most."""
+    steps = ordered_steps(targets)
+    with work_lock(work) as run_name, show_progress() as display:
+        cache = _open_cache(Path(work), steps)
+        executor = executor or LocalExecutor(Resources.of_this_machine(threads))
+        ran = Scheduler(steps, cache, Path(work, "logs"), executor, display, run_name).run()
+    entries = {step: cache.finished[step] for step in steps}
+    return Run(
+        {step.name: StepRecord(**entries[step].cost, cached=step not in ran) for step in steps},
+        {step.name: entries[step].folder for step in steps},
+    )
+
+
+def plan_steps(targets: Iterable[Step | Output], work: StrPath) -> list[tuple[Step, bool]]:
+    """Each step, and whether it is cached. Nothing is written.
+
+    A step after one that must run counts as not cached, though its inputs may turn out the same.
+    """
+    steps = ordered_steps(targets)
+    is_work_folder(Path(work))  # Refuses a newer format.
+    cache = _open_cache(Path(work), steps)
+    for step in steps:
+        if all(needed in cache.finished for needed in step.needs):
+            cache.find(step, cache.key(step))
+    return [(step, step in cache.finished) for step in steps]
+
+
+def _open_cache(work: Path, steps: list[Step]) -> Cache:
+    """Hash the user's files first, so that a missing one stops the run before any long work."""
+    cache = Cache(work)
+    for step in steps:
+        for path in step.user_paths:
+            cache.user_inputs.digest(path)
+    return cache
