@@ -1,0 +1,99 @@
+"""``nmtsmt nmt``: neural models."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nmtsmt.cli.options import Encoding, Seed, Threads
+from nmtsmt.core.errors import InputError
+
+app = typer.Typer(name="nmt", help="Use neural models.", no_args_is_help=True)
+
+_BEAM, _TOP_P, _EPSILON = 12, 0.7, 0.02
+
+
+class Sampling(StrEnum):
+    TOP_P = "top-p"
+    EPSILON = "epsilon"
+
+
+class DeviceName(StrEnum):
+    AUTO = "auto"
+    CPU = "cpu"
+    CUDA = "cuda"
+
+
+@app.command()
+def generate(
+    model: Annotated[
+        list[Path],
+        typer.Option(metavar="M...", help="Model folder or .npz file; several form an ensemble."),
+    ],
+    more_models: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
+    nbest: Annotated[int, typer.Option(min=1, metavar="N", help="Translations per line.")] = 1,
+    beam: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help=f"Beam size. Default: {_BEAM}, or --nbest if larger."
+        ),
+    ] = None,
+    sample: Annotated[Sampling | None, typer.Option(help="Sample instead of searching.")] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="X", help=f"p (default {_TOP_P}) or epsilon (default {_EPSILON})."),
+    ] = None,
+    average: Annotated[
+        bool,
+        typer.Option("--average", help="Average the models' probabilities; do not add their logs."),
+    ] = False,
+    seed: Seed = 1,
+    device: Annotated[DeviceName, typer.Option(help="Where to compute.")] = DeviceName.AUTO,
+    threads: Threads = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Translate standard input into an n-best list on standard output."""
+    if sample and beam:
+        raise InputError("--sample and --beam exclude each other", remedy="Give one of them.")
+    if threshold is not None and not sample:
+        raise InputError("--threshold applies only to sampling", remedy="Add --sample.")
+    if beam and beam < nbest:
+        raise InputError(f"a beam of {beam} cannot give {nbest} translations", remedy="Widen it.")
+
+    from nmtsmt.core.cpus import available_cpus
+    from nmtsmt.core.lines import read_lines
+    from nmtsmt.core.nbest import NBest
+    from nmtsmt.core.nbest_io import write_nbest
+    from nmtsmt.nmt import search
+    from nmtsmt.nmt.generate import find_text_pair, generate_blocks
+    from nmtsmt.nmt.model import NmtModel
+
+    models = [NmtModel.load(path, device.value) for path in [*model, *(more_models or [])]]
+    search.check_ensemble(models)
+    ensemble: search.Ensemble = "average" if average else "log-sum"
+    threads = threads or available_cpus()
+    if threshold is None:
+        threshold = _TOP_P if sample == Sampling.TOP_P else _EPSILON
+    top_p, epsilon = (threshold, 0.0) if sample == Sampling.TOP_P else (1.0, threshold)
+
+    def translate(sources: Sequence[str], first_id: int) -> NBest:
+        if sample:
+            return search.sample(
+                models,
+                sources,
+                nbest,
+                top_p=top_p,
+                epsilon=epsilon,
+                seed=seed,
+                ensemble=ensemble,
+                threads=threads,
+                first_id=first_id,
+            )
+        width = beam or max(nbest, _BEAM)
+        return search.beam_search(
+            models, sources, width, nbest, ensemble=ensemble, threads=threads, first_id=first_id
+        )
+
+    write_nbest("-", generate_blocks(read_lines("-"), find_text_pair(model[0]), translate))

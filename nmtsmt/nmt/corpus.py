@@ -1,0 +1,97 @@
+"""Parallel text as memory-mapped subword ids, and batches of similar length."""
+
+import logging
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath, read_parallel
+from nmtsmt.core.progress import track
+from nmtsmt.nmt.vocabulary import Segmenter
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Padded ids [sentences, length], with masks that are true where there is a token."""
+
+    sources: Tensor
+    source_mask: Tensor
+    targets: Tensor
+    target_mask: Tensor
+
+
+class Corpus:
+    """Sentence pairs in the order in which the model reads them, each side with its end symbol."""
+
+    def __init__(
+        self,
+        files: Sequence[tuple[StrPath, StrPath]],
+        segmenter: Segmenter,
+        store: Path,
+        *,
+        max_length: int,
+        right_to_left: bool,
+    ) -> None:
+        """Encode tokenised files into the file ``store``, skipping blank and long pairs."""
+        lengths, skipped = array("i"), 0
+        pairs = (pair for paths in files for pair in read_parallel(*paths, encoding="utf-8"))
+        with store.open("wb") as stream:
+            for pair in track(pairs, "Splitting into subwords"):
+                sides = [segmenter.encode(line) for line in pair]
+                if not all(0 < len(ids) <= max_length for ids in sides):
+                    skipped += 1
+                    continue
+                for ids in sides:
+                    if right_to_left:
+                        ids.reverse()
+                    ids.append(segmenter.vocabulary.end)
+                    stream.write(array("i", ids))
+                    lengths.append(len(ids))
+        names = ", ".join(str(path) for paths in files for path in paths)
+        if not lengths:
+            raise InputError(
+                f"{names} hold no pair with 1 to {max_length} subwords on each side",
+                remedy="Give more text, or raise max_length.",
+            )
+        if skipped:
+            logger.info("Skipped %d blank or long pairs in %s", skipped, names)
+        self._ids = np.memmap(store, np.intc, "r")
+        self.lengths = np.array(lengths, np.int64).reshape(-1, 2)
+        self._starts = self.lengths.cumsum().reshape(-1, 2) - self.lengths
+
+    def plan(self, tokens: int, random: np.random.Generator) -> list[np.ndarray]:
+        """One epoch: the pairs of each batch, in random order."""
+        widths = self.lengths.max(axis=1)
+        difference = self.lengths[:, 0] - self.lengths[:, 1]
+        order = np.lexsort((random.random(len(widths)), difference, widths))
+        batches = [order[part] for part in split_by_tokens(widths[order], tokens)]
+        return [batches[index] for index in random.permutation(len(batches))]
+
+    def batch(self, pairs: np.ndarray, device: torch.device) -> Batch:
+        """The tensors of some pairs."""
+        tensors = []
+        for side in range(2):
+            lengths = self.lengths[pairs, side, None]
+            columns = np.arange(lengths.max())
+            ids = self._ids[self._starts[pairs, side, None] + np.minimum(columns, lengths - 1)]
+            tensors += [np.array(ids, np.int64), columns < lengths]
+        return Batch(*(torch.from_numpy(tensor).to(device) for tensor in tensors))
+
+
+def split_by_tokens(widths: np.ndarray, tokens: int) -> list[slice]:
+    """Cut ascending lengths into runs that hold at most ``tokens`` once padded, or one item."""
+    parts, start = [], 0
+    while start < len(widths):
+        window = widths[start : start + tokens // widths[start]]
+        size = max(1, int((window * np.arange(1, len(window) + 1) <= tokens).sum()))
+        parts.append(slice(start, start + size))
+        start += size
+    return parts

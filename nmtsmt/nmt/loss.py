@@ -1,0 +1,70 @@
+"""The output layer and cross-entropy in one pass, a few rows at a time.
+
+The logits of a whole batch are by far its largest tensor. Here they never exist at once, and
+each chunk becomes its own gradient while it is still in the cache.
+"""
+
+import torch
+from torch import Tensor
+
+from nmtsmt.nmt.corpus import Batch
+from nmtsmt.nmt.transformer import Transformer
+
+
+def chunk_rows(matrix: Tensor) -> int:
+    """How many rows of logits to compute at a time with this output matrix."""
+    return max(128, (1 << 27 if matrix.is_cuda else 1 << 20) // len(matrix))
+
+
+def target_states(network: Transformer, batch: Batch) -> tuple[Tensor, Tensor]:
+    """The decoder state [tokens, width] before each target token, and the token."""
+    states = network.force(network.encode(batch.sources, batch.source_mask), batch.targets)
+    real = batch.target_mask.flatten().nonzero()[:, 0]
+    return states.flatten(0, 1).index_select(0, real), batch.targets.flatten()[real]
+
+
+def log_probabilities(network: Transformer, states: Tensor, rows: Tensor, tokens: Tensor) -> Tensor:
+    """The log probability of each of ``tokens`` after the state in its row; ``rows`` ascend."""
+    matrix, bias = network.output_layer
+    size = chunk_rows(matrix)
+    starts = torch.arange(0, len(states) + size, size, device=rows.device)
+    bounds = torch.searchsorted(rows, starts).tolist()
+    result = states.new_empty(len(rows))
+    for index, chunk in enumerate(states.split(size)):
+        part = slice(bounds[index], bounds[index + 1])
+        table = torch.addmm(bias, chunk, matrix.T).log_softmax(1)
+        result[part] = table[rows[part] - index * size, tokens[part]]
+    return result
+
+
+def backpropagate(
+    network: Transformer, batch: Batch, smoothing: float, scale: float, bfloat16: bool = False
+) -> Tensor:
+    """Add the gradient of ``scale`` times the summed, label-smoothed loss to the weights'.
+
+    Returns the summed cross-entropy without smoothing.
+    """
+    matrix, bias = network.output_layer
+    with torch.autocast(network.device.type, torch.bfloat16, enabled=bfloat16):
+        states, tokens = target_states(network, batch)
+    with torch.no_grad():
+        kind = torch.bfloat16 if bfloat16 else torch.float32
+        projection, size = matrix.to(kind), chunk_rows(matrix)
+        matrix_gradient, bias_gradient = torch.zeros_like(matrix), torch.zeros_like(bias)
+        state_gradients, loss = [], matrix.new_zeros(())
+        for chunk, wanted in zip(
+            states.to(kind).split(size), tokens[:, None].split(size), strict=True
+        ):
+            errors = (chunk @ projection.T).float().add_(bias).softmax(1)
+            right = errors.gather(1, wanted)
+            loss -= right.clamp_min(1e-30).log().sum()
+            errors.scatter_(1, wanted, right - (1 - smoothing))
+            if smoothing:
+                errors -= smoothing / len(matrix)
+            bias_gradient += errors.sum(0)
+            errors = errors.to(kind)
+            matrix_gradient += errors.T @ chunk
+            state_gradients.append(errors @ projection)
+        gradients = [torch.cat(state_gradients).to(states.dtype), matrix_gradient, bias_gradient]
+    torch.autograd.backward([states, matrix, bias], [part.mul_(scale) for part in gradients])
+    return loss

@@ -1,0 +1,209 @@
+"""Beam search and sampling, with one model or an ensemble."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.nbest import NBest
+from nmtsmt.core.progress import Progress
+from nmtsmt.nmt.choosers import Beam, Chooser, Sampler
+from nmtsmt.nmt.corpus import split_by_tokens
+from nmtsmt.nmt.model import NmtModel
+from nmtsmt.nmt.runtime import computing
+from nmtsmt.nmt.stepper import Stepper
+
+Ensemble = Literal["log-sum", "average"]
+"""Add the models' log probabilities, as Marian does, or average their probabilities."""
+
+_LENGTH_FACTOR = 3
+# A batch is bounded by its source tokens times hypotheses, which sizes the key caches, and by
+# its rows, which size the logits.
+_CPU_LIMITS, _CUDA_LIMITS = (8_000, 384), (100_000, 4_096)
+
+
+@dataclass(frozen=True)
+class _Hypothesis:
+    ids: list[int]
+    scores: list[float]
+    """Each model's log probability, then the ensemble's."""
+
+
+def beam_search(
+    models: Sequence[NmtModel],
+    sources: Sequence[str],
+    beam: int,
+    nbest: int = 1,
+    normalize: float = 1.0,
+    *,
+    ensemble: Ensemble = "log-sum",
+    threads: int | None = None,
+    first_id: int = 0,
+) -> NBest:
+    """The best ``nbest`` translations of each tokenised source, and at most ``beam``.
+
+    Features ``F0``, ``F1``... are the models' log probabilities. The total is the ensemble's,
+    divided by the number of subwords, end symbol included, to the power ``normalize``.
+    """
+    if min(beam, nbest) < 1:
+        raise InputError("the beam and the number of translations must be at least 1")
+    with computing(threads):
+        return _generate(
+            models, sources, lambda _: Beam(), beam, nbest, normalize, ensemble, first_id
+        )
+
+
+def sample(
+    models: Sequence[NmtModel],
+    sources: Sequence[str],
+    count: int,
+    *,
+    top_p: float = 1.0,
+    epsilon: float = 0.0,
+    seed: int = 1,
+    normalize: float = 1.0,
+    ensemble: Ensemble = "log-sum",
+    threads: int | None = None,
+    first_id: int = 0,
+) -> NBest:
+    """``count`` independent draws for each source, scored and sorted as by ``beam_search``.
+
+    Each token comes from the likeliest ones that reach the mass ``top_p``, and has at least the
+    probability ``epsilon``. A line's random numbers depend only on the seed and its id.
+    """
+    if count < 1 or not 0 < top_p <= 1 or not 0 <= epsilon < 1:
+        raise InputError("sampling needs a count of 1 or more, 0 < top-p <= 1 and 0 <= epsilon < 1")
+
+    def chooser(lines: list[int]) -> Chooser:
+        return Sampler([np.random.default_rng([seed, line]) for line in lines], top_p, epsilon)
+
+    with computing(threads):
+        return _generate(models, sources, chooser, count, count, normalize, ensemble, first_id)
+
+
+def check_ensemble(models: Sequence[NmtModel]) -> None:
+    """Stop unless the models can decode together."""
+    if not models:
+        raise InputError("no model was given")
+    if len({model.right_to_left for model in models}) > 1:
+        raise InputError(
+            "left-to-right and right-to-left models cannot form an ensemble",
+            remedy="Generate with one kind, and rescore with the other.",
+        )
+    if any(
+        model.target.vocabulary.tokens != models[0].target.vocabulary.tokens for model in models
+    ):
+        raise InputError(
+            "the models have different target vocabularies",
+            remedy="Generate with each alone, and merge the lists.",
+        )
+
+
+@torch.inference_mode()
+def _generate(
+    models: Sequence[NmtModel],
+    sources: Sequence[str],
+    chooser: Callable[[list[int]], Chooser],
+    width: int,
+    keep: int,
+    normalize: float,
+    ensemble: Ensemble,
+    first_id: int,
+) -> NBest:
+    check_ensemble(models)
+    first = models[0]
+    encoded = [model.source_ids(sources, first_id) for model in models]
+    lengths = np.array([len(ids) for ids in encoded[0]], np.int64)
+    order = lengths.argsort(kind="stable")
+    order = order[lengths[order] > 1]
+    tokens, rows = _CUDA_LIMITS if first.network.device.type == "cuda" else _CPU_LIMITS
+    costs = np.maximum(lengths[order], tokens // rows) * max(width, 2)
+
+    def total(hypothesis: _Hypothesis) -> float:
+        return hypothesis.scores[-1] / (len(hypothesis.ids) + 1) ** normalize
+
+    lists = [[_Hypothesis([], [0.0] * (len(models) + 1))] for _ in sources]
+    progress = Progress("Translating with a neural model", int(lengths[order].sum()))
+    for part in split_by_tokens(costs, tokens):
+        batch = order[part].tolist()
+        inputs = [[ids[index] for index in batch] for ids in encoded]
+        found = _search(models, inputs, chooser([first_id + i for i in batch]), width, ensemble)
+        for index, hypotheses in zip(batch, found, strict=True):
+            lists[index] = sorted(hypotheses, key=total, reverse=True)[:keep]
+        progress.advance(int(lengths[batch].sum()))
+    flat = [hypothesis for hypotheses in lists for hypothesis in hypotheses]
+    return NBest.from_lists(
+        [[first.target.decode(first.ordered(h.ids)) for h in hypotheses] for hypotheses in lists],
+        features={f"F{index}": 1 for index in range(len(models))},
+        values=[hypothesis.scores[:-1] for hypothesis in flat],
+        totals=[total(hypothesis) for hypothesis in flat],
+        origin="nmt",
+        first_id=first_id,
+    )
+
+
+def _search(
+    models: Sequence[NmtModel],
+    inputs: Sequence[Sequence[Sequence[int]]],
+    chooser: Chooser,
+    width: int,
+    ensemble: Ensemble,
+) -> list[list[_Hypothesis]]:
+    """Up to ``width`` hypotheses for each source. As in Marian, each that ends narrows the beam."""
+    vocabulary, device = models[0].target.vocabulary, models[0].network.device
+    steppers = [Stepper(m.network, sources) for m, sources in zip(models, inputs, strict=True)]
+    found: list[list[_Hypothesis]] = [[] for _ in inputs[0]]
+    # For each line of the grid: its source, its length limit, and the hypotheses still wanted.
+    sources = torch.arange(len(found), device=device)
+    limits = torch.tensor([_LENGTH_FACTOR * len(ids) for ids in inputs[0]], device=device)
+    wanted = torch.full_like(sources, width)
+    # For each live row: its place on the grid, its parent, its tokens and its scores.
+    lines, places, parents, tokens = sources, torch.zeros_like(sources), sources, sources * 0
+    history = sources.new_empty(len(found), 0)
+    scores = torch.zeros(len(found), len(models) + 1, device=device)
+    while len(lines):
+        slots = int(places.max()) + 1
+        cells = lines * slots + places
+        tables = [stepper.step(parents, tokens, cells, slots) for stepper in steppers]
+        table = _combine(tables, ensemble)
+        table[:, vocabulary.unknown] = -torch.inf
+        if not history.shape[1] and len(vocabulary) > 2:
+            table[:, vocabulary.end] = -torch.inf  # Only a blank source has a blank translation.
+        if len(closing := (limits[lines] <= history.shape[1] + 1).nonzero()[:, 0]):
+            ends = table[closing, vocabulary.end]
+            table[closing] = -torch.inf
+            table[closing, vocabulary.end] = ends
+
+        parents, tokens = chooser.choose(table, scores[:, -1], cells, slots, sources, wanted)
+        gains = torch.stack([part[parents, tokens] for part in (*tables, table)], dim=1)
+        lines, scores, history = lines[parents], scores[parents] + gains, history[parents]
+        ended = tokens == vocabulary.end
+        for source, ids, values in zip(
+            *(part[ended].tolist() for part in (sources[lines], history, scores)), strict=True
+        ):
+            found[source].append(_Hypothesis(ids, values))
+        wanted = wanted - torch.bincount(lines[ended], minlength=len(wanted))
+        live = (~ended).nonzero()[:, 0]
+        lines, parents, tokens, scores = lines[live], parents[live], tokens[live], scores[live]
+        history = torch.cat([history[live], tokens[:, None]], dim=1)
+
+        open_lines, lines, sizes = lines.unique_consecutive(return_inverse=True, return_counts=True)
+        places = torch.arange(len(lines), device=device) - (sizes.cumsum(0) - sizes)[lines]
+        if len(open_lines) < len(sources):
+            sources, limits, wanted = sources[open_lines], limits[open_lines], wanted[open_lines]
+            for stepper in steppers:
+                stepper.keep_sources(open_lines)
+    return found
+
+
+def _combine(tables: list[Tensor], ensemble: Ensemble) -> Tensor:
+    if len(tables) == 1:
+        return tables[0]
+    if ensemble == "average":
+        return torch.stack(tables).logsumexp(0) - math.log(len(tables))
+    return sum(tables[1:], tables[0])

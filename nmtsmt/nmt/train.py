@@ -1,0 +1,216 @@
+"""Training a Transformer, with validation, early stopping and checkpoints."""
+
+import hashlib
+import logging
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import numpy as np
+import torch
+
+from nmtsmt.core.lines import StrPath, read_lines
+from nmtsmt.core.manifest import write_manifest
+from nmtsmt.core.output import atomic_path, write_lines
+from nmtsmt.core.progress import Progress
+from nmtsmt.nmt.architecture import Architecture
+from nmtsmt.nmt.corpus import Corpus
+from nmtsmt.nmt.learner import Learner
+from nmtsmt.nmt.model import CODES_FILE, MODEL_FILE, VOCABULARY_FILE, NmtModel
+from nmtsmt.nmt.npz import write_npz
+from nmtsmt.nmt.optimizers import learning_rate
+from nmtsmt.nmt.runtime import choose_device, computing
+from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
+from nmtsmt.nmt.validation import DevSet
+from nmtsmt.nmt.vocabulary import Segmenter, Vocabulary
+
+logger = logging.getLogger(__name__)
+
+CHECKPOINT_FILE = "checkpoint.pt"
+_IDS_FILE = "train.ids"
+_CHECKPOINT_VERSION = 1
+_UPDATES_PER_POINT = 100
+
+
+@dataclass
+class _Place:
+    """How far training has come, and its curves."""
+
+    update: int = 0
+    epoch: int = 0
+    batch: int = 0
+    epochs: float = 0
+    seconds: float = 0
+    tokens: int = 0
+    recent_loss: float = 0
+    recent_tokens: int = 0
+    stalled: int = 0
+    kept: dict[str, float] = field(default_factory=dict)
+    training: list[dict[str, float]] = field(default_factory=list)
+    validation: list[dict[str, float]] = field(default_factory=list)
+
+    def finished(self, settings: TrainingSettings) -> float:
+        """The part of training that is done, by whichever limit is nearest."""
+        return max(
+            self.epochs / (settings.max_epochs or math.inf),
+            self.update / (settings.max_updates or math.inf),
+            self.seconds / 60 / (settings.max_minutes or math.inf),
+        )
+
+
+def train_nmt(
+    train: Sequence[tuple[StrPath, StrPath]],
+    dev: tuple[StrPath, StrPath],
+    codes: StrPath,
+    vocabulary: StrPath,
+    out_dir: StrPath,
+    model: ModelSettings | None = None,
+    training: TrainingSettings | None = None,
+    right_to_left: bool = False,
+    seed: int = 1,
+    threads: int = 1,
+) -> None:
+    """Train on pairs of tokenised files, or continue from the checkpoint in ``out_dir``.
+
+    The folder gets ``model.npz``, ``vocab.yml``, ``bpe.codes`` and ``training.json``.
+    """
+    model, training, out = model or ModelSettings(), training or TrainingSettings(), Path(out_dir)
+    device = choose_device(training.device)
+    segmenter = Segmenter(Vocabulary.load(vocabulary), codes)
+    size = len(segmenter.vocabulary)
+    architecture = Architecture(model, size, size, right_to_left)
+    dev_set = DevSet(*dev)
+    out.mkdir(parents=True, exist_ok=True)
+    description = {
+        "model": model.model_dump(mode="json"),
+        "settings": training.model_dump(mode="json"),
+        "right_to_left": right_to_left,
+        "seed": seed,
+    }
+    try:
+        corpus = Corpus(
+            train,
+            segmenter,
+            out / _IDS_FILE,
+            max_length=training.max_length,
+            right_to_left=right_to_left,
+        )
+        with (out / _IDS_FILE).open("rb") as stream:
+            data = hashlib.file_digest(stream, "sha256").hexdigest()
+        identity = [_CHECKPOINT_VERSION, description, size, data, dev_set.digest(), device.type]
+        with computing(threads), torch.random.fork_rng([device] if device.type == "cuda" else []):
+            torch.manual_seed(seed)
+            learner = Learner(architecture, training, device)
+            validated = NmtModel(learner.smoothed, segmenter, segmenter)
+            run = _Run(learner, training, out / CHECKPOINT_FILE, identity)
+            run.train(corpus, seed, lambda: dev_set.measure(validated, training.validation_beam))
+    finally:
+        (out / _IDS_FILE).unlink(missing_ok=True)
+    place = run.place
+    segmenter.vocabulary.save(out / VOCABULARY_FILE)
+    write_lines(out / CODES_FILE, read_lines(codes, "utf-8"))
+    write_npz(out / MODEL_FILE, architecture, {name: w.numpy() for name, w in run.best.items()})
+    totals = {"updates": place.update, "epochs": place.epochs, "target_tokens": place.tokens}
+    curves = {"kept": place.kept, "training": place.training, "validation": place.validation}
+    write_manifest(out / "training.json", "nmtsmt-nmt-training", 1, description | totals | curves)
+    (out / CHECKPOINT_FILE).unlink(missing_ok=True)
+
+
+class _Run:
+    """The training loop. A checkpoint is used only if it has the same ``identity``."""
+
+    def __init__(
+        self, learner: Learner, settings: TrainingSettings, checkpoint: Path, identity: list[Any]
+    ) -> None:
+        self._learner = learner
+        self._settings = settings
+        self._checkpoint = checkpoint
+        self._identity = identity
+        self.place = _Place()
+        self.best: dict[str, torch.Tensor] = {}
+        if checkpoint.exists():
+            self._resume()
+
+    def train(self, corpus: Corpus, seed: int, measure: Callable[[], dict[str, float]]) -> None:
+        settings, place, device = self._settings, self.place, self._learner.smoothed.device
+        limited = settings.max_epochs or settings.max_updates or settings.max_minutes
+        shown = int(1000 * place.finished(settings)) if limited else place.update
+        progress = Progress("Training", 1000 if limited else None, shown)
+        start = monotonic() - place.seconds
+        for group, epochs in self._groups(corpus, seed):
+            batches = [corpus.batch(pairs, device) for pairs in group]
+            place.update += 1
+            rate = learning_rate(settings, place.update, place.finished(settings))
+            loss, tokens = self._learner.learn(batches, rate, place.update)
+            place.epochs, place.seconds = epochs, monotonic() - start
+            last = place.finished(settings) >= 1
+            self._record(loss, tokens, rate, last)
+            if last or place.update % settings.validate_every == 0:
+                self._judge(measure())
+            now = min(1000, int(1000 * place.finished(settings))) if limited else place.update
+            progress.advance(now - shown)
+            shown = now
+            if last or 0 < settings.early_stopping <= place.stalled:
+                return
+            if place.update % settings.checkpoint_every == 0:
+                self._save()
+
+    def _groups(self, corpus: Corpus, seed: int) -> Iterator[tuple[list[np.ndarray], float]]:
+        """Each update's batches and the epochs done after it. The seed fixes each epoch's order."""
+        settings, place = self._settings, self.place
+        while True:
+            plan = corpus.plan(settings.batch_tokens, np.random.default_rng([seed, place.epoch]))
+            while group := plan[place.batch : place.batch + settings.accumulate]:
+                place.batch += len(group)
+                yield group, place.epoch + place.batch / len(plan)
+            place.epoch, place.batch = place.epoch + 1, 0
+
+    def _record(self, loss: float, tokens: int, rate: float, last: bool) -> None:
+        place = self.place
+        place.tokens += tokens
+        place.recent_loss += loss
+        place.recent_tokens += tokens
+        if last or place.update % _UPDATES_PER_POINT == 0:
+            entropy = place.recent_loss / place.recent_tokens
+            place.training.append({"update": place.update, "cross_entropy": entropy, "rate": rate})
+            place.recent_loss, place.recent_tokens = 0, 0
+            logger.info(
+                "Update %d, epoch %.2f: cross-entropy %.3f, %.0f target tokens a second",
+                *(place.update, place.epochs, entropy, place.tokens / max(place.seconds, 1e-3)),
+            )
+
+    def _judge(self, scores: dict[str, float]) -> None:
+        """Keep the weights if they are the best so far, and count validations without progress."""
+        place = self.place
+        lowest = min((point["cross_entropy"] for point in place.validation), default=math.inf)
+        place.stalled = 0 if scores["cross_entropy"] < lowest else place.stalled + 1
+        place.validation.append({"update": place.update, **scores})
+        place.kept = max(place.validation, key=lambda p: (p.get("bleu", 0), -p["cross_entropy"]))
+        if place.kept["update"] == place.update:
+            weights = self._learner.smoothed.weights
+            self.best = {name: weight.to("cpu", copy=True) for name, weight in weights.items()}
+        figures = ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
+        logger.info("Update %d, dev: %s", place.update, figures)
+
+    def _save(self) -> None:
+        state = {"learner": self._learner.state(), "place": asdict(self.place), "best": self.best}
+        with atomic_path(self._checkpoint) as temporary:
+            torch.save({"identity": self._identity, **state}, temporary)
+
+    def _resume(self) -> None:
+        try:
+            state = torch.load(self._checkpoint, "cpu", weights_only=True)
+        except Exception:  # torch names no single class for a damaged file.
+            logger.warning("%s is damaged; training starts again", self._checkpoint)
+            return
+        if state.get("identity") != self._identity:
+            logger.warning(
+                "%s is of other data or settings; training starts again", self._checkpoint
+            )
+            return
+        self._learner.restore(state["learner"])
+        self.place, self.best = _Place(**state["place"]), state["best"]
+        logger.info("Continuing from update %d", self.place.update)

@@ -1,0 +1,113 @@
+from collections import Counter
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.nmt.choosers import truncate
+from nmtsmt.nmt.search import beam_search, sample
+
+
+def next_log_probabilities(model, source, prefix):
+    network = model.network
+    memory = network.encode_lists(model.source_ids([source]))
+    state = network.force(memory, torch.tensor([[*prefix, 0]]))[0, -1]
+    return (network.output_layer[0] @ state + network.output_layer[1][0]).log_softmax(0).numpy()
+
+
+def plain_beam(models, source, width, combine):
+    """A shrinking beam, one hypothesis at a time and without caches."""
+    live, done, limit = [(0.0, [])], [], 3 * (len(source.split()) + 1)
+    while live:
+        options = []
+        for score, ids in live:
+            table = combine([next_log_probabilities(model, source, ids) for model in models])
+            words = range(2, len(table)) if len(ids) + 1 < limit else []
+            options += [(score + table[t], [*ids, t]) for t in [*words, *([0] if ids else [])]]
+        best = sorted(options, reverse=True)[: width - len(done)]
+        done += [(score / len(ids), ids[:-1]) for score, ids in best if ids[-1] == 0]
+        live = [(score, ids) for score, ids in best if ids[-1] != 0]
+    return [(total, models[0].target.decode(ids)) for total, ids in sorted(done, reverse=True)]
+
+
+@pytest.mark.parametrize(
+    ("size", "width", "ensemble", "words"),
+    [
+        (1, 1, "log-sum", "abcde"),
+        (1, 7, "log-sum", "abcde"),
+        (1, 4, "log-sum", [*"abcde", *map(str, range(150))]),
+        (2, 3, "log-sum", "abcde"),
+        (2, 3, "average", "abcde"),
+    ],
+)
+def test_batched_search_equals_a_plain_one(random_model, size, width, ensemble, words):
+    models = [random_model(seed, words) for seed in range(size)]
+    for model in models:
+        model.network.output_layer[1][0, 0] += 1  # Lets hypotheses end at different steps.
+    combine = sum if ensemble == "log-sum" else lambda tables: np.log(np.exp(tables).mean(0))
+    sources = ["a b c", "e", "d a"]
+    nbest = beam_search(models, sources, width, width, ensemble=ensemble)
+    expected = [pair for source in sources for pair in plain_beam(models, source, width, combine)]
+    assert nbest.texts == [text for _, text in expected]
+    assert nbest.totals == pytest.approx([total for total, _ in expected], abs=1e-4)
+    for index, model in enumerate(models):
+        scores, _ = model.score(sources, nbest.lists())
+        assert nbest.feature(f"F{index}")[:, 0] == pytest.approx(scores, abs=1e-3)
+
+
+def test_a_beam_wider_than_the_language_finds_all_of_it(random_model):
+    nbest = beam_search([random_model(words="ab", right_to_left=True)], ["a"], 100, 100, 0)
+    everything = [" ".join(words) for n in range(1, 6) for words in product("ab", repeat=n)]
+    assert sorted(nbest.texts) == sorted(everything)
+    assert nbest.totals == pytest.approx(nbest.values[:, 0])
+
+
+def test_blank_unknown_and_long_sources(random_model, caplog, monkeypatch):
+    monkeypatch.setattr("nmtsmt.nmt.model.MAX_SOURCE_SUBWORDS", 10)
+    model = random_model()
+    model.network.output_layer[1][0, 1] = 20
+    nbest = beam_search([model], ["", "a " * 2000, "猫 </s>"], 2, 2, first_id=5)
+    assert nbest.sizes.tolist() == [1, 2, 2]
+    assert nbest.texts[0] == ""
+    assert not any("<unk>" in text for text in nbest.texts)
+    assert "Line 7 has 2000 subwords" in caplog.text
+    assert len(beam_search([model], [], 2)) == 0
+
+
+def test_models_that_cannot_form_an_ensemble(random_model):
+    with pytest.raises(InputError, match="right-to-left"):
+        beam_search([random_model(), random_model(right_to_left=True)], ["a"], 2)
+    with pytest.raises(InputError, match="vocabularies"):
+        beam_search([random_model(), random_model(words="edcba")], ["a"], 2)
+
+
+@pytest.mark.parametrize(
+    ("top_p", "epsilon", "kept"),
+    [(0.7, 0, {1, 3}), (0.5, 0, {1}), (1, 0.1, {0, 1, 3}), (1, 0.9, {1}), (0.99, 0.2, {1, 3})],
+)
+def test_truncation(top_p, epsilon, kept):
+    weights, tokens = truncate(torch.tensor([[0.15, 0.5, 0.05, 0.3]]), top_p, epsilon)
+    assert set(tokens[weights > 0].tolist()) == kept
+
+
+def test_a_wide_nucleus_is_whole():
+    weights, _ = truncate(torch.full((1, 1024), 1 / 1024), 0.75, 0)
+    assert (weights > 0).sum() == 768
+
+
+def test_samples_follow_the_model(random_model):
+    model = random_model()
+    nbest = sample([model], ["a"], 2000, epsilon=1e-6)
+    firsts = Counter(text[0] for text in nbest.texts)
+    expected = np.exp(next_log_probabilities(model, "a", [])[2:])
+    assert [firsts[w] / 2000 for w in "abcde"] == pytest.approx(expected / expected.sum(), abs=0.04)
+    assert nbest.values[:, 0] == pytest.approx(model.score(["a"], nbest.lists())[0], abs=1e-3)
+
+
+def test_samples_depend_only_on_the_seed_and_the_line(random_model):
+    models = [random_model()]
+    both = sample(models, ["a b", "c"], 8, top_p=0.9).lists()
+    assert sample(models, ["c"], 8, top_p=0.9, first_id=1).lists() == both[1:]
+    assert sample(models, ["a b", "c"], 8, top_p=0.9, seed=2).lists() != both

@@ -1,0 +1,166 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from nmtsmt.core.errors import InputError, MissingDependencyError
+from nmtsmt.nmt.corpus import Batch, split_by_tokens
+from nmtsmt.nmt.learner import Learner
+from nmtsmt.nmt.loss import backpropagate, target_states
+from nmtsmt.nmt.model import NmtModel
+from nmtsmt.nmt.optimizers import learning_rate
+from nmtsmt.nmt.search import beam_search
+from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
+
+
+def curves(folder):
+    return json.loads((folder / "training.json").read_text())
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def interrupt_at(monkeypatch, stop):
+    """Make training stop before that update; returns the list of updates that were made."""
+    learn, made = Learner.learn, []
+
+    def interrupted(self, batches, rate, update):
+        if update == stop and stop not in made:
+            made.append(stop)
+            raise KeyboardInterrupt
+        made.append(update)
+        return learn(self, batches, rate, update)
+
+    monkeypatch.setattr(Learner, "learn", interrupted)
+    return made
+
+
+def test_a_model_learns_and_leaves_only_its_files(trained):
+    assert set(contents(trained)) == {"model.npz", "vocab.yml", "bpe.codes", "training.json"}
+    assert [point["update"] for point in curves(trained)["validation"]] == [60, 120]
+    assert curves(trained)["kept"]["bleu"] > 90
+    assert beam_search([NmtModel.load(trained)], ["el perro come"], 4).texts == ["o cão come"]
+
+
+@pytest.mark.parametrize("optimizer", ["muon", "soap"])
+def test_right_to_left_models_answer_in_normal_order(toy, tmp_path, optimizer):
+    model = NmtModel.load(toy.train(tmp_path, right_to_left=True, optimizer=optimizer))
+    assert model.right_to_left
+    assert beam_search([model], ["el perro come"], 4).texts == ["o cão come"]
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "muon", "soap"])
+def test_a_resumed_run_gives_the_same_bytes(toy, tmp_path, monkeypatch, optimizer):
+    settings = {
+        "optimizer": optimizer,
+        "initialisation": "glorot",
+        "dropout": 0.1,
+        "attention_dropout": 0.1,
+        "source_word_dropout": 0.1,
+        "accumulate": 2,
+        "max_updates": 16,
+        "checkpoint_every": 9,
+        "validate_every": 4,
+    }
+    whole = toy.train(tmp_path / "whole", **settings)
+    made = interrupt_at(monkeypatch, 12)
+    with pytest.raises(KeyboardInterrupt):
+        toy.train(tmp_path / "cut", **settings)
+    assert set(contents(tmp_path / "cut")) == {"checkpoint.pt"}
+    assert contents(toy.train(tmp_path / "cut", **settings)) == contents(whole)
+    assert made[12:] == list(range(10, 17))
+    assert curves(whole)["epochs"] > 2
+
+
+def test_a_foreign_or_damaged_checkpoint_is_not_used(toy, tmp_path, monkeypatch, caplog):
+    made = interrupt_at(monkeypatch, 3)
+    with pytest.raises(KeyboardInterrupt):
+        toy.train(tmp_path, max_updates=4, checkpoint_every=2)
+    toy.train(tmp_path, max_updates=4, checkpoint_every=2, seed=2)
+    assert made[3:] == [1, 2, 3, 4]
+    assert "other data or settings" in caplog.text
+    (tmp_path / "checkpoint.pt").write_bytes(b"PK")
+    toy.train(tmp_path, max_updates=1)
+    assert "damaged" in caplog.text
+
+
+def test_early_stopping_keeps_the_best_weights(toy, tmp_path):
+    # Training on the wrong direction soon stops helping on dev.
+    files = (toy.folder / "train.pt", toy.folder / "train.es")
+    record = curves(toy.train(tmp_path, files=files, validate_every=2, early_stopping=3))
+    assert record["updates"] == record["kept"]["update"] + 6 < 120
+    sources, targets = ((toy.folder / f"dev.{s}").read_text().splitlines() for s in ("es", "pt"))
+    scores, counts = NmtModel.load(tmp_path).score(sources, [[line] for line in targets])
+    assert -scores.sum() / counts.sum() == pytest.approx(record["kept"]["cross_entropy"])
+
+
+def test_limits_of_epochs_and_time(toy, tmp_path):
+    assert curves(toy.train(tmp_path / "epochs", max_epochs=1))["epochs"] == 1
+    assert curves(toy.train(tmp_path / "time", max_minutes=1e-9))["updates"] == 1
+
+
+def test_bad_training_data_stops(toy, tmp_path):
+    (tmp_path / "empty").write_text("")
+    with pytest.raises(InputError, match="no pair"):
+        toy.train(tmp_path / "out", files=(tmp_path / "empty", tmp_path / "empty"))
+    with pytest.raises(InputError, match=r"has 400.*has 12"):
+        toy.train(tmp_path / "out", files=(toy.folder / "train.es", toy.folder / "dev.pt"))
+    with pytest.raises(InputError, match="diverged"):
+        toy.train(tmp_path / "out", learning_rate=1e30)
+    assert not contents(tmp_path / "out")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_a_missing_gpu_is_named(toy, tmp_path):
+    with pytest.raises(MissingDependencyError, match="no GPU"):
+        toy.train(tmp_path, device="cuda")
+
+
+def test_settings_that_cannot_work_are_refused():
+    with pytest.raises(ValidationError, match="needs an end"):
+        TrainingSettings(schedule="linear")
+    with pytest.raises(ValidationError, match="never stop"):
+        TrainingSettings(early_stopping=0)
+    with pytest.raises(ValidationError, match="do not divide"):
+        ModelSettings(heads=7)
+
+
+def test_schedules():
+    paper = TrainingSettings()
+    rates = [learning_rate(paper, update, 0) for update in (8000, 16000, 64000)]
+    assert rates == pytest.approx([1.5e-4, 3e-4, 1.5e-4])
+    linear = TrainingSettings(schedule="linear", max_updates=99, warmup=2, decay_fraction=0.5)
+    rates = [learning_rate(linear, 10, done) for done in (0.1, 0.5, 0.75, 1)]
+    assert rates == pytest.approx([3e-4, 3e-4, 1.5e-4, 0])
+
+
+@pytest.mark.parametrize(("tying", "bfloat16"), [("all", False), ("none", False), ("all", True)])
+def test_the_fused_loss_has_autograds_gradient(random_model, monkeypatch, tying, bfloat16):
+    monkeypatch.setattr("nmtsmt.nmt.loss.chunk_rows", lambda matrix: 3)
+    network = random_model(tying=tying).network
+    weights = [weight.requires_grad_() for weight in network.weights.values()]
+    ids = torch.tensor([[2, 3, 4, 0], [5, 6, 0, 0]])
+    mask = torch.arange(4) < torch.tensor([[4], [3]])
+    batch = Batch(ids, mask, ids.flip(0), mask.flip(0))
+    states, tokens = target_states(network, batch)
+    logits = states @ network.output_layer[0].T + network.output_layer[1]
+    entropy = torch.nn.functional.cross_entropy
+    expected = torch.autograd.grad(entropy(logits, tokens, label_smoothing=0.1), weights)
+    loss = backpropagate(network, batch, 0.1, 1 / 7, bfloat16)
+    tolerance = 0.03 if bfloat16 else 1e-5
+    assert loss.item() / 7 == pytest.approx(entropy(logits, tokens).item(), abs=tolerance)
+    for weight, gradient in zip(weights, expected, strict=True):
+        torch.testing.assert_close(weight.grad, gradient, atol=tolerance, rtol=tolerance)
+
+
+@given(st.lists(st.integers(1, 30)), st.integers(1, 100))
+def test_batches_cover_everything_within_the_limit(lengths, tokens):
+    widths = np.sort(np.array(lengths, int))
+    parts = [widths[part] for part in split_by_tokens(widths, tokens)]
+    assert [width for part in parts for width in part] == sorted(lengths)
+    assert all(len(part) == 1 or len(part) * part.max() <= tokens for part in parts)
