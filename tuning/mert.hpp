@@ -24,14 +24,15 @@ class AxisSearch {
     }
   }
 
-  // Moves along each axis in turn to the middle of the best interval, if that gains anything.
+  // Moves along each axis in turn to the middle of the best interval. A move that gains nothing
+  // is made too: it changes what the next search can see.
   Vector sweep(Vector weights) const {
     double current = lists_.evaluate(weights);
     std::vector<Vector> scores(lists_.segments.size());
     for (size_t i = 0; i < scores.size(); ++i) lists_.segments[i].score(weights, scores[i]);
     for (size_t axis = 0; axis < lists_.width; ++axis) {
       auto [step, reached] = search(scores, axis);
-      if (reached <= current) continue;
+      if (reached < current) continue;
       current = reached;
       weights[axis] += step;
       for (size_t i = 0; i < scores.size(); ++i) {

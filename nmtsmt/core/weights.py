@@ -36,7 +36,7 @@ class Weights(Mapping[str, np.ndarray]):
             if name not in self:
                 raise InputError(
                     f"the list has the feature {name}, and the weights do not",
-                    remedy=f"Tune on a list with the same features. The weights have: {self.names}.",
+                    remedy=f"They have {', '.join(self) or 'none'}. Tune with the same features.",
                 )
             if len(self[name]) != width:
                 raise InputError(
@@ -44,11 +44,6 @@ class Weights(Mapping[str, np.ndarray]):
                     remedy="Tune on a list with the same features.",
                 )
         return np.concatenate([np.empty(0), *(self[name] for name in features)])
-
-    @property
-    def names(self) -> str:
-        """The features' names, for a message."""
-        return ", ".join(self) or "none"
 
     def lines(self) -> list[str]:
         """The lines of a weights file, with digits that read back exactly."""

@@ -24,7 +24,7 @@ def check_references(references: References, segments: int) -> None:
     for number, lines in enumerate(references, 1):
         if len(lines) != segments:
             raise InputError(
-                f"the translations have {segments} segments and reference {number} has {len(lines)}",
+                f"there are {segments} segments and reference {number} has {len(lines)}",
                 remedy=remedy,
             )
 

@@ -1,0 +1,72 @@
+"""``nmtsmt merge``, ``tune`` and ``rerank``: from n-best lists to one translation."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nmtsmt.cli.file_lists import FileListsCommand
+from nmtsmt.cli.options import Encoding, Seed, Threads
+
+app = typer.Typer()
+
+Lists = Annotated[
+    list[str],
+    typer.Option(
+        metavar="[NAME=]FILE...", help="N-best lists from Moses, Marian, fairseq or nmtsmt."
+    ),
+]
+
+
+@app.command(cls=FileListsCommand)
+def merge(nbest: Lists, encoding: Encoding = "utf-8") -> None:
+    """Print several n-best lists as one."""
+    from nmtsmt.selection.list_files import merge_to
+
+    merge_to("-", nbest)
+
+
+@app.command(cls=FileListsCommand)
+def tune(
+    nbest: Lists,
+    ref: Annotated[list[Path], typer.Option(metavar="FILE...", help="Reference translations.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The weights file to write.")],
+    optimizer: Annotated[str, typer.Option(metavar="NAME", help="kbmira, mert or pro.")] = "kbmira",
+    metric: Annotated[str, typer.Option(metavar="NAME", help="bleu or chrf.")] = "bleu",
+    tokenize: Annotated[
+        str, typer.Option(metavar="NAME", help="BLEU's tokeniser: 13a, none, ja-mecab, zh...")
+    ] = "13a",
+    start: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Weights to start from; also a moses.ini or init.opt."),
+    ] = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Fit reranking weights on development lists."""
+    from nmtsmt.selection.list_files import tune_to
+
+    tune_to(
+        out,
+        nbest,
+        ref,
+        optimizer=optimizer,
+        metric=metric,
+        tokenize=tokenize,
+        start=start,
+        seed=seed,
+        threads=threads,
+    )
+
+
+@app.command(cls=FileListsCommand)
+def rerank(
+    nbest: Lists,
+    weights: Annotated[Path, typer.Option(metavar="FILE", help="Weights from tune.")],
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Print the best candidate of each segment."""
+    from nmtsmt.selection.list_files import rerank_to
+
+    rerank_to("-", nbest, weights)

@@ -1,0 +1,86 @@
+"""Merging, tuning and reranking from files to files. Lists are ``FILE`` or ``NAME=FILE``."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+
+from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath, read_parallel
+from nmtsmt.core.nbest import NBest
+from nmtsmt.core.nbest_io import format_nbest
+from nmtsmt.core.output import write_bytes
+from nmtsmt.core.progress import Progress
+from nmtsmt.core.weights import read_weights, write_weights
+from nmtsmt.metrics import metric_named
+from nmtsmt.selection.merge import merge_blocks, merge_files, name_lists
+from nmtsmt.selection.rerank import rerank_blocks, tune
+from nmtsmt.tuning import OPTIMIZERS
+
+_BYTES_HELD_IN_MEMORY = 16 << 20
+
+
+def merge_to(out: StrPath, lists: Sequence[StrPath]) -> None:
+    """Write the merged list."""
+    _write_whole(out, format_nbest(_blocks(lists, "Merging")))
+
+
+def rerank_to(out: StrPath, lists: Sequence[StrPath], weights: StrPath) -> None:
+    """Write each segment's best candidate."""
+    texts = rerank_blocks(_blocks(lists, "Reranking"), read_weights(weights))
+    _write_whole(out, (f"{text}\n".encode() for text in texts))
+
+
+def tune_to(
+    out: StrPath,
+    lists: Sequence[StrPath],
+    references: Sequence[StrPath],
+    *,
+    optimizer: str = "kbmira",
+    metric: str = "bleu",
+    tokenize: str = "13a",
+    start: StrPath | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> None:
+    """Write the weights that ``tune`` finds."""
+    # A wrong name or a missing tokeniser should stop this before the long read.
+    OPTIMIZERS.get(optimizer)
+    scorer = metric_named(metric, tokenize)
+    lines = list(zip(*read_parallel(*references), strict=True))
+    if not lines:
+        raise InputError("it is empty", path=references[0], remedy="Tuning needs references.")
+    nbest = merge_files(name_lists(lists))
+    if len(nbest) != len(lines[0]):
+        fault = "candidates" if len(nbest) < len(lines[0]) else "reference"
+        raise InputError(
+            f"id {min(len(nbest), len(lines[0]))} has no {fault}: there are {len(nbest)} segments "
+            f"in {', '.join(map(str, lists))} and {len(lines[0])} lines in {references[0]}",
+            remedy="Give the references that the lists were made for.",
+        )
+    weights = tune(
+        nbest,
+        lines,
+        optimizer=optimizer,
+        metric=scorer,
+        start=None if start is None else read_weights(start, nbest.features),
+        seed=seed,
+        threads=threads or available_cpus(),
+    )
+    write_weights(out, weights)
+
+
+def _blocks(lists: Sequence[StrPath], description: str) -> Iterator[NBest]:
+    progress = Progress(description)
+    for block in merge_blocks(name_lists(lists)):
+        yield block
+        progress.advance(len(block))
+
+
+def _write_whole(out: StrPath, chunks: Iterable[bytes]) -> None:
+    """Write nothing unless every chunk comes: even on standard output, half a result would pass."""
+    with write_bytes(out) as stream, tempfile.SpooledTemporaryFile(_BYTES_HELD_IN_MEMORY) as spool:
+        for chunk in chunks:
+            spool.write(chunk)
+        spool.seek(0)
+        shutil.copyfileobj(spool, stream)

@@ -1,0 +1,165 @@
+"""Linear reranking: fit weights on a development list, and choose with them."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.nbest import NBest
+from nmtsmt.core.weights import Weights
+from nmtsmt.metrics import Metric, metric_named
+from nmtsmt.metrics.statistics import References
+from nmtsmt.selection.design import FIRST, ORIGIN, Design
+from nmtsmt.tuning import OPTIMIZERS, Optimizer, Problem
+from nmtsmt.tuning.kbmira import KbMira
+
+logger = logging.getLogger(__name__)
+
+# Moses weights this feature, but leaves it out of its lists.
+_UNLISTED = "UnknownWordPenalty0"
+_MIRA_RUNS = 4
+_MIRA_STEP = 0.03
+# A small set gets more epochs, so that the weights have about this many segment visits to settle.
+_MIRA_VISITS = 120_000
+
+
+def tune(
+    nbest: NBest,
+    references: References,
+    *,
+    optimizer: str | Optimizer = "kbmira",
+    metric: str | Metric = "bleu",
+    tokenize: str = "13a",
+    start: Weights | None = None,
+    indicators: bool | None = None,
+    seed: int = 0,
+    threads: int = 1,
+) -> Weights:
+    """Weights for ``rerank`` that score no lower here than ``start`` or any one list's own choice.
+
+    ``references`` holds one list of lines for each reference translation. ``start`` may leave
+    features out. ``indicators`` says whether each origin gets a weight; by default it does when
+    the merged lists had different features.
+    """
+    if not len(nbest):
+        raise InputError("the n-best list is empty", remedy="Tune on a list with candidates.")
+    _check_complete(nbest)
+    metric = metric_named(metric, tokenize) if isinstance(metric, str) else metric
+    optimizer = _optimizer(optimizer, len(nbest)) if isinstance(optimizer, str) else optimizer
+    design = Design(nbest)
+    features = dict(nbest.features)
+    if _lists_differ(nbest) if indicators is None else indicators:
+        features |= {ORIGIN + name: 1 for name in nbest.origin_names}
+    zeros = {name: np.zeros(width) for name, width in features.items()}
+
+    alternatives = _own_choices(nbest, zeros)
+    initial = Weights(zeros)
+    if start is not None:
+        _check_known(start, {**features, **design.indicators})
+        initial = Weights(zeros | {name: row for name, row in start.items() if name != _UNLISTED})
+        alternatives["the start weights"] = initial
+    start_vector = initial.vector(features)
+
+    statistics = metric.statistics(nbest, references, threads=threads)
+    matrix, spreads = design.standardized(features)
+    problem = Problem(nbest.offsets, matrix, statistics, metric)
+    scaled = optimizer.optimize(problem, start_vector * spreads, seed=seed, threads=threads)
+    vector = np.divide(scaled, spreads, out=start_vector, where=spreads > 0)
+
+    candidates = {"the tuned weights": Weights.from_vector(features, vector), **alternatives}
+    scores = {
+        label: metric.score(statistics[_best_rows(nbest, design, weights)].sum(axis=0))
+        for label, weights in candidates.items()
+    }
+    best = max(scores, key=scores.__getitem__)
+    listed = ", ".join(f"{score:.2f} with {label}" for label, score in scores.items())
+    logger.info("Development %s: %s. Keeping %s.", metric.name, listed, best)
+    return candidates[best]
+
+
+def best_rows(nbest: NBest, weights: Weights) -> np.ndarray:
+    """The row that ``weights`` choose in each segment; ties go to the earliest."""
+    design = Design(nbest)
+    if len(nbest):
+        _check_known(weights, {**nbest.features, **design.indicators})
+    return _best_rows(nbest, design, weights)
+
+
+def rerank(nbest: NBest, weights: Weights) -> list[str]:
+    """The text that ``weights`` choose in each segment."""
+    return [nbest.texts[row] for row in best_rows(nbest, weights).tolist()]
+
+
+def rerank_blocks(blocks: Iterable[NBest], weights: Weights) -> Iterator[str]:
+    """Rerank a list that comes in blocks.
+
+    A list may have no rows in a block, so an unmatched weight is an error only at the end.
+    """
+    seen: dict[str, int] = {}
+    for block in blocks:
+        design = Design(block)
+        seen |= {**block.features, **design.indicators}
+        yield from (block.texts[row] for row in _best_rows(block, design, weights).tolist())
+    if seen:
+        _check_known(weights, seen)
+
+
+def _best_rows(nbest: NBest, design: Design, weights: Weights) -> np.ndarray:
+    _check_complete(nbest)
+    used = {name: 1 for name in design.indicators if name in weights} | dict(nbest.features)
+    weights.vector(used)
+    scores = np.zeros(len(nbest.texts))
+    # Column by column in the weights' order, not by a matrix product: equal rows then tie exactly,
+    # however the list is cut into blocks and whatever the order of its features.
+    for name, row in weights.items():
+        if name in used and row.any():
+            for weight, column in zip(row, design.columns(name).T, strict=True):
+                scores += weight * column
+    return nbest.best_rows(scores)
+
+
+def _optimizer(name: str, segments: int) -> Optimizer:
+    if (kind := OPTIMIZERS.get(name)) is not KbMira:
+        return kind()
+    epochs = int(np.clip(_MIRA_VISITS / segments, KbMira.epochs, 10 * KbMira.epochs))
+    return KbMira(max_step=_MIRA_STEP, epochs=epochs, runs=_MIRA_RUNS)
+
+
+def _lists_differ(nbest: NBest) -> bool:
+    prefixes = tuple(f"{name}." for name in nbest.origin_names)
+    return len(prefixes) > 1 and (
+        any(name.startswith(prefixes) for name in nbest.features) or np.isnan(nbest.values).any()
+    )
+
+
+def _own_choices(nbest: NBest, zeros: Mapping[str, np.ndarray]) -> dict[str, Weights]:
+    if len(nbest.origin_names) == 1:  # All rows tie, and so the first wins.
+        return {"the list's own choice": Weights(zeros)}
+    return {
+        f"the choice of {name}": Weights({**zeros, FIRST + name: 1}) for name in nbest.origin_names
+    }
+
+
+def _check_complete(nbest: NBest) -> None:
+    if not nbest.sizes.all():
+        raise InputError(
+            f"id {nbest.first_id + nbest.sizes.argmin()} has no candidates",
+            remedy="Translate that segment too, or merge with a list that has it.",
+        )
+    if (infinite := np.isinf(nbest.values).any(axis=0)).any():
+        names = np.repeat(list(nbest.features), list(nbest.features.values()))
+        raise InputError(
+            f"feature {names[infinite.argmax()]} has a value that is not finite",
+            remedy="Give it a floor, or leave it out.",
+        )
+
+
+def _check_known(weights: Weights, known: Mapping[str, int]) -> None:
+    for name in weights:
+        if name not in known and name != _UNLISTED:
+            listed = ", ".join(other for other in known if not other.startswith(FIRST))
+            raise InputError(
+                f"the weights name {name}, which the list lacks; it has {listed}",
+                remedy="Give the lists the names (NAME=FILE) and features they had in tuning.",
+            )
