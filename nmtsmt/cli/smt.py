@@ -1,0 +1,79 @@
+"""``nmtsmt smt``: phrase-based models in Moses' formats."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nmtsmt.cli.options import Encoding, Seed, Threads
+from nmtsmt.core.cpus import available_cpus
+
+app = typer.Typer(name="smt", help="Phrase-based models in Moses' formats.", no_args_is_help=True)
+
+
+@app.command()
+def train(
+    source: Annotated[Path, typer.Option(metavar="FILE", help="Tokenised source text.")],
+    target: Annotated[Path, typer.Option(metavar="FILE", help="Its tokenised translation.")],
+    lm: Annotated[
+        list[Path], typer.Option(metavar="FILE", help="An ARPA language model. Repeat for more.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    alignment: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Word links as i-j pairs. Default: align the text."),
+    ] = None,
+    seed: Seed = 1,
+    threads: Threads = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Train phrase and reordering tables, and write a moses.ini with default weights."""
+    from nmtsmt.smt.train import train_smt
+
+    train_smt(source, target, lm, out, alignment, seed=seed, threads=threads)
+
+
+@app.command()
+def decode(
+    ini: Annotated[Path, typer.Option(metavar="FILE", help="The model's moses.ini.")],
+    nbest: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Print an n-best list in Moses' format."),
+    ] = None,
+    distinct: Annotated[
+        bool, typer.Option("--distinct", help="Leave out repeated strings, as Moses does.")
+    ] = False,
+    fill: Annotated[
+        bool, typer.Option("--fill", help="As --distinct, but search until the list is full.")
+    ] = False,
+    cube_pruning: Annotated[
+        int | None,
+        typer.Option(min=1, max=1_000_000, metavar="POPS", help="Search by cube pruning."),
+    ] = None,
+    threads: Threads = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Translate tokenised text from standard input."""
+    from nmtsmt.core.lines import read_lines
+    from nmtsmt.core.nbest_io import write_nbest
+    from nmtsmt.core.output import write_lines
+    from nmtsmt.smt.decoder import Decoder
+    from nmtsmt.smt.ini import read_ini
+    from nmtsmt.smt.search_settings import SearchSettings
+
+    model = read_ini(ini)
+    search = SearchSettings.from_ini(model)
+    changes = {"cube_pruning": cube_pruning or search.cube_pruning, "fill_nbest": fill}
+    blocks = Decoder(model).decode_blocks(
+        read_lines("-"),
+        search.model_copy(update=changes),
+        nbest or 1,
+        distinct or fill,
+        threads or available_cpus(),
+        block_size=1 if sys.stdin.isatty() else None,
+    )
+    if nbest:
+        write_nbest("-", blocks)
+    else:
+        write_lines("-", (text for block in blocks for text in block.texts))

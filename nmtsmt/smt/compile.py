@@ -1,0 +1,105 @@
+"""Compiles a phrase-based model's text files into memory-mapped ones."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath, open_bytes
+from nmtsmt.core.manifest import write_manifest
+from nmtsmt.core.output import atomic_directory, write_bytes
+from nmtsmt.smt.compiled_files import cached, link_or_copy, read_blocks, starts_with
+from nmtsmt.smt.decoding import _table_compiler
+from nmtsmt.smt.ini import (
+    LANGUAGE_MODEL,
+    PHRASE_TABLE,
+    REORDERING,
+    Feature,
+    MosesIni,
+    read_ini,
+    write_ini,
+)
+from nmtsmt.smt.lm.model import compile_lm, compiled_lm
+from nmtsmt.smt.settings import DEFAULT_BUFFER_MIB
+
+_MANIFEST = "compiled.json"
+_FILE_STEMS = {PHRASE_TABLE: "phrases", REORDERING: "reordering", LANGUAGE_MODEL: "lm"}
+
+
+def compile_model(
+    ini_path: StrPath, out_dir: StrPath, *, threads: int = 1, buffer_mib: int = DEFAULT_BUFFER_MIB
+) -> Path:
+    """Write a self-contained folder that loads at once, and return the path of its moses.ini.
+
+    Files that are compiled already are linked, or copied if they cannot be.
+    """
+    ini = read_ini(ini_path)
+    check_files(ini)
+    with atomic_directory(out_dir, marker=_MANIFEST) as folder:
+        features = []
+        for feature in ini.features:
+            if feature.path is not None:
+                number = ini.of_kind(feature.kind).index(feature)
+                out = folder / f"{_FILE_STEMS[feature.kind]}{number}.bin"
+                if feature.kind == LANGUAGE_MODEL:
+                    compile_lm(feature.file, out)
+                else:
+                    compile_table(feature, out, threads=threads, buffer_mib=buffer_mib)
+                feature = replace(feature, path=out)
+            features.append(feature)
+        write_ini(folder / "moses.ini", replace(ini, features=tuple(features)))
+        write_manifest(folder / _MANIFEST, "nmtsmt compiled phrase-based model", 1, {})
+    return Path(out_dir) / "moses.ini"
+
+
+def compile_table(
+    feature: Feature, out: StrPath, *, threads: int = 1, buffer_mib: int = DEFAULT_BUFFER_MIB
+) -> None:
+    """Compile a phrase or reordering table. What overflows the buffer is sorted beside ``out``."""
+    source = _existing_file(feature)
+    if starts_with(source, _table_compiler.MAGIC):
+        link_or_copy(source, out)
+        return
+    compiler = _table_compiler.TableCompiler(
+        str(source),
+        feature.name,
+        feature.kind == PHRASE_TABLE,
+        feature.width,
+        buffer_mib << 20,
+        threads,
+        Path(out).parent,
+    )
+    with write_bytes(out) as stream:
+        stream.writelines(map(compiler.feed, read_blocks(source)))
+        stream.writelines(iter(compiler.drain, b""))
+
+
+def compiled_file(feature: Feature) -> Path:
+    """A feature's file if it is compiled, or else its compiled form in the cache."""
+    source = _existing_file(feature)
+    if feature.kind == LANGUAGE_MODEL:
+        return compiled_lm(source)
+    if starts_with(source, _table_compiler.MAGIC):
+        return source
+    variant = f"{feature.kind}{_table_compiler.VERSION}-{feature.width}"
+    return cached(source, variant, lambda out: compile_table(feature, out))
+
+
+def check_files(ini: MosesIni) -> None:
+    """Stop if a file of the model cannot be read, before time is spent on the others."""
+    for feature in ini.features:
+        if feature.path is not None:
+            if not _existing_file(feature).is_file():
+                raise InputError(
+                    f"{feature.name} needs this file, and there is none",
+                    path=feature.file,
+                    remedy="Check the path in moses.ini; a relative one starts from its folder.",
+                )
+            with open_bytes(_existing_file(feature)):
+                pass
+
+
+def _existing_file(feature: Feature) -> Path:
+    """As in Moses, a table's path may leave out ``.gz``."""
+    packed = Path(f"{feature.file}.gz")
+    is_table = feature.kind != LANGUAGE_MODEL
+    return packed if is_table and not feature.file.exists() and packed.exists() else feature.file

@@ -1,0 +1,132 @@
+// The decoder as Python sees it.
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "nmtsmt/smt/decoding/forced.hpp"
+#include "nmtsmt/smt/decoding/nbest.hpp"
+#include "nmtsmt/smt/decoding/search.hpp"
+
+namespace nb = nanobind;
+using namespace nmtsmt::decoding;
+
+namespace {
+
+using File = std::filesystem::path;
+using Lines = std::vector<std::string>;
+using Matrix = nb::ndarray<double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+
+nb::bytes as_bytes(const std::vector<double>& values) {
+  return nb::bytes(values.data(), values.size() * sizeof(double));
+}
+
+// Python gives the layout of the features, and then adds every file before it decodes.
+class Decoder {
+ public:
+  Decoder(std::vector<double> weights, std::array<size_t, 4> columns, int distortion_limit,
+          std::vector<Model::Path> paths)
+      : model_{std::move(weights), columns[0],       columns[1], columns[2], columns[3],
+               distortion_limit,   std::move(paths), {},         {},         {}} {}
+  Decoder(const Decoder&) = delete;
+
+  void add_phrase_table(const File& file, size_t column, size_t width, size_t limit) {
+    model_.tables.emplace_back(
+        new Model::PhraseTable{Table(file, kPhraseKeys, width), column, width, limit});
+  }
+
+  void add_reordering_table(const File& file, size_t column, size_t width, Model::Columns enter,
+                            Model::Columns leave) {
+    model_.reordering.emplace_back(
+        new Model::ReorderingTable{Table(file, kReorderingKeys, width), column, enter, leave});
+  }
+
+  void add_language_model(const File& file, size_t column) {
+    model_.lms.emplace_back(
+        new Model::LanguageModel{nmtsmt::lm::Model(file), column, float(model_.weights[column])});
+  }
+
+  // For each sentence: its texts, and the bytes of its feature matrix and of its totals.
+  nb::list decode(const Lines& sentences, const SearchSettings& settings, Distinct distinct,
+                  size_t threads) {
+    std::vector<Translations> lists(sentences.size());
+    {
+      nb::gil_scoped_release release;
+      std::lock_guard lock(mutex_);
+      // After a failure a worker's caches may be half written, so they are then not put back.
+      auto workers = std::exchange(workers_, {});
+      while (workers.size() < std::min(threads, sentences.size()))
+        workers.emplace_back(new Worker{Search(model_), PathFinder(model_)});
+      Cancellation cancellation;
+      cancellation.parallel_for(sentences.size(), threads, [&](size_t i, size_t worker) {
+        Lattice& lattice = workers[worker]->search.run(sentences[i], settings, cancellation);
+        lists[i] = workers[worker]->paths.best(lattice, settings.nbest, distinct, cancellation);
+      });
+      workers_ = std::move(workers);
+    }
+    nb::list result;
+    for (const Translations& list : lists) {
+      nb::list texts;
+      for (const std::string& text : list.texts) texts.append(nmtsmt::lenient_str(text));
+      result.append(nb::make_tuple(texts, as_bytes(list.features), as_bytes(list.totals)));
+    }
+    return result;
+  }
+
+  // `out` has a row of zeros for each hypothesis.
+  void force(const Lines& sources, const std::vector<Lines>& hypotheses,
+             const ForcedSettings& settings, Matrix out, size_t threads) const {
+    size_t width = model_.width() + ForcedSearch::kCounts;
+    std::vector<size_t> first_rows{0};
+    for (const Lines& list : hypotheses) first_rows.push_back(first_rows.back() + list.size());
+    if (sources.size() != hypotheses.size() || out.shape(0) != first_rows.back() ||
+        out.shape(1) != width)
+      throw std::invalid_argument("one list per source, and one row per hypothesis");
+    double* rows = out.data();
+    nb::gil_scoped_release release;
+    Cancellation cancellation;
+    std::deque<ForcedSearch> searches;
+    while (searches.size() < std::min(threads, sources.size()))
+      searches.emplace_back(model_, settings, cancellation);
+    cancellation.parallel_for(sources.size(), threads, [&](size_t i, size_t worker) {
+      searches[worker].set_source(sources[i]);
+      for (size_t j = 0; j < hypotheses[i].size(); ++j)
+        searches[worker].force(hypotheses[i][j], rows + (first_rows[i] + j) * width);
+    });
+  }
+
+ private:
+  struct Worker {
+    Search search;
+    PathFinder paths;
+  };
+
+  Model model_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+};
+
+}  // namespace
+
+NB_MODULE(_decoder, module) {
+  nmtsmt::translate_file_errors();
+  module.attr("MAX_WORDS") = kMaxWords;
+
+  nb::enum_<Distinct>(module, "Distinct")
+      .value("NO", Distinct::kNo)
+      .value("FILTER", Distinct::kFilter)
+      .value("SEARCH", Distinct::kSearch);
+  nb::class_<SearchSettings>(module, "SearchSettings")
+      .def(nb::init<size_t, double, size_t, size_t, size_t>());
+  nb::class_<ForcedSettings>(module, "ForcedSettings")
+      .def(nb::init<size_t, double, double, double>());
+  nb::class_<Decoder>(module, "Decoder")
+      .def(nb::init<std::vector<double>, std::array<size_t, 4>, int, std::vector<Model::Path>>())
+      .def("add_phrase_table", &Decoder::add_phrase_table)
+      .def("add_reordering_table", &Decoder::add_reordering_table)
+      .def("add_language_model", &Decoder::add_language_model)
+      .def("decode", &Decoder::decode)
+      .def("force", &Decoder::force);
+}

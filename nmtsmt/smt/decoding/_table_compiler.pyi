@@ -1,0 +1,19 @@
+from pathlib import Path
+
+MAGIC: bytes
+VERSION: int
+
+class TableCompiler:
+    def __init__(
+        self,
+        file_name: str,
+        feature: str,
+        phrases: bool,
+        width: int,
+        buffer_bytes: int,
+        threads: int,
+        scratch: Path,
+        /,
+    ) -> None: ...
+    def feed(self, block: bytes, /) -> bytes: ...
+    def drain(self) -> bytes: ...

@@ -1,0 +1,161 @@
+// A phrase-based model: its files, its weights, and which column each feature value goes to.
+#pragma once
+
+#include <array>
+
+#include "nmtsmt/smt/decoding/containers.hpp"
+#include "nmtsmt/smt/decoding/table.hpp"
+#include "nmtsmt/smt/lm/query.hpp"
+
+namespace nmtsmt::decoding {
+
+// Longer sentences are cropped: time and memory grow with the square of the length.
+constexpr size_t kMaxWords = 2048;
+
+enum Orientation { kMonotone, kSwap, kLeft, kRight, kOrientations };
+
+// How `next` lies to `previous`, which is the empty span at 0 before the first phrase.
+inline Orientation orientation(Span previous, Span next) {
+  if (next.start == previous.end) return kMonotone;
+  if (next.end == previous.start) return kSwap;
+  return next.start > previous.end ? kRight : kLeft;
+}
+
+inline int jump(Span previous, Span next) { return std::abs(next.start - previous.end); }
+
+// A translation of some source phrase, with all that is known of it without a language model.
+struct Phrase {
+  std::string_view text;
+  const float* features = nullptr;  // By column; null for the empty phrase that starts a sentence.
+  float score = 0;                  // Weighted translation scores and penalties.
+  float enter[kOrientations] = {};  // Weighted reordering scores towards the previous phrase,
+  float leave[kOrientations] = {};  // and towards the next.
+  uint64_t leave_key = 0;           // Equal if `leave` is.
+};
+
+class Model {
+ public:
+  // A reordering table's column for each orientation; negative if it lacks that direction.
+  using Columns = std::array<int, kOrientations>;
+
+  struct PhraseTable {
+    Table table;
+    size_t column, width, limit;
+  };
+  struct ReorderingTable {
+    Table table;
+    size_t column;
+    Columns enter, leave;
+  };
+  struct LanguageModel {
+    lm::Model model;
+    size_t column;
+    float weight;
+  };
+  // Tables that must all hold a pair for it to be used.
+  using Path = std::vector<size_t>;
+
+  std::vector<double> weights;
+  size_t distortion_column, word_column, phrase_column, unknown_column;
+  int distortion_limit;
+  std::vector<Path> paths;
+  std::vector<std::unique_ptr<PhraseTable>> tables;
+  std::vector<std::unique_ptr<ReorderingTable>> reordering;
+  std::vector<std::unique_ptr<LanguageModel>> lms;
+
+  size_t width() const { return weights.size(); }
+  const Table& first_table(const Path& path) const { return tables[path[0]]->table; }
+
+  size_t longest_source() const {
+    uint64_t longest = 1;
+    for (auto& entry : tables) longest = std::max(longest, entry->table.longest_source());
+    return std::min<uint64_t>(longest, kMaxWords);
+  }
+
+  size_t longest_target() const {
+    uint64_t longest = 1;
+    for (auto& entry : tables) longest = std::max(longest, entry->table.longest_target());
+    return std::min<uint64_t>(longest, kMaxWords);
+  }
+
+  // Sets the features of a record of the path's first table; false if another lacks the pair.
+  bool read_features(const Path& path, uint64_t source, uint64_t record, float* features) const {
+    const Table& first = first_table(path);
+    std::fill_n(features, width(), 0.0f);
+    first.copy_scores(record, features + tables[path[0]]->column);
+    for (size_t i = 1; i < path.size(); ++i) {
+      const PhraseTable& other = *tables[path[i]];
+      auto found = other.table.find_target(other.table.find(source), first.target_hash(record));
+      if (found.empty()) return false;
+      other.table.copy_scores(found.first, features + other.column);
+    }
+    std::string_view text = first.target_text(record);
+    set_penalties(text.empty() ? 0 : 1 + std::count(text.begin(), text.end(), ' '), features);
+    return true;
+  }
+
+  float weigh(const float* features) const {
+    double total = 0;
+    for (size_t i = 0; i < width(); ++i) total += weights[i] * features[i];
+    return float(total);
+  }
+
+  // Completes what read_features() gave with the pair's reordering scores.
+  Phrase make_phrase(const Path& path, uint64_t source, uint64_t record, float* features) const {
+    Phrase phrase{first_table(path).target_text(record), features, weigh(features)};
+    uint64_t pair = extend_hash(source, first_table(path).target_hash(record));
+    for (auto& entry : reordering) {
+      RecordRange found = entry->table.find(pair);
+      if (found.empty()) continue;
+      entry->table.copy_scores(found.first, features + entry->column);
+      auto weighted = [&](int column) { return column < 0 ? 0 : weights[column] * features[column]; };
+      for (int way = 0; way < kOrientations; ++way) {
+        phrase.enter[way] += float(weighted(entry->enter[way]));
+        phrase.leave[way] += float(weighted(entry->leave[way]));
+      }
+    }
+    phrase.leave_key = key_of(phrase.leave);
+    return phrase;
+  }
+
+  // An unknown word as its own translation. `penalty` is the unknown-word feature's value.
+  Phrase copy_word(std::string_view word, float penalty, Arena& arena) const {
+    float* features = arena.make<float>(width());
+    set_penalties(1, features);
+    features[unknown_column] = penalty;
+    Phrase phrase{{arena.copy(word.data(), word.size()), word.size()}, features, weigh(features)};
+    phrase.leave_key = key_of(phrase.leave);
+    return phrase;
+  }
+
+  // Adds all but the language models' values of translating `span` as `phrase`.
+  void add_features(const Phrase& previous, Span previous_span, const Phrase& phrase, Span span,
+                    double* out) const {
+    for (auto& entry : tables)
+      for (size_t i = entry->column; i < entry->column + entry->width; ++i)
+        out[i] += phrase.features[i];
+    for (size_t i : {word_column, phrase_column, unknown_column}) out[i] += phrase.features[i];
+    out[distortion_column] -= jump(previous_span, span);
+    Orientation way = orientation(previous_span, span);
+    for (auto& entry : reordering) {
+      if (int i = entry->enter[way]; i >= 0) out[i] += phrase.features[i];
+      if (int i = entry->leave[way]; i >= 0 && previous.features) out[i] += previous.features[i];
+    }
+  }
+
+  void add_lm_features(const std::vector<uint64_t>& sentence, double* out) const {
+    for (auto& entry : lms) out[entry->column] += entry->model.sentence(sentence);
+  }
+
+ private:
+  void set_penalties(size_t words, float* features) const {
+    features[word_column] = -float(words);
+    features[phrase_column] = 1;
+  }
+
+  static uint64_t key_of(const float (&scores)[kOrientations]) {
+    return hash_word({reinterpret_cast<const char*>(scores), sizeof scores});
+  }
+};
+
+}  // namespace nmtsmt::decoding

@@ -1,0 +1,295 @@
+// Beam search over stacks of hypotheses, filled exhaustively or by cube pruning.
+//
+// The survivors of a stack form groups with the same coverage and last position. A group and a
+// span that may follow it form a grid of hypotheses by options, which waits for its own stack.
+#pragma once
+
+#include "nmtsmt/smt/decoding/cancellation.hpp"
+#include "nmtsmt/smt/decoding/lattice.hpp"
+
+namespace nmtsmt::decoding {
+
+struct SearchSettings {
+  size_t stack_size;
+  double beam;       // The most by which a hypothesis may rank below the best of its stack.
+  size_t pop_limit;  // Zero for exhaustive filling.
+  size_t longest_phrase;
+  size_t nbest;
+};
+
+class Search {
+ public:
+  explicit Search(const Model& model) : model_(model), cache_(model), lm_(model) {}
+
+  Lattice& run(std::string_view sentence, const SearchSettings& settings,
+               const Cancellation& cancellation) {
+    start(sentence, settings);
+    size_t limit = settings.pop_limit ? settings.pop_limit : settings.stack_size;
+    for (int covered = 1; covered <= options_.length(); ++covered) {
+      cancellation.check();
+      complete_ = covered == options_.length();
+      // The last stack must be able to hold a whole list, with room for repeated strings.
+      stack_.reset(complete_ ? std::max(limit, 2 * settings.nbest) : limit, settings.beam,
+                   settings.nbest > 1);
+      grids_.clear();
+      grids_.swap(waiting_[covered % waiting_.size()]);
+      settings.pop_limit ? fill_by_cube_pruning(settings.pop_limit) : fill_exhaustively();
+      lattice_.first_complete = uint32_t(lattice_.nodes.size());
+      keep_survivors(covered);
+    }
+    return lattice_;
+  }
+
+ private:
+  struct Group {
+    uint32_t first, size;  // Its nodes, best first.
+    uint32_t coverage;
+    double future;
+    float best_leave[kOrientations];  // The highest leave score among its nodes.
+  };
+  struct Grid {
+    double promise;  // An estimate of its best rank.
+    double ceiling;  // None of its ranks is higher.
+    double future;
+    const OptionList* list;
+    uint32_t first, size, coverage;  // Of the group.
+    float distortion;
+    Span span;
+  };
+  struct Cell {
+    double rank;
+    LmScorer::Step step;
+    uint32_t grid, row, column;
+    bool scored;  // If not, `rank` is only a ceiling.
+    bool operator<(const Cell& other) const { return rank < other.rank; }
+  };
+
+  void start(std::string_view sentence, const SearchSettings& settings) {
+    static const Option nothing;
+    cache_.trim();
+    options_.collect(sentence, std::min(settings.longest_phrase, model_.longest_source()), cache_);
+    coverages_.reset(options_.length());
+    waiting_.resize(options_.longest() + 1);
+    for (auto& grids : waiting_) grids.clear();
+    lattice_.arcs.clear();
+    lattice_.nodes.assign(1, {0, lm_.begin(), &nothing, Span(), kNone});
+    lattice_.first_complete = 0;
+    if (options_.length() == 0)
+      for (auto& entry : model_.lms)
+        lattice_.nodes[0].score += entry->weight * entry->model.sentence({});
+    add_grids({0, 1, 0, options_.future(0, options_.length()), {}}, 0);
+  }
+
+  void add_grids(const Group& group, int covered) {
+    const int length = options_.length();
+    const int reach = model_.distortion_limit < 0 ? length : model_.distortion_limit;
+    const Node& best = lattice_.nodes[group.first];
+    const int last = best.span.end, first_gap = coverages_.next(group.coverage, false, 0, length);
+    for (int gap = first_gap; gap < length && gap <= last + reach;) {
+      int gap_end = coverages_.next(group.coverage, true, gap, length);
+      for (int start = std::max(gap, last - reach); start < gap_end; ++start) {
+        // After leaving a gap behind, the jump back to it must stay within the limit.
+        int latest = start == first_gap ? gap_end : std::min(gap_end, first_gap + reach);
+        if (start > last + reach || start >= latest) break;
+        double before = group.future - options_.future(gap, gap_end) + options_.future(gap, start);
+        for (int end = start + 1; end <= std::min(latest, start + options_.longest()); ++end) {
+          if (const OptionList* list = options_.at(start, end)) {
+            Span span{uint16_t(start), uint16_t(end)};
+            waiting_[(covered + span.size()) % waiting_.size()].push_back(
+                make_grid(group, span, *list, before + options_.future(end, gap_end)));
+          }
+        }
+      }
+      gap = coverages_.next(group.coverage, false, gap_end, length);
+    }
+  }
+
+  Grid make_grid(const Group& group, Span span, const OptionList& list, double future) const {
+    const Node& best = lattice_.nodes[group.first];
+    float distortion = -float(model_.weights[model_.distortion_column] * jump(best.span, span));
+    double base = best.score + distortion + future;
+    Orientation way = orientation(best.span, span);
+    auto most = [&](Orientation way) { return group.best_leave[way] + list.highest[way]; };
+    // The nodes of a group differ only in where their last phrase starts.
+    float gain = way == kSwap || way == kLeft ? std::max(most(kSwap), most(kLeft)) : most(way);
+    return {base + best.option->leave[way] + list.highest_estimate[way],
+            base + gain, future, &list, group.first, group.size, group.coverage, distortion, span};
+  }
+
+  // The most promising grids go first, so that the stack's threshold rises early; from then on
+  // most hypotheses are ruled out by their ceilings, before any language-model query.
+  void fill_exhaustively() {
+    order_.clear();
+    for (uint32_t i = 0; i < grids_.size(); ++i) order_.emplace_back(-grids_[i].promise, i);
+    auto leaders = order_.begin() + std::min<size_t>(order_.size(), 16);
+    std::partial_sort(order_.begin(), leaders, order_.end());
+    for (auto item = order_.begin(); item != leaders; ++item) expand(item->second);
+    auto end = std::remove_if(leaders, order_.end(), [this](auto& item) {
+      return grids_[item.second].ceiling < stack_.threshold();
+    });
+    std::sort(leaders, end);
+    for (auto item = leaders; item != end; ++item) expand(item->second);
+  }
+
+  void expand(uint32_t number) {
+    const Grid& grid = grids_[number];
+    const OptionList& list = *grid.list;
+    const uint64_t key = grid_key(grid);
+    const double headroom = grid.ceiling - lattice_.nodes[grid.first].score;
+    for (uint32_t index = grid.first; index < grid.first + grid.size; ++index) {
+      Node& node = lattice_.nodes[index];
+      if (node.score + headroom < stack_.threshold()) break;
+      Orientation way = orientation(node.span, grid.span);
+      double base = base_rank(grid, node, way);
+      if (base + list.highest[way] < stack_.threshold()) continue;
+      LmScorer::Context context = context_of(node);
+      for (uint32_t i = 0; i < list.size; ++i) {
+        if (base + list.ceilings[way][i] < stack_.threshold()) continue;
+        const Option& option = list.options[i];
+        LmScorer::Step step = lm_.score(context, option, complete_);
+        double rank = base + (option.score + option.enter[way] + step.score);
+        if (rank >= stack_.threshold()) add(number, key, index, option, rank, step.next_key);
+      }
+    }
+  }
+
+  // Cells enter the queue under their ceilings and are scored only if they come to its front,
+  // which pops them in the same order as scoring them all would.
+  void fill_by_cube_pruning(size_t pop_limit) {
+    queue_.clear();
+    queued_.clear();
+    for (uint32_t grid = 0; grid < grids_.size(); ++grid) queue_.push_back(make_cell(grid, 0, 0));
+    std::make_heap(queue_.begin(), queue_.end());
+    for (size_t pops = 0; pops < pop_limit && !queue_.empty();) {
+      std::pop_heap(queue_.begin(), queue_.end());
+      Cell cell = queue_.back();
+      queue_.pop_back();
+      if (!cell.scored) {
+        score(cell);
+        if (!queue_.empty() && cell < queue_[0]) {
+          push(cell);
+          continue;
+        }
+      }
+      ++pops;
+      const Grid& grid = grids_[cell.grid];
+      if (cell.rank >= stack_.threshold()) {
+        add(cell.grid, grid_key(grid), grid.first + cell.row, grid.list->options[cell.column],
+            cell.rank, cell.step.next_key);
+      }
+      if (cell.row + 1 < grid.size) push_once(cell.grid, cell.row + 1, cell.column);
+      if (cell.column + 1 < grid.list->size) push_once(cell.grid, cell.row, cell.column + 1);
+    }
+  }
+
+  Cell make_cell(uint32_t number, uint32_t row, uint32_t column) const {
+    const Grid& grid = grids_[number];
+    const Node& node = lattice_.nodes[grid.first + row];
+    Orientation way = orientation(node.span, grid.span);
+    double ceiling = base_rank(grid, node, way) + grid.list->ceilings[way][column];
+    return {ceiling, {}, number, row, column, false};
+  }
+
+  void score(Cell& cell) {
+    const Grid& grid = grids_[cell.grid];
+    Node& node = lattice_.nodes[grid.first + cell.row];
+    const Option& option = grid.list->options[cell.column];
+    Orientation way = orientation(node.span, grid.span);
+    cell.step = lm_.score(context_of(node), option, complete_);
+    cell.rank = base_rank(grid, node, way) + (option.score + option.enter[way] + cell.step.score);
+    cell.scored = true;
+  }
+
+  void push(const Cell& cell) {
+    queue_.push_back(cell);
+    std::push_heap(queue_.begin(), queue_.end());
+  }
+
+  void push_once(uint32_t grid, uint32_t row, uint32_t column) {
+    // A cell on the edge of its grid has only one neighbour that can push it.
+    bool inner = row > 0 && column > 0;
+    if (inner && !queued_.insert(extend_hash(grid, uint64_t(row) << 32 | column)).second) return;
+    Cell cell = make_cell(grid, row, column);
+    score(cell);  // Next to a popped cell, its ceiling would seldom keep it from the front.
+    push(cell);
+  }
+
+  static double base_rank(const Grid& grid, const Node& node, Orientation way) {
+    return node.score + grid.future + (grid.distortion + node.option->leave[way]);
+  }
+
+  LmScorer::Context context_of(Node& node) {
+    if (node.context.states == kNone) {
+      const Node& previous = lattice_.nodes[lattice_.arcs[node.arcs].previous];
+      node.context.states = lm_.store_states(previous.context, *node.option);
+    }
+    return node.context;
+  }
+
+  uint64_t group_key(const Grid& grid) const {
+    return extend_hash(coverages_.hash_with(grid.coverage, grid.span), grid.span.end);
+  }
+
+  uint64_t grid_key(const Grid& grid) const {
+    // Where the last phrase starts matters only while the next one could swap with it.
+    bool can_swap = !model_.reordering.empty() && grid.span.start > 0 &&
+                    !coverages_.has(grid.coverage, grid.span.start - 1);
+    return extend_hash(group_key(grid), can_swap ? grid.span.start : 0);
+  }
+
+  void add(uint32_t number, uint64_t key, uint32_t previous, const Option& option, double rank,
+           uint64_t lm_key) {
+    const Grid& grid = grids_[number];
+    Arc arc{rank - grid.future, &option, grid.span, previous, kNone};
+    stack_.add(key ^ lm_key ^ option.leave_key, arc, rank, lm_key, number);
+  }
+
+  void keep_survivors(int covered) {
+    const std::vector<Stack::Entry>& entries = stack_.survivors();
+    groups_.clear();
+    group_numbers_.clear();
+    memberships_.clear();
+    for (const Stack::Entry& entry : entries) {
+      const Grid& grid = grids_[entry.grid];
+      auto [number, is_new] = group_numbers_.insert(group_key(grid));
+      if (is_new) {
+        *number = uint32_t(groups_.size());
+        groups_.push_back({0, 0, coverages_.add(grid.coverage, grid.span), grid.future, {}});
+        std::fill_n(groups_.back().best_leave, kOrientations, -float(kInfinity));
+      }
+      ++groups_[*number].size;
+      memberships_.push_back(*number);
+    }
+    uint32_t next = uint32_t(lattice_.nodes.size());
+    for (Group& group : groups_) group.first = next, next += std::exchange(group.size, 0);
+    lattice_.nodes.resize(next);
+    for (size_t i = 0; i < entries.size(); ++i) {
+      Group& group = groups_[memberships_[i]];
+      const Arc& arc = lattice_.arcs[entries[i].arcs];
+      lattice_.nodes[group.first + group.size++] = {
+          arc.score, {entries[i].lm_key, kNone}, arc.option, arc.span, entries[i].arcs};
+      for (int way = 0; way < kOrientations; ++way)
+        group.best_leave[way] = std::max(group.best_leave[way], arc.option->leave[way]);
+    }
+    for (const Group& group : groups_) add_grids(group, covered);
+  }
+
+  const Model& model_;
+  OptionCache cache_;
+  SentenceOptions options_;
+  LmScorer lm_;
+  Coverages coverages_;
+  Lattice lattice_;
+  Stack stack_{lattice_.arcs};
+  bool complete_ = false;                   // The stack being filled is the last.
+  std::vector<Grid> grids_;                 // Those of the stack being filled.
+  std::vector<std::vector<Grid>> waiting_;  // Those of the next stacks, in a ring.
+  std::vector<std::pair<double, uint32_t>> order_;
+  std::vector<Cell> queue_;
+  HashMap<bool> queued_;
+  std::vector<Group> groups_;
+  HashMap<uint32_t> group_numbers_;
+  std::vector<uint32_t> memberships_;
+};
+
+}  // namespace nmtsmt::decoding

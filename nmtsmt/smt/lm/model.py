@@ -1,0 +1,87 @@
+"""Scoring text with an n-gram language model."""
+
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from nmtsmt.core.errors import InputError, require
+from nmtsmt.core.lines import StrPath, split_tokens
+from nmtsmt.core.output import atomic_path
+from nmtsmt.smt.compiled_files import cached, link_or_copy, read_blocks, starts_with
+from nmtsmt.smt.lm import _query
+
+_KENLM_MAGIC = b"mmap lm http://kheafield.com/code"
+
+
+def compile_lm(arpa: StrPath, out: StrPath) -> None:
+    """Write an ARPA file as a memory-mapped one. One that is compiled already is copied."""
+    if starts_with(arpa, _query.MAGIC):
+        _query.Model(Path(arpa))
+        link_or_copy(arpa, out)
+        return
+    if starts_with(arpa, _KENLM_MAGIC):
+        raise InputError(
+            "is a KenLM binary file, which the built-in decoder cannot read",
+            path=arpa,
+            remedy="Give the ARPA file that it was built from.",
+        )
+    with atomic_path(out) as temporary:
+        compiler = _query.ArpaCompiler(str(arpa), temporary)
+        for block in read_blocks(arpa):
+            compiler.feed(block)
+        compiler.finish()
+        with temporary.open("rb") as file:
+            os.fsync(file.fileno())
+
+
+def compiled_lm(path: StrPath) -> Path:
+    """``path`` if it is a compiled model, or else its compiled form in the cache."""
+    if starts_with(path, _query.MAGIC):
+        return Path(path)
+    return cached(path, f"lm{_query.VERSION}", lambda out: compile_lm(path, out))
+
+
+class LanguageModel:
+    """A back-off n-gram model."""
+
+    def __init__(self, model: "_query.Model | _KenLm") -> None:
+        self._model = model
+
+    @classmethod
+    def load(cls, path: StrPath) -> "LanguageModel":
+        """Open an ARPA file, a compiled one, or a KenLM binary file through kenlm."""
+        if starts_with(path, _KENLM_MAGIC):
+            return cls(_KenLm(path))
+        return cls(_query.Model(compiled_lm(path)))
+
+    @property
+    def order(self) -> int:
+        """The number of words in the longest n-gram."""
+        return self._model.order
+
+    def score(self, sentences: Sequence[str], threads: int = 1) -> np.ndarray:
+        """The natural-log probability of each tokenised sentence, its end included.
+
+        The tokens ``<s>`` and ``</s>`` count as unknown words, never as boundaries.
+        """
+        scores = np.empty(len(sentences))
+        self._model.score(list(sentences), scores, threads)
+        return scores
+
+
+class _KenLm:
+    def __init__(self, path: StrPath) -> None:
+        kenlm = require("kenlm", extra="kenlm", purpose=f"Reading the KenLM binary file {path}")
+        try:
+            self._model = kenlm.Model(os.fspath(path))
+        except OSError as error:
+            raise InputError(f"kenlm cannot load it ({error})", path=path) from None
+        self.order: int = self._model.order
+
+    def score(self, sentences: Sequence[str], out: np.ndarray, threads: int, /) -> None:
+        for row, sentence in enumerate(sentences):
+            words = ("<unk>" if w in ("<s>", "</s>") else w for w in split_tokens(sentence))
+            out[row] = math.log(10) * self._model.score(" ".join(words))

@@ -1,0 +1,70 @@
+// The compiled language model: a header, then one open hash table per order.
+//
+// There is no vocabulary. A word is the hash of its text, and an n-gram's key extends its last
+// word with the earlier ones, newest first, so a query finds longer matches one word at a time.
+#pragma once
+
+#include <cmath>
+
+#include "nmtsmt/core/native/mapped_file.hpp"
+#include "nmtsmt/core/native/text_hash.hpp"
+
+namespace nmtsmt::lm {
+
+constexpr FormatTag kFormat{{'\0', 'n', 'm', 't', 's', 'l', 'm', '\n'}, 1};
+constexpr uint32_t kMaxOrder = 9;
+
+// The special words are the hash of no text, so "<s>" in a sentence is just an unknown word.
+constexpr uint64_t kBegin = scramble(1), kEnd = scramble(2), kUnknown = scramble(3);
+
+struct Header {
+  FormatTag format;
+  uint32_t order;
+  uint32_t has_gaps;  // Pruning has removed some n-gram that a longer one ends with.
+  uint64_t slots[kMaxOrder];
+  uint64_t padding[4];  // To whole cache lines.
+};
+
+// Values are natural logarithms. A key of zero marks an empty slot.
+struct Entry {
+  uint64_t key;
+  float probability;
+  float backoff;  // Minus zero if no later word can depend on this n-gram.
+
+  bool matters_as_context() const { return backoff != 0 || !std::signbit(backoff); }
+};
+
+struct Table {
+  Entry* entries = nullptr;
+  uint64_t slots = 0;
+
+  // The key's entry, or the empty one where it belongs; null only if damage has filled the table.
+  Entry* slot(uint64_t key) const {
+    uint64_t at = scale_hash(key, slots);
+    for (uint64_t left = slots; left > 0; --left) {
+      if (entries[at].key == key || entries[at].key == 0) return entries + at;
+      if (++at == slots) at = 0;
+    }
+    return nullptr;
+  }
+
+  Entry* find(uint64_t key) const {
+    Entry* entry = slot(key);
+    return entry && entry->key ? entry : nullptr;
+  }
+
+  void prefetch(uint64_t key) const { __builtin_prefetch(entries + scale_hash(key, slots)); }
+};
+
+// Points tables[n - 1] at the n-grams of `file`.
+inline void locate_tables(const MappedFile& file, const Header& header, Table* tables) {
+  if (header.order < 1 || header.order > kMaxOrder) file.damaged();
+  uint64_t offset = sizeof(Header);
+  for (uint32_t n = 0; n < header.order; ++n) {
+    tables[n] = {file.array<Entry>(offset, header.slots[n]), header.slots[n]};
+    offset += header.slots[n] * sizeof(Entry);
+  }
+  if (offset != file.size()) file.damaged();
+}
+
+}  // namespace nmtsmt::lm

@@ -1,0 +1,86 @@
+// Queries of a compiled language model.
+#pragma once
+
+#include <algorithm>
+
+#include "nmtsmt/smt/lm/ngram_tables.hpp"
+
+namespace nmtsmt::lm {
+
+// The fewest words of history that any later probability depends on, newest first.
+struct State {
+  uint64_t key = 0;  // Equal for equal states.
+  uint32_t length = 0;
+  float backoffs[kMaxOrder - 1];
+  uint64_t words[kMaxOrder - 1];
+};
+
+class Model {
+ public:
+  explicit Model(const std::filesystem::path& path) : file_(path) {
+    file_.require_format(kFormat, "language model");
+    header_ = *file_.array<const Header>(0);
+    locate_tables(file_, header_, tables_);
+    unknown_ = tables_[0].find(kUnknown);
+    if (!unknown_) file_.damaged();
+    score(State(), kBegin, begin_);
+  }
+
+  uint32_t order() const { return header_.order; }
+  bool has_gaps() const { return header_.has_gaps; }
+  const State& begin() const { return begin_; }
+
+  // The log probability of `word` after `in`. `out` must be another object.
+  float score(const State& in, uint64_t word, State& out) const {
+    const Entry* entry = tables_[0].find(word);
+    if (!entry) entry = unknown_;
+    uint64_t key = entry->key;
+    float probability = 0;
+    uint32_t matched = 0;  // Words of history in the longest n-gram found.
+    out.key = out.length = 0;
+    for (uint32_t used = 0;; ++used) {
+      if (entry) probability = entry->probability, matched = used;
+      if (used + 1 == header_.order) break;
+      out.words[used] = used ? in.words[used - 1] : key;
+      out.backoffs[used] = entry ? entry->backoff : 0;
+      if (entry && entry->matters_as_context()) out.key = key, out.length = used + 1;
+      if (used == in.length) break;
+      key = extend_hash(key, in.words[used]);
+      entry = tables_[used + 1].find(key);
+      if (!entry && !header_.has_gaps) break;
+    }
+    for (uint32_t i = matched; i < in.length; ++i) probability += in.backoffs[i];
+    if (!std::isfinite(probability)) file_.damaged();
+    return probability;
+  }
+
+  // Starts to load what score(in, word) will need first.
+  void prefetch(const State& in, uint64_t word) const {
+    if (in.length > 0) tables_[1].prefetch(extend_hash(word, in.words[0]));
+  }
+
+  // The log probability of `count` words after `state`, which moves past them.
+  float advance(State& state, const uint64_t* words, size_t count) const {
+    float total = 0;
+    for (State next; count > 0; --count, state = next) total += score(state, *words++, next);
+    return total;
+  }
+
+  // The log probability of a whole sentence, its end included.
+  double sentence(const std::vector<uint64_t>& words) const {
+    State states[2] = {begin_, {}};
+    double total = 0;
+    for (size_t i = 0; i <= words.size(); ++i)
+      total += score(states[i % 2], i < words.size() ? words[i] : kEnd, states[(i + 1) % 2]);
+    return total;
+  }
+
+ private:
+  MappedFile file_;
+  Header header_;
+  Table tables_[kMaxOrder];
+  const Entry* unknown_;
+  State begin_;
+};
+
+}  // namespace nmtsmt::lm

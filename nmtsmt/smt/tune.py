@@ -1,0 +1,201 @@
+"""The decode-and-tune loop: decode, pool the lists, optimise, and keep the best weights."""
+
+import hashlib
+import logging
+import shutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath, read_parallel
+from nmtsmt.core.manifest import write_manifest
+from nmtsmt.core.nbest import NBest
+from nmtsmt.core.output import write_bytes
+from nmtsmt.core.progress import Progress, listening
+from nmtsmt.core.weights import Weights, write_weights
+from nmtsmt.metrics import Bleu, Metric, metric_named
+from nmtsmt.smt.decoder import Decoder
+from nmtsmt.smt.ini import MosesIni, read_ini
+from nmtsmt.smt.tune_settings import TuningSettings
+from nmtsmt.tuning import OPTIMIZERS, Problem
+
+logger = logging.getLogger(__name__)
+
+WEIGHTS = "weights"
+HISTORY = "tuning.json"
+_CHECKPOINTS = "tuning-checkpoints"
+_SMALLEST_MOVE = 1e-5
+
+Decode = Callable[[MosesIni, Sequence[str]], NBest]
+"""Gives the n-best lists of some sentences under a model's weights."""
+
+
+@dataclass(frozen=True)
+class _Iteration:
+    """One decoding of the development set. It is all that a resumed run needs."""
+
+    weights: np.ndarray
+    sizes: np.ndarray
+    values: np.ndarray
+    statistics: np.ndarray
+    scores: np.ndarray  # The tuning metric, then BLEU, of the first entries.
+
+    def save(self, path: Path) -> None:
+        with write_bytes(path) as stream:
+            np.savez(stream, **vars(self))
+
+    @classmethod
+    def load(cls, path: Path) -> "_Iteration":
+        with np.load(path) as arrays:
+            return cls(**arrays)
+
+
+def tune_smt(
+    ini_path: StrPath,
+    source: StrPath,
+    references: StrPath | Sequence[StrPath],
+    out_dir: StrPath,
+    settings: TuningSettings | None = None,
+    seed: int = 1,
+    threads: int = 1,
+    *,
+    decode: Decode | None = None,
+) -> Weights:
+    """Tune on tokenised text, and return the weights whose decoding scored best.
+
+    ``out_dir`` gets them as ``weights``, and every iteration's score in ``tuning.json``. An
+    interrupted run resumes after its last iteration. ``decode`` replaces the built-in decoder.
+    """
+    settings = settings or TuningSettings()
+    optimizer = OPTIMIZERS.get(settings.optimizer)()
+    metric = metric_named(settings.metric, "none")
+    files = [references] if isinstance(references, str | PathLike) else list(references)
+    sentences, *lines = _read_development_set(source, files)
+    ini = read_ini(ini_path)
+    features = {feature.name: feature.width for feature in ini.features if feature.tuneable}
+
+    def with_vector(vector: np.ndarray) -> MosesIni:
+        return ini.with_weights(Weights.from_vector(features, vector))
+
+    def decode_builtin(model: MosesIni, sentences: Sequence[str]) -> NBest:
+        return Decoder(model).decode(sentences, settings.search, settings.nbest, threads=threads)
+
+    out = Path(out_dir)
+    checkpoints = out / _CHECKPOINTS / _fingerprint(ini, [sentences, *lines], settings, seed)
+    history: list[_Iteration] = []
+    progress = Progress("Tuning the phrase-based model", settings.iterations)
+    vector = _normalized(Weights(ini.weights).vector(features))
+    for number in range(1, settings.iterations + 1):
+        checkpoint = checkpoints / f"{number}.npz"
+        if not checkpoint.exists():
+            with listening(lambda *_: None):
+                if history:
+                    start, problem = history[-1].weights, _pool(history, metric)
+                    own_seed = seed * 1000 + number
+                    found = optimizer.optimize(problem, start, seed=own_seed, threads=threads)
+                    vector = _normalized(found)
+                    if np.abs(vector - start).max() < _SMALLEST_MOVE or not vector.any():
+                        break
+                lists = (decode or decode_builtin)(with_vector(vector), sentences)
+                _measure(vector, lists, features, lines, metric, threads).save(checkpoint)
+        history.append(_Iteration.load(checkpoint))
+        logger.info("Tuning iteration %d: %s", number, _describe(history[-1], metric))
+        _write_history(out / HISTORY, history, features, metric)
+        progress.advance()
+
+    best = _best(history)
+    logger.info("Keeping iteration %d: %s", best + 1, _describe(history[best], metric))
+    weights = Weights(with_vector(history[best].weights).weights)
+    write_weights(out / WEIGHTS, weights)
+    shutil.rmtree(out / _CHECKPOINTS)
+    return weights
+
+
+def _read_development_set(source: StrPath, references: Sequence[StrPath]) -> list[Sequence[str]]:
+    if not references:
+        raise InputError("tuning needs a reference translation", path=source)
+    rows = list(read_parallel(source, *references))
+    if not any(row[0].strip() for row in rows):
+        raise InputError("there is no text to tune on", path=source, remedy="Give some sentences.")
+    return list(zip(*rows, strict=True))
+
+
+def _fingerprint(
+    ini: MosesIni, texts: Iterable[Sequence[str]], settings: TuningSettings, seed: int
+) -> str:
+    """Differs between runs that must not resume from each other's checkpoints."""
+    files = [f.path.stat() for f in ini.features if f.path is not None and f.path.exists()]
+    stamps = [(status.st_size, status.st_mtime_ns) for status in files]
+    parts = (ini, stamps, list(texts), settings.model_dump(exclude={"iterations"}), seed)
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _normalized(vector: np.ndarray) -> np.ndarray:
+    return vector / (np.abs(vector).sum() or 1.0)
+
+
+def _measure(
+    vector: np.ndarray,
+    lists: NBest,
+    features: Mapping[str, int],
+    references: Sequence[Sequence[str]],
+    metric: Metric,
+    threads: int,
+) -> _Iteration:
+    firsts = [texts[:1] for texts in lists.lists()]
+    scores = [m.score(m.statistics(firsts, references).sum(axis=0)) for m in (metric, Bleu("none"))]
+    return _Iteration(
+        weights=vector,
+        sizes=lists.sizes,
+        # Single precision hides rounding noise, so a derivation that comes again is seen to repeat.
+        values=lists.matrix(features).astype(np.float32),
+        statistics=metric.statistics(lists, references, threads=threads).astype(np.int32),
+        scores=np.array(scores),
+    )
+
+
+def _pool(history: Sequence[_Iteration], metric: Metric) -> Problem:
+    """Every iteration's lists together. The optimisers skip repeated feature vectors."""
+    segments = np.concatenate([np.repeat(np.arange(len(it.sizes)), it.sizes) for it in history])
+    order = np.argsort(segments, kind="stable")
+    return Problem(
+        np.cumsum([0, *np.sum([it.sizes for it in history], axis=0)]),
+        np.concatenate([it.values for it in history])[order],
+        np.concatenate([it.statistics for it in history])[order],
+        metric,
+    )
+
+
+def _best(history: Sequence[_Iteration]) -> int:
+    return int(np.argmax([iteration.scores[0] for iteration in history]))
+
+
+def _scores(iteration: _Iteration, metric: Metric) -> dict[str, float]:
+    return dict(zip((metric.name, Bleu.name), iteration.scores.tolist(), strict=True))
+
+
+def _describe(iteration: _Iteration, metric: Metric) -> str:
+    return ", ".join(f"{name} {score:.2f}" for name, score in _scores(iteration, metric).items())
+
+
+def _write_history(
+    path: Path, history: Sequence[_Iteration], features: Mapping[str, int], metric: Metric
+) -> None:
+    iterations = [
+        {
+            "iteration": number,
+            **_scores(iteration, metric),
+            "hypotheses": int(iteration.sizes.sum()),
+            "weights": {
+                name: row.tolist()
+                for name, row in Weights.from_vector(features, iteration.weights).items()
+            },
+        }
+        for number, iteration in enumerate(history, 1)
+    ]
+    content = {"metric": metric.name, "best": _best(history) + 1, "iterations": iterations}
+    write_manifest(path, "nmtsmt phrase-based tuning", 1, content)

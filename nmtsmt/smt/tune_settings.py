@@ -1,0 +1,25 @@
+"""Settings for the decode-and-tune loop."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from nmtsmt.smt.search_settings import MAX_HYPOTHESES, SearchSettings
+
+
+class TuningSettings(BaseModel):
+    """How a phrase-based model's weights are tuned."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    iterations: int = Field(
+        default=15, ge=1, description="Most times that the development set is decoded."
+    )
+    nbest: int = Field(
+        default=100, ge=2, le=MAX_HYPOTHESES, description="Distinct translations per sentence."
+    )
+    optimizer: str = Field(default="kbmira", description="kbmira, mert, pro or a registered name.")
+    metric: Literal["bleu", "chrf"] = Field(
+        default="bleu", description="What to maximise, on the tokenised text."
+    )
+    search: SearchSettings = Field(default=SearchSettings(), description="The decoder's search.")
