@@ -23,6 +23,10 @@ def read_manifest(path: StrPath, kind: str, version: int) -> dict[str, Any]:
         raise InputError(
             f"not JSON ({error.msg})", path=path, line=error.lineno, remedy=remedy
         ) from None
+    except (RecursionError, ValueError):
+        raise InputError(
+            "its nesting or one of its numbers is too large to read", path=path, remedy=remedy
+        ) from None
     if not isinstance(document, dict) or document.get("format") != kind:
         raise InputError(f"its format is not {kind!r}", path=path, remedy=remedy)
     found = document.get("version")

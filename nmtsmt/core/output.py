@@ -21,10 +21,17 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
     final = Path(path)
     if final.is_dir():
         raise InputError("is a folder", path=path, remedy="Name a file to write.")
-    temporary = _sibling(final)
+    if final.exists() and not final.is_file():
+        raise InputError(
+            "is a device or a pipe, which a finished file must not replace",
+            path=path,
+            remedy="Name an ordinary file.",
+        )
+    target = final.resolve()  # A link stays a link.
+    temporary = _sibling(target.with_name(final.name))
     try:
         yield temporary
-        temporary.replace(final)
+        temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
 
@@ -37,7 +44,11 @@ def atomic_directory(path: StrPath, *, marker: str) -> Iterator[Path]:
     which shows that it is an earlier result of the same kind.
     """
     final = Path(path).resolve()
-    if final.exists() and not (final / marker).exists() and (final.is_file() or any(final.iterdir())):
+    if (
+        final.exists()
+        and not (final / marker).exists()
+        and (final.is_file() or any(final.iterdir()))
+    ):
         raise InputError(
             f"already exists and has no {marker}, so it is not an earlier result to replace",
             path=path,

@@ -93,7 +93,7 @@ class LocalExecutor:
             # In case the supervisor was killed before it could do so itself.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
-        status = last.get("exit", {}).get("status", process.returncode)
+        status = last["exit"]["status"] if "exit" in last else process.returncode
         if status != 0 or "files" not in last:
             raise _failure(last.get("error"), status, Path(job.log), log_start)
         return Outcome(
