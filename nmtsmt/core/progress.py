@@ -49,3 +49,10 @@ def track(items: Iterable[T], description: str, total: float | None = None) -> I
     for item in items:
         yield item
         progress.advance()
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Hide the progress of inner loops, for a caller that reports on the whole."""
+    with listening(lambda *_: None):
+        yield

@@ -1,6 +1,6 @@
 """Names for interchangeable classes: built in, registered by a script, or from entry points."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib.metadata import EntryPoint, entry_points
 from typing import Generic, TypeVar
 
@@ -35,8 +35,8 @@ class Registry(Generic[T]):
         """Every name that ``get`` accepts."""
         return sorted({*self._builtin, *self._registered, *entry_points(group=self._group).names})
 
-    def get(self, name: str) -> T:
-        """The class called ``name``."""
+    def get(self, name: str, others: Iterable[str] = ()) -> T:
+        """The class called ``name``. An error lists ``others`` too, which the caller handles."""
         if name in self._registered:
             return self._registered[name]
         if name in self._builtin:
@@ -45,5 +45,5 @@ class Registry(Generic[T]):
             return point.load()
         raise InputError(
             f"there is no {self._kind} called {name!r}",
-            remedy=f"Choose one of: {', '.join(self.names())}.",
+            remedy=f"Choose one of: {', '.join([*others, *self.names()])}.",
         )

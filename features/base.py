@@ -1,0 +1,56 @@
+"""What a feature is, and adding features to a list."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.nbest import NBest
+
+
+class Feature(ABC):
+    """Scores every row of an n-best list."""
+
+    @abstractmethod
+    def compute(self, nbest: NBest, sources: Sequence[str]) -> Mapping[str, np.ndarray]:
+        """Named columns with one entry for each row of ``nbest``; one source for each segment."""
+
+
+class PairFeature(Feature):
+    """A feature that depends on source and hypothesis alone, so repeats are scored once."""
+
+    name: str
+
+    @abstractmethod
+    def score(self, sources: Sequence[str], hypotheses: Sequence[Sequence[str]]) -> ArrayLike:
+        """A number, or a row of numbers, for each hypothesis of each source in turn."""
+
+    def compute(self, nbest: NBest, sources: Sequence[str]) -> Mapping[str, np.ndarray]:
+        distinct: list[list[str]] = []
+        rows: list[int] = []
+        count = 0
+        for texts in nbest.lists():
+            index = {text: count + i for i, text in enumerate(dict.fromkeys(texts))}
+            rows.extend(index[text] for text in texts)
+            distinct.append(list(index))
+            count += len(index)
+        values = np.asarray(self.score(sources, distinct), np.float64)
+        if len(values) != count:
+            raise InputError(
+                f"the feature {self.name} gave {len(values)} scores for {count} hypotheses"
+            )
+        return {self.name: values[rows]}
+
+
+def add_features(nbest: NBest, sources: Sequence[str], features: Iterable[Feature]) -> NBest:
+    """The list with each feature's columns added."""
+    if len(sources) != len(nbest):
+        raise InputError(f"there are {len(sources)} sources for a list of {len(nbest)} segments")
+    for feature in features:
+        for name, values in feature.compute(nbest, sources).items():
+            if not np.isfinite(values).all():
+                raise InputError(f"the feature {name} gave a score that is not finite")
+            nbest = nbest.with_feature(name, values)
+    return nbest

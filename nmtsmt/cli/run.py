@@ -1,0 +1,34 @@
+"""``nmtsmt run``: from a folder of raw text to a translator."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nmtsmt.cli.options import Encoding, Threads
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    recipe: Annotated[str, typer.Argument(help="A YAML file, or demo, wmt19-small or wmt19.")],
+    work: Annotated[Path, typer.Option(metavar="DIR", help="The folder for all that is made.")],
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change one key of the recipe."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the steps, and run none of them.")
+    ] = False,
+    threads: Threads = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Train, combine and score the systems of a recipe. A rerun does only what changed."""
+    from nmtsmt.recipes import run as recipes
+    from nmtsmt.recipes.summary import print_plan, print_summary
+
+    if dry_run:
+        print_plan(recipes.dry_run(recipe, work, settings or ()))
+    else:
+        print_summary(recipes.run(recipe, work, settings or (), threads=threads), work)

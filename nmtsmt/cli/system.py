@@ -1,0 +1,88 @@
+"""``nmtsmt translate`` and ``score``: using trained models."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nmtsmt.cli.file_lists import FileListsCommand
+from nmtsmt.cli.options import Encoding, Threads
+
+app = typer.Typer()
+
+
+@app.command()
+def translate(
+    model: Annotated[Path, typer.Option(metavar="DIR", help="The model folder of a run.")],
+    system: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="smt, nmt, combined... Default: the best on dev."),
+    ] = None,
+    threads: Threads = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Translate raw text, from standard input to standard output."""
+    from nmtsmt.core.lines import read_lines
+    from nmtsmt.core.output import write_lines
+    from nmtsmt.core.progress import track
+    from nmtsmt.core.spool import checked_lines
+    from nmtsmt.pipeline.display import show_progress
+    from nmtsmt.system.translator import Translator
+
+    translator = Translator(model, threads=threads)
+    if sys.stdin.isatty():
+        for line in read_lines("-"):
+            write_lines("-", translator.translate([line], system))
+        return
+    with checked_lines("-") as (lines, count), show_progress():
+        write_lines("-", track(translator.translate(lines, system), "Translating", count))
+
+
+@app.command(cls=FileListsCommand)
+def score(
+    nbest: Annotated[Path, typer.Option(metavar="FILE", help="The n-best list.")],
+    source: Annotated[Path, typer.Option(metavar="FILE", help="The text that it translates.")],
+    model: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Use all features of a run's model folder.")
+    ] = None,
+    l2r: Annotated[
+        list[Path] | None, typer.Option(metavar="M...", help="Left-to-right neural models.")
+    ] = None,
+    r2l: Annotated[
+        list[Path] | None, typer.Option(metavar="M...", help="Right-to-left neural models.")
+    ] = None,
+    lex: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder with lex.e2f and lex.f2e.")
+    ] = None,
+    lm: Annotated[Path | None, typer.Option(metavar="FILE", help="A language model.")] = None,
+    consensus: Annotated[
+        bool, typer.Option("--consensus", help="Add the agreement with each system's list.")
+    ] = False,
+    feature: Annotated[
+        list[str] | None, typer.Option(metavar="NAME...", help="Features of installed plug-ins.")
+    ] = None,
+    tokenized: Annotated[
+        bool, typer.Option("--tokenized", help="The text is tokenised and truecased already.")
+    ] = False,
+    threads: Threads = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Print an n-best list with the reranking features added."""
+    from nmtsmt.features.registry import FEATURES
+    from nmtsmt.pipeline.display import show_progress
+    from nmtsmt.system.scoring import Scorer
+
+    with show_progress():
+        scorer = Scorer.load(
+            model,
+            l2r=l2r or (),
+            r2l=r2l or (),
+            lex=lex,
+            lm=lm,
+            consensus=consensus,
+            features=[FEATURES.get(name)() for name in feature or ()],
+            tokenized=tokenized,
+            threads=threads,
+        )
+        scorer.score_file(nbest, source, "-")

@@ -1,0 +1,181 @@
+"""From a YAML file and ``--set`` overrides to a validated recipe."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath, read_lines
+from nmtsmt.recipes.schema import Recipe
+
+_SHIPPED = Path(__file__).parent / "shipped"
+_MAX_DEPTH = 16
+_MAX_VALUES = 10_000
+
+Key = tuple[str, ...]
+
+
+def shipped_recipes() -> list[str]:
+    """The names that ``nmtsmt run`` accepts in place of a file."""
+    return sorted(path.stem for path in _SHIPPED.glob("*.yaml"))
+
+
+def load_recipe(recipe: StrPath, overrides: Sequence[str] | Mapping[str, Any] = ()) -> Recipe:
+    """Read a recipe, by path or shipped name. Overrides are ``KEY=VALUE``, or a mapping."""
+    document = _Document()
+    document.read_file(_locate(recipe, Path()), ())
+    if isinstance(overrides, Mapping):
+        for key, value in overrides.items():
+            document.set(tuple(key.split(".")), value, (f"the setting {key}", None))
+    else:
+        for override in overrides:
+            document.read_override(override)
+    return document.validate()
+
+
+def _locate(recipe: StrPath, folder: Path) -> Path:
+    if (folder / recipe).is_file():
+        return folder / recipe
+    if str(recipe) in shipped_recipes():
+        return _SHIPPED / f"{recipe}.yaml"
+    raise InputError(
+        f"there is no recipe file or shipped recipe called {str(recipe)!r}",
+        remedy=f"The shipped ones are: {', '.join(shipped_recipes())}.",
+    )
+
+
+class _Document:
+    """Nested settings that remember where each was written.
+
+    Scalars stay text for the schema to convert, so the language ``no`` is not false and ``3e-4``
+    is a number.
+    """
+
+    def __init__(self) -> None:
+        self._tree: dict[str, Any] = {}
+        self._places: dict[Key, tuple[str, int | None]] = {}
+        self._values = 0
+
+    def read_file(self, path: Path, children: tuple[Path, ...]) -> None:
+        if path.resolve() in children:
+            raise InputError("is its own base", path=path, remedy="Remove its `base` line.")
+        root = _compose("\n".join(read_lines(path, "utf-8")), str(path), numbered=True)
+        if not isinstance(root, yaml.MappingNode):
+            raise InputError("is not a recipe", path=path, remedy="Write `key: value` lines.")
+        for name, node in root.value:
+            if name.value == "base":
+                self.read_file(_locate(str(node.value), path.parent), (*children, path.resolve()))
+        root.value = [(name, node) for name, node in root.value if name.value != "base"]
+        self._read_node((), root, str(path), path.parent)
+
+    def read_override(self, override: str) -> None:
+        name, equals, text = override.partition("=")
+        key, origin = tuple(name.strip().split(".")), f"--set {override}"
+        if not equals:
+            raise InputError("expected KEY=VALUE", path=origin, remedy="For example: seed=2.")
+        if text.lstrip().startswith(("[", "{")) and (node := _compose(text, origin)):
+            self._read_node(key, node, origin, None)
+        else:
+            self.set(key, None if text in ("", "null") else text, (origin, None))
+
+    def _read_node(self, key: Key, node: yaml.Node, origin: str, folder: Path | None) -> None:
+        """``folder`` is the recipe file's, against which its data paths are resolved."""
+        line = node.start_mark.line + 1 if folder else None
+        if isinstance(node, yaml.MappingNode) and node.value:
+            seen = set()
+            for name, child in node.value:
+                line = name.start_mark.line + 1 if folder else None
+                child_key = (*key, *str(name.value).split("."))
+                self._count(len(child_key), origin)
+                if child_key in seen:
+                    cause = f"{'.'.join(child_key)} is set twice"
+                    raise InputError(cause, path=origin, line=line, remedy="Keep one.")
+                seen.add(child_key)
+                self._read_node(child_key, child, origin, folder)
+                self._places[child_key] = (origin, line)
+        elif not isinstance(node, yaml.MappingNode):
+            value = self._plain(node, origin, len(key))
+            if folder and isinstance(value, str) and Recipe.is_path(key):
+                value = str(folder / Path(value).expanduser())
+            self.set(key, value, (origin, line))
+
+    def _plain(self, node: yaml.Node, origin: str, depth: int) -> Any:
+        self._count(depth, origin)
+        if isinstance(node, yaml.SequenceNode):
+            return [self._plain(item, origin, depth + 1) for item in node.value]
+        if isinstance(node, yaml.MappingNode):
+            return {str(k.value): self._plain(v, origin, depth + 1) for k, v in node.value}
+        return None if node.tag.endswith(":null") else node.value
+
+    def _count(self, depth: int, origin: str) -> None:
+        """YAML aliases can nest a few lines without end."""
+        self._values += 1
+        if depth > _MAX_DEPTH or self._values > _MAX_VALUES:
+            raise InputError(
+                f"a recipe holds at most {_MAX_VALUES:,} values, {_MAX_DEPTH} levels deep",
+                path=origin,
+            )
+
+    def set(self, key: Key, value: Any, place: tuple[str, int | None]) -> None:
+        branch = self._tree
+        for depth, name in enumerate(key[:-1], 1):
+            if not isinstance(branch.get(name), dict):
+                branch[name] = {}
+                self._places[key[:depth]] = place
+            branch = branch[name]
+        branch[key[-1]] = value
+        self._places[key] = place
+
+    def validate(self) -> Recipe:
+        try:
+            return Recipe.model_validate(self._tree)
+        except ValidationError as failure:
+            # A misspelt key also leaves the right one missing; the misspelling is the cause.
+            error = min(failure.errors(), key=lambda e: e["type"] != "extra_forbidden")
+        key = tuple(map(str, error["loc"]))
+        name = ".".join(key)
+        if error["type"] == "missing":
+            raise InputError(f"the recipe needs {name}", remedy=f"Add --set {name}=VALUE.")
+        places = (self._places.get(key[:depth]) for depth in range(len(key), 0, -1))
+        origin, line = next(filter(None, places), (None, None))
+        if error["type"] == "extra_forbidden":
+            cause = f"there is no recipe key {name}"
+            raise InputError(cause, path=origin, line=line, remedy=_suggest(key))
+        reason = error["msg"].removeprefix("Value error, ")
+        if error["type"] == "value_error":
+            # These concern several keys together, so no single place is to blame.
+            raise InputError(f"{name}: {reason}" if name else reason)
+        if error["type"] == "model_type":
+            reason = f"It is a group of settings. {_suggest((*key, ''))}"
+        cause = f"{name} cannot be {error['input']!r}"
+        raise InputError(cause, path=origin, line=line, remedy=reason.rstrip(".") + ".")
+
+
+def _compose(text: str, origin: str, numbered: bool = False) -> yaml.Node | None:
+    try:
+        return yaml.compose(text, yaml.SafeLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise InputError(
+            f"not valid YAML ({getattr(error, 'problem', error)})",
+            path=origin,
+            line=mark.line + 1 if mark and numbered else None,
+            remedy="Indent with spaces, and close every bracket and quote.",
+        ) from None
+
+
+def _suggest(key: Key) -> str:
+    group: Any = Recipe
+    for name in key[:-1]:
+        if (field := group.model_fields.get(name)) is None:
+            break
+        kinds = (field.annotation, *getattr(field.annotation, "__args__", ()))
+        group = next((k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), group)
+    known = list(group.model_fields)
+    if close := difflib.get_close_matches(key[-1], known, n=1):
+        return f"Did you mean {'.'.join([*key[:-1], close[0]])}?"
+    return f"The keys there are: {', '.join(known)}."

@@ -1,0 +1,145 @@
+"""Steps that generate, score and rerank, with the parts and blocks that ``translate`` uses."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from nmtsmt.core.lines import count_lines, read_lines
+from nmtsmt.core.nbest import NBest
+from nmtsmt.core.nbest_io import read_nbest, read_nbest_blocks, write_nbest
+from nmtsmt.core.output import write_bytes, write_lines, write_text
+from nmtsmt.core.progress import Progress, silenced
+from nmtsmt.core.weights import read_weights, write_weights
+from nmtsmt.features.base import add_features
+from nmtsmt.metrics.report import corpus_scores
+from nmtsmt.recipes.files import link_files
+from nmtsmt.selection.rerank import rerank, tune
+from nmtsmt.system.description import (
+    BLOCK_LINES,
+    COMBINED,
+    WEIGHTS_FILE,
+    Description,
+    FeatureSpec,
+    GeneratorSpec,
+)
+from nmtsmt.system.generators import load_generator
+from nmtsmt.system.scorers import load_feature
+from nmtsmt.system.translator import in_blocks, pool
+from nmtsmt.text.processor import TextPair
+
+
+def _tracked_blocks(source: Path, description: str) -> Iterator[tuple[list[str], int]]:
+    """Blocks of sources under one progress bar, in place of a bar for each block."""
+    progress = Progress(description, count_lines(source))
+    for block, first_id in in_blocks(read_lines(source)):
+        with silenced():
+            yield block, first_id
+        progress.advance(len(block))
+
+
+def generate(
+    out: Path, source: Path, models: list[Path], spec: GeneratorSpec, threads: int
+) -> None:
+    """Write one generator's list."""
+    generator = load_generator(spec, models, threads)
+    blocks = _tracked_blocks(source, "Translating")
+    write_nbest(out / "nbest", (generator.candidates(*block) for block in blocks))
+
+
+def merge_lists(out: Path, lists: list[Path], names: list[str]) -> None:
+    """Write all generators' rows as one list."""
+    blocks = zip(*(read_nbest_blocks(path) for path in lists), strict=True)
+    write_nbest(out / "nbest", (pool(dict(zip(names, row, strict=True))) for row in blocks))
+
+
+def score(
+    out: Path, source: Path, models: list[Path], nbest: Path, spec: FeatureSpec, threads: int
+) -> None:
+    """Write one feature's values for every row: their names, and a matrix for each block."""
+    feature = load_feature(spec, models, threads)
+    blocks = zip(
+        _tracked_blocks(source, "Scoring"), read_nbest_blocks(nbest, BLOCK_LINES), strict=True
+    )
+    with write_bytes(out / "values.npy") as values:
+        for (sources, _), block in blocks:
+            scored = add_features(block, sources, [feature])
+            np.save(values, scored.values)
+    write_text(out / "features.json", json.dumps(scored.features))
+
+
+def join_columns(out: Path, nbest: Path, columns: list[Path]) -> None:
+    """Write the merged list with every feature."""
+
+    def matrices(folder: Path) -> Iterator[dict[str, np.ndarray]]:
+        widths = json.loads((folder / "features.json").read_bytes())
+        with (folder / "values.npy").open("rb") as file:
+            while file.peek(1):
+                *parts, _ = np.split(np.load(file), np.cumsum(list(widths.values())), axis=1)
+                yield dict(zip(widths, parts, strict=True))
+
+    def blocks() -> Iterator[NBest]:
+        lists = read_nbest_blocks(nbest, BLOCK_LINES)
+        for block, *features in zip(lists, *map(matrices, columns), strict=True):
+            for feature in features:
+                for name, values in feature.items():
+                    block = block.with_feature(name, values)
+            yield block
+
+    write_nbest(out / "nbest.gz", blocks())
+
+
+def tune_reranker(
+    out: Path, nbest: Path, reference: Path, optimizer: str, metric: str, seed: int, threads: int
+) -> None:
+    """Fit the reranker's weights on dev."""
+    weights = tune(
+        read_nbest(nbest),
+        [list(read_lines(reference))],
+        optimizer=optimizer,
+        metric=metric,
+        tokenize="none",
+        indicators=False,
+        seed=seed,
+        threads=threads,
+    )
+    write_weights(out / WEIGHTS_FILE, weights)
+
+
+def evaluate_set(
+    out: Path, nbest: Path, weights: Path, text: Path, reference: Path, systems: list[str]
+) -> None:
+    """Write each system's detokenised output, and their scores."""
+    reranker = read_weights(weights)
+    chosen: dict[str, list[str]] = {name: [] for name in systems}
+    for block in read_nbest_blocks(nbest, BLOCK_LINES):
+        chosen[COMBINED] += rerank(block, reranker)
+        for origin, name in enumerate(block.origin_names):
+            first_rows = block.best_rows((block.origins == origin).astype(int))
+            chosen[name] += [block.texts[row] for row in first_rows]
+    target = TextPair.load(text).target
+    references = [list(read_lines(reference))]
+    scores = {}
+    for name, tokens in chosen.items():
+        output = list(target.decode(tokens))
+        write_lines(out / f"{name}.txt", output)
+        scores[name] = corpus_scores(output, references, target.language)
+    write_text(out / "scores.json", json.dumps(scores))
+
+
+def assemble_model(
+    out: Path,
+    parts: dict[str, Path],
+    weights: Path,
+    dev: Path,
+    description: Description,
+    metric: str,
+) -> None:
+    """Gather all that ``translate`` needs, and name the system that was best on dev."""
+    for name, path in {**parts, WEIGHTS_FILE: weights}.items():
+        link_files(path, out / name)
+    scores = json.loads((dev / "scores.json").read_bytes())
+    # On a tie the earlier, single system wins: it is the faster one.
+    best = max(description.systems, key=lambda name: scores[name][metric])
+    description.model_copy(update={"best": best}).save(out)

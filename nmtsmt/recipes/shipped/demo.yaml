@@ -1,0 +1,21 @@
+# A few minutes on the Spanish and Brazilian Portuguese messages of Django and Plone.
+base: wmt19-small
+
+data:
+  demo: true
+
+text:
+  bpe_merges: 600
+  min_subword_count: 1
+
+smt:
+  tuning: {iterations: 3}
+  nbest: 30
+
+nmt:
+  beams: [2, 6]
+  model: {width: 96, feed_forward: 256, encoder_layers: 2, decoder_layers: 1}
+  training:
+    batch_tokens: 1000
+    max_epochs: 1
+    validate_every: 100

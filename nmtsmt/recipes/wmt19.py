@@ -1,0 +1,164 @@
+"""The graph of the WMT19 system: SMT and NMT generate, features score, KB-MIRA weighs."""
+
+from dataclasses import dataclass
+
+from nmtsmt.core.cpus import available_cpus
+from nmtsmt.pipeline.step import Output, Step
+from nmtsmt.recipes.data import raw_files
+from nmtsmt.recipes.nmt_steps import gpus_for, plan_nmt
+from nmtsmt.recipes.schema import Recipe
+from nmtsmt.recipes.smt_steps import plan_smt
+from nmtsmt.recipes.text_steps import Corpus, plan_corpus
+from nmtsmt.system.description import (
+    TEXT_FOLDER,
+    Description,
+    FeatureSpec,
+    GeneratorSpec,
+    NmtSpec,
+    SmtSpec,
+)
+
+# Named, not imported: a run that is already cached then never loads numpy or torch.
+_STEPS = "nmtsmt.recipes.rerank_steps"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A recipe's final outputs: the model folder, and a folder of results for each set."""
+
+    model: Output
+    evaluations: dict[str, Output]
+    copies: dict[str, Output]
+    """Further files for the user, by their place in the work folder."""
+
+    @property
+    def targets(self) -> list[Output]:
+        """All that has to be made."""
+        return [self.model, *self.evaluations.values()]
+
+
+def plan(recipe: Recipe) -> Plan:
+    """Expand a recipe into steps."""
+    corpus = plan_corpus(recipe, raw_files(recipe))
+    smt = plan_smt(recipe, corpus)
+    neural = plan_nmt(recipe, corpus, smt.reverse)
+    models = {f"nmt/{name}": folder for name, folder in neural.items()}
+    models |= {"smt": smt.tuned, "lex": smt.lex, "parallel-lm.bin": smt.parallel_lm}
+    description = Description(
+        generators=_generators(recipe, list(neural)), features=_features(recipe, list(neural))
+    )
+    lists = {name: _plan_lists(name, recipe, corpus, description, models) for name in corpus.sets}
+    tuning = Step(
+        "rerank.tune",
+        f"{_STEPS}:tune_reranker",
+        {"nbest": lists["dev"], "reference": corpus.sets["dev"][1]},
+        {
+            "optimizer": recipe.rerank.optimizer,
+            "metric": recipe.rerank.metric,
+            "seed": recipe.seed,
+        },
+        memory_gib=2,
+        priority=2,
+    )
+    weights = tuning / "weights.txt"
+    evaluations = {
+        name: Step(
+            f"evaluate.{name}",
+            f"{_STEPS}:evaluate_set",
+            {
+                "nbest": lists[name],
+                "weights": weights,
+                "text": corpus.text,
+                "reference": corpus.raw_sets[name][1],
+            },
+            {"systems": description.systems},
+        )
+        / "."
+        for name in lists
+    }
+    used = {path for s in (*description.generators, *description.features) for path in s.models}
+    parts = {path: models[path] for path in sorted(used)} | {TEXT_FOLDER: corpus.text}
+    model = Step(
+        "model",
+        f"{_STEPS}:assemble_model",
+        {"parts": parts, "weights": weights, "dev": evaluations["dev"]},
+        {"description": description, "metric": recipe.rerank.metric},
+    )
+    copies = {f"nbest/{name}.nbest.gz": nbest for name, nbest in lists.items()}
+    for name, (source, reference) in corpus.raw_sets.items():
+        copies |= {f"sets/source.{name}.txt": source, f"sets/reference.{name}.txt": reference}
+    return Plan(model / ".", evaluations, copies)
+
+
+def _generators(recipe: Recipe, neural: list[str]) -> tuple[GeneratorSpec, ...]:
+    """SMT, the ensemble, and each neural model that is not the whole ensemble."""
+    members = [name for name in neural if name.startswith("l2r")]
+    groups = {"nmt": members} | {name: [name] for name in neural if [name] != members}
+    return (
+        SmtSpec(name="smt", models=("smt",), search=recipe.smt.search, nbest=recipe.smt.nbest),
+        *(
+            NmtSpec(
+                name=name,
+                models=tuple(f"nmt/{model}" for model in models),
+                beams=recipe.nmt.beams,
+                normalize=recipe.nmt.normalize,
+            )
+            for name, models in groups.items()
+        ),
+    )
+
+
+def _features(recipe: Recipe, neural: list[str]) -> tuple[FeatureSpec, ...]:
+    def scorers(direction: str) -> list[FeatureSpec]:
+        return [
+            FeatureSpec(
+                kind="neural",
+                name=name.upper(),
+                models=(f"nmt/{name}",),
+                per_subword=recipe.rerank.per_subword,
+            )
+            for name in neural
+            if name.startswith(direction)
+        ]
+
+    builtin = {
+        "L2R": scorers("l2r"),
+        "R2L": scorers("r2l"),
+        "LEX": [FeatureSpec(kind="lex", name="LEX", models=("lex",), lexical=recipe.rerank.lex)],
+        "LM": [FeatureSpec(kind="lm", name="LM", models=("smt",))],
+        "LEN": [FeatureSpec(kind="len", name="LEN")],
+        "SMT": [FeatureSpec(kind="smt", name="SMT", models=("smt",))],
+        "PARALLEL_LM": [FeatureSpec(kind="lm", name="PARALLEL_LM", models=("parallel-lm.bin",))],
+        "CONSENSUS": [FeatureSpec(kind="consensus", name="CONSENSUS")],
+    }
+    return tuple(
+        spec
+        for name in dict.fromkeys(recipe.rerank.features)
+        for spec in builtin.get(name, [FeatureSpec(kind="plugin", name=name)])
+    )
+
+
+def _plan_lists(
+    name: str, recipe: Recipe, corpus: Corpus, description: Description, models: dict[str, Output]
+) -> Output:
+    """One set's merged and scored list. Each generator and feature is a step of its own."""
+    source = corpus.sets[name][0]
+
+    def step(action: str, spec: GeneratorSpec | FeatureSpec, **inputs: Output) -> Step:
+        return Step(
+            f"{action}.{name}.{spec.name}",
+            f"{_STEPS}:{action}",
+            {"source": source, "models": [models[path] for path in spec.models], **inputs},
+            {"spec": spec},
+            threads=max(available_cpus() // 4, 1),
+            gpus=gpus_for(recipe) if spec.kind in ("nmt", "neural") else 0,
+            # Dev goes first, so that tuning runs beside the other sets.
+            priority=0.5 if name == "dev" else 0,
+        )
+
+    lists = [step("generate", spec) / "nbest" for spec in description.generators]
+    names = [spec.name for spec in description.generators]
+    merged = Step(f"merge.{name}", f"{_STEPS}:merge_lists", {"lists": lists}, {"names": names})
+    columns = [step("score", spec, nbest=merged / "nbest") / "." for spec in description.features]
+    inputs = {"nbest": merged / "nbest", "columns": columns}
+    return Step(f"list.{name}", f"{_STEPS}:join_columns", inputs) / "nbest.gz"

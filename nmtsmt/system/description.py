@@ -1,0 +1,123 @@
+"""What a model folder holds: the content of its ``system.json``."""
+
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.manifest import read_manifest, write_manifest
+from nmtsmt.features.settings import LexicalSettings
+from nmtsmt.smt.search_settings import SearchSettings
+
+MANIFEST = "system.json"
+TEXT_FOLDER = "text"
+WEIGHTS_FILE = "weights.txt"
+COMBINED = "combined"
+BLOCK_LINES = 250
+"""Sources are always taken in blocks of this size, so a run and ``translate`` batch alike."""
+
+_FORMAT, _VERSION = "nmtsmt-system", 1
+
+
+def _inside_folder(path: str) -> str:
+    if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
+        raise ValueError(f"the path {path} leaves the model folder")
+    return path
+
+
+ModelPath = Annotated[str, AfterValidator(_inside_folder)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class SmtSpec(_Part):
+    """A phrase-based generator. ``models`` holds the folder of its compiled model."""
+
+    kind: Literal["smt"] = "smt"
+    name: str
+    models: tuple[ModelPath]
+    search: SearchSettings
+    nbest: int = Field(ge=1)
+
+
+class NmtSpec(_Part):
+    """One neural model or an ensemble: a list from each beam, of which the first is its own."""
+
+    kind: Literal["nmt"] = "nmt"
+    name: str
+    models: tuple[ModelPath, ...] = Field(min_length=1)
+    beams: tuple[Annotated[int, Field(ge=1)], ...] = Field(min_length=1)
+    normalize: float
+
+
+GeneratorSpec = Annotated[SmtSpec | NmtSpec, Field(discriminator="kind")]
+
+
+class FeatureSpec(_Part):
+    """A reranking feature. A ``plugin`` is looked up by its name."""
+
+    kind: Literal["neural", "lex", "lm", "smt", "len", "consensus", "plugin"]
+    name: str
+    models: tuple[ModelPath, ...] = Field(default=(), max_length=1)
+    per_subword: bool = False
+    lexical: LexicalSettings | None = None
+
+    @model_validator(mode="after")
+    def _has_its_model(self) -> Self:
+        if bool(self.models) != (self.kind in ("neural", "lex", "lm", "smt")):
+            raise ValueError(f"the feature {self.name} has the wrong number of models")
+        return self
+
+
+class Description(_Part):
+    """The generators and features of a translator, and which system was best on dev."""
+
+    generators: tuple[GeneratorSpec, ...] = Field(min_length=1)
+    features: tuple[FeatureSpec, ...]
+    best: str = COMBINED
+
+    @property
+    def systems(self) -> list[str]:
+        """The names that ``translate`` accepts."""
+        return [*(generator.name for generator in self.generators), COMBINED]
+
+    def save(self, folder: Path) -> None:
+        """Write ``system.json`` into ``folder``."""
+        write_manifest(folder / MANIFEST, _FORMAT, _VERSION, self.model_dump(mode="json"))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """Read a folder's ``system.json``."""
+        path = folder / MANIFEST
+        if not path.is_file():
+            raise InputError(
+                f"is not a model folder: it has no {MANIFEST}",
+                path=folder,
+                remedy="Give the folder WORK/model that `nmtsmt run` wrote, or a copy of it.",
+            )
+        _check_links(folder)
+        content = read_manifest(path, _FORMAT, _VERSION)
+        del content["format"], content["version"]
+        try:
+            return cls.model_validate(content)
+        except ValidationError as failure:
+            error = failure.errors()[0]
+            raise InputError(
+                f"{'.'.join(map(str, error['loc']))}: {error['msg']}",
+                path=path,
+                remedy="Copy the model folder again.",
+            ) from None
+
+
+def _check_links(folder: Path) -> None:
+    root = folder.resolve()
+    for path in folder.rglob("*"):
+        if path.is_symlink() and not path.resolve().is_relative_to(root):
+            raise InputError(
+                "is a link that leaves the model folder",
+                path=path,
+                remedy="Replace it with a copy of the file, if you trust it.",
+            )

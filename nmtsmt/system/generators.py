@@ -1,0 +1,86 @@
+"""The systems that propose translations, behind one interface. All work on tokens."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from nmtsmt.core.nbest import NBest
+from nmtsmt.system.description import GeneratorSpec, NmtSpec, SmtSpec
+
+
+class Generator(Protocol):
+    """Proposes translations. ``first_id`` is the number of lines before these."""
+
+    def best(self, sources: Sequence[str], first_id: int) -> Sequence[str]:
+        """Its own translation of each source."""
+
+    def candidates(self, sources: Sequence[str], first_id: int) -> NBest:
+        """A list for each source, which starts with its own translation."""
+
+
+def load_generator(spec: GeneratorSpec, models: Sequence[Path], threads: int) -> Generator:
+    """Load a generator from the places where its ``spec.models`` lie."""
+    if isinstance(spec, SmtSpec):
+        return _SmtGenerator(spec, models[0], threads)
+    return _NmtGenerator(spec, models, threads)
+
+
+class _SmtGenerator:
+    def __init__(self, spec: SmtSpec, folder: Path, threads: int) -> None:
+        from nmtsmt.smt.decoder import Decoder
+
+        self._spec = spec
+        self._decoder = Decoder.load(folder / "moses.ini")
+        self._threads = threads
+
+    def _decode(self, sources: Sequence[str], first_id: int, nbest: int) -> NBest:
+        lists = self._decoder.decode(sources, self._spec.search, nbest, threads=self._threads)
+        return replace(lists, first_id=first_id)
+
+    def best(self, sources: Sequence[str], first_id: int) -> Sequence[str]:
+        return self._decode(sources, first_id, 1).texts
+
+    def candidates(self, sources: Sequence[str], first_id: int) -> NBest:
+        return self._decode(sources, first_id, self._spec.nbest)
+
+
+class _NmtGenerator:
+    def __init__(self, spec: NmtSpec, folders: Sequence[Path], threads: int) -> None:
+        from nmtsmt.nmt.model import NmtModel
+
+        self._spec = spec
+        self._models = [NmtModel.load(folder) for folder in folders]
+        self._threads = threads
+
+    def _search(self, sources: Sequence[str], first_id: int, beam: int, nbest: int) -> NBest:
+        from nmtsmt.nmt.search import beam_search
+
+        return beam_search(
+            self._models,
+            sources,
+            beam,
+            nbest,
+            self._spec.normalize,
+            threads=self._threads,
+            first_id=first_id,
+        )
+
+    def best(self, sources: Sequence[str], first_id: int) -> Sequence[str]:
+        return self._search(sources, first_id, self._spec.beams[0], 1).texts
+
+    def candidates(self, sources: Sequence[str], first_id: int) -> NBest:
+        lists = [self._search(sources, first_id, beam, beam) for beam in self._spec.beams]
+        joined = NBest.concatenate(lists)
+        segments = np.concatenate([nbest.row_segments for nbest in lists])
+        order = np.argsort(segments, kind="stable")
+        return replace(
+            lists[0],
+            offsets=sum((nbest.offsets for nbest in lists[1:]), lists[0].offsets),
+            texts=[joined.texts[row] for row in order.tolist()],
+            values=joined.values[order],
+            totals=joined.totals[order],
+            origins=joined.origins[order],
+        )
