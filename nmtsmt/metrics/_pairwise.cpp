@@ -156,4 +156,5 @@ NB_MODULE(_pairwise, module) {
       .def(nb::init<Vector<const uint32_t>, Vector<const int64_t>, Vector<const int64_t>>());
   bind<Chrf>(module, "Chrf");
   bind<Bleu>(module, "Bleu");
+  bind<Bleu13a>(module, "Bleu13a");
 }

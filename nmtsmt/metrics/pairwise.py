@@ -4,7 +4,8 @@ The scores are those of ``sacrebleu.sentence_chrf`` and ``sacrebleu.sentence_ble
 composing accents (NFC). ``tokenize`` names a sacreBLEU tokeniser and matters for BLEU only.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from unicodedata import normalize
 
 import numpy as np
@@ -12,9 +13,9 @@ from numpy.typing import ArrayLike
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.metrics import _pairwise
+from nmtsmt.metrics.tokenizers import load_tokenizer
 from nmtsmt.metrics.votes import Votes
 
-_KERNELS = {"chrf": _pairwise.Chrf, "bleu": _pairwise.Bleu}
 _INSTRUCTIONS = _pairwise.supported_instructions()[-1]
 
 
@@ -46,7 +47,7 @@ def exact_scores(
     """``expected_scores`` for lists whose votes are counted."""
     packed = _pack(votes.texts, votes.offsets, metric, tokenize)
     others, own = np.empty((2, len(votes.texts)))
-    _KERNELS[metric].sums(packed, votes.weights, others, own, threads, _INSTRUCTIONS)
+    _kernel(metric, tokenize).sums(packed, votes.weights, others, own, threads, _INSTRUCTIONS)
     return votes.means(others, own, include_self)
 
 
@@ -57,7 +58,7 @@ def aggregated_scores(
     packed = _pack(votes.texts, votes.offsets, metric, tokenize)
     scores = np.empty(len(votes.texts))
     withheld = votes.withheld(include_self)
-    _KERNELS[metric].aggregated(packed, votes.weights, withheld, scores, threads)
+    _kernel(metric, tokenize).aggregated(packed, votes.weights, withheld, scores, threads)
     return scores[votes.text_of_row]
 
 
@@ -80,20 +81,26 @@ def pairwise_scores(
     columns = rows if references is None else number(references)
     packed = _pack(list(numbers), np.array([0, len(numbers)], np.int64), metric, tokenize)
     scores = np.empty((distinct_hypotheses, len(numbers)))
-    _KERNELS[metric].matrix(packed, scores, threads, _INSTRUCTIONS)
+    _kernel(metric, tokenize).matrix(packed, scores, threads, _INSTRUCTIONS)
     return scores[np.ix_(rows, columns)]
 
 
-def _pack(texts: list[str], offsets: np.ndarray, metric: str, tokenize: str) -> _pairwise.Lists:
-    if metric not in _KERNELS:
-        raise InputError(
-            f"there is no pairwise metric called {metric!r}",
-            remedy=f"Choose one of: {', '.join(_KERNELS)}.",
-        )
-    if metric == "bleu":
-        from sacrebleu.metrics import BLEU
+@cache
+def python_tokenizer(tokenize: str) -> Callable[[str], str] | None:
+    """sacreBLEU's tokeniser of that name; None for the two that the kernel has itself."""
+    return None if tokenize in ("none", "13a") else load_tokenizer(tokenize)
 
-        tokenizer = BLEU(tokenize=tokenize).tokenizer
+
+def _kernel(metric: str, tokenize: str) -> "type[_pairwise._Kernel]":
+    if metric == "chrf":
+        return _pairwise.Chrf
+    if metric == "bleu":
+        return _pairwise.Bleu13a if tokenize == "13a" else _pairwise.Bleu
+    raise InputError(f"there is no metric called {metric!r}", remedy="Choose bleu or chrf.")
+
+
+def _pack(texts: list[str], offsets: np.ndarray, metric: str, tokenize: str) -> _pairwise.Lists:
+    if metric == "bleu" and (tokenizer := python_tokenizer(tokenize)):
         texts = [tokenizer(text.rstrip()) for text in texts]
     code_points = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), "<u4")
     return _pairwise.Lists(code_points, np.cumsum([0, *map(len, texts)], dtype=np.int64), offsets)

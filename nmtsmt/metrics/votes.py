@@ -57,20 +57,23 @@ class Votes:
             return np.zeros(len(self.texts))
         return self.weights / np.bincount(self.text_of_row, minlength=len(self.texts))
 
+    def sum_of_others(self, values: np.ndarray) -> np.ndarray:
+        """For each text, the sum of ``values`` over the other texts of its segment."""
+        sums = np.zeros_like(values)
+        for segment in self.segments():
+            # Summed from both ends: subtracting a dominant vote from the total would lose the rest.
+            sums[segment][1:] += values[segment][:-1].cumsum(axis=0)
+            sums[segment][:-1] += values[segment][:0:-1].cumsum(axis=0)[::-1]
+        return sums
+
     def means(self, others: np.ndarray, own: np.ndarray, include_self: bool) -> np.ndarray:
         """Each row's mean score; 0 where nobody votes.
 
         ``others`` is each text's vote-weighted sum of scores against the other texts of its
         segment, and ``own`` its score against itself.
         """
-        other_votes = np.zeros(len(self.texts))
-        for segment in self.segments():
-            # Summed from both ends: subtracting a dominant vote from the total would lose the rest.
-            weights, sums = self.weights[segment], other_votes[segment]
-            sums[1:] += weights[:-1].cumsum()
-            sums[:-1] += weights[:0:-1].cumsum()[::-1]
         text = self.text_of_row
         copies = self.weights[text] - (0 if include_self else self.row_weights)
-        voters = other_votes[text] + copies
+        voters = self.sum_of_others(self.weights)[text] + copies
         total = others[text] + copies * own[text]
         return np.divide(total, voters, out=np.zeros(len(text)), where=voters > 0)

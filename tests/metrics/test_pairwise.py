@@ -25,6 +25,8 @@ PIECES = [
     "😀",
     ",",
     "1.5",
+    "&amp;",
+    "-",
     " ",
     "\t",
     "\u00a0",
@@ -162,7 +164,7 @@ def test_aggregation_scores_against_mean_counts(metric, include_self, candidates
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"metric": "ter"}, "chrf, bleu"),
+        ({"metric": "ter"}, "bleu or chrf"),
         ({"weights": [1]}, "1 weights for 2 candidates"),
         ({"weights": [1, -1]}, "negative"),
         ({"weights": [1, np.nan]}, "not finite"),

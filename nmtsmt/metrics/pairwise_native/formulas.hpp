@@ -63,6 +63,10 @@ struct Bleu {
   }
 };
 
+struct Bleu13a : Bleu {
+  static constexpr auto split = words_13a;
+};
+
 template <class Metric>
 Totals<Metric::kOrders> totals_of(const Texts& texts, size_t text) {
   Totals<Metric::kOrders> totals;

@@ -1,12 +1,13 @@
 // Numbers the n-grams of one list of texts, order by order.
 #pragma once
 
-#include <Python.h>
-
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
+
+#include "nmtsmt/metrics/tokenize_13a.hpp"
 
 namespace nmtsmt::pairwise {
 
@@ -21,9 +22,6 @@ struct Texts {
     return length(text) < order ? 0 : length(text) - order + 1;
   }
 };
-
-// White space is Python's, as sacreBLEU uses str.split. The test needs no GIL.
-inline bool is_space(char32_t character) { return Py_UNICODE_ISSPACE(character); }
 
 inline Texts characters(const std::vector<std::u32string_view>& lines) {
   Texts texts;
@@ -53,6 +51,13 @@ inline Texts words(const std::vector<std::u32string_view>& lines) {
     texts.starts.push_back(texts.symbols.size());
   }
   return texts;
+}
+
+inline Texts words_13a(const std::vector<std::u32string_view>& lines) {
+  std::vector<std::u32string> tokenized(lines.begin(), lines.end());
+  Tokenizer13a tokenize;
+  for (auto& line : tokenized) tokenize(line);
+  return words({tokenized.begin(), tokenized.end()});
 }
 
 // An n-gram is its prefix's number and one more symbol, so keys are exact at any order.

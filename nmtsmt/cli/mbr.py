@@ -1,0 +1,80 @@
+"""``nmtsmt mbr``: minimum Bayes risk selection."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nmtsmt.cli.file_lists import FileListsCommand
+from nmtsmt.cli.options import Encoding, Threads
+
+app = typer.Typer()
+
+
+@app.command(cls=FileListsCommand)
+def mbr(
+    systems: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE...", help="One output for each segment: text or JSON Lines."),
+    ] = None,
+    nbest: Annotated[
+        list[str] | None, typer.Option(metavar="FILE...", help="N-best lists, joined by id.")
+    ] = None,
+    candidates: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="All candidates, one on each line.")
+    ] = None,
+    per_source: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Lines of --candidates for each segment.")
+    ] = None,
+    source: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The source text; COMET needs it.")
+    ] = None,
+    utility: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME[:MODEL][=WEIGHT]",
+            help="chrf (the default), bleu, comet or embedding. Several give a weighted mean.",
+        ),
+    ] = None,
+    exclude_self: Annotated[
+        bool, typer.Option("--exclude-self", help="A candidate is not its own reference.")
+    ] = False,
+    aggregate: Annotated[
+        bool, typer.Option("--aggregate", help="Approximate: score against one mean reference.")
+    ] = False,
+    centroids: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="K", help="Approximate COMET: score against K cluster means."),
+    ] = None,
+    tokenize: Annotated[
+        str, typer.Option(metavar="NAME", help="BLEU's tokeniser: 13a, none, ja-mecab, zh...")
+    ] = "13a",
+    scores: Annotated[
+        bool, typer.Option("--scores", help="Print JSON Lines with every candidate's score.")
+    ] = False,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Do only part I of N, counted from 1.")
+    ] = None,
+    threads: Threads = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Print, for each segment, the candidate that agrees most with the others."""
+    from nmtsmt.core.output import write_lines
+    from nmtsmt.selection.mbr.decision import Mbr, require_source
+    from nmtsmt.selection.mbr.inputs import CandidateFiles
+    from nmtsmt.selection.mbr.stream import Shard, output_lines, plan_segments
+
+    utility = utility or ["chrf"]
+    files = CandidateFiles(systems or (), nbest or (), candidates, per_source, source)
+    if source is None:
+        require_source(utility)
+    planned = plan_segments(files, None if shard is None else Shard.parse(shard))
+    rule = Mbr(
+        utility,
+        include_self=not exclude_self,
+        aggregate=aggregate,
+        centroids=centroids,
+        tokenize=tokenize,
+        threads=threads,
+    )
+    write_lines("-", output_lines(rule, files, planned, with_scores=scores))

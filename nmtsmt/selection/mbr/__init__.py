@@ -1,0 +1,1 @@
+"""Minimum Bayes risk selection: the candidate that agrees most with the others."""

@@ -1,0 +1,139 @@
+"""The decision rule, for one utility or a weighted mixture."""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.errors import InputError
+from nmtsmt.metrics.votes import Votes
+from nmtsmt.selection.mbr.utility import UTILITIES, Batch, Utility, UtilitySettings
+
+_log = logging.getLogger(__name__)
+
+
+class Term(NamedTuple):
+    """One utility of a mixture."""
+
+    name: str
+    model: str | None
+    weight: float
+
+
+def parse_term(text: str) -> Term:
+    """Read ``NAME[:MODEL][=WEIGHT]``. A model's path may itself hold ``:`` and ``=``."""
+    head, equals, tail = text.rpartition("=")
+    try:
+        utility, weight = (head, float(tail)) if equals else (text, 1.0)
+    except ValueError:
+        utility, weight = text, 1.0 if ":" in head else math.nan
+    if not 0 < weight < math.inf:
+        raise InputError(
+            f"the weight in {text!r} is not a number above zero",
+            remedy="Write a utility as NAME[:MODEL][=WEIGHT], like chrf=0.5.",
+        )
+    name, _, model = utility.partition(":")
+    return Term(name, model or None, weight)
+
+
+def require_source(utilities: Sequence[str]) -> None:
+    """Stop if one of the utilities cannot do without the source; no model is loaded."""
+    for term in map(parse_term, utilities):
+        if UTILITIES.get(term.name).needs_source:
+            raise InputError(
+                f"the utility {term.name} needs the source text", remedy="Give it with --source."
+            )
+
+
+class Mbr:
+    """Chooses the candidate with the highest mean utility against its own list.
+
+    ``utility`` is ``NAME[:MODEL][=WEIGHT]``, or several of those for their weighted mean.
+    Every candidate is a vote, copies too; without ``include_self`` none votes for itself.
+    ``aggregate`` scores against one mean reference, and ``centroids`` against that many.
+    ``tokenize`` names sacreBLEU's tokeniser for BLEU.
+
+    >>> Mbr("chrf").select([["a cat sat", "the cat sat", "the cat sits"]])
+    ['the cat sat']
+    """
+
+    def __init__(
+        self,
+        utility: str | Sequence[str] = "chrf",
+        *,
+        include_self: bool = True,
+        aggregate: bool = False,
+        centroids: int | None = None,
+        tokenize: str = "13a",
+        threads: int | None = None,
+    ) -> None:
+        self._names = [utility] if isinstance(utility, str) else list(utility)
+        if not self._names:
+            raise InputError("no utility is named", remedy="Try chrf.")
+        if centroids is not None and (aggregate or centroids < 1):
+            raise InputError(
+                "centroids and aggregation exclude each other" if aggregate else "no centroids",
+                remedy="Ask for aggregation, or for one or more centroids.",
+            )
+        settings = UtilitySettings(
+            None, include_self, aggregate, centroids, tokenize, threads or available_cpus()
+        )
+        terms = [parse_term(name) for name in self._names]
+        kinds = [UTILITIES.get(term.name) for term in terms]
+        approximation = "aggregate" if aggregate else "centroids" if centroids else None
+        self._mixture: list[tuple[Term, Utility]] = []
+        for term, kind in zip(terms, kinds, strict=True):
+            if approximation and approximation not in kind.approximations:
+                _log.warning("%s has no use for --%s; it stays exact", term.name, approximation)
+            self._mixture.append((term, kind(replace(settings, model=term.model))))
+
+    @property
+    def batch_rows(self) -> int:
+        """About how many candidates to pass at once, when there are too many for one call."""
+        return min(utility.batch_rows for _, utility in self._mixture)
+
+    def select(
+        self, candidates: Sequence[Sequence[str]], sources: Sequence[str] | None = None
+    ) -> list[str]:
+        """Each list's best candidate, as it came: the first of equals, or "" from an empty list."""
+        return [
+            texts[int(scores.argmax())] if len(texts) else ""
+            for texts, scores in zip(candidates, self.scores(candidates, sources), strict=True)
+        ]
+
+    def scores(
+        self,
+        candidates: Sequence[Sequence[str]],
+        sources: Sequence[str] | None = None,
+        *,
+        weights: ArrayLike | None = None,
+        first_line: int = 1,
+    ) -> list[np.ndarray]:
+        """The mean utilities of each list's candidates.
+
+        ``weights`` has a vote for each candidate, list after list. Messages count segments from
+        ``first_line``.
+        """
+        if any(isinstance(texts, str) for texts in candidates):
+            raise InputError("a string is not a list of candidates", remedy="Give a list of lists.")
+        if sources is None:
+            require_source(self._names)
+        elif len(sources) != len(candidates):
+            raise InputError(f"there are {len(sources)} sources for {len(candidates)} lists")
+        votes = Votes.count(candidates, weights)
+        batch = Batch(votes, [None] * len(candidates) if sources is None else sources, first_line)
+        ends = np.cumsum([len(texts) for texts in candidates], dtype=np.int64)
+        total_weight = sum(term.weight for term, _ in self._mixture)
+        mixed = np.zeros(len(votes.text_of_row))
+        for term, utility in self._mixture if votes.texts else ():
+            scores = utility.expected(batch)
+            if not (finite := np.isfinite(scores)).all():
+                line = first_line + np.searchsorted(ends, finite.argmin(), side="right")
+                raise InputError(f"the utility {term.name} is not finite in segment {line}")
+            mixed += term.weight / total_weight * scores
+        return np.split(mixed, ends)[:-1]

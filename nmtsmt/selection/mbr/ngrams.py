@@ -1,0 +1,61 @@
+"""Sentence chrF and BLEU as utilities."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.metrics import pairwise
+from nmtsmt.metrics.tokenizers import warn_if_unspaced
+from nmtsmt.selection.mbr.utility import Batch, Utility, UtilitySettings
+
+
+class _NgramUtility(Utility):
+    metric: ClassVar[str]
+    approximations = ("aggregate",)
+    batch_rows = 16384
+
+    def __init__(self, settings: UtilitySettings) -> None:
+        super().__init__(settings)
+        if settings.model:
+            raise InputError(
+                f"{self.metric} has no model, but {settings.model!r} is given as one",
+                remedy=f"Write {self.metric} or {self.metric}=WEIGHT.",
+            )
+
+    def pairwise(
+        self, hypotheses: Sequence[str], references: Sequence[str], source: str | None
+    ) -> np.ndarray:
+        tokenize, threads = self.settings.tokenize, self.settings.threads
+        return pairwise.pairwise_scores(
+            hypotheses, references, self.metric, tokenize=tokenize, threads=threads
+        )
+
+    def expected(self, batch: Batch) -> np.ndarray:
+        settings = self.settings
+        score = pairwise.aggregated_scores if settings.aggregate else pairwise.exact_scores
+        return score(
+            batch.votes, self.metric, settings.tokenize, settings.include_self, settings.threads
+        )
+
+
+class ChrfUtility(_NgramUtility):
+    """sacreBLEU's sentence chrF."""
+
+    metric = "chrf"
+
+
+class BleuUtility(_NgramUtility):
+    """sacreBLEU's sentence BLEU."""
+
+    metric = "bleu"
+
+    def __init__(self, settings: UtilitySettings) -> None:
+        super().__init__(settings)
+        pairwise.python_tokenizer(settings.tokenize)  # a missing one stops before any work
+        self._warned = False
+
+    def expected(self, batch: Batch) -> np.ndarray:
+        self._warned = self._warned or warn_if_unspaced(batch.votes.texts, self.settings.tokenize)
+        return super().expected(batch)

@@ -1,0 +1,142 @@
+"""Pretrained encoders from a folder or the Hugging Face hub, and sentence vectors from them."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from nmtsmt.core.errors import InputError, NmtsmtError, require
+from nmtsmt.selection.mbr.utility import Batch
+
+_log = logging.getLogger(__name__)
+
+_TOKENS_PER_BATCH = 2048
+_CROP_WARNINGS = 5
+
+
+def import_transformers(purpose: str) -> Any:
+    """The transformers package."""
+    return require("transformers", extra="hf", purpose=purpose)
+
+
+def choose_device(threads: int) -> torch.device:
+    """The GPU if there is one."""
+    torch.set_num_threads(threads)
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def loading(model: str | Path, remedy: str) -> Iterator[None]:
+    """Report any failure to fetch or read a model as one message."""
+    try:
+        yield
+    except NmtsmtError:
+        raise
+    except Exception as error:  # The hub, torch, tokenizers and safetensors share no other base.
+        reason = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise InputError(f"cannot be loaded ({reason})", path=model, remedy=remedy) from error
+
+
+def model_folder(model: str, files: Sequence[str]) -> Path:
+    """``model`` if it is a folder; otherwise a download of those ``files`` from the hub."""
+    path = Path(model).expanduser()
+    if path.is_dir():
+        return path
+    if path.exists() or path.is_absolute() or model.startswith("."):
+        raise FileNotFoundError("there is no such folder")
+    hub = require("huggingface_hub", extra="hf", purpose="Downloading a model")
+    return Path(hub.snapshot_download(model, allow_patterns=list(files)))
+
+
+def activation(name: str) -> nn.Module:
+    """The activation that a model's settings name."""
+    for kind in (nn.Identity, nn.Tanh, nn.Sigmoid, nn.ReLU, nn.GELU):
+        if kind.__name__.lower() == name.lower():
+            return kind()
+    raise ValueError(f"its activation {name} is not supported")
+
+
+def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
+    """Average ``[texts, positions, width]`` over the positions that are not padding."""
+    return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+
+
+class SentenceEncoder:
+    """Turns texts into vectors, each distinct text once, in batches of similar length.
+
+    ``embed`` takes padded token ids and their mask, and returns a vector for each text.
+    """
+
+    def __init__(
+        self,
+        tokenizer: Any,
+        max_tokens: int,
+        embed: Callable[[Tensor, Tensor], Tensor],
+        device: torch.device,
+        *,
+        lower: bool = False,
+    ) -> None:
+        self._lower = lower
+        self._tokenizer = tokenizer
+        self._max_tokens = max_tokens
+        self._embed = embed
+        self._device = device
+        self._warnings = 0
+
+    def encode_batch(self, batch: Batch, *, with_sources: bool) -> tuple[Tensor, Tensor]:
+        """The vectors of a batch's distinct candidates, and those of its sources if wanted."""
+        texts = batch.votes.texts
+        lines = [
+            line
+            for line, segment in enumerate(batch.votes.segments(), batch.first_line)
+            for _ in texts[segment]
+        ]
+        sources = [source or "" for source in batch.sources] if with_sources else []
+        lines += range(batch.first_line, batch.first_line + len(sources))
+        vectors = self.encode([*texts, *sources], lines)
+        return vectors[: len(texts)], vectors[len(texts) :]
+
+    @torch.inference_mode()
+    def encode(self, texts: Sequence[str], lines: Sequence[int] = ()) -> Tensor:
+        """A row for each text. ``lines`` gives their segments, to name those that are cropped."""
+        distinct = list(dict.fromkeys(texts))
+        tokens = dict(zip(distinct, self._tokenize(distinct, self._max_tokens + 1), strict=True))
+        cropped = {text for text in distinct if len(tokens[text]) > self._max_tokens}
+        for text in cropped:
+            [tokens[text]] = self._tokenize([text], self._max_tokens)
+        if lines:
+            self._warn({n for n, text in zip(lines, texts, strict=True) if text in cropped})
+
+        waiting = sorted(distinct, key=lambda text: -len(tokens[text]))
+        vectors: dict[str, Tensor] = {}
+        while len(vectors) < len(waiting):
+            start = len(vectors)
+            width = max(1, len(tokens[waiting[start]]))
+            group = waiting[start : start + max(1, _TOKENS_PER_BATCH // width)]
+            embedded = self._embed(*self._pad([tokens[text] for text in group], width))
+            vectors.update(zip(group, embedded, strict=True))
+        return torch.stack([vectors[text] for text in texts])
+
+    def _tokenize(self, texts: list[str], limit: int) -> list[list[int]]:
+        texts = [text.lower() for text in texts] if self._lower else texts
+        return self._tokenizer(texts, truncation=True, max_length=limit)["input_ids"]
+
+    def _pad(self, rows: list[list[int]], width: int) -> tuple[Tensor, Tensor]:
+        padding = [self._tokenizer.pad_token_id or 0] * width
+        ids = torch.tensor([row + padding[len(row) :] for row in rows])
+        mask = torch.arange(width) < torch.tensor([len(row) for row in rows])[:, None]
+        return ids.to(self._device), mask.long().to(self._device)
+
+    def _warn(self, lines: set[int]) -> None:
+        for line in sorted(lines)[: _CROP_WARNINGS - self._warnings]:
+            self._warnings += 1
+            _log.warning(
+                "line %d: the encoder reads only the first %d tokens of a longer text%s",
+                line,
+                self._max_tokens,
+                "; further lines are not reported" if self._warnings == _CROP_WARNINGS else "",
+            )

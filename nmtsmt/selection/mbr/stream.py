@@ -1,0 +1,100 @@
+"""MBR over files of any size: a few segments are in memory at a time."""
+
+import json
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.progress import Progress
+from nmtsmt.core.systems import Segment, format_output
+from nmtsmt.selection.mbr.decision import Mbr
+from nmtsmt.selection.mbr.inputs import CandidateFiles
+
+_log = logging.getLogger(__name__)
+
+_MAX_SEGMENTS_PER_BATCH = 256
+
+
+class Shard(NamedTuple):
+    """Part ``number`` of ``parts`` runs of consecutive segments, counted from 1."""
+
+    number: int
+    parts: int
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read ``I/N``."""
+        match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
+        if not match or not 1 <= int(match[1]) <= int(match[2]):
+            raise InputError(
+                f"{text!r} is not a shard", remedy="Write I/N with I from 1 to N, like 2/8."
+            )
+        return cls(int(match[1]), int(match[2]))
+
+
+def plan_segments(files: CandidateFiles, shard: Shard | None = None) -> range | None:
+    """Check the files to their ends, so that a fault stops the run before any work or output.
+
+    Returns the segments to do, or None if a pipe keeps them from being counted.
+    """
+    if not files.rereadable:
+        if shard:
+            raise InputError("a pipe cannot be cut into shards", remedy="Save it to a file.")
+        return None
+    total = sum(1 for _ in files.segments())
+    number, parts = shard or (1, 1)
+    return range(total * (number - 1) // parts, total * number // parts)
+
+
+def output_lines(
+    mbr: Mbr, files: CandidateFiles, planned: range | None, *, with_scores: bool = False
+) -> Iterator[str]:
+    """Yield a line for each planned segment: its best candidate, or a JSON record with it."""
+    segments, line, jsonl = files.segments(), 1, files.jsonl
+    if planned is not None:
+        segments, line = islice(segments, planned.start, planned.stop), planned.start + 1
+    progress = Progress("Selecting", None if planned is None else len(planned))
+    for batch in _batches(segments, mbr.batch_rows):
+        lists = [[text for text in segment.outputs if text is not None] for segment in batch]
+        sources = None if files.source is None else [segment.source or "" for segment in batch]
+        scored = mbr.scores(lists, sources, first_line=line)
+        for segment, texts, scores in zip(batch, lists, scored, strict=True):
+            if not texts:
+                _log.warning("no system has id %r, so its output is empty", segment.id)
+            best = texts[scores.argmax()] if texts else ""
+            if with_scores:
+                yield _record(segment, best, scores)
+            else:
+                yield format_output(segment, best, jsonl=jsonl)
+        line += len(batch)
+        progress.advance(len(batch))
+
+
+def _batches(segments: Iterable[Segment], rows: int) -> Iterator[list[Segment]]:
+    batch: list[Segment] = []
+    held = 0
+    for segment in segments:
+        batch.append(segment)
+        held += len(segment.outputs)
+        if held >= rows or len(batch) == _MAX_SEGMENTS_PER_BATCH:
+            yield batch
+            batch, held = [], 0
+    if batch:
+        yield batch
+
+
+def _record(segment: Segment, best: str, scores: np.ndarray) -> str:
+    values = iter(scores.round(6).tolist())
+    present = [n for n, text in enumerate(segment.outputs) if text is not None]
+    record = {
+        "id": segment.id,
+        "text": best,
+        "index": present[scores.argmax()] if present else None,
+        "scores": [None if text is None else next(values) for text in segment.outputs],
+    }
+    return json.dumps(record, ensure_ascii=False)
