@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -31,11 +30,6 @@ class MatrixOptimizer:
             if self._settings.weight_decay:
                 torch._foreach_mul_(group, 1 - rate * self._settings.weight_decay)
             torch._foreach_add_(group, directions.unbind(), alpha=-rate)
-
-    def restore(self, states: list[State]) -> None:
-        """Continue from a checkpoint."""
-        device = self._matrices[0].device
-        self.states = [{key: part.to(device) for key, part in state.items()} for state in states]
 
     def _groups(self, matrices: Iterable[Tensor]) -> list[list[Tensor]]:
         groups = defaultdict(list)
@@ -129,39 +123,63 @@ class Soap(MatrixOptimizer):
         state["mean"] = state["left"].mT @ mean @ state["right"]
 
 
+class Adam:
+    """torch's fused kernel, called directly: ``torch.optim`` takes seconds to import a compiler."""
+
+    def __init__(self, weights: list[Tensor], settings: TrainingSettings, decay: float) -> None:
+        self._weights = weights
+        self._settings = settings
+        self._decay = decay
+        self.states = [
+            {"mean": torch.zeros_like(w), "square": torch.zeros_like(w)} for w in weights
+        ]
+
+    def step(self, rate: float, update: int) -> None:
+        """Apply update number ``update``, counted from 1."""
+        count = self._weights[0].new_tensor(update)
+        torch._fused_adamw_(
+            self._weights,
+            [weight.grad for weight in self._weights if weight.grad is not None],
+            [state["mean"] for state in self.states],
+            [state["square"] for state in self.states],
+            [],
+            [count] * len(self._weights),
+            lr=rate,
+            beta1=self._settings.adam_betas[0],
+            beta2=self._settings.adam_betas[1],
+            weight_decay=self._decay,
+            eps=self._settings.adam_epsilon,
+            amsgrad=False,
+            maximize=False,
+        )
+
+
 class Optimizer:
     """The chosen optimiser for the layers' matrices, and Adam for every other weight."""
 
     def __init__(self, weights: dict[str, Tensor], settings: TrainingSettings) -> None:
         matrices = [weight for name, weight in weights.items() if is_layer_matrix(name)]
         others = [weight for name, weight in weights.items() if not is_layer_matrix(name)]
-        groups: list[dict[str, Any]] = [{"params": others, "weight_decay": 0.0}]
-        self._matrix: MatrixOptimizer | None = None
+        self._device = others[0].device
+        self._parts: list[Adam | MatrixOptimizer] = [Adam(others, settings, 0.0)]
         if settings.optimizer == "adam":
-            groups.append({"params": matrices, "weight_decay": settings.weight_decay})
+            self._parts.append(Adam(matrices, settings, settings.weight_decay))
         else:
-            self._matrix = {"muon": Muon, "soap": Soap}[settings.optimizer](matrices, settings)
-        self._adam = torch.optim.AdamW(
-            groups, betas=settings.adam_betas, eps=settings.adam_epsilon, fused=True
-        )
+            self._parts.append({"muon": Muon, "soap": Soap}[settings.optimizer](matrices, settings))
 
     def step(self, rate: float, update: int) -> None:
         """Apply the weights' gradients as update number ``update``, counted from 1."""
-        for group in self._adam.param_groups:
-            group["lr"] = rate
-        self._adam.step()
-        if self._matrix:
-            self._matrix.step(rate, update)
+        for part in self._parts:
+            part.step(rate, update)
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> list[list[State]]:
         """What a checkpoint must hold."""
-        return {"adam": self._adam.state_dict(), "matrix": self._matrix and self._matrix.states}
+        return [part.states for part in self._parts]
 
-    def restore(self, state: dict[str, Any]) -> None:
+    def restore(self, saved: list[list[State]]) -> None:
         """Continue from a checkpoint."""
-        self._adam.load_state_dict(state["adam"])
-        if self._matrix:
-            self._matrix.restore(state["matrix"])
+        for part, states in zip(self._parts, saved, strict=True):
+            part.states = [{key: state[key].to(self._device) for key in state} for state in states]
 
 
 def learning_rate(settings: TrainingSettings, update: int, finished: float) -> float:
