@@ -24,8 +24,10 @@ class MiraRun {
     Vector previous = average(), chosen(lists_.statistics_size);
     for (uint32_t index : order) {
       const Segment& segment = lists_.segments.at(index);
+      segment.prefetch();
+      compute_gains(segment);
       lists_.add_choice(chosen, segment, previous, scores_);
-      visit(segment);
+      update(segment);
     }
     return lists_.metric(chosen);
   }
@@ -49,8 +51,7 @@ class MiraRun {
     }
   }
 
-  void visit(const Segment& segment) {
-    compute_gains(segment);
+  void update(const Segment& segment) {
     segment.score(weights_, scores_);
     auto gain = [&](size_t row) { return gains_[segment.outcome[row]]; };
     size_t hope = 0, fear = 0;

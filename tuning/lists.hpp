@@ -16,6 +16,24 @@ namespace nmtsmt::tuning {
 
 using Vector = std::vector<double>;
 
+// Four columns a pass spare loads and stores. The order of the additions is the plain one, so both
+// versions give the same bits.
+#if defined(__x86_64__) && defined(__GLIBC__)
+__attribute__((target_clones("avx2", "default")))
+#endif
+static void add_weighted_columns(const double* __restrict columns, size_t rows,
+                                 const double* __restrict w, size_t width, double* __restrict out) {
+  for (; width >= 4; width -= 4, w += 4, columns += 4 * rows) {
+    const double *a = columns, *b = a + rows, *c = b + rows, *d = c + rows;
+    for (size_t row = 0; row < rows; ++row) {
+      out[row] = out[row] + w[0] * a[row] + w[1] * b[row] + w[2] * c[row] + w[3] * d[row];
+    }
+  }
+  for (; width > 0; --width, ++w, columns += rows) {
+    for (size_t row = 0; row < rows; ++row) out[row] += *w * columns[row];
+  }
+}
+
 struct Segment {
   size_t rows = 0;
   Vector features;                  // By column, so that scoring the rows vectorises.
@@ -26,20 +44,15 @@ struct Segment {
 
   void score(const Vector& weights, Vector& scores) const {
     scores.assign(rows, 0);
-    double* __restrict out = scores.data();
-    size_t feature = 0;
-    // Four columns a pass spare loads and stores; the order of the additions stays the same.
-    for (; feature + 4 <= weights.size(); feature += 4) {
-      const double *a = column(feature), *b = a + rows, *c = b + rows, *d = c + rows;
-      const double* w = &weights[feature];
-      for (size_t row = 0; row < rows; ++row) {
-        out[row] = out[row] + w[0] * a[row] + w[1] * b[row] + w[2] * c[row] + w[3] * d[row];
-      }
-    }
-    for (; feature < weights.size(); ++feature) {
-      const double* values = column(feature);
-      for (size_t row = 0; row < rows; ++row) out[row] += weights[feature] * values[row];
-    }
+    add_weighted_columns(features.data(), rows, weights.data(), weights.size(), scores.data());
+  }
+
+  // For visits in random order, which the processor cannot foresee.
+  void prefetch() const {
+    constexpr size_t kCacheLine = 64, kMostBytes = 32768;
+    const char* data = reinterpret_cast<const char*>(features.data());
+    size_t size = std::min(features.size() * sizeof(double), kMostBytes);
+    for (size_t at = 0; at < size; at += kCacheLine) __builtin_prefetch(data + at);
   }
 };
 

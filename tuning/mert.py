@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import cycle, islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +13,13 @@ from nmtsmt.tuning import _optimizers
 from nmtsmt.tuning.problem import Problem
 
 _LEAST_GAIN = 1e-6
-_MOST_ROUNDS = 20
-_ROWS_OVER_ALL_ROUNDS = 150_000
+_MOST_ROUNDS = 30
+_ROWS_OVER_ALL_ROUNDS = 250_000
+
+
+class _Peak(NamedTuple):
+    score: float
+    weights: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -20,9 +27,10 @@ class Mert:
     """Exact line searches along the axes, with restarts.
 
     The first round climbs from the start and from ``restarts`` points drawn between ``lower`` and
-    ``upper``. Each later round restarts around the best points so far. Small lists have the most
-    rugged scores and cost least, so by default they get up to twenty ``rounds`` and large ones one.
-    The result is never worse than the start, and its absolute values sum to one.
+    ``upper``. Each later round restarts around the best points so far, every other one along the
+    features' principal axes. Small lists have the most rugged scores and cost least, so by default
+    they get up to thirty ``rounds`` and large ones one. The result is never worse than the start,
+    and its absolute values sum to one.
     """
 
     restarts: int = 20
@@ -35,53 +43,82 @@ class Mert:
     ) -> np.ndarray:
         """One weight per column."""
         initial = problem.start(start)
+        if not problem.features.size:
+            return initial
         generator = np.random.default_rng(seed)
-        shape = (self.restarts, len(initial))
-        points = [initial, *generator.uniform(self.lower, self.upper, shape)]
-        affordable = _ROWS_OVER_ALL_ROUNDS // max(len(problem.features), 1)
+        drawn = generator.uniform(self.lower, self.upper, (self.restarts, len(initial)))
+        affordable = _ROWS_OVER_ALL_ROUNDS // len(problem.features)
         rounds = self.rounds or int(np.clip(affordable, 1, _MOST_ROUNDS))
-        progress = Progress("Tuning with MERT", 1 + rounds * self.restarts)
-        search = _optimizers.AxisSearch(problem.packed)
-        peaks: list[tuple[float, np.ndarray]] = []
+        progress = Progress("Tuning with MERT", rounds)
         with ThreadPoolExecutor(threads) as pool:
-            for _ in range(rounds):
-                peaks += _climb(problem, search, points, pool, progress)
-                peaks = sorted(peaks, key=lambda peak: -peak[0])[: self.restarts + 1]
-                points = [_shaken(point, generator) for _, point in peaks[: self.restarts]]
-        return peaks[0][1]
-
-
-def _climb(
-    problem: Problem,
-    search: _optimizers.AxisSearch,
-    starts: list[np.ndarray],
-    pool: ThreadPoolExecutor,
-    progress: Progress,
-) -> list[tuple[float, np.ndarray]]:
-    """Sweep from each start until a sweep gains nothing. Returns each score and point."""
-
-    def scored(point: np.ndarray) -> tuple[float, np.ndarray]:
-        point = point / (np.abs(point).sum() or 1)
-        return problem.score(point), point
-
-    def sweep(index: int) -> tuple[float, np.ndarray]:
-        return scored(np.array(search.sweep(peaks[index][1].tolist())))
-
-    peaks = list(pool.map(scored, starts))
-    climbing = list(range(len(peaks)))
-    while climbing:
-        improved = []
-        for index, peak in zip(climbing, pool.map(sweep, climbing), strict=True):
-            if peak[0] > peaks[index][0] + _LEAST_GAIN:
-                peaks[index] = peak
-                improved.append(index)
-            else:
+            plain = _Climber(problem, None, pool)
+            peaks = plain.climb([initial, *drawn])
+            progress.advance()
+            climbers = [_Climber(problem, _principal_axes(problem), pool)] if rounds > 1 else []
+            for climber in islice(cycle([*climbers, plain]), rounds - 1):
+                peaks = sorted(peaks, key=lambda peak: -peak.score)[: max(self.restarts, 1)]
+                peaks += climber.climb([peak.weights for peak in peaks], shake=generator)
                 progress.advance()
-        climbing = improved
-    return peaks
+        return max(peaks, key=lambda peak: peak.score).weights
+
+
+class _Climber:
+    """Searches along the columns of ``axes``, or else along the features' own axes."""
+
+    def __init__(self, problem: Problem, axes: np.ndarray | None, pool: ThreadPoolExecutor) -> None:
+        self._problem = problem
+        self._pool = pool
+        self._axes = np.eye(problem.features.shape[1]) if axes is None else axes
+        if axes is not None:
+            # Not a BLAS product, which can round equal rows differently.
+            features = np.einsum("rf,fa->ra", problem.features, axes)
+            problem = Problem(problem.offsets, features, problem.statistics, problem.metric)
+        self._search = _optimizers.AxisSearch(problem.packed)
+
+    def climb(
+        self, starts: list[np.ndarray], shake: np.random.Generator | None = None
+    ) -> list[_Peak]:
+        """Sweep from each start, or from a random point near it, until a sweep gains nothing."""
+        if shake is not None:
+            starts = [self._axes @ _shaken(self._coordinates(start), shake) for start in starts]
+        peaks = list(self._pool.map(self._scored, starts))
+        climbing = list(range(len(peaks)))
+        while climbing:
+            swept = self._pool.map(self._sweep, [peaks[index] for index in climbing])
+            gains = {
+                index: peak
+                for index, peak in zip(climbing, swept, strict=True)
+                if peak.score > peaks[index].score + _LEAST_GAIN
+            }
+            peaks = [gains.get(index, peak) for index, peak in enumerate(peaks)]
+            climbing = list(gains)
+        return peaks
+
+    def _coordinates(self, weights: np.ndarray) -> np.ndarray:
+        return _normalized(np.linalg.solve(self._axes, weights))
+
+    def _sweep(self, peak: _Peak) -> _Peak:
+        point = self._search.sweep(self._coordinates(peak.weights).tolist())
+        return self._scored(self._axes @ np.array(point))
+
+    def _scored(self, weights: np.ndarray) -> _Peak:
+        weights = _normalized(weights)
+        return _Peak(self._problem.score(weights), weights)
+
+
+def _principal_axes(problem: Problem) -> np.ndarray:
+    """Uncorrelated directions of equal spread. Plain axes cannot trade two like features off."""
+    sizes = np.diff(problem.offsets)
+    means = np.add.reduceat(problem.features, problem.offsets[:-1]) / sizes[:, None]
+    centred = problem.features - np.repeat(means, sizes, axis=0)
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+    return axes / np.sqrt(np.where(variances > 1e-12 * variances.max(), variances, 1))
+
+
+def _normalized(weights: np.ndarray) -> np.ndarray:
+    return weights / (np.abs(weights).sum() or 1)
 
 
 def _shaken(point: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-    return point + generator.normal(size=len(point)) * 10 ** generator.uniform(-1.5, 0.3) / len(
-        point
-    )
+    size = 10 ** generator.uniform(-1.5, 0.3) / len(point)
+    return point + size * generator.normal(size=len(point))

@@ -88,7 +88,12 @@ class Parser {
     expected_feature_ = 0;
     numbers_.clear();
     string_view label;
-    for (string_view token; !(token = next_token(field)).empty();) {
+    for (;;) {
+      for (double value; !label.empty() && take_short_decimal(field, value);) {
+        numbers_.push_back(value);
+      }
+      string_view token = next_token(field);
+      if (token.empty()) break;
       size_t mark = token.back() == ':' ? token.size() - 1 : token.rfind('=');
       if (mark != token.npos && mark > 0) {
         // Old versions of Moses repeat a label for each of its values.

@@ -4,6 +4,7 @@
 #include <Python.h>
 
 #include <charconv>
+#include <cstdint>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -43,6 +44,27 @@ inline string_view next_token(string_view& text) {
   return token;
 }
 
+// Reads a plain decimal of up to 15 digits, which one division gives exactly, if a blank or the end
+// follows it. Nearly every value is one.
+inline bool take_short_decimal(string_view& text, double& value) {
+  static constexpr double kPowers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                       1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  const char *at = text.data(), *end = at + text.size();
+  while (at != end && is_blank(*at)) ++at;
+  bool negative = at != end && *at == '-';
+  const char* first = at += negative;
+  uint64_t digits = 0;
+  for (; at != end && is_digit(*at); ++at) digits = 10 * digits + (*at - '0');
+  size_t whole = at - first, decimals = 0;
+  if (at != end && *at == '.') {
+    for (++at; at != end && is_digit(*at); ++at, ++decimals) digits = 10 * digits + (*at - '0');
+  }
+  if (whole == 0 || whole + decimals > 15 || (at != end && !is_blank(*at))) return false;
+  value = (negative ? -double(digits) : double(digits)) / kPowers[decimals];
+  text.remove_prefix(at - text.data());
+  return true;
+}
+
 inline std::optional<double> parse_number(string_view token) {
   if (starts_with(token, "+")) token.remove_prefix(1);
   double value = 0;
@@ -70,7 +92,9 @@ inline bool is_alignment(string_view field) {
 // Removes the last field from `text` if there is more than one and `accept` takes it.
 template <class Accept>
 std::optional<string_view> pop_field(string_view& text, Accept accept) {
-  size_t at = text.rfind(kSeparator);
+  size_t at = text.npos;
+  // Searching forwards is many times faster than rfind, as it can use memchr.
+  for (size_t next = 0; (next = text.find(kSeparator, next)) != text.npos;) at = next++;
   if (at == text.npos) return std::nullopt;
   string_view field = text.substr(at + kSeparator.size());
   if (!accept(field)) return std::nullopt;

@@ -18,10 +18,11 @@ logger = logging.getLogger(__name__)
 
 # Moses weights this feature, but leaves it out of its lists.
 _UNLISTED = "UnknownWordPenalty0"
-_MIRA_RUNS = 4
+# KB-MIRA's step for standardised features, and the segment visits its weights need to settle.
 _MIRA_STEP = 0.03
-# A small set gets more epochs, so that the weights have about this many segment visits to settle.
 _MIRA_VISITS = 120_000
+_MIRA_EPOCHS = (30, 600)
+_LARGE_LIST_ROWS = 400_000
 
 
 def tune(
@@ -46,7 +47,7 @@ def tune(
         raise InputError("the n-best list is empty", remedy="Tune on a list with candidates.")
     _check_complete(nbest)
     metric = metric_named(metric, tokenize) if isinstance(metric, str) else metric
-    optimizer = _optimizer(optimizer, len(nbest)) if isinstance(optimizer, str) else optimizer
+    optimizer = _optimizer(optimizer, nbest) if isinstance(optimizer, str) else optimizer
     design = Design(nbest)
     features = dict(nbest.features)
     if _lists_differ(nbest) if indicators is None else indicators:
@@ -119,11 +120,12 @@ def _best_rows(nbest: NBest, design: Design, weights: Weights) -> np.ndarray:
     return nbest.best_rows(scores)
 
 
-def _optimizer(name: str, segments: int) -> Optimizer:
+def _optimizer(name: str, nbest: NBest) -> Optimizer:
     if (kind := OPTIMIZERS.get(name)) is not KbMira:
         return kind()
-    epochs = int(np.clip(_MIRA_VISITS / segments, KbMira.epochs, 10 * KbMira.epochs))
-    return KbMira(max_step=_MIRA_STEP, epochs=epochs, runs=_MIRA_RUNS)
+    epochs = int(np.clip(_MIRA_VISITS / len(nbest), *_MIRA_EPOCHS))
+    runs = 2 if len(nbest.texts) > _LARGE_LIST_ROWS else 4
+    return KbMira(max_step=_MIRA_STEP, epochs=epochs, runs=runs)
 
 
 def _lists_differ(nbest: NBest) -> bool:
