@@ -23,8 +23,14 @@ struct SortOptions {
 // The records that one thread sorts at a time.
 class Chunk {
  public:
+  // Pages cost nothing until they are touched, while growing would copy them.
+  explicit Chunk(size_t memory) {
+    bytes_.reserve(memory / 2);
+    entries_.reserve(memory / 2 / sizeof(Entry));
+  }
+
   void add(std::string_view record) {
-    entries_.push_back({sort_prefix(record), uint32_t(bytes_.size()), uint32_t(record.size())});
+    entries_.push_back({0, uint32_t(bytes_.size()), uint32_t(record.size())});
     bytes_.append(record);
   }
 
@@ -36,7 +42,9 @@ class Chunk {
     radix_sort(entries_.data(), scratch.data(), entries_.size(), 0);
     Run run;
     for (size_t first = 0, end = 0; first < entries_.size(); first = end) {
-      while (++end < entries_.size() && text(entries_[end]) == text(entries_[first])) {
+      __builtin_prefetch(text(entries_[std::min(first + 16, entries_.size() - 1)]).data());
+      while (++end < entries_.size() &&
+             compare_records(text(entries_[end]), text(entries_[first])) == 0) {
       }
       run.write(text(entries_[first]), end - first);
     }
@@ -50,12 +58,14 @@ class Chunk {
     uint32_t offset, size;
   };
 
-  std::string_view text(const Entry& entry) const { return {&bytes_[entry.offset], entry.size}; }
+  std::string_view text(const Entry& entry) const {
+    return {bytes_.data() + entry.offset, entry.size};
+  }
 
   // The entries agree in their first `depth` bytes.
   void radix_sort(Entry* entries, Entry* scratch, size_t count, size_t depth) {
     bool exhausted = false;
-    if (depth > 0 && depth % 8 == 0) {
+    if (depth % 8 == 0) {
       exhausted = true;
       for (Entry* entry = entries; entry != entries + count; ++entry) {
         entry->prefix = sort_prefix(text(*entry), depth);
@@ -65,11 +75,14 @@ class Chunk {
     if (exhausted)
       return std::sort(entries, entries + count, [](auto& a, auto& b) { return a.size < b.size; });
     if (count < 48) {
-      return std::sort(entries, entries + count, [this](auto& a, auto& b) {
-        return a.prefix != b.prefix ? a.prefix < b.prefix : text(a) < text(b);
+      for (size_t i = 0; i < count; ++i) __builtin_prefetch(text(entries[i]).data() + depth);
+      return std::sort(entries, entries + count, [&](auto& a, auto& b) {
+        if (a.prefix != b.prefix) return a.prefix < b.prefix;
+        return compare_records(text(a), text(b), depth / 8 * 8 + 8) < 0;
       });
     }
-    auto digit = [shift = 56 - 8 * (depth % 8)](Entry& entry) { return entry.prefix >> shift & 255; };
+    size_t shift = 56 - 8 * (depth % 8);
+    auto digit = [shift](const Entry& entry) { return entry.prefix >> shift & 255; };
     std::array<uint32_t, 256> sizes{}, ends;
     for (size_t i = 0; i < count; ++i) ++sizes[digit(entries[i])];
     if (sizes[digit(entries[0])] == count) return radix_sort(entries, scratch, count, depth + 1);
@@ -82,7 +95,7 @@ class Chunk {
     }
   }
 
-  std::string bytes_;
+  Bytes bytes_;
   std::vector<Entry> entries_;
 };
 
@@ -92,6 +105,7 @@ class ExternalSorter {
   explicit ExternalSorter(SortOptions options)
       : options_(std::move(options)),
         chunk_limit_(std::min(kLargestChunk, options_.buffer_bytes / 2 / (options_.threads + 1))),
+        chunk_(chunk_limit_),
         sorting_(options_.threads, [this](Run run) { keep(std::move(run)); }) {}
   ExternalSorter(const ExternalSorter&) = delete;
 
@@ -114,12 +128,12 @@ class ExternalSorter {
   size_t spills() const { return spills_; }
 
  private:
-  static constexpr size_t kLargestChunk = 32 << 20;
+  static constexpr size_t kLargestChunk = 16 << 20;
   static constexpr size_t kMostRunsPerLevel = 32;  // Bounds the open files and their buffers.
 
   void sort_chunk() {
     check_interrupt();
-    sorting_.submit([chunk = std::exchange(chunk_, {})]() mutable {
+    sorting_.submit([chunk = std::exchange(chunk_, Chunk(chunk_limit_))]() mutable {
       return Chunk(std::move(chunk)).sorted();
     });
   }

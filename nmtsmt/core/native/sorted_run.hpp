@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "nmtsmt/core/native/record.hpp"
@@ -31,14 +32,15 @@ class Run {
     if (!file_) fail();
   }
 
+  // The record is a view into a Bytes.
   void write(std::string_view record, uint64_t count) {
-    size_t shared = 0, most = std::min(record.size(), record_.size());
-    while (shared < most && record[shared] == record_[shared]) ++shared;
+    size_t shared = common_prefix(record, record_);
     put_number(bytes_, shared);
     put_number(bytes_, record.size() - shared);
     put_number(bytes_, count);
-    bytes_.append(record.substr(shared));
-    record_.assign(record);
+    bytes_.append_padded(record.substr(shared));
+    record_.clear();
+    record_.append_padded(record);
     if (file_ && bytes_.size() >= kBlockBytes) flush();
   }
 
@@ -47,7 +49,7 @@ class Run {
       flush();
       if (std::fseek(file_.get(), 0, SEEK_SET) != 0) fail();
     }
-    bytes_.shrink_to_fit();
+    bytes_.reserve(bytes_.size());
   }
 
   // Moves to the next record; false at the end.
@@ -57,14 +59,15 @@ class Run {
     std::string_view rest = std::string_view(bytes_).substr(position_);
     size_t shared = take_number(rest), added = take_number(rest);
     count_ = take_number(rest);
-    record_.erase(shared).append(rest.data(), added);
+    record_.truncate(shared);
+    record_.append_padded(rest.substr(0, added));
     position_ = bytes_.size() - rest.size() + added;
     return true;
   }
 
   std::string_view record() const { return record_; }
   uint64_t count() const { return count_; }
-  size_t memory() const { return bytes_.capacity(); }
+  size_t memory() const { return bytes_.size(); }
 
  private:
   static constexpr size_t kBlockBytes = 1 << 16;
@@ -79,10 +82,12 @@ class Run {
 
   void refill() {
     if (std::feof(file_.get())) return;
-    size_t kept = bytes_.erase(0, position_).size();
-    position_ = 0;
-    bytes_.resize(kBlockBytes);
-    bytes_.resize(kept + std::fread(&bytes_[kept], 1, kBlockBytes - kept, file_.get()));
+    Bytes block;
+    block.reserve(kBlockBytes);
+    block.append(std::string_view(bytes_).substr(std::exchange(position_, 0)));
+    size_t kept = block.size(), room = kBlockBytes - kept;
+    block.truncate(kept + std::fread(block.extend(room), 1, room, file_.get()));
+    bytes_ = std::move(block);
     if (std::ferror(file_.get())) fail();
   }
 
@@ -96,7 +101,7 @@ class Run {
 
   std::string directory_;
   std::unique_ptr<std::FILE, Close> file_;
-  std::string bytes_, record_;
+  Bytes bytes_, record_;
   size_t position_ = 0;
   uint64_t count_ = 0;
 };
@@ -113,12 +118,14 @@ class MergedRuns {
   bool next() {
     if (heap_.empty()) return false;
     uint64_t prefix = heap_[0].prefix;
-    record_.assign(heap_[0].run->record());
+    record_.clear();
+    record_.append_padded(heap_[0].run->record());
     count_ = 0;
     do {
       count_ += heap_[0].run->count();
       advance_first();
-    } while (!heap_.empty() && heap_[0].prefix == prefix && heap_[0].run->record() == record_);
+    } while (!heap_.empty() && heap_[0].prefix == prefix &&
+             compare_records(heap_[0].run->record(), record_, 8) == 0);
     return true;
   }
 
@@ -134,7 +141,8 @@ class MergedRuns {
   static Head head_of(Run& run) { return {sort_prefix(run.record()), &run}; }
 
   static bool before(const Head& a, const Head& b) {
-    return a.prefix != b.prefix ? a.prefix < b.prefix : a.run->record() < b.run->record();
+    if (a.prefix != b.prefix) return a.prefix < b.prefix;
+    return compare_records(a.run->record(), b.run->record(), 8) < 0;
   }
 
   void advance_first() {
@@ -157,7 +165,7 @@ class MergedRuns {
 
   std::vector<Run> runs_;
   std::vector<Head> heap_;
-  std::string record_;
+  Bytes record_;
   uint64_t count_ = 0;
 };
 

@@ -18,7 +18,9 @@ class Block {
 
   size_t size() const { return items_.size(); }
   uint64_t count(size_t i) const { return items_[i].count; }
-  std::string_view operator[](size_t i) const { return {&bytes_[items_[i].offset], items_[i].size}; }
+  std::string_view operator[](size_t i) const {
+    return {bytes_.data() + items_[i].offset, items_[i].size};
+  }
 
   // The first record after `first` that does not start with `key`.
   size_t end_of(std::string_view key, size_t first) const {
@@ -32,7 +34,7 @@ class Block {
     size_t offset, size;
     uint64_t count;
   };
-  std::string bytes_;
+  Bytes bytes_;
   std::vector<Item> items_;
 };
 
@@ -49,8 +51,8 @@ void transform_blocks(MergedRuns records, size_t threads, KeyOf key_of, Transfor
     tasks.submit([&transform, full = std::exchange(block, {})] { return transform(full); });
   };
   while (records.next()) {
-    if (block.size() >= kBlockRecords && key_of(records.record()) != key_of(block[block.size() - 1]))
-      submit();
+    size_t size = block.size();
+    if (size >= kBlockRecords && key_of(records.record()) != key_of(block[size - 1])) submit();
     block.add(records.record(), records.count());
   }
   submit();

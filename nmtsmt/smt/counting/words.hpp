@@ -1,11 +1,10 @@
 // Tokenised text as word ids.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <deque>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 namespace nmtsmt::counting {
@@ -27,25 +26,52 @@ class Words {
   Words(std::initializer_list<std::string_view> reserved) {
     for (auto word : reserved) add(word);
   }
-  Words(const Words&) = delete;
 
   Word add(std::string_view word) {
-    if (auto found = ids_.find(word); found != ids_.end()) return found->second;
-    Word id = Word(spellings_.size());
-    ids_.emplace(spellings_.emplace_back(word), id);
-    return id;
+    if (2 * size() >= slots_.size()) grow();
+    Slot& slot = find(word);
+    if (slot.id == kFree) {
+      slot.id = Word(size());
+      starts_.push_back(spellings_.append(word).size());
+    }
+    return slot.id;
   }
 
   void append_line(std::string_view line, std::vector<Word>& ids) {
     for_each_token(line, [&](std::string_view token) { ids.push_back(add(token)); });
   }
 
-  const std::string& operator[](Word id) const { return spellings_[id]; }
-  size_t size() const { return spellings_.size(); }
+  std::string_view operator[](Word id) const {
+    return {&spellings_[starts_[id]], starts_[id + 1] - starts_[id]};
+  }
+  size_t size() const { return starts_.size() - 1; }
 
  private:
-  std::deque<std::string> spellings_;  // A deque never moves what the keys below point at.
-  std::unordered_map<std::string_view, Word> ids_;
+  // Flat arrays and open addressing, since the time goes into cache misses.
+  static constexpr Word kFree = ~Word(0);
+  struct Slot {
+    uint32_t hash = 0;
+    Word id = kFree;
+  };
+
+  // The word's slot, or a free one that is ready for it.
+  Slot& find(std::string_view word) {
+    uint32_t hash = uint32_t(std::hash<std::string_view>()(word));
+    for (size_t index = hash;; ++index) {
+      Slot& slot = slots_[index & (slots_.size() - 1)];
+      if (slot.id == kFree) return slot = {hash, kFree};
+      if (slot.hash == hash && (*this)[slot.id] == word) return slot;
+    }
+  }
+
+  void grow() {
+    slots_.assign(std::max<size_t>(2 * slots_.size(), 1024), {});
+    for (Word id = 0; id < size(); ++id) find((*this)[id]).id = id;
+  }
+
+  std::string spellings_;
+  std::vector<size_t> starts_{0};
+  std::vector<Slot> slots_;
 };
 
 }  // namespace nmtsmt::counting

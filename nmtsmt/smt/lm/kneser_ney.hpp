@@ -185,7 +185,7 @@ class KneserNey {
   ExternalSorter by_context_;   // context, kEndOfContext, word, adjusted count
   ExternalSorter entries_;      // n, n-gram, Kind, value
   std::vector<Word> sentence_;
-  std::string record_;
+  Bytes record_;
 };
 
 }  // namespace nmtsmt::counting

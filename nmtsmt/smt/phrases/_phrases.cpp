@@ -76,7 +76,7 @@ class PhraseTrainer {
   std::optional<WordOrder> order_;
   ExternalSorter occurrences_, scored_;
   AlignedPair pair_;
-  std::string record_;
+  Bytes record_;
 };
 
 }  // namespace nmtsmt::phrases

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cmath>
+#include <unordered_map>
 
 #include "nmtsmt/smt/counting/blocks.hpp"
 #include "nmtsmt/smt/phrases/aligned_pair.hpp"

@@ -9,17 +9,16 @@ namespace nmtsmt::phrases {
 using counting::Block;
 
 // An occurrence: target words, kNoWord, source words, kNoWord, links, one byte of orientations.
-inline void encode_occurrence(std::string& record, const AlignedPair& pair, Span source,
-                              Span target) {
+inline void encode_occurrence(Bytes& record, const AlignedPair& pair, Span source, Span target) {
   record.clear();
   for (int j = target.first; j <= target.last; ++j) put_number(record, pair.target[j]);
   put_number(record, kNoWord);
   for (int i = source.first; i <= source.last; ++i) put_number(record, pair.source[i]);
   put_number(record, kNoWord);
   for (int j = target.first; j <= target.last; ++j)
-    for (int i : pair.sources_of[j]) record += pack_link(i - source.first, j - target.first);
-  record += char(orientation(pair, source, target.first - 1, true) * kOrientations +
-                 orientation(pair, source, target.last + 1, false));
+    for (int i : pair.sources_of[j]) record.push_back(pack_link(i - source.first, j - target.first));
+  record.push_back(char(orientation(pair, source, target.first - 1, true) * kOrientations +
+                        orientation(pair, source, target.last + 1, false)));
 }
 
 // What follows the two phrases in a scored pair's record.
@@ -29,7 +28,7 @@ struct PairStatistics {
   std::array<float, 2> lexical_weights{};                             // By predicted side.
   std::string_view links;
 
-  void put(std::string& record) const {
+  void put(Bytes& record) const {
     put_number(record, count);
     put_number(record, target_count);
     for (auto& direction : orientations)
@@ -72,7 +71,7 @@ inline std::string_view most_frequent(const LinkVariants& variants, Side predict
 inline Block score_pairs(const Block& occurrences, const Lexicon& lexicon,
                          const std::vector<Word>& ranks) {
   Block scored;
-  std::string record;
+  Bytes record;
   std::array<std::vector<Word>, 2> words;
   LinkVariants variants;
   uint64_t target_count = 0;
