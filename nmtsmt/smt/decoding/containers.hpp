@@ -21,10 +21,7 @@ class Arena {
   template <class T>
   T* make(size_t count = 1) {
     size_t bytes = (count * sizeof(T) + 7) / 8 * 8;
-    if (bytes > left_) {
-      left_ = std::max(bytes, kBlockBytes);
-      next_ = blocks_.emplace_back(new char[left_]).get();
-    }
+    if (bytes > left_) next_block(bytes);
     T* objects = reinterpret_cast<T*>(next_);
     next_ += bytes, left_ -= bytes, used_ += bytes;
     std::uninitialized_value_construct_n(objects, count);
@@ -39,13 +36,24 @@ class Arena {
   }
 
   size_t used() const { return used_; }
-  void clear() { *this = Arena(); }
+  void clear() { large_.clear(), blocks_used_ = left_ = used_ = 0; }
 
  private:
   static constexpr size_t kBlockBytes = 1 << 16;
-  std::vector<std::unique_ptr<char[]>> blocks_;
+
+  void next_block(size_t bytes) {
+    left_ = std::max(bytes, kBlockBytes);
+    if (bytes > kBlockBytes) {
+      next_ = large_.emplace_back(new char[bytes]).get();
+      return;
+    }
+    if (blocks_used_ == blocks_.size()) blocks_.emplace_back(new char[kBlockBytes]);
+    next_ = blocks_[blocks_used_++].get();
+  }
+
+  std::vector<std::unique_ptr<char[]>> blocks_, large_;  // Only the former are reused.
   char* next_ = nullptr;
-  size_t left_ = 0, used_ = 0;
+  size_t blocks_used_ = 0, left_ = 0, used_ = 0;
 };
 
 // Maps well-mixed 64-bit hashes to values. Clearing takes constant time.

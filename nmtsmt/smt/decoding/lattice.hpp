@@ -17,7 +17,7 @@ struct Arc {
 // Hypotheses that no continuation can tell apart. Node 0 is the empty one.
 struct Node {
   double score;
-  LmScorer::Context context;  // Its states are kNone until they are needed.
+  LmScorer::Context context;  // Not stored (kNone) until it is needed.
   const Option* option;       // Of the best arc,
   Span span;                  // as is this.
   uint32_t arcs;              // The best arc, which leads to the others.

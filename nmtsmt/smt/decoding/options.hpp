@@ -9,6 +9,7 @@ namespace nmtsmt::decoding {
 struct InnerScores {
   const float* from;  // from[i] is the log probability of word i and those after it.
   uint64_t end_key;   // The state after the last word.
+  uint64_t first;     // The first word, as the model knows it.
 };
 
 struct Option : Phrase {
@@ -22,9 +23,9 @@ struct Option : Phrase {
 struct OptionList {
   const Option* options;  // Best estimate first.
   uint32_t size;
-  // ceilings[way][i] is the most that option i can add when entered that way, in any context.
-  float* ceilings[kOrientations];
-  float highest[kOrientations];
+  // What option i adds when it is entered a given way: without the language models, and at most.
+  float *fixed[kOrientations], *ceilings[kOrientations];
+  float highest[kOrientations];  // Of the ceilings.
   float highest_estimate[kOrientations];
 };
 
@@ -137,7 +138,7 @@ class OptionCache {
         from[i] = entry->model.advance(state, &words_[i], 1);
       }
       for (size_t i = length; i-- > 0;) from[i] += from[i + 1];
-      *inner++ = {from, state.key};
+      *inner++ = {from, state.key, length ? entry->model.known(words_[0]) : 0};
       option.estimate += entry->weight * from[0];
       ceiling += entry->weight >= 0 ? entry->weight * from[settled] : float(kInfinity);
     }
@@ -154,8 +155,10 @@ class OptionCache {
     for (size_t i = 0; i < list->size; ++i) options[i] = options_[i].first;
     for (int way = 0; way < kOrientations; ++way) {
       float* ceilings = list->ceilings[way] = arena_.make<float>(list->size);
+      list->fixed[way] = arena_.make<float>(list->size);
       float& estimate = list->highest_estimate[way] = -float(kInfinity);
       for (size_t i = 0; i < list->size; ++i) {
+        list->fixed[way][i] = options[i].score + options[i].enter[way];
         ceilings[i] = options_[i].second + options[i].enter[way];
         estimate = std::max(estimate, options[i].estimate + options[i].enter[way]);
       }

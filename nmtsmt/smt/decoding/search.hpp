@@ -60,9 +60,15 @@ class Search {
     double rank;
     LmScorer::Step step;
     uint32_t grid, row, column;
-    bool scored;  // If not, `rank` is only a ceiling.
     bool operator<(const Cell& other) const { return rank < other.rank; }
   };
+
+  // A cell whose n-grams are on their way from memory.
+  struct Query {
+    uint64_t grid_key;
+    uint32_t grid, row, column;
+  };
+  static constexpr size_t kQueriesInFlight = 16;
 
   void start(std::string_view sentence, const SearchSettings& settings) {
     static const Option nothing;
@@ -129,6 +135,7 @@ class Search {
     });
     std::sort(leaders, end);
     for (auto item = leaders; item != end; ++item) expand(item->second);
+    answer_queries();
   }
 
   void expand(uint32_t number) {
@@ -143,61 +150,73 @@ class Search {
       double base = base_rank(grid, node, way);
       if (base + list.highest[way] < stack_.threshold()) continue;
       LmScorer::Context context = context_of(node);
+      const LmScorer::Shortening shortening = lm_.shortening(context);
+      // Rows leave out the end of the sentence, so the last stack queries everything.
+      const LmScorer::RowEntry* row = complete_ ? nullptr : lm_.row(context, list);
       for (uint32_t i = 0; i < list.size; ++i) {
-        if (base + list.ceilings[way][i] < stack_.threshold()) continue;
-        const Option& option = list.options[i];
-        LmScorer::Step step = lm_.score(context, option, complete_);
-        double rank = base + (option.score + option.enter[way] + step.score);
-        if (rank >= stack_.threshold()) add(number, key, index, option, rank, step.next_key);
+        if (!row || row[i].signature & shortening.earlier) {
+          if (base + list.ceilings[way][i] < stack_.threshold()) continue;
+          lm_.prefetch(context, list.options[i], 2);
+          queries_.push_back({key, number, index - grid.first, i});
+        } else {
+          double rank = base + (list.fixed[way][i] + row[i].score + shortening.backoff);
+          if (rank >= stack_.threshold())
+            add(number, key, index, list.options[i], rank, row[i].next_key);
+        }
       }
+      if (queries_.size() >= kQueriesInFlight) answer_queries();
     }
   }
 
-  // Cells enter the queue under their ceilings and are scored only if they come to its front,
-  // which pops them in the same order as scoring them all would.
+  void answer_queries() {
+    for (const Query& query : queries_)
+      add(scored_cell(query.grid, query.row, query.column), query.grid_key);
+    queries_.clear();
+  }
+
   void fill_by_cube_pruning(size_t pop_limit) {
     queue_.clear();
     queued_.clear();
-    for (uint32_t grid = 0; grid < grids_.size(); ++grid) queue_.push_back(make_cell(grid, 0, 0));
+    for (size_t grid = 0; grid < grids_.size() + kQueriesInFlight; ++grid) {
+      if (grid < grids_.size()) prefetch_cell(grids_[grid], 0, 0);
+      if (grid >= kQueriesInFlight) queue_.push_back(scored_cell(grid - kQueriesInFlight, 0, 0));
+    }
+    // Only this many corners can be popped.
+    if (queue_.size() > pop_limit) {
+      auto better = [](const Cell& a, const Cell& b) { return b < a; };
+      std::nth_element(queue_.begin(), queue_.begin() + pop_limit, queue_.end(), better);
+      queue_.resize(pop_limit);
+    }
     std::make_heap(queue_.begin(), queue_.end());
-    for (size_t pops = 0; pops < pop_limit && !queue_.empty();) {
-      std::pop_heap(queue_.begin(), queue_.end());
-      Cell cell = queue_.back();
-      queue_.pop_back();
-      if (!cell.scored) {
-        score(cell);
-        if (!queue_.empty() && cell < queue_[0]) {
-          push(cell);
-          continue;
-        }
-      }
-      ++pops;
+    for (size_t pops = 0; pops < pop_limit && !queue_.empty(); ++pops) {
+      const Cell cell = queue_.front();
       const Grid& grid = grids_[cell.grid];
-      if (cell.rank >= stack_.threshold()) {
-        add(cell.grid, grid_key(grid), grid.first + cell.row, grid.list->options[cell.column],
-            cell.rank, cell.step.next_key);
-      }
-      if (cell.row + 1 < grid.size) push_once(cell.grid, cell.row + 1, cell.column);
-      if (cell.column + 1 < grid.list->size) push_once(cell.grid, cell.row, cell.column + 1);
+      bool down = cell.row + 1 < grid.size && first_visit(cell.grid, cell.row + 1, cell.column);
+      bool right =
+          cell.column + 1 < grid.list->size && first_visit(cell.grid, cell.row, cell.column + 1);
+      if (down) prefetch_cell(grid, cell.row + 1, cell.column);
+      if (right) prefetch_cell(grid, cell.row, cell.column + 1);
+      std::pop_heap(queue_.begin(), queue_.end());
+      queue_.pop_back();
+      add(cell, grid_key(grid));
+      if (down) push(scored_cell(cell.grid, cell.row + 1, cell.column));
+      if (right) push(scored_cell(cell.grid, cell.row, cell.column + 1));
     }
   }
 
-  Cell make_cell(uint32_t number, uint32_t row, uint32_t column) const {
+  void prefetch_cell(const Grid& grid, uint32_t row, uint32_t column) {
+    LmScorer::Context context = context_of(lattice_.nodes[grid.first + row]);
+    for (uint32_t history : {1, 2}) lm_.prefetch(context, grid.list->options[column], history);
+  }
+
+  // The node's context must be stored.
+  Cell scored_cell(uint32_t number, uint32_t row, uint32_t column) {
     const Grid& grid = grids_[number];
     const Node& node = lattice_.nodes[grid.first + row];
     Orientation way = orientation(node.span, grid.span);
-    double ceiling = base_rank(grid, node, way) + grid.list->ceilings[way][column];
-    return {ceiling, {}, number, row, column, false};
-  }
-
-  void score(Cell& cell) {
-    const Grid& grid = grids_[cell.grid];
-    Node& node = lattice_.nodes[grid.first + cell.row];
-    const Option& option = grid.list->options[cell.column];
-    Orientation way = orientation(node.span, grid.span);
-    cell.step = lm_.score(context_of(node), option, complete_);
-    cell.rank = base_rank(grid, node, way) + (option.score + option.enter[way] + cell.step.score);
-    cell.scored = true;
+    LmScorer::Step step = lm_.score(node.context, grid.list->options[column], complete_);
+    double rank = base_rank(grid, node, way) + (grid.list->fixed[way][column] + step.score);
+    return {rank, step, number, row, column};
   }
 
   void push(const Cell& cell) {
@@ -205,13 +224,10 @@ class Search {
     std::push_heap(queue_.begin(), queue_.end());
   }
 
-  void push_once(uint32_t grid, uint32_t row, uint32_t column) {
-    // A cell on the edge of its grid has only one neighbour that can push it.
-    bool inner = row > 0 && column > 0;
-    if (inner && !queued_.insert(extend_hash(grid, uint64_t(row) << 32 | column)).second) return;
-    Cell cell = make_cell(grid, row, column);
-    score(cell);  // Next to a popped cell, its ceiling would seldom keep it from the front.
-    push(cell);
+  bool first_visit(uint32_t grid, uint32_t row, uint32_t column) {
+    // A cell on the edge of its grid has only one neighbour that leads to it.
+    if (row == 0 || column == 0) return true;
+    return queued_.insert(extend_hash(grid, uint64_t(row) << 32 | column)).second;
   }
 
   static double base_rank(const Grid& grid, const Node& node, Orientation way) {
@@ -219,9 +235,9 @@ class Search {
   }
 
   LmScorer::Context context_of(Node& node) {
-    if (node.context.states == kNone) {
+    if (node.context.stored == kNone) {
       const Node& previous = lattice_.nodes[lattice_.arcs[node.arcs].previous];
-      node.context.states = lm_.store_states(previous.context, *node.option);
+      node.context.stored = lm_.store(previous.context, *node.option);
     }
     return node.context;
   }
@@ -242,6 +258,13 @@ class Search {
     const Grid& grid = grids_[number];
     Arc arc{rank - grid.future, &option, grid.span, previous, kNone};
     stack_.add(key ^ lm_key ^ option.leave_key, arc, rank, lm_key, number);
+  }
+
+  void add(const Cell& cell, uint64_t key) {
+    if (cell.rank < stack_.threshold()) return;
+    const Grid& grid = grids_[cell.grid];
+    add(cell.grid, key, grid.first + cell.row, grid.list->options[cell.column], cell.rank,
+        cell.step.next_key);
   }
 
   void keep_survivors(int covered) {
@@ -285,6 +308,7 @@ class Search {
   std::vector<Grid> grids_;                 // Those of the stack being filled.
   std::vector<std::vector<Grid>> waiting_;  // Those of the next stacks, in a ring.
   std::vector<std::pair<double, uint32_t>> order_;
+  std::vector<Query> queries_;
   std::vector<Cell> queue_;
   HashMap<bool> queued_;
   std::vector<Group> groups_;

@@ -36,7 +36,8 @@ class ArpaCompiler {
     if (!tables_[0].find(kBegin) || !tables_[0].find(kEnd))
       lines_.fail("the 1-grams must include <s> and </s>", 0);
     // The probability that Moses gives to unknown words in such a model.
-    if (!tables_[0].find(kUnknown)) *tables_[0].slot(kUnknown) = {kUnknown, -100 * kLn10, -0.0f};
+    if (!tables_[0].find(kUnknown))
+      *tables_[0].slot(kUnknown) = {Entry::tag_of(kUnknown), -100 * kLn10, -0.0f};
     *file_->array<Header>(0) = header_;
     file_.reset();
   }
@@ -47,7 +48,9 @@ class ArpaCompiler {
 
   // N-grams wait in a batch while the memory that they go to is fetched.
   struct Pending {
-    Entry entry;
+    uint64_t key;
+    float probability, backoff;
+    uint64_t first_word;
     uint64_t context, suffix;  // The keys of the n-gram without its last, and its first word.
     size_t line;
   };
@@ -114,14 +117,14 @@ class ArpaCompiler {
     float backoff = last.empty() ? 0 : float(lines_.finite(last, "the back-off") * kLn10);
     if (!take_token(line).empty()) lines_.fail("there is text after the back-off");
 
-    Pending ngram{{words[0], float(probability * kLn10), backoff == 0 ? -0.0f : backoff},
-                  words[1], 0, lines_.number()};
+    Pending ngram{words[0], float(probability * kLn10), backoff == 0 ? -0.0f : backoff,
+                  words[order_ - 1], words[1], 0, lines_.number()};
     for (uint32_t i = 1; i < order_; ++i) {
-      ngram.suffix = ngram.entry.key;
-      ngram.entry.key = extend_hash(ngram.entry.key, words[i]);
+      ngram.suffix = ngram.key;
+      ngram.key = extend_hash(ngram.key, words[i]);
       if (i > 1) ngram.context = extend_hash(ngram.context, words[i]);
     }
-    tables_[order_ - 1].prefetch(ngram.entry.key);
+    tables_[order_ - 1].prefetch(ngram.key);
     if (order_ > 1) {
       tables_[order_ - 2].prefetch(ngram.context);
       tables_[order_ - 2].prefetch(ngram.suffix);
@@ -132,14 +135,18 @@ class ArpaCompiler {
 
   void store_pending() {
     for (const Pending& ngram : pending_) {
-      Entry* slot = tables_[order_ - 1].slot(ngram.entry.key);
-      if (slot->key) lines_.fail("this n-gram is listed twice", ngram.line);
-      *slot = ngram.entry;
+      Entry* slot = tables_[order_ - 1].slot(ngram.key);
+      if (slot->tag) lines_.fail("this n-gram is listed twice", ngram.line);
+      *slot = {Entry::tag_of(ngram.key), ngram.probability, ngram.backoff};
       if (order_ == 1) continue;
       Entry* context = tables_[order_ - 2].find(ngram.context);
       if (!context) lines_.fail("this n-gram without its last word is not listed", ngram.line);
       if (!context->matters_as_context()) context->backoff = 0;
-      if (!tables_[order_ - 2].find(ngram.suffix)) header_.has_gaps = 1;
+      if (Entry* suffix = tables_[order_ - 2].find(ngram.suffix)) {
+        suffix->tag |= signature_bit(ngram.first_word);
+      } else {
+        header_.has_gaps = 1;
+      }
     }
     pending_.clear();
   }

@@ -11,7 +11,7 @@
 
 namespace nmtsmt::lm {
 
-constexpr FormatTag kFormat{{'\0', 'n', 'm', 't', 's', 'l', 'm', '\n'}, 1};
+constexpr FormatTag kFormat{{'\0', 'n', 'm', 't', 's', 'l', 'm', '\n'}, 2};
 constexpr uint32_t kMaxOrder = 9;
 
 // The special words are the hash of no text, so "<s>" in a sentence is just an unknown word.
@@ -25,12 +25,20 @@ struct Header {
   uint64_t padding[4];  // To whole cache lines.
 };
 
-// Values are natural logarithms. A key of zero marks an empty slot.
+// A word's bit in a signature, which is a 16-bit sketch of a set of words.
+inline uint16_t signature_bit(uint64_t word) { return uint16_t(1 << word % 16); }
+
+// Values are natural logarithms.
 struct Entry {
-  uint64_t key;
+  // Zero in an empty slot. Otherwise the key's low 48 bits, as its high bits choose the slot, and
+  // then the signature of the words that extend this n-gram to the left. That rules out most
+  // absent n-grams without a visit to their table, which would miss the processor's cache.
+  uint64_t tag;
   float probability;
   float backoff;  // Minus zero if no later word can depend on this n-gram.
 
+  static uint64_t tag_of(uint64_t key) { return key << 16; }
+  uint16_t signature() const { return uint16_t(tag); }
   bool matters_as_context() const { return backoff != 0 || !std::signbit(backoff); }
 };
 
@@ -42,7 +50,8 @@ struct Table {
   Entry* slot(uint64_t key) const {
     uint64_t at = scale_hash(key, slots);
     for (uint64_t left = slots; left > 0; --left) {
-      if (entries[at].key == key || entries[at].key == 0) return entries + at;
+      if (uint64_t tag = entries[at].tag; tag == 0 || (tag ^ Entry::tag_of(key)) >> 16 == 0)
+        return entries + at;
       if (++at == slots) at = 0;
     }
     return nullptr;
@@ -50,7 +59,7 @@ struct Table {
 
   Entry* find(uint64_t key) const {
     Entry* entry = slot(key);
-    return entry && entry->key ? entry : nullptr;
+    return entry && entry->tag ? entry : nullptr;
   }
 
   void prefetch(uint64_t key) const { __builtin_prefetch(entries + scale_hash(key, slots)); }

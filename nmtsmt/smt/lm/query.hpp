@@ -33,8 +33,8 @@ class Model {
   // The log probability of `word` after `in`. `out` must be another object.
   float score(const State& in, uint64_t word, State& out) const {
     const Entry* entry = tables_[0].find(word);
+    uint64_t key = entry ? word : kUnknown;
     if (!entry) entry = unknown_;
-    uint64_t key = entry->key;
     float probability = 0;
     uint32_t matched = 0;  // Words of history in the longest n-gram found.
     out.key = out.length = 0;
@@ -45,6 +45,7 @@ class Model {
       out.backoffs[used] = entry ? entry->backoff : 0;
       if (entry && entry->matters_as_context()) out.key = key, out.length = used + 1;
       if (used == in.length) break;
+      if (!header_.has_gaps && !(entry->signature() & signature_bit(in.words[used]))) break;
       key = extend_hash(key, in.words[used]);
       entry = tables_[used + 1].find(key);
       if (!entry && !header_.has_gaps) break;
@@ -54,9 +55,19 @@ class Model {
     return probability;
   }
 
-  // Starts to load what score(in, word) will need first.
-  void prefetch(const State& in, uint64_t word) const {
-    if (in.length > 0) tables_[1].prefetch(extend_hash(word, in.words[0]));
+  // `word` if the model knows it, or else the unknown word.
+  uint64_t known(uint64_t word) const { return tables_[0].find(word) ? word : kUnknown; }
+
+  // The bigram of a known word and the last of `in`, or null.
+  const Entry* bigram(const State& in, uint64_t word) const {
+    return in.length > 0 ? tables_[1].find(extend_hash(word, in.words[0])) : nullptr;
+  }
+
+  // Starts to load the n-gram of a known word and `history` words of `in`, if there are that many.
+  void prefetch(const State& in, uint64_t word, uint32_t history) const {
+    if (history > in.length) return;
+    for (uint32_t i = 0; i < history; ++i) word = extend_hash(word, in.words[i]);
+    tables_[history].prefetch(word);
   }
 
   // The log probability of `count` words after `state`, which moves past them.
