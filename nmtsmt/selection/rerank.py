@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 # Moses weights this feature, but leaves it out of its lists.
 _UNLISTED = "UnknownWordPenalty0"
 # KB-MIRA's step for standardised features, and the segment visits its weights need to settle.
-_MIRA_STEP = 0.03
+_MIRA_STEP = 0.1
 _MIRA_VISITS = 120_000
 _MIRA_EPOCHS = (30, 600)
 _LARGE_LIST_ROWS = 400_000

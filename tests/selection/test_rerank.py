@@ -63,7 +63,7 @@ def test_the_scale_of_a_feature_does_not_matter():
 @pytest.mark.parametrize("feature", ["F", "G"])
 def test_a_systems_own_choice_wins_when_features_cannot_find_it(tmp_path, feature):
     good, bad = "a b c d e", "x y z"
-    values = [1, 2, 2, 1]
+    values = [1, 2, 5, 1]
     lists = {
         "weak": NBest.from_lists([["w"]] * 2, features={feature: 1}, values=[0, 0]),
         "strong": NBest.from_lists([[good, bad]] * 2, features={"F": 1}, values=values),

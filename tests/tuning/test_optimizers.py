@@ -86,10 +86,10 @@ def test_weights_carry_over_to_unseen_lists(name, metric):
 
 @pytest.mark.parametrize("optimizer", [KbMira(runs=3), Mert(rounds=2), Pro(draws=20)])
 def test_the_seed_decides_the_result_and_threads_do_not(optimizer):
-    problem = make_problem(3, segments=60, noise=3)
-    weights = optimizer.optimize(problem, seed=1)
-    assert np.array_equal(weights, optimizer.optimize(problem, seed=1, threads=3))
-    assert not np.array_equal(weights, optimizer.optimize(problem, seed=2))
+    problem, start = make_problem(3, segments=60, noise=3), -np.ones(5)
+    weights = optimizer.optimize(problem, start, seed=1)
+    assert np.array_equal(weights, optimizer.optimize(problem, start, seed=1, threads=3))
+    assert not np.array_equal(weights, optimizer.optimize(problem, start, seed=2))
 
 
 @pytest.mark.parametrize("name", ["kbmira", "mert", "pro"])
