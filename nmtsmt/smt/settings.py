@@ -15,10 +15,12 @@ class AlignmentSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    model: AlignerName = Field("eflomal", description="The word alignment model.")
-    lowercase: bool = Field(True, description="Whether the aligner ignores case.")
+    model: AlignerName = Field(default="eflomal", description="The word alignment model.")
+    lowercase: bool = Field(default=True, description="Whether the aligner ignores case.")
     prefix: int = Field(
-        0, ge=0, description="The aligner sees only this many characters of a word; 0 for all."
+        default=0,
+        ge=0,
+        description="The aligner sees only this many characters of a word; 0 for all.",
     )
 
 
@@ -27,8 +29,12 @@ class TrainingSettings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    alignment: AlignmentSettings = Field(AlignmentSettings(), description="Word alignment.")
-    max_phrase_length: int = Field(7, ge=1, le=16, description="Most words on a side of a phrase.")
+    alignment: AlignmentSettings = Field(default=AlignmentSettings(), description="Word alignment.")
+    max_phrase_length: int = Field(
+        default=7, ge=1, le=16, description="Most words on a side of a phrase."
+    )
     buffer_mib: int = Field(
-        DEFAULT_BUFFER_MIB, ge=1, description="Memory for sorting, in MiB; the rest goes to disk."
+        default=DEFAULT_BUFFER_MIB,
+        ge=1,
+        description="Memory for sorting, in MiB; the rest goes to disk.",
     )

@@ -16,7 +16,9 @@ class Bytes {
   static constexpr size_t kSlack = 16;
 
   void push_back(char byte) { *extend(1) = byte; }
-  void append(std::string_view bytes) { std::copy_n(bytes.data(), bytes.size(), extend(bytes.size())); }
+  void append(std::string_view bytes) {
+    std::copy_n(bytes.data(), bytes.size(), extend(bytes.size()));
+  }
 
   // Only for a view into another Bytes, as it may read into the slack.
   void append_padded(std::string_view bytes) {

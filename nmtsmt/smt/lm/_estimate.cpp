@@ -13,8 +13,8 @@ NB_MODULE(_estimate, module) {
   using NoGil = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<KneserNey>(module, "KneserNey")
       .def("__init__",
-           [](KneserNey* self, size_t order, size_t buffer_bytes, size_t threads, nb::bytes folder) {
-             new (self) KneserNey(order, {buffer_bytes / 2, threads, folder.c_str()});
+           [](KneserNey* self, size_t order, size_t buffer_bytes, size_t threads, nb::bytes path) {
+             new (self) KneserNey(order, {buffer_bytes / 2, threads, path.c_str()});
            })
       .def("add_sentence", &KneserNey::add_sentence, NoGil())
       .def("adjust_counts", &KneserNey::adjust_counts, NoGil())

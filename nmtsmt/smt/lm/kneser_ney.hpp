@@ -105,7 +105,7 @@ class KneserNey {
     std::string header = "\\data\\\n";
     for (size_t n = 1; n <= order_; ++n) {
       header += "ngram " + std::to_string(n) + "=" + std::to_string(sizes_[n - 1]) + "\n";
-      entries_.add(std::string(1, char(n)));  // Sorts first in its order, and prints as the heading.
+      entries_.add(std::string(1, char(n)));  // Sorts first in its order; prints as the heading.
     }
     send(write, header, 0);
     transform_blocks(

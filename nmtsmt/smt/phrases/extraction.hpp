@@ -35,7 +35,8 @@ inline Orientation orientation(const AlignedPair& pair, Span source, int neighbo
 inline bool links_stay_inside(const AlignedPair& pair, Span source, Span target) {
   for (int i = source.first; i <= source.last; ++i) {
     const auto& links = pair.targets_of[i];
-    if (!links.empty() && (links.front() < target.first || links.back() > target.last)) return false;
+    if (!links.empty() && (links.front() < target.first || links.back() > target.last))
+      return false;
   }
   return true;
 }

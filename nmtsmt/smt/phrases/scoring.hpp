@@ -16,7 +16,8 @@ inline void encode_occurrence(Bytes& record, const AlignedPair& pair, Span sourc
   for (int i = source.first; i <= source.last; ++i) put_number(record, pair.source[i]);
   put_number(record, kNoWord);
   for (int j = target.first; j <= target.last; ++j)
-    for (int i : pair.sources_of[j]) record.push_back(pack_link(i - source.first, j - target.first));
+    for (int i : pair.sources_of[j])
+      record.push_back(pack_link(i - source.first, j - target.first));
   record.push_back(char(orientation(pair, source, target.first - 1, true) * kOrientations +
                         orientation(pair, source, target.last + 1, false)));
 }

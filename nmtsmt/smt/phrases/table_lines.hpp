@@ -12,7 +12,8 @@ namespace nmtsmt::phrases {
 struct WordOrder {
   explicit WordOrder(const counting::Words& words) : ranks(words.size()) {
     std::vector<std::pair<std::string, Word>> sorted;
-    for (Word id = 0; id < words.size(); ++id) sorted.emplace_back(std::string(words[id]) + ' ', id);
+    for (Word id = 0; id < words.size(); ++id)
+      sorted.emplace_back(std::string(words[id]) + ' ', id);
     std::sort(sorted.begin(), sorted.end());
     for (auto& [spelling, id] : sorted) {
       ranks[id] = Word(spellings.size());
