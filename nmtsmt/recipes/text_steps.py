@@ -49,17 +49,14 @@ def plan_corpus(recipe: Recipe, raw: RawFiles) -> Corpus:
         )
         / "tokens"
         for (name, language), file in raw.items()
-        if name in ("train", "mono")
+        if name == "train" or (name, language) == ("mono", recipe.target)
     }
     truecasers = [
         Step(
             f"truecaser.{language}",
             learn_casing,
-            {
-                "parallel": tokens["train", language],
-                "mono": [tokens[key] for key in [("mono", language)] if key in tokens],
-            },
-            {"lines": recipe.text.truecase_lines, "seed": recipe.seed},
+            {"parallel": tokens["train", language], "mono": raw.get(("mono", language))},
+            {"language": language, "lines": recipe.text.truecase_lines, "seed": recipe.seed},
         )
         / "model"
         for language in languages
@@ -90,10 +87,12 @@ def tokenize_file(out: Path, text: Path, language: str, threads: int) -> None:
     write_lines(out / "tokens", track(tokens, "Tokenising", count_lines(text)))
 
 
-def learn_casing(out: Path, parallel: Path, mono: list[Path], lines: int, seed: int) -> None:
-    """Train a truecaser on one side of the parallel text and a sample of monolingual text."""
-    samples = (_sample(path, lines, random.Random(seed)) for path in mono)
-    train_truecaser(chain(read_lines(parallel), *samples), out / "model")
+def learn_casing(
+    out: Path, parallel: Path, mono: Path | None, language: str, lines: int, seed: int
+) -> None:
+    """Train a truecaser on tokenised parallel text and a sample of raw monolingual text."""
+    sample = _sample(mono, lines, random.Random(seed)) if mono else ()
+    train_truecaser(chain(read_lines(parallel), tokenize(sample, language, 1)), out / "model")
 
 
 def _sample(path: Path, wanted: int, generator: random.Random) -> Iterator[str]:

@@ -9,13 +9,11 @@ text:
   min_subword_count: 1
 
 smt:
+  training: {alignment: {prefix: 4}}
   tuning: {iterations: 3}
   nbest: 30
 
 nmt:
   beams: [2, 6]
   model: {width: 96, feed_forward: 256, encoder_layers: 2, decoder_layers: 1}
-  training:
-    batch_tokens: 1000
-    max_epochs: 1
-    validate_every: 100
+  training: {batch_tokens: 600, accumulate: 1, warmup: 20, max_updates: 800, validate_every: 100}

@@ -4,6 +4,7 @@ target: pt
 seed: 1
 
 text:
+  truecase_lines: 50000
   bpe_merges: 3000
   min_subword_count: 20
 
@@ -17,10 +18,10 @@ smt:
 nmt:
   left_to_right: 1
   right_to_left: 1
-  beams: [4, 12]
+  beams: [2, 8]
   model:
     width: 128
-    feed_forward: 384
+    feed_forward: 512
     heads: 4
     encoder_layers: 3
     decoder_layers: 2
@@ -29,25 +30,32 @@ nmt:
     tying: all
   training:
     initialisation: copy
-    optimizer: muon
+    optimizer: soap
     learning_rate: 5e-3
-    warmup: 50
+    adam_betas: [0.9, 0.99]
+    weight_decay: 0.02
+    clip_norm: 1
+    warmup: 40
     schedule: linear
+    decay_fraction: 0.7
+    # In so few epochs nothing is memorised, and regularising only slows learning.
     dropout: 0
     source_word_dropout: 0
     target_word_dropout: 0
+    label_smoothing: 0
     exponential_smoothing: 0
-    max_length: 128
-    batch_tokens: 2000
-    accumulate: 1
-    max_epochs: 4
-    validate_every: 500
+    max_length: 150
+    batch_tokens: 1000
+    accumulate: 2
+    max_updates: 4200
+    validate_every: 300
     validation_beam: 0
+    early_stopping: 0
     checkpoint_every: 100
 
 backtranslation:
   model: smt
-  lines: 5000
+  lines: 3000
 
 rerank:
   features: [L2R, R2L, LEX, LM, LEN, SMT, PARALLEL_LM, CONSENSUS]
