@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from nmtsmt.nmt.model import NmtModel
     from nmtsmt.nmt.search import beam_search
     from nmtsmt.recipes.run import run
+    from nmtsmt.selection.mbr.decision import Mbr
+    from nmtsmt.selection.mbr.utility import UTILITIES, Utility
     from nmtsmt.selection.merge import merge
     from nmtsmt.selection.rerank import rerank, tune
     from nmtsmt.smt.decoder import Decoder
@@ -26,8 +28,10 @@ if TYPE_CHECKING:
     from nmtsmt.text.processor import TextPair
 
 __all__ = [
+    "UTILITIES",
     "Decoder",
     "InputError",
+    "Mbr",
     "NBest",
     "NmtModel",
     "NmtsmtError",
@@ -35,6 +39,7 @@ __all__ = [
     "Scorer",
     "TextPair",
     "Translator",
+    "Utility",
     "Weights",
     "beam_search",
     "merge",
@@ -61,6 +66,8 @@ _NAMES_BY_MODULE = {
     "nmt.model": ("NmtModel",),
     "nmt.search": ("beam_search",),
     "recipes.run": ("run",),
+    "selection.mbr.decision": ("Mbr",),
+    "selection.mbr.utility": ("UTILITIES", "Utility"),
     "selection.merge": ("merge",),
     "selection.rerank": ("rerank", "tune"),
     "smt.decoder": ("Decoder",),

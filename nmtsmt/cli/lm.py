@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli.options import Encoding, Threads
-from nmtsmt.smt.settings import DEFAULT_BUFFER_MIB, MAX_LM_ORDER
+from nmtsmt.pipeline.display import show_progress
 
 app = typer.Typer(name="lm", help="N-gram language models.", no_args_is_help=True)
 
@@ -17,16 +17,15 @@ def train(
         list[Path], typer.Option(metavar="FILE", help="Tokenised text. Repeat for more files.")
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The ARPA file to write.")],
-    order: Annotated[
-        int, typer.Option(min=1, max=MAX_LM_ORDER, metavar="N", help="Words in the longest n-gram.")
-    ] = 4,
+    order: Annotated[int, typer.Option(metavar="N", help="Words in the longest n-gram.")] = 4,
     buffer_mib: Annotated[
         int, typer.Option(min=1, metavar="N", help="Memory for sorting; the rest goes to disk.")
-    ] = DEFAULT_BUFFER_MIB,
+    ] = 1024,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Estimate a modified Kneser-Ney language model."""
     from nmtsmt.smt.lm.estimate import train_lm
 
-    train_lm(text, out, order, threads, buffer_mib)
+    with show_progress():
+        train_lm(text, out, order, threads, buffer_mib)

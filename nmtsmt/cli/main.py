@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from contextlib import nullcontext
 from importlib import import_module
 from pkgutil import iter_modules
 
@@ -10,6 +11,7 @@ import typer
 
 from nmtsmt import cli
 from nmtsmt.core.errors import NmtsmtError, ProgramError
+from nmtsmt.pipeline.display import show_progress
 
 _USER_MISTAKE = 2
 
@@ -44,7 +46,9 @@ def main() -> None:
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:
-        build_app()(prog_name="nmtsmt")
+        # Bars would overwrite results on the same terminal. Commands that print none ask for bars.
+        with nullcontext() if sys.stdout.isatty() else show_progress():
+            build_app()(prog_name="nmtsmt")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)

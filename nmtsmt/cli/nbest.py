@@ -7,6 +7,7 @@ import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.cli.options import Encoding, Seed, Threads
+from nmtsmt.pipeline.display import show_progress
 
 app = typer.Typer()
 
@@ -47,17 +48,18 @@ def tune(
     """Fit reranking weights on development lists."""
     from nmtsmt.selection.list_files import tune_to
 
-    tune_to(
-        out,
-        nbest,
-        ref,
-        optimizer=optimizer,
-        metric=metric,
-        tokenize=tokenize,
-        start=start,
-        seed=seed,
-        threads=threads,
-    )
+    with show_progress():
+        tune_to(
+            out,
+            nbest,
+            ref,
+            optimizer=optimizer,
+            metric=metric,
+            tokenize=tokenize,
+            start=start,
+            seed=seed,
+            threads=threads,
+        )
 
 
 @app.command(cls=FileListsCommand)

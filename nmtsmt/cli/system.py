@@ -27,7 +27,6 @@ def translate(
     from nmtsmt.core.output import write_lines
     from nmtsmt.core.progress import track
     from nmtsmt.core.spool import checked_lines
-    from nmtsmt.pipeline.display import show_progress
     from nmtsmt.system.translator import Translator
 
     translator = Translator(model, threads=threads)
@@ -35,7 +34,7 @@ def translate(
         for line in read_lines("-"):
             write_lines("-", translator.translate([line], system))
         return
-    with checked_lines("-") as (lines, count), show_progress():
+    with checked_lines("-") as (lines, count):
         write_lines("-", track(translator.translate(lines, system), "Translating", count))
 
 
@@ -70,19 +69,17 @@ def score(
 ) -> None:
     """Print an n-best list with the reranking features added."""
     from nmtsmt.features.registry import FEATURES
-    from nmtsmt.pipeline.display import show_progress
     from nmtsmt.system.scoring import Scorer
 
-    with show_progress():
-        scorer = Scorer.load(
-            model,
-            l2r=l2r or (),
-            r2l=r2l or (),
-            lex=lex,
-            lm=lm,
-            consensus=consensus,
-            features=[FEATURES.get(name)() for name in feature or ()],
-            tokenized=tokenized,
-            threads=threads,
-        )
-        scorer.score_file(nbest, source, "-")
+    scorer = Scorer.load(
+        model,
+        l2r=l2r or (),
+        r2l=r2l or (),
+        lex=lex,
+        lm=lm,
+        consensus=consensus,
+        features=[FEATURES.get(name)() for name in feature or ()],
+        tokenized=tokenized,
+        threads=threads,
+    )
+    scorer.score_file(nbest, source, "-")

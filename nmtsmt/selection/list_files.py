@@ -1,34 +1,30 @@
 """Merging, tuning and reranking from files to files. Lists are ``FILE`` or ``NAME=FILE``."""
 
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, read_parallel
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import format_nbest
-from nmtsmt.core.output import write_bytes
 from nmtsmt.core.progress import Progress
+from nmtsmt.core.spool import write_whole
 from nmtsmt.core.weights import read_weights, write_weights
 from nmtsmt.metrics import metric_named
 from nmtsmt.selection.merge import merge_blocks, merge_files, name_lists
 from nmtsmt.selection.rerank import rerank_blocks, tune
 from nmtsmt.tuning import OPTIMIZERS
 
-_BYTES_HELD_IN_MEMORY = 16 << 20
-
 
 def merge_to(out: StrPath, lists: Sequence[StrPath]) -> None:
     """Write the merged list."""
-    _write_whole(out, format_nbest(_blocks(lists, "Merging")))
+    write_whole(out, format_nbest(_blocks(lists, "Merging")))
 
 
 def rerank_to(out: StrPath, lists: Sequence[StrPath], weights: StrPath) -> None:
     """Write each segment's best candidate."""
     texts = rerank_blocks(_blocks(lists, "Reranking"), read_weights(weights))
-    _write_whole(out, (f"{text}\n".encode() for text in texts))
+    write_whole(out, (f"{text}\n".encode() for text in texts))
 
 
 def tune_to(
@@ -75,12 +71,3 @@ def _blocks(lists: Sequence[StrPath], description: str) -> Iterator[NBest]:
     for block in merge_blocks(name_lists(lists)):
         yield block
         progress.advance(len(block))
-
-
-def _write_whole(out: StrPath, chunks: Iterable[bytes]) -> None:
-    """Write nothing unless every chunk comes: even on standard output, half a result would pass."""
-    with write_bytes(out) as stream, tempfile.SpooledTemporaryFile(_BYTES_HELD_IN_MEMORY) as spool:
-        for chunk in chunks:
-            spool.write(chunk)
-        spool.seek(0)
-        shutil.copyfileobj(spool, stream)
