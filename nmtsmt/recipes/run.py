@@ -16,7 +16,7 @@ from nmtsmt.pipeline.runner import Run, plan_steps, run_steps
 from nmtsmt.pipeline.step import Step
 from nmtsmt.recipes.files import link_files, same_files
 from nmtsmt.recipes.loading import load_recipe
-from nmtsmt.recipes.schema import BUILTIN_FEATURES, Recipe
+from nmtsmt.recipes.schema import BUILTIN_FEATURES, PATH_KEYS, Recipe
 from nmtsmt.recipes.wmt19 import Plan, plan
 from nmtsmt.system.description import MANIFEST
 from nmtsmt.tuning import OPTIMIZERS
@@ -87,7 +87,7 @@ def _publish(recipe: Recipe, steps: Plan, finished: Run, work: Path) -> dict[str
             name: {key: value for key, value in asdict(record).items() if key != "cached"}
             for name, record in finished.records.items()
         },
-        "recipe": recipe.model_dump(mode="json", exclude={"data": {"dir", "files"}}),
+        "recipe": recipe.model_dump(mode="json", exclude=PATH_KEYS),
     }
     draft = work / f".{RESULTS}"
     write_manifest(draft, _FORMAT, _VERSION, results)

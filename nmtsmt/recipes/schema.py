@@ -13,6 +13,7 @@ from nmtsmt.smt.tune_settings import TuningSettings
 
 PAPER_FEATURES = ("L2R", "R2L", "LEX", "LM", "LEN")
 BUILTIN_FEATURES = (*PAPER_FEATURES, "SMT", "PARALLEL_LM", "CONSENSUS")
+PATH_KEYS = {"data": {"dir", "files"}, "text": {"truecasers"}, "smt": {"model"}}
 
 
 def _split_commas(value: Any) -> Any:
@@ -57,6 +58,9 @@ class Text(_Group):
         ge=0,
         description="Random monolingual lines that the truecaser sees besides the parallel text.",
     )
+    truecasers: dict[str, Path] = Field(
+        default={}, description="text.truecasers.LANG is a Moses truecasing model to use as it is."
+    )
     bpe_merges: Count = Field(default=30_000, description="Merges of the joint subword model.")
     min_subword_count: Count = Field(
         default=1, description="Rarer subwords are left out, and spelt with shorter ones."
@@ -66,7 +70,10 @@ class Text(_Group):
 class Smt(_Group):
     """The phrase-based system."""
 
-    engine: Literal["builtin"] = Field(default="builtin", description="What trains and decodes.")
+    engine: smt.EngineName = Field(default="builtin", description="What trains and decodes.")
+    model: Path | None = Field(
+        default=None, description="A moses.ini to use with its own weights, in place of training."
+    )
     lm_order: int = Field(
         default=4, ge=1, le=smt.MAX_LM_ORDER, description="Order of the language model."
     )
@@ -139,6 +146,8 @@ class Recipe(_Group):
             raise ValueError(f"source and target are both {self.source}. Name two languages.")
         if reserved := {"train", "mono"}.intersection(self.data.tests):
             raise ValueError(f"data.tests cannot hold {min(reserved)}, which is training text.")
+        if other := set(self.text.truecasers) - {self.source, self.target}:
+            raise ValueError(f"text.truecasers.{min(other)} is for neither source nor target.")
         return self
 
     @property
@@ -149,4 +158,4 @@ class Recipe(_Group):
     @staticmethod
     def is_path(key: tuple[str, ...]) -> bool:
         """Whether a key's value names a file or folder."""
-        return key[:2] in (("data", "dir"), ("data", "files"))
+        return len(key) > 1 and key[1] in PATH_KEYS.get(key[0], ())

@@ -9,9 +9,17 @@ from nmtsmt.core.lines import read_lines, split_tokens
 from nmtsmt.core.output import write_lines
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.files import link_files
+from nmtsmt.recipes.moses_steps import (
+    LEX_FILES,
+    add_moses_form,
+    check_engine,
+    on_engine,
+    plan_given_model,
+)
 from nmtsmt.recipes.schema import Recipe
 from nmtsmt.recipes.text_steps import Corpus, Pair
-from nmtsmt.smt.settings import AlignmentSettings, TrainingSettings
+from nmtsmt.smt.engine import MOSES_FOLDER, engine_named
+from nmtsmt.smt.settings import AlignmentSettings, EngineName, TrainingSettings
 from nmtsmt.smt.tune_settings import TuningSettings
 
 
@@ -28,15 +36,17 @@ class PhraseModels:
 
 def plan_smt(recipe: Recipe, corpus: Corpus) -> PhraseModels:
     """The steps from clean text to compiled models."""
+    check_engine(recipe)
     source, target = corpus.train
     alignment = Step(
         "smt.align",
         align_words,
         {"source": source, "target": target},
         {"settings": recipe.smt.training.alignment, "seed": recipe.seed},
-        threads=2,
+        threads=2 if recipe.smt.engine == "builtin" else available_cpus(),
         memory_gib=2,
     )
+    alignment = on_engine(recipe, alignment)
     lm = _plan_lm("smt.lm", recipe, [target, *([corpus.mono] if corpus.mono else [])])
     tables, untuned = _plan_model("smt", recipe, corpus.train, alignment / "forward", lm)
     tuning = Step(
@@ -47,26 +57,30 @@ def plan_smt(recipe: Recipe, corpus: Corpus) -> PhraseModels:
         threads=available_cpus(),
         memory_gib=2,
     )
-    tuned = Step("smt.model", set_weights, {"model": untuned, "weights": tuning / "weights"})
+    weights = on_engine(recipe, tuning) / "weights"
+    tuned = Step("smt.model", set_weights, {"model": untuned, "weights": weights}) / "."
+    given_lex = None
+    if recipe.smt.model:
+        tuned, given_lex = plan_given_model(recipe, recipe.smt.model)
     reverse_lm = _plan_lm("reverse.lm", recipe, [source])
     _, reverse = _plan_model("reverse", recipe, (target, source), alignment / "reverse", reverse_lm)
     return PhraseModels(
-        tuned=tuned / ".",
-        lex=tables / "lex",
-        parallel_lm=_plan_lm("parallel.lm", recipe, [target]),
+        tuned=tuned,
+        lex=(given_lex or tables) / "lex",
+        parallel_lm=_plan_lm("parallel.lm", recipe, [target]) / "lm.bin",
         reverse=reverse,
     )
 
 
-def _plan_lm(name: str, recipe: Recipe, texts: list[Output]) -> Output:
+def _plan_lm(name: str, recipe: Recipe, texts: list[Output]) -> Step:
     buffer_mib = recipe.smt.training.buffer_mib
     settings = {"order": recipe.smt.lm_order, "buffer_mib": buffer_mib}
     step = Step(name, estimate_lm, {"texts": texts}, settings, memory_gib=1 + buffer_mib / 1024)
-    return step / "lm.bin"
+    return on_engine(recipe, step)
 
 
 def _plan_model(
-    name: str, recipe: Recipe, text: Pair, alignment: Output, lm: Output
+    name: str, recipe: Recipe, text: Pair, alignment: Output, lm: Step
 ) -> tuple[Step, Output]:
     tables = Step(
         f"{name}.tables",
@@ -76,21 +90,36 @@ def _plan_model(
         threads=max(available_cpus() // 2, 1),
         memory_gib=1 + recipe.smt.training.buffer_mib / 1024,
     )
-    inputs = {"tables": tables / ".", "lm": lm}
+    tables = on_engine(recipe, tables)
+    inputs = {"tables": tables / ".", "lm": lm / "lm.bin"}
     settings = {"order": recipe.smt.lm_order, "buffer_mib": recipe.smt.training.buffer_mib}
     compiled = Step(
         f"{name}.compile", compile_tables, inputs, settings, memory_gib=tables.memory_gib
     )
-    return tables, compiled / "model"
+    if recipe.smt.engine == "builtin":
+        return tables, compiled / "model"
+    inputs = {"model": compiled / "model", "tables": tables / ".", "arpa": lm / "lm.arpa"}
+    both = Step(
+        f"{name}.moses",
+        add_moses_form,
+        inputs,
+        {"order": recipe.smt.lm_order},
+        version=tables.version,
+    )
+    return tables, both / "."
 
 
 def align_words(
-    out: Path, source: Path, target: Path, settings: AlignmentSettings, seed: int, threads: int
+    out: Path,
+    source: Path,
+    target: Path,
+    settings: AlignmentSettings,
+    seed: int,
+    threads: int,
+    engine: EngineName = "builtin",
 ) -> None:
     """Write the symmetrised links, and the same links for the reverse direction."""
-    from nmtsmt.smt.align import align
-
-    align(source, target, out / "forward", settings, seed, threads)
+    engine_named(engine).align(source, target, out / "forward", settings, seed, threads)
     write_lines(out / "reverse", map(_flip, read_lines(out / "forward")))
 
 
@@ -98,24 +127,34 @@ def _flip(links: str) -> str:
     return " ".join("-".join(reversed(link.split("-"))) for link in split_tokens(links))
 
 
-def estimate_lm(out: Path, texts: list[Path], order: int, buffer_mib: int, threads: int) -> None:
+def estimate_lm(
+    out: Path,
+    texts: list[Path],
+    order: int,
+    buffer_mib: int,
+    threads: int,
+    engine: EngineName = "builtin",
+) -> None:
     """Write a language model as ARPA text, and compiled."""
-    from nmtsmt.smt.lm.estimate import train_lm
     from nmtsmt.smt.lm.model import compile_lm
 
-    train_lm(texts, out / "lm.arpa", order, threads, buffer_mib)
+    engine_named(engine).train_lm(texts, out / "lm.arpa", order, threads, buffer_mib)
     compile_lm(out / "lm.arpa", out / "lm.bin")
 
 
 def extract_tables(
-    out: Path, source: Path, target: Path, alignment: Path, settings: TrainingSettings, threads: int
+    out: Path,
+    source: Path,
+    target: Path,
+    alignment: Path,
+    settings: TrainingSettings,
+    threads: int,
+    engine: EngineName = "builtin",
 ) -> None:
     """Write Moses' text tables, with the word tables in a folder of their own."""
-    from nmtsmt.smt.phrases.tables import write_tables
-
-    write_tables(source, target, alignment, out, settings, threads)
+    engine_named(engine).write_tables(source, target, alignment, out, settings, threads)
     (out / "lex").mkdir(exist_ok=True)
-    for name in ("lex.e2f", "lex.f2e"):
+    for name in LEX_FILES:
         (out / name).replace(out / "lex" / name)
 
 
@@ -139,11 +178,10 @@ def tune_weights(
     settings: TuningSettings,
     seed: int,
     threads: int,
+    engine: EngineName = "builtin",
 ) -> None:
     """Run the decode-and-tune loop on dev."""
-    from nmtsmt.smt.tune import tune_smt
-
-    tune_smt(model / "moses.ini", source, [reference], out, settings, seed, threads)
+    engine_named(engine).tune(model, source, reference, out, settings, seed, threads)
 
 
 def set_weights(out: Path, model: Path, weights: Path) -> None:
@@ -152,4 +190,6 @@ def set_weights(out: Path, model: Path, weights: Path) -> None:
     from nmtsmt.smt.ini import read_ini, write_ini
 
     link_files(model, out)
-    write_ini(out / "moses.ini", read_ini(out / "moses.ini").with_weights(read_weights(weights)))
+    for ini in (out / "moses.ini", out / MOSES_FOLDER / "moses.ini"):
+        if ini.exists():
+            write_ini(ini, read_ini(ini).with_weights(read_weights(weights)))

@@ -51,8 +51,11 @@ def plan_corpus(recipe: Recipe, raw: RawFiles) -> Corpus:
         for (name, language), file in raw.items()
         if name == "train" or (name, language) == ("mono", recipe.target)
     }
+    given = {language: path.expanduser() for language, path in recipe.text.truecasers.items()}
     truecasers = [
-        Step(
+        Step(f"truecaser.{language}", copy_truecaser, {"model": given[language]}) / "model"
+        if language in given
+        else Step(
             f"truecaser.{language}",
             learn_casing,
             {"parallel": tokens["train", language], "mono": raw.get(("mono", language))},
@@ -93,6 +96,12 @@ def learn_casing(
     """Train a truecaser on tokenised parallel text and a sample of raw monolingual text."""
     sample = _sample(mono, lines, random.Random(seed)) if mono else ()
     train_truecaser(chain(read_lines(parallel), tokenize(sample, language, 1)), out / "model")
+
+
+def copy_truecaser(out: Path, model: Path) -> None:
+    """Check a user's truecasing model, and take it in place of a trained one."""
+    Truecaser(model)
+    write_lines(out / "model", read_lines(model, "utf-8"))
 
 
 def _sample(path: Path, wanted: int, generator: random.Random) -> Iterator[str]:

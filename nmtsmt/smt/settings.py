@@ -8,6 +8,7 @@ DEFAULT_BUFFER_MIB = 1024
 MAX_LM_ORDER = 6
 
 AlignerName = Literal["eflomal", "fast_align", "hmm", "ibm4"]
+EngineName = Literal["builtin", "moses"]
 
 
 class AlignmentSettings(BaseModel):
@@ -22,6 +23,10 @@ class AlignmentSettings(BaseModel):
         ge=0,
         description="The aligner sees only this many characters of a word; 0 for all.",
     )
+
+    def form(self, word: str) -> str:
+        """A word as the aligner sees it."""
+        return (word.lower() if self.lowercase else word)[: self.prefix or None]
 
 
 class TrainingSettings(BaseModel):

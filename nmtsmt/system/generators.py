@@ -30,10 +30,10 @@ def load_generator(spec: GeneratorSpec, models: Sequence[Path], threads: int) ->
 
 class _SmtGenerator:
     def __init__(self, spec: SmtSpec, folder: Path, threads: int) -> None:
-        from nmtsmt.smt.decoder import Decoder
+        from nmtsmt.smt.engine import load_decoder
 
         self._spec = spec
-        self._decoder = Decoder.load(folder / "moses.ini")
+        self._decoder = load_decoder(folder)
         self._threads = threads
 
     def _decode(self, sources: Sequence[str], first_id: int, nbest: int) -> NBest:

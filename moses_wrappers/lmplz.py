@@ -1,0 +1,37 @@
+"""Language models with KenLM's lmplz and build_binary, which come with Moses."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+from nmtsmt.core.output import atomic_path
+from nmtsmt.core.process import Argument, run_program
+from nmtsmt.moses_wrappers.installation import BUILD_BINARY, LMPLZ, Moses
+from nmtsmt.moses_wrappers.workspace import scratch_folder
+
+logger = logging.getLogger(__name__)
+
+
+_SMALLEST_BUFFER_MIB = 320  # Less does not hold lmplz's vocabulary and sorting blocks.
+
+
+def run_lmplz(
+    moses: Moses, text: Path | Iterable[str], out: Path, order: int, buffer_mib: int = 1024
+) -> None:
+    """Write an ARPA file, from a plain file of tokenised text or from its lines."""
+
+    def report(message: str) -> None:
+        if message.startswith("Substituting fallback discounts"):
+            logger.warning("The text is too small or repetitive for lmplz. %s", message)
+
+    with scratch_folder(out.parent) as scratch:
+        memory = f"{max(buffer_mib, _SMALLEST_BUFFER_MIB)}M"
+        command: list[Argument] = [moses.program(LMPLZ), "--order", order, "--memory", memory]
+        command += ["--temp_prefix", f"{scratch}/", "--discount_fallback"]
+        run_program(command, stdin=text, stdout=out, on_message=report)
+
+
+def run_build_binary(moses: Moses, arpa: Path, out: Path) -> None:
+    """Write an ARPA file in KenLM's binary format, which Moses loads at once."""
+    with atomic_path(out) as draft:
+        run_program([moses.program(BUILD_BINARY), arpa.absolute(), draft], makes=[draft])

@@ -1,0 +1,135 @@
+"""Moses as a decoder. It sees only files that are written here, from the parsed moses.ini."""
+
+import io
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from nmtsmt.core.lines import open_bytes, split_tokens
+from nmtsmt.core.nbest import NBest
+from nmtsmt.moses_wrappers.decoder import run_decoder
+from nmtsmt.moses_wrappers.installation import Moses
+from nmtsmt.smt.compile import check_files
+from nmtsmt.smt.decoding._decoder import MAX_WORDS
+from nmtsmt.smt.ini import LANGUAGE_MODEL, MosesIni, write_ini
+from nmtsmt.smt.model_files import check_text_model, stored_file
+from nmtsmt.smt.search_settings import SearchSettings
+
+logger = logging.getLogger(__name__)
+
+_DERIVATIONS_PER_ENTRY = 20
+_DERIVATIONS_PER_ENTRY_TO_FILL = 200
+"""Moses cannot search for distinct strings, so ``fill_nbest`` makes it look further."""
+
+
+class MosesDecoder:
+    """Decodes as the built-in ``Decoder`` does. Each call reads the tables and starts Moses."""
+
+    def __init__(self, moses: Moses, ini: MosesIni) -> None:
+        check_files(ini)
+        check_text_model(ini)
+        self._moses = moses
+        self._ini = ini
+        self._features = {f.name: f.width for f in ini.features if f.tuneable}
+
+    def decode(
+        self,
+        sentences: Sequence[str],
+        search: SearchSettings | None = None,
+        nbest: int = 1,
+        distinct: bool = True,
+        threads: int = 1,
+    ) -> NBest:
+        """Up to ``nbest`` translations of each tokenised, escaped sentence, best first."""
+        if not sentences:
+            return NBest.from_lists([], features=self._features, origin="smt")
+        search = search or SearchSettings.from_ini(self._ini)
+        sentences = [_cropped(sentence, number) for number, sentence in enumerate(sentences, 1)]
+        factor = _DERIVATIONS_PER_ENTRY_TO_FILL if search.fill_nbest else _DERIVATIONS_PER_ENTRY
+        with TemporaryDirectory(prefix="moses-") as name:
+            folder = Path(name)
+            ini = filter_model(self._ini, sentences, search.max_phrase_length, folder)
+            write_ini(folder / "moses.ini", replace(ini, search=search_sections(search)))
+            lists = run_decoder(
+                self._moses,
+                folder / "moses.ini",
+                sentences,
+                folder,
+                nbest=nbest,
+                distinct=distinct and nbest > 1,
+                nbest_factor=factor,
+                threads=threads,
+            )
+        # Moses lists the features in an order of its own, and pads the texts with spaces.
+        return replace(
+            lists,
+            texts=[text.strip(" ") for text in lists.texts],
+            features=self._features,
+            values=np.nan_to_num(lists.matrix(self._features)),
+        )
+
+
+def _cropped(sentence: str, number: int) -> str:
+    tokens = split_tokens(sentence)
+    if len(tokens) > MAX_WORDS:
+        logger.warning(
+            "Line %d has %d tokens; it is cropped to its first %d. Split it into sentences.",
+            *(number, len(tokens), MAX_WORDS),
+        )
+    return " ".join(tokens[:MAX_WORDS])
+
+
+def search_sections(search: SearchSettings) -> dict[str, float]:
+    """The sections of a moses.ini that ask for this search."""
+    sections = {
+        "stack": search.cube_pruning or search.stack_size,
+        "beam-threshold": search.beam_threshold,
+        "max-phrase-length": search.max_phrase_length,
+    }
+    if search.cube_pruning:
+        sections |= {"search-algorithm": 1, "cube-pruning-pop-limit": search.cube_pruning}
+    return sections
+
+
+def filter_model(
+    ini: MosesIni, sentences: Iterable[str], max_phrase_length: int, folder: Path
+) -> MosesIni:
+    """Write the table entries that ``sentences`` can use into ``folder``, and link the rest.
+
+    Moses holds text tables in memory, where whole ones take minutes to load and may not fit.
+    """
+    phrases = {
+        b" ".join(words[start:stop])
+        for words in (sentence.encode().split() for sentence in sentences)
+        for start in range(len(words))
+        for stop in range(start + 1, min(start + max_phrase_length, len(words)) + 1)
+    }
+    features = []
+    for number, feature in enumerate(ini.features):
+        if feature.path is not None:
+            original = stored_file(feature)
+            if feature.kind == LANGUAGE_MODEL:
+                (copy := folder / f"lm{number}").symlink_to(original.resolve())
+            else:
+                _filter_table(original, phrases, copy := folder / f"table{number}")
+            feature = replace(feature, path=copy)
+        features.append(feature)
+    return replace(ini, features=tuple(features))
+
+
+def _filter_table(table: Path, phrases: set[bytes], out: Path) -> None:
+    with open_bytes(table) as stream, out.open("wb") as kept:
+        # A decompressor's own line reader is several times as slow.
+        lines = io.BufferedReader(stream, 1 << 20)  # type: ignore[type-var]
+        start, wanted = b"\n\n", False
+        for line in lines:
+            if not line.startswith(start):
+                source, separator, _ = line.partition(b"|||")
+                start = source + separator
+                wanted = b" ".join(source.split()) in phrases
+            if wanted:
+                kept.write(line)

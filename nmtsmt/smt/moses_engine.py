@@ -1,0 +1,182 @@
+"""Training and tuning with mgiza, lmplz, Moses' scripts, its decoder and kbmira."""
+
+import logging
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import open_bytes, read_lines, read_parallel, split_tokens
+from nmtsmt.core.manifest import write_manifest
+from nmtsmt.core.nbest import NBest
+from nmtsmt.core.output import atomic_directory, write_lines
+from nmtsmt.moses_wrappers.installation import KBMIRA, Moses, find_moses
+from nmtsmt.moses_wrappers.kbmira import run_kbmira
+from nmtsmt.moses_wrappers.lmplz import run_build_binary, run_lmplz
+from nmtsmt.moses_wrappers.mgiza import MAX_TOKENS, run_mgiza
+from nmtsmt.moses_wrappers.training import run_training
+from nmtsmt.moses_wrappers.workspace import scratch_folder
+from nmtsmt.smt.alignment._symmetrize import grow_diag_final_and
+from nmtsmt.smt.alignment.giza import read_a3
+from nmtsmt.smt.engine import MOSES_FOLDER
+from nmtsmt.smt.ini import LANGUAGE_MODEL, Feature, MosesIni, read_ini, write_ini
+from nmtsmt.smt.model_files import is_kenlm_binary, stored_file
+from nmtsmt.smt.moses_decoder import MosesDecoder, filter_model
+from nmtsmt.smt.settings import AlignmentSettings, TrainingSettings
+from nmtsmt.smt.tune import tune_smt
+from nmtsmt.smt.tune_settings import TuningSettings
+from nmtsmt.tuning import OPTIMIZERS, Problem
+
+logger = logging.getLogger(__name__)
+
+_MANIFEST = "moses.json"
+_KBMIRA = "moses-kbmira"
+
+
+@dataclass(frozen=True)
+class MosesEngine:
+    """An ``Engine`` that runs the original programs."""
+
+    moses: Moses
+
+    def align(
+        self,
+        source: Path,
+        target: Path,
+        out: Path,
+        settings: AlignmentSettings,
+        seed: int,
+        threads: int,
+    ) -> None:
+        """Align with mgiza, which takes no seed. A blank or over-long pair gets no links."""
+        lengths: list[Sequence[int] | None] = []
+        with scratch_folder(out.parent) as folder:
+            pairs = _usable_pairs(source, target, settings, lengths)
+            picks = zip(*map(read_a3, run_mgiza(self.moses, pairs, folder, threads)), strict=True)
+            write_lines(out, (_links(next(picks), sizes) if sizes else "" for sizes in lengths))
+
+    def train_lm(
+        self, texts: Sequence[Path], out: Path, order: int, threads: int, buffer_mib: int
+    ) -> None:
+        """Estimate with lmplz, which chooses its own number of threads."""
+        run_lmplz(self.moses, chain.from_iterable(map(read_lines, texts)), out, order, buffer_mib)
+
+    def write_tables(
+        self,
+        source: Path,
+        target: Path,
+        alignment: Path,
+        out: Path,
+        settings: TrainingSettings,
+        threads: int,
+    ) -> None:
+        """Extract and score with train-model.perl."""
+        run_training(
+            self.moses,
+            source,
+            target,
+            alignment,
+            out,
+            max_phrase_length=settings.max_phrase_length,
+            buffer_mib=settings.buffer_mib,
+            threads=threads,
+        )
+
+    def tune(
+        self,
+        model: Path,
+        source: Path,
+        reference: Path,
+        out: Path,
+        settings: TuningSettings,
+        seed: int,
+        threads: int,
+    ) -> None:
+        """Moses decodes. Its kbmira optimises BLEU; other optimisers and metrics are built in."""
+        if (settings.optimizer, settings.metric) == ("kbmira", "bleu"):
+            OPTIMIZERS.register(_KBMIRA)(_MosesKbMira)
+            settings = settings.model_copy(update={"optimizer": _KBMIRA})
+        path = model / MOSES_FOLDER / "moses.ini"
+        with TemporaryDirectory(prefix="filtered-") as folder:
+            longest = settings.search.max_phrase_length
+            filtered = filter_model(read_ini(path), read_lines(source), longest, Path(folder))
+
+            def decode(ini: MosesIni, sentences: Sequence[str]) -> NBest:
+                decoder = MosesDecoder(self.moses, filtered.with_weights(ini.weights))
+                return decoder.decode(sentences, settings.search, settings.nbest, threads=threads)
+
+            tune_smt(path, source, [reference], out, settings, seed, threads, decode=decode)
+
+    def export(self, ini: MosesIni, model: Path) -> None:
+        """Copy a text model into the folder ``model``, so that Moses will decode it."""
+        with atomic_directory(model / MOSES_FOLDER, marker=_MANIFEST) as folder:
+            features = [
+                replace(f, path=self._copy(f, folder, number)) if f.path else f
+                for number, f in enumerate(ini.features)
+            ]
+            write_ini(folder / "moses.ini", replace(ini, features=tuple(features)))
+            # With this, what is decoded from the folder is done again under another Moses.
+            content = {"build": self.moses.build}
+            write_manifest(folder / _MANIFEST, "nmtsmt model for Moses", 1, content)
+
+    def _copy(self, feature: Feature, folder: Path, number: int) -> Path:
+        original = stored_file(feature)
+        packing = original.suffix if original.suffix in (".gz", ".xz") else ""
+        if feature.kind != LANGUAGE_MODEL:
+            return shutil.copyfile(original, folder / f"table{number}{packing}")
+        binary = folder / f"lm{number}.kenlm"
+        if is_kenlm_binary(feature):
+            return shutil.copyfile(original, binary)
+        with scratch_folder(folder) as scratch:
+            if packing:  # Not every build of KenLM can decompress.
+                with open_bytes(original) as stream, (scratch / "arpa").open("wb") as plain:
+                    shutil.copyfileobj(stream, plain)
+            run_build_binary(self.moses, scratch / "arpa" if packing else original, binary)
+        return binary
+
+
+class _MosesKbMira:
+    def optimize(
+        self, problem: Problem, start: ArrayLike | None = None, *, seed: int = 0, threads: int = 1
+    ) -> np.ndarray:
+        arrays = (problem.offsets, problem.features, problem.statistics)
+        return run_kbmira(find_moses([KBMIRA]), *arrays, problem.start(start), seed)
+
+
+def _usable_pairs(
+    source: Path, target: Path, settings: AlignmentSettings, lengths: list[Sequence[int] | None]
+) -> Iterator[list[list[str]]]:
+    """Yield the pairs that mgiza can align; ``lengths`` gets their sizes, and None for others."""
+    too_long = []
+    for number, pair in enumerate(read_parallel(source, target), 1):
+        sides = [split_tokens(line) for line in pair]
+        sizes = tuple(map(len, sides))
+        if max(sizes) > MAX_TOKENS:
+            too_long.append(number)
+        lengths.append(sizes if min(sizes) and max(sizes) <= MAX_TOKENS else None)
+        if lengths[-1]:
+            yield [[settings.form(word) for word in words] for words in sides]
+    if not any(lengths):
+        raise InputError(
+            f"no line of {source} and {target} has from 1 to {MAX_TOKENS} tokens in both",
+            remedy="Give tokenised parallel text, a sentence on each line.",
+        )
+    if too_long:
+        logger.warning(
+            "%s and %s, line %d: a pair of more than %d tokens is left unaligned (%d in all).",
+            *(source, target, too_long[0], MAX_TOKENS, len(too_long)),
+        )
+
+
+def _links(picks: Sequence[list[int]], sizes: Sequence[int]) -> str:
+    """mgiza drops the end of a side that is over nine times as long as the other."""
+    source, target = (
+        [*side, *[0] * (size - len(side))] for side, size in zip(picks, sizes, strict=True)
+    )
+    return grow_diag_final_and(target, source)
