@@ -44,6 +44,13 @@ class MappedFile {
 
   uint64_t size() const { return size_; }
 
+  // For a file that is used all over at random. It is only a hint, best given before any use.
+  void prefer_huge_pages() const {
+#ifdef MADV_HUGEPAGE
+    madvise(data_, size_, MADV_HUGEPAGE);
+#endif
+  }
+
   template <class T>
   T* array(uint64_t offset, uint64_t count = 1) const {
     if (offset > size_ || count > (size_ - offset) / sizeof(T) || offset % alignof(T)) damaged();

@@ -33,7 +33,8 @@ struct Lattice {
 class Stack {
  public:
   struct Entry {
-    double rank;  // The score, and the estimate for the words that are left.
+    double rank;     // The score, and the estimate for the words that are left.
+    double counted;  // The rank that the cutoff was last told of.
     uint64_t lm_key;
     uint32_t arcs;
     uint32_t grid;  // Where it came from, which tells its coverage.
@@ -58,7 +59,7 @@ class Stack {
     uint32_t added = uint32_t(arcs_.size());
     if (is_new) {
       *index = uint32_t(entries_.size());
-      entries_.push_back({rank, lm_key, added, grid});
+      entries_.push_back({rank, rank, lm_key, added, grid});
       arcs_.push_back(arc);
       cutoff_.add(rank);
     } else {
@@ -68,6 +69,8 @@ class Stack {
         std::swap(arc, best);
         best.next = arc.next;
         entry.rank = rank;
+        // The cutoff must count each entry once, so only a rank that it has let go is renewed.
+        if (entry.counted < cutoff_.value()) cutoff_.add(entry.counted = rank);
       }
       if (keep_losers_) {
         arc.next = std::exchange(best.next, added);

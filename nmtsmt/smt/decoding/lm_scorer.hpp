@@ -120,21 +120,26 @@ class LmScorer {
   }
 
   const RowEntry* make_row(Context context, const OptionList& list) {
-    for (uint32_t k = 0; k < list.size; ++k) prefetch(context, list.options[k], 1);
     RowEntry* row = arena_.make<RowEntry>(list.size);
     for (size_t i = 0; i < lms_.size(); ++i) {
       const lm::Model& model = lms_[i]->model;
       lm::State state = states(context)[i];
       if (state.length > 1) state.length = 1, state.key = state.words[0];
       float backoff = state.length > 0 ? state.backoffs[0] : 0;
+      uint16_t last_word = state.length > 0 ? lm::signature_bit(state.words[0]) : 0;
+      for (uint32_t k = 0; k < list.size; ++k) {
+        const InnerScores& inner = list.options[k].inner[i];
+        if (inner.before & last_word) model.prefetch(state, inner.first, 1);
+      }
       for (uint32_t k = 0; k < list.size; ++k) {
         const Option& option = list.options[k];
         uint16_t signature = 0xFFFF;
         if (option.length > 0 && !model.has_gaps()) {
-          const lm::Entry* bigram = model.bigram(state, option.inner[i].first);
+          const InnerScores& inner = option.inner[i];
+          auto* bigram = inner.before & last_word ? model.bigram(state, inner.first) : nullptr;
           if (!bigram) {
-            row[k].score += lms_[i]->weight * (backoff + option.inner[i].from[0]);
-            row[k].next_key = extend_hash(row[k].next_key, option.inner[i].end_key);
+            row[k].score += lms_[i]->weight * (backoff + inner.from[0]);
+            row[k].next_key = extend_hash(row[k].next_key, inner.end_key);
             continue;
           }
           signature = bigram->signature();

@@ -9,7 +9,8 @@ namespace nmtsmt::decoding {
 struct InnerScores {
   const float* from;  // from[i] is the log probability of word i and those after it.
   uint64_t end_key;   // The state after the last word.
-  uint64_t first;     // The first word, as the model knows it.
+  uint64_t first;     // The first word, as the model knows it,
+  uint16_t before;    // and the signature of the words that it has bigrams with.
 };
 
 struct Option : Phrase {
@@ -138,7 +139,8 @@ class OptionCache {
         from[i] = entry->model.advance(state, &words_[i], 1);
       }
       for (size_t i = length; i-- > 0;) from[i] += from[i + 1];
-      *inner++ = {from, state.key, length ? entry->model.known(words_[0]) : 0};
+      uint64_t first = length ? entry->model.known(words_[0]) : lm::kUnknown;
+      *inner++ = {from, state.key, first, entry->model.predecessors(first)};
       option.estimate += entry->weight * from[0];
       ceiling += entry->weight >= 0 ? entry->weight * from[settled] : float(kInfinity);
     }

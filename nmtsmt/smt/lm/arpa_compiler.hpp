@@ -91,7 +91,8 @@ class ArpaCompiler {
       header_.slots[n] = (n < 2 ? 2 * counts_[n] : counts_[n] + counts_[n] / 2) + 4;
       size += header_.slots[n] * sizeof(Entry);
     }
-    locate_tables(file_.emplace(out_, size), header_, tables_);
+    file_.emplace(out_, size).prefer_huge_pages();
+    locate_tables(*file_, header_, tables_);
   }
 
   static uint64_t word_key(std::string_view word) {

@@ -62,7 +62,11 @@ struct Table {
     return entry && entry->tag ? entry : nullptr;
   }
 
-  void prefetch(uint64_t key) const { __builtin_prefetch(entries + scale_hash(key, slots)); }
+  void prefetch(uint64_t key) const {
+    __builtin_prefetch(entries + scale_hash(key, slots));
+    // GCC deletes calls to functions that only prefetch, as having no effect. This counts as one.
+    __asm__ volatile("");
+  }
 };
 
 // Points tables[n - 1] at the n-grams of `file`.

@@ -18,6 +18,7 @@ struct State {
 class Model {
  public:
   explicit Model(const std::filesystem::path& path) : file_(path) {
+    file_.prefer_huge_pages();
     file_.require_format(kFormat, "language model");
     header_ = *file_.array<const Header>(0);
     locate_tables(file_, header_, tables_);
@@ -57,6 +58,9 @@ class Model {
 
   // `word` if the model knows it, or else the unknown word.
   uint64_t known(uint64_t word) const { return tables_[0].find(word) ? word : kUnknown; }
+
+  // The signature of the words that a known word has bigrams with.
+  uint16_t predecessors(uint64_t word) const { return tables_[0].find(word)->signature(); }
 
   // The bigram of a known word and the last of `in`, or null.
   const Entry* bigram(const State& in, uint64_t word) const {
