@@ -3,18 +3,24 @@
 import difflib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, read_lines
-from nmtsmt.recipes.schema import Recipe
+from nmtsmt.recipes.schema import Nmt, Recipe, Smt
 
 _SHIPPED = Path(__file__).parent / "shipped"
 _MAX_DEPTH = 16
 _MAX_VALUES = 10_000
+_ENGINES = {"smt": Smt.model_fields["engine"], "nmt": Nmt.model_fields["engine"]}
+_CONDITIONS = [
+    f"{group}.engine={name}"
+    for group, field in _ENGINES.items()
+    for name in get_args(field.annotation)
+]
 
 Key = tuple[str, ...]
 
@@ -26,7 +32,18 @@ def shipped_recipes() -> list[str]:
 
 def load_recipe(recipe: StrPath, overrides: Sequence[str] | Mapping[str, Any] = ()) -> Recipe:
     """Read a recipe, by path or shipped name. Overrides are ``KEY=VALUE``, or a mapping."""
-    document = _Document()
+    # Any file or override may choose an engine, so a first reading finds which blocks apply.
+    conditions = _read(recipe, overrides, []).engines()
+    document = _read(recipe, overrides, conditions)
+    if document.engines() != conditions:
+        raise InputError("a `when` block sets an engine", path=recipe, remedy="Move that line out.")
+    return document.validate()
+
+
+def _read(
+    recipe: StrPath, overrides: Sequence[str] | Mapping[str, Any], conditions: list[str]
+) -> "_Document":
+    document = _Document(conditions)
     document.read_file(_locate(recipe, Path()), ())
     if isinstance(overrides, Mapping):
         for key, value in overrides.items():
@@ -34,7 +51,7 @@ def load_recipe(recipe: StrPath, overrides: Sequence[str] | Mapping[str, Any] = 
     else:
         for override in overrides:
             document.read_override(override)
-    return document.validate()
+    return document
 
 
 def _locate(recipe: StrPath, folder: Path) -> Path:
@@ -55,7 +72,8 @@ class _Document:
     is a number.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, conditions: list[str]) -> None:
+        self._conditions = conditions
         self._tree: dict[str, Any] = {}
         self._places: dict[Key, tuple[str, int | None]] = {}
         self._values = 0
@@ -69,8 +87,32 @@ class _Document:
         for name, node in root.value:
             if name.value == "base":
                 self.read_file(_locate(str(node.value), path.parent), (*children, path.resolve()))
-        root.value = [(name, node) for name, node in root.value if name.value != "base"]
+        blocks = [node for name, node in root.value if name.value == "when"]
+        root.value = [pair for pair in root.value if pair[0].value not in ("base", "when")]
         self._read_node((), root, str(path), path.parent)
+        for node in blocks:
+            self._read_blocks(node, path)
+
+    def _read_blocks(self, node: yaml.Node, path: Path) -> None:
+        """Read those settings under ``when`` that are meant for the engines in use."""
+        for name, block in node.value if isinstance(node, yaml.MappingNode) else [(node, None)]:
+            if name.value not in _CONDITIONS or not isinstance(block, yaml.MappingNode):
+                raise InputError(
+                    "`when` maps a condition to a block of settings",
+                    path=path,
+                    line=name.start_mark.line + 1,
+                    remedy=f"The conditions are: {', '.join(_CONDITIONS)}.",
+                )
+            if name.value in self._conditions:
+                self._read_node((), block, str(path), path.parent)
+
+    def engines(self) -> list[str]:
+        """The conditions that these settings meet."""
+        groups = {name: group for name, group in self._tree.items() if isinstance(group, dict)}
+        return [
+            f"{name}.engine={groups.get(name, {}).get('engine', field.default)}"
+            for name, field in _ENGINES.items()
+        ]
 
     def read_override(self, override: str) -> None:
         name, equals, text = override.partition("=")

@@ -8,12 +8,13 @@ from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.lines import read_lines, split_tokens
 from nmtsmt.core.output import write_bytes
 from nmtsmt.core.progress import Progress
+from nmtsmt.nmt.engine import EngineName, engine_named
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.files import link_files
 from nmtsmt.recipes.schema import Recipe
 from nmtsmt.recipes.text_steps import Corpus, Pair
-from nmtsmt.system.description import TEXT_FOLDER, GeneratorSpec, NmtSpec, SmtSpec
+from nmtsmt.system.description import TEXT_FOLDER, GeneratorSpec, MarianSpec, NmtSpec, SmtSpec
 
 _PRIORITY = 1
 """Training takes longest, so it starts as soon as it can."""
@@ -32,6 +33,25 @@ def plan_nmt(recipe: Recipe, corpus: Corpus, reverse_smt: Output) -> dict[str, O
         name: _plan_training(name, recipe, pairs, dev, subwords, corpus.text, threads)
         for name in names
     }
+
+
+def check_nmt_engine(recipe: Recipe) -> None:
+    """Stop now if the engine or its device is missing."""
+    device = recipe.nmt.training.device
+    if recipe.nmt.engine == "marian":
+        from nmtsmt.nmt.marian.program import find_marian, uses_gpu
+
+        find_marian()
+        uses_gpu(device)
+    elif device == "cuda":
+        from nmtsmt.nmt.runtime import choose_device
+
+        choose_device(device)
+
+
+def generator_spec(recipe: Recipe) -> type[NmtSpec]:
+    """The kind of neural generator that runs on the recipe's engine."""
+    return MarianSpec if recipe.nmt.engine == "marian" else NmtSpec
 
 
 def gpus_for(recipe: Recipe) -> int:
@@ -55,6 +75,8 @@ def _plan_training(
         # Each model has a seed of its own, which does not change with the number of models.
         "seed": (recipe.seed * 1009 + int.from_bytes(name.encode())) % 2**31,
     }
+    if recipe.nmt.engine != "torch":
+        settings["engine"] = recipe.nmt.engine
     inputs = {"pairs": pairs, "dev": dev, "subwords": subwords, "text": text}
     step = Step(
         f"nmt.{name}",
@@ -83,7 +105,7 @@ def _plan_back_translation(
         train, dev = corpus.train[::-1], corpus.sets["dev"][::-1]
         threads = recipe.nmt.threads or available_cpus()
         model = _plan_training("reverse", recipe, [train], dev, subwords, None, threads)
-        spec = NmtSpec(
+        spec = generator_spec(recipe)(
             name="reverse",
             models=("reverse",),
             beams=(options.beam,),
@@ -155,11 +177,10 @@ def train_model(
     right_to_left: bool,
     seed: int,
     threads: int,
+    engine: EngineName = "torch",
 ) -> None:
     """Train one model. With ``text`` in its folder, it can be used alone on raw lines."""
-    from nmtsmt.nmt.train import train_nmt
-
-    train_nmt(
+    engine_named(engine).train(
         [(source, target) for source, target in pairs],
         (dev[0], dev[1]),
         subwords / "bpe.codes",

@@ -16,6 +16,7 @@ from nmtsmt.pipeline.runner import Run, plan_steps, run_steps
 from nmtsmt.pipeline.step import Step
 from nmtsmt.recipes.files import link_files, same_files
 from nmtsmt.recipes.loading import load_recipe
+from nmtsmt.recipes.nmt_steps import check_nmt_engine
 from nmtsmt.recipes.schema import BUILTIN_FEATURES, PATH_KEYS, Recipe
 from nmtsmt.recipes.wmt19 import Plan, plan
 from nmtsmt.system.description import MANIFEST
@@ -54,10 +55,7 @@ def _checked(recipe: Recipe) -> Recipe:
     for name in recipe.rerank.features:
         if name not in BUILTIN_FEATURES:
             FEATURES.get(name, others=BUILTIN_FEATURES)
-    if recipe.nmt.training.device == "cuda":
-        from nmtsmt.nmt.runtime import choose_device
-
-        choose_device("cuda")
+    check_nmt_engine(recipe)
     return recipe
 
 

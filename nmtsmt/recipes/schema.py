@@ -7,6 +7,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from nmtsmt.features.settings import LexicalSettings
 from nmtsmt.nmt import settings as nmt
+from nmtsmt.nmt.engine import EngineName
+from nmtsmt.nmt.marian.options import unsupported
 from nmtsmt.smt import settings as smt
 from nmtsmt.smt.search_settings import SearchSettings
 from nmtsmt.smt.tune_settings import TuningSettings
@@ -86,7 +88,7 @@ class Smt(_Group):
 class Nmt(_Group):
     """The neural systems."""
 
-    engine: Literal["torch"] = Field(default="torch", description="What trains and decodes.")
+    engine: EngineName = Field(default="torch", description="What trains and decodes.")
     left_to_right: Count = Field(default=4, description="Models in the ensemble.")
     right_to_left: int = Field(default=1, ge=0, description="Models that write backwards.")
     model: nmt.ModelSettings = nmt.ModelSettings()
@@ -100,6 +102,12 @@ class Nmt(_Group):
         description="Each beam gives a list of its size. The first gives a model's own output.",
     )
     normalize: float = Field(default=1, ge=0, description="Power of the length in beam search.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.engine == "marian" and (refusal := unsupported(self.model, self.training)):
+            raise ValueError(refusal)
+        return self
 
 
 class BackTranslation(_Group):

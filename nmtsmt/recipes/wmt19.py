@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.data import raw_files
-from nmtsmt.recipes.nmt_steps import gpus_for, plan_nmt
+from nmtsmt.recipes.nmt_steps import generator_spec, gpus_for, plan_nmt
 from nmtsmt.recipes.schema import Recipe
 from nmtsmt.recipes.smt_steps import plan_smt
 from nmtsmt.recipes.text_steps import Corpus, plan_corpus
@@ -14,7 +14,6 @@ from nmtsmt.system.description import (
     Description,
     FeatureSpec,
     GeneratorSpec,
-    NmtSpec,
     SmtSpec,
 )
 
@@ -97,7 +96,7 @@ def _generators(recipe: Recipe, neural: list[str]) -> tuple[GeneratorSpec, ...]:
     return (
         SmtSpec(name="smt", models=("smt",), search=recipe.smt.search, nbest=recipe.smt.nbest),
         *(
-            NmtSpec(
+            generator_spec(recipe)(
                 name=name,
                 models=tuple(f"nmt/{model}" for model in models),
                 beams=recipe.nmt.beams,
@@ -112,7 +111,7 @@ def _features(recipe: Recipe, neural: list[str]) -> tuple[FeatureSpec, ...]:
     def scorers(direction: str) -> list[FeatureSpec]:
         return [
             FeatureSpec(
-                kind="neural",
+                kind="marian" if recipe.nmt.engine == "marian" else "neural",
                 name=name.upper(),
                 models=(f"nmt/{name}",),
                 per_subword=recipe.rerank.per_subword,
@@ -151,7 +150,7 @@ def _plan_lists(
             {"source": source, "models": [models[path] for path in spec.models], **inputs},
             {"spec": spec},
             threads=max(available_cpus() // 4, 1),
-            gpus=gpus_for(recipe) if spec.kind in ("nmt", "neural") else 0,
+            gpus=gpus_for(recipe) if spec.kind in ("nmt", "neural", "marian") else 0,
             # Dev goes first, so that tuning runs beside the other sets.
             priority=0.5 if name == "dev" else 0,
         )

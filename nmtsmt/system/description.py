@@ -53,13 +53,19 @@ class NmtSpec(_Part):
     normalize: float
 
 
-GeneratorSpec = Annotated[SmtSpec | NmtSpec, Field(discriminator="kind")]
+class MarianSpec(NmtSpec):
+    """The same, decoded by Marian."""
+
+    kind: Literal["marian"] = "marian"  # type: ignore[assignment]
+
+
+GeneratorSpec = Annotated[SmtSpec | NmtSpec | MarianSpec, Field(discriminator="kind")]
 
 
 class FeatureSpec(_Part):
     """A reranking feature. A ``plugin`` is looked up by its name."""
 
-    kind: Literal["neural", "lex", "lm", "smt", "len", "consensus", "plugin"]
+    kind: Literal["neural", "marian", "lex", "lm", "smt", "len", "consensus", "plugin"]
     name: str
     models: tuple[ModelPath, ...] = Field(default=(), max_length=1)
     per_subword: bool = False
@@ -67,7 +73,7 @@ class FeatureSpec(_Part):
 
     @model_validator(mode="after")
     def _has_its_model(self) -> Self:
-        if bool(self.models) != (self.kind in ("neural", "lex", "lm", "smt")):
+        if bool(self.models) != (self.kind in ("neural", "marian", "lex", "lm", "smt")):
             raise ValueError(f"the feature {self.name} has the wrong number of models")
         return self
 

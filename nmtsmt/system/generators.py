@@ -8,7 +8,8 @@ from typing import Protocol
 import numpy as np
 
 from nmtsmt.core.nbest import NBest
-from nmtsmt.system.description import GeneratorSpec, NmtSpec, SmtSpec
+from nmtsmt.nmt.engine import engine_named
+from nmtsmt.system.description import GeneratorSpec, MarianSpec, NmtSpec, SmtSpec
 
 
 class Generator(Protocol):
@@ -49,16 +50,13 @@ class _SmtGenerator:
 
 class _NmtGenerator:
     def __init__(self, spec: NmtSpec, folders: Sequence[Path], threads: int) -> None:
-        from nmtsmt.nmt.model import NmtModel
-
         self._spec = spec
-        self._models = [NmtModel.load(folder) for folder in folders]
+        self._engine = engine_named("marian" if isinstance(spec, MarianSpec) else "torch")
+        self._models = [self._engine.load(folder) for folder in folders]
         self._threads = threads
 
     def _search(self, sources: Sequence[str], first_id: int, beam: int, nbest: int) -> NBest:
-        from nmtsmt.nmt.search import beam_search
-
-        return beam_search(
+        return self._engine.beam_search(
             self._models,
             sources,
             beam,

@@ -11,6 +11,7 @@ from nmtsmt.features.lexical import LexicalFeature
 from nmtsmt.features.neural import NeuralFeature
 from nmtsmt.features.phrase_based import PhraseBasedFeature
 from nmtsmt.features.registry import FEATURES
+from nmtsmt.nmt.engine import engine_named
 from nmtsmt.smt.decoder import Decoder
 from nmtsmt.smt.ini import LANGUAGE_MODEL, read_ini
 from nmtsmt.smt.lm.model import LanguageModel
@@ -20,10 +21,9 @@ from nmtsmt.system.description import FeatureSpec
 def load_feature(spec: FeatureSpec, models: Sequence[Path], threads: int) -> Feature:
     """Load a feature from the place where its ``spec.models`` lie."""
     match spec.kind:
-        case "neural":
-            from nmtsmt.nmt.model import NmtModel
-
-            return NeuralFeature(NmtModel.load(models[0]), spec.name, spec.per_subword, threads)
+        case "neural" | "marian":
+            model = engine_named("marian" if spec.kind == "marian" else "torch").load(models[0])
+            return NeuralFeature(model, spec.name, spec.per_subword, threads)
         case "lex":
             return LexicalFeature(models[0], spec.lexical)
         case "lm":

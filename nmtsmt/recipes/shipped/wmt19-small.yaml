@@ -59,3 +59,18 @@ backtranslation:
 
 rerank:
   features: [L2R, R2L, LEX, LM, LEN, SMT, PARALLEL_LM, CONSENSUS]
+
+when:
+  # Marian has plain Adam and random weights, and needs many more updates for the same quality.
+  nmt.engine=marian:
+    nmt:
+      model: {norm: post}
+      training:
+        initialisation: glorot
+        optimizer: adam
+        learning_rate: 2e-3
+        adam_betas: [0.9, 0.98]
+        weight_decay: 0
+        warmup: 400
+        schedule: inverse-sqrt
+        exponential_smoothing: 1e-4

@@ -1,0 +1,35 @@
+"""The two engines that train and run our neural models. They share one file format."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from nmtsmt.core.lines import StrPath
+    from nmtsmt.core.nbest import NBest
+
+EngineName = Literal["torch", "marian"]
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Functions with the arguments of ``train_nmt``, ``NmtModel.load`` and ``beam_search``."""
+
+    train: Callable[..., None]
+    load: Callable[["StrPath"], Any]
+    beam_search: Callable[..., "NBest"]
+
+
+def engine_named(name: EngineName) -> Engine:
+    """Import an engine. Until then this module is light enough for a recipe's schema."""
+    if name == "marian":
+        from nmtsmt.nmt.marian import search as marian_search
+        from nmtsmt.nmt.marian.model import MarianModel
+        from nmtsmt.nmt.marian.train import train_marian
+
+        return Engine(train_marian, MarianModel.load, marian_search.beam_search)
+    from nmtsmt.nmt.model import NmtModel
+    from nmtsmt.nmt.search import beam_search
+    from nmtsmt.nmt.train import train_nmt
+
+    return Engine(train_nmt, NmtModel.load, beam_search)

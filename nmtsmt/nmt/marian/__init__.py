@@ -1,0 +1,1 @@
+"""Drivers for Marian: training, n-best decoding and rescoring."""

@@ -1,0 +1,129 @@
+"""A model that Marian runs: the files and the interface of ``NmtModel``."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+import numpy as np
+
+from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.errors import InputError, ProgramError
+from nmtsmt.core.lines import StrPath, read_lines
+from nmtsmt.core.output import write_lines
+from nmtsmt.nmt.marian.program import device_options, find_marian, run_marian, uses_gpu
+from nmtsmt.nmt.model import MAX_SOURCE_SUBWORDS, MODEL_FILE, NmtModel
+from nmtsmt.nmt.npz import write_npz
+from nmtsmt.nmt.settings import Device
+from nmtsmt.nmt.vocabulary import Vocabulary
+
+logger = logging.getLogger(__name__)
+
+VOCABULARIES = ("source.yml", "target.yml")
+_MAX_TARGET_SUBWORDS = 3 * (MAX_SOURCE_SUBWORDS + 1)
+_BATCH_TOKENS, _BATCH_LINES = 8000, 64
+
+
+def spell(vocabulary: Vocabulary, ids: Iterable[int]) -> str:
+    """A line as Marian reads it: subwords in normal order, without the end symbol."""
+    return " ".join([vocabulary.tokens[index] for index in ids])
+
+
+class MarianModel:
+    """Marian takes any of its options from a model file, also names that it gives to the shell.
+
+    So it gets a copy that holds only the weights and the options that we have read and checked.
+    """
+
+    def __init__(self, model: NmtModel, device: Device = "auto") -> None:
+        find_marian()
+        architecture = model.network.architecture
+        if (architecture.norm_epsilon, architecture.position_shift) != (1e-6, 1):
+            raise InputError(
+                "Marian lacks this model's positions or normalisation", remedy="Use torch."
+            )
+        self.checked = model
+        self.gpu = uses_gpu(device)
+        self._copy = TemporaryDirectory(prefix="nmtsmt-marian-")
+        self.folder = Path(self._copy.name)
+        weights = {name: weight.cpu().numpy() for name, weight in model.network.weights.items()}
+        write_npz(self.folder / MODEL_FILE, architecture, weights)
+        for name, side in zip(VOCABULARIES, (model.source, model.target), strict=True):
+            side.vocabulary.save(self.folder / name)
+
+    @classmethod
+    def load(cls, path: StrPath, device: Device = "auto") -> Self:
+        """Load a model folder, or an .npz file with its vocabulary beside it."""
+        return cls(NmtModel.load(path, "cpu"), device)
+
+    def source_lines(self, sources: Sequence[str], first_id: int) -> list[str]:
+        """Each source's subwords, cropped as for the built-in engine."""
+        model = self.checked
+        encoded = model.source_ids(sources, first_id)
+        return [spell(model.source.vocabulary, model.ordered(ids[:-1])) for ids in encoded]
+
+    def link_into(self, folder: Path, name: str) -> None:
+        """Make the model appear in ``folder`` as ``name``, and its vocabularies unless some do."""
+        (folder / name).symlink_to(self.folder / MODEL_FILE)
+        for vocabulary in VOCABULARIES:
+            if not (folder / vocabulary).exists():
+                (folder / vocabulary).symlink_to(self.folder / vocabulary)
+
+    def score(
+        self,
+        sources: Sequence[str],
+        hypothesis_lists: Sequence[Sequence[str]],
+        *,
+        threads: int | None = None,
+        first_id: int = 0,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each hypothesis' natural-log probability and subword count, the end symbol included.
+
+        ``first_id`` is the number of lines before these, for warnings.
+        """
+        if len(sources) != len(hypothesis_lists):
+            raise InputError(f"{len(sources)} sources have {len(hypothesis_lists)} candidate lists")
+        lines = zip(self.source_lines(sources, first_id), hypothesis_lists, strict=True)
+        pairs = [
+            (source, self._target_ids(text, number))
+            for number, (source, texts) in enumerate(lines, first_id + 1)
+            for text in texts
+        ]
+        counts = np.array([len(ids) + 1 for _, ids in pairs], np.int64)
+        if not pairs:
+            return np.zeros(0), counts
+        longest = max(int(counts.max()), *(source.count(" ") + 2 for source, _ in pairs))
+        options = {
+            "model": MODEL_FILE,
+            "vocabs": VOCABULARIES,
+            "train-sets": ("source", "target"),
+            "max-length": _MAX_TARGET_SUBWORDS + 1,
+            "max-length-crop": True,
+            "mini-batch": min(_BATCH_LINES, _BATCH_TOKENS // longest),
+            "maxi-batch": 100,
+            "maxi-batch-sort": "trg",
+            "log-level": "warn",
+            **device_options(self.gpu, threads or available_cpus()),
+        }
+        with TemporaryDirectory(prefix="nmtsmt-marian-") as name:
+            folder, vocabulary = Path(name), self.checked.target.vocabulary
+            self.link_into(folder, MODEL_FILE)
+            write_lines(folder / "source", (source for source, _ in pairs))
+            write_lines(folder / "target", (spell(vocabulary, ids) for _, ids in pairs))
+            run_marian("score", options, folder, stdout=folder / "out", expect_lines=len(pairs))
+            try:
+                return np.array([float(v) for v in read_lines(folder / "out", "utf-8")]), counts
+            except ValueError as error:
+                raise ProgramError(
+                    f"Marian wrote something other than a score ({error})."
+                ) from None
+
+    def _target_ids(self, text: str, number: int) -> list[int]:
+        ids = self.checked.target.encode(text)
+        if len(ids) > _MAX_TARGET_SUBWORDS:
+            logger.warning(
+                "A translation of line %d has %d subwords; Marian scores only the first %d",
+                *(number, len(ids), _MAX_TARGET_SUBWORDS),
+            )
+        return ids[:_MAX_TARGET_SUBWORDS]

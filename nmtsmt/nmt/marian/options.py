@@ -1,0 +1,97 @@
+"""Our settings as Marian's options, and those that it cannot honour."""
+
+from collections.abc import Iterator, Mapping
+
+from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
+
+Value = bool | int | float | str
+Options = Mapping[str, Value | tuple[Value, ...]]
+
+CROSS_ENTROPY, BLEU = "ce-mean-words", "bleu-segmented"
+_UPDATES_PER_POINT = 100
+
+
+def unsupported(model: ModelSettings, training: TrainingSettings) -> str | None:
+    """A message that names each setting that Marian cannot honour, if there is any."""
+    found = list(_unsupported(model, training))
+    if not found:
+        return None
+    return f"Marian cannot honour {'; '.join(found)}. Change that, or set nmt.engine=torch."
+
+
+def _unsupported(model: ModelSettings, training: TrainingSettings) -> Iterator[str]:
+    if model.norm != "post":
+        yield "nmt.model.norm=pre (its decoder is right only for post)"
+    only = {
+        "initialisation": "glorot",
+        "optimizer": "adam",
+        "schedule": "inverse-sqrt",
+        "weight_decay": 0,
+        "max_minutes": None,
+    }
+    for name, possible in only.items():
+        if (value := getattr(training, name)) != possible:
+            yield f"nmt.training.{name}={value} (only {'null' if possible is None else possible})"
+    if training.max_epochs and training.max_epochs % 1:
+        yield f"nmt.training.max_epochs={training.max_epochs} (only whole numbers)"
+
+
+def model_options(model: ModelSettings, vocabulary_size: int, right_to_left: bool) -> Options:
+    """The options that shape a post-norm Transformer."""
+    return {
+        "type": "transformer",
+        "dim-vocabs": (vocabulary_size, vocabulary_size),
+        "dim-emb": model.width,
+        "transformer-dim-ffn": model.feed_forward,
+        "transformer-heads": model.heads,
+        "enc-depth": model.encoder_layers,
+        "dec-depth": model.decoder_layers,
+        "transformer-ffn-activation": model.activation,
+        "tied-embeddings": model.tying == "target",
+        "tied-embeddings-src": model.tying == "source",
+        "tied-embeddings-all": model.tying == "all",
+        "right-left": right_to_left,
+    }
+
+
+def training_options(training: TrainingSettings, seed: int) -> Options:
+    """The options that say how to learn, validate and stop."""
+    return {
+        "transformer-dropout": training.dropout,
+        "transformer-dropout-attention": training.attention_dropout,
+        "transformer-dropout-ffn": training.feed_forward_dropout,
+        "dropout-src": training.source_word_dropout,
+        "dropout-trg": training.target_word_dropout,
+        "label-smoothing": training.label_smoothing,
+        "exponential-smoothing": training.exponential_smoothing,
+        "learn-rate": training.learning_rate,
+        "lr-warmup": training.warmup,
+        "lr-decay-inv-sqrt": training.warmup,
+        "optimizer-params": (*training.adam_betas, training.adam_epsilon),
+        "clip-norm": training.clip_norm,
+        "cost-type": CROSS_ENTROPY,
+        "sync-sgd": True,
+        "max-length": training.max_length + 1,  # Marian counts the end symbol.
+        # It reads one update's words, and cuts them into as many batches as the delay says.
+        "mini-batch-words": training.batch_tokens * training.accumulate,
+        "optimizer-delay": training.accumulate,
+        # Their product is the number of pairs that are sorted by length together.
+        "mini-batch": 1000,
+        "maxi-batch": 100,
+        "after-batches": training.max_updates or 0,
+        "after-epochs": int(training.max_epochs or 0),
+        "valid-freq": training.validate_every,
+        "valid-metrics": (CROSS_ENTROPY, BLEU) if training.validation_beam else CROSS_ENTROPY,
+        "valid-mini-batch": 16,
+        "beam-size": training.validation_beam or 1,
+        "normalize": 1,
+        "early-stopping": training.early_stopping,
+        "keep-best": True,
+        "save-freq": training.checkpoint_every,
+        "overwrite": True,
+        "disp-freq": _UPDATES_PER_POINT,
+        "lr-report": True,
+        "quiet-translation": True,
+        "sigterm": "exit-immediately",
+        "seed": seed + 1,  # Marian takes 0 to mean the time.
+    }
