@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -23,11 +25,18 @@ def shared():
     return folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def compiled_cache(tmp_path_factory):
+    """Keeps compiled models out of the user's own cache."""
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(folder))
+        yield folder / "nmtsmt" / "compiled"
+
+
 @pytest.fixture
 def cli(tmp_path):
     """Run the real command in tmp_path; the result has returncode, stdout and stderr."""
-    import subprocess
-    import sys
 
     def run(*arguments, stdin=""):
         result = subprocess.run(

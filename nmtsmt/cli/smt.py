@@ -1,6 +1,5 @@
 """``nmtsmt smt``: phrase-based models in Moses' formats."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from nmtsmt.cli.options import Encoding, Seed, Threads
 from nmtsmt.core.cpus import available_cpus
+from nmtsmt.pipeline.display import show_progress
 
 app = typer.Typer(name="smt", help="Phrase-based models in Moses' formats.", no_args_is_help=True)
 
@@ -31,7 +31,8 @@ def train(
     """Train phrase and reordering tables, and write a moses.ini with default weights."""
     from nmtsmt.smt.train import train_smt
 
-    train_smt(source, target, lm, out, alignment, seed=seed, threads=threads)
+    with show_progress():
+        train_smt(source, target, lm, out, alignment, seed=seed, threads=threads)
 
 
 @app.command()
@@ -55,9 +56,9 @@ def decode(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Translate tokenised text from standard input."""
-    from nmtsmt.core.lines import read_lines
     from nmtsmt.core.nbest_io import write_nbest
     from nmtsmt.core.output import write_lines
+    from nmtsmt.core.spool import checked_lines
     from nmtsmt.smt.decoder import Decoder
     from nmtsmt.smt.ini import read_ini
     from nmtsmt.smt.search_settings import SearchSettings
@@ -65,15 +66,16 @@ def decode(
     model = read_ini(ini)
     search = SearchSettings.from_ini(model)
     changes = {"cube_pruning": cube_pruning or search.cube_pruning, "fill_nbest": fill}
-    blocks = Decoder(model).decode_blocks(
-        read_lines("-"),
-        search.model_copy(update=changes),
-        nbest or 1,
-        distinct or fill,
-        threads or available_cpus(),
-        block_size=1 if sys.stdin.isatty() else None,
-    )
-    if nbest:
-        write_nbest("-", blocks)
-    else:
-        write_lines("-", (text for block in blocks for text in block.texts))
+    with checked_lines("-") as (lines, count):
+        blocks = Decoder(model).decode_blocks(
+            lines,
+            search.model_copy(update=changes),
+            nbest or 1,
+            distinct or fill,
+            threads or available_cpus(),
+            block_size=1 if count is None else None,
+        )
+        if nbest:
+            write_nbest("-", blocks)
+        else:
+            write_lines("-", (text for block in blocks for text in block.texts))

@@ -1,12 +1,12 @@
 """``nmtsmt translate`` and ``score``: using trained models."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
+from nmtsmt.cli.nmt import Languages
 from nmtsmt.cli.options import Encoding, Threads
 
 app = typer.Typer()
@@ -23,19 +23,18 @@ def translate(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Translate raw text, from standard input to standard output."""
-    from nmtsmt.core.lines import read_lines
     from nmtsmt.core.output import write_lines
     from nmtsmt.core.progress import track
     from nmtsmt.core.spool import checked_lines
     from nmtsmt.system.translator import Translator
 
     translator = Translator(model, threads=threads)
-    if sys.stdin.isatty():
-        for line in read_lines("-"):
-            write_lines("-", translator.translate([line], system))
-        return
     with checked_lines("-") as (lines, count):
-        write_lines("-", track(translator.translate(lines, system), "Translating", count))
+        if count is None:
+            for line in lines:
+                write_lines("-", translator.translate([line], system))
+        else:
+            write_lines("-", track(translator.translate(lines, system), "Translating", count))
 
 
 @app.command(cls=FileListsCommand)
@@ -46,11 +45,13 @@ def score(
         Path | None, typer.Option(metavar="DIR", help="Use all features of a run's model folder.")
     ] = None,
     l2r: Annotated[
-        list[Path] | None, typer.Option(metavar="M...", help="Left-to-right neural models.")
+        list[Path] | None,
+        typer.Option(metavar="M...", help="Left-to-right neural models, also Hugging Face ones."),
     ] = None,
     r2l: Annotated[
         list[Path] | None, typer.Option(metavar="M...", help="Right-to-left neural models.")
     ] = None,
+    lang: Languages = None,
     lex: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A folder with lex.e2f and lex.f2e.")
     ] = None,
@@ -79,6 +80,7 @@ def score(
         lm=lm,
         consensus=consensus,
         features=[FEATURES.get(name)() for name in feature or ()],
+        languages=lang,
         tokenized=tokenized,
         threads=threads,
     )

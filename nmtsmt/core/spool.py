@@ -1,6 +1,7 @@
 """Holding a stream back until it is known to be whole, in memory or else on disk."""
 
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from tempfile import SpooledTemporaryFile
@@ -12,8 +13,14 @@ _BYTES_HELD_IN_MEMORY = 16 << 20
 
 
 @contextmanager
-def checked_lines(path: StrPath) -> Iterator[tuple[Iterator[str], int]]:
-    """A file's lines and their number. A bad line stops this before any work is done."""
+def checked_lines(path: StrPath) -> Iterator[tuple[Iterator[str], int | None]]:
+    """A file's lines and their number. A bad line stops this before any work is done.
+
+    Lines typed at a terminal are passed on as they come, and have no number.
+    """
+    if str(path) == "-" and sys.stdin.isatty():
+        yield read_lines(path), None
+        return
     with SpooledTemporaryFile(_BYTES_HELD_IN_MEMORY) as spool:
         count = 0
         for line in read_lines(path):

@@ -48,10 +48,11 @@ def generate(
     write_nbest(out / "nbest", (generator.candidates(*block) for block in blocks))
 
 
-def merge_lists(out: Path, lists: list[Path], names: list[str]) -> None:
+def merge_lists(out: Path, lists: list[Path], names: list[str], splices: int) -> None:
     """Write all generators' rows as one list."""
     blocks = zip(*(read_nbest_blocks(path) for path in lists), strict=True)
-    write_nbest(out / "nbest", (pool(dict(zip(names, row, strict=True))) for row in blocks))
+    merged = (pool(dict(zip(names, row, strict=True)), splices) for row in blocks)
+    write_nbest(out / "nbest", merged)
 
 
 def score(
@@ -115,8 +116,9 @@ def evaluate_set(
     chosen: dict[str, list[str]] = {name: [] for name in systems}
     for block in read_nbest_blocks(nbest, BLOCK_LINES):
         chosen[COMBINED] += rerank(block, reranker)
-        for origin, name in enumerate(block.origin_names):
-            first_rows = block.best_rows((block.origins == origin).astype(int))
+        for name in chosen.keys() - {COMBINED}:
+            own = block.origins == block.origin_names.index(name)
+            first_rows = block.best_rows(own.astype(int))
             chosen[name] += [block.texts[row] for row in first_rows]
     target = TextPair.load(text).target
     references = [list(read_lines(reference))]

@@ -14,7 +14,7 @@ from nmtsmt.smt.search_settings import SearchSettings
 from nmtsmt.smt.tune_settings import TuningSettings
 
 PAPER_FEATURES = ("L2R", "R2L", "LEX", "LM", "LEN")
-BUILTIN_FEATURES = (*PAPER_FEATURES, "SMT", "PARALLEL_LM", "CONSENSUS")
+BUILTIN_FEATURES = (*PAPER_FEATURES, "SMT", "CONSENSUS")
 PATH_KEYS = {"data": {"dir", "files"}, "text": {"truecasers"}, "smt": {"model"}}
 
 
@@ -128,6 +128,11 @@ class Rerank(_Group):
         default=PAPER_FEATURES,
         min_length=1,
         description=f"Any of {', '.join(BUILTIN_FEATURES)}, and features of installed plug-ins.",
+    )
+    splices: int = Field(
+        default=0,
+        ge=0,
+        description="More candidates: SMT's translation with one span of a neural hypothesis.",
     )
     per_subword: bool = Field(default=False, description="Divide L2R and R2L by the length.")
     lex: LexicalSettings = LexicalSettings()

@@ -29,7 +29,6 @@ class PhraseModels:
 
     tuned: Output
     lex: Output
-    parallel_lm: Output
     reverse: Output
     """An untuned system from target to source, for back-translation."""
 
@@ -67,7 +66,6 @@ def plan_smt(recipe: Recipe, corpus: Corpus) -> PhraseModels:
     return PhraseModels(
         tuned=tuned,
         lex=(given_lex or tables) / "lex",
-        parallel_lm=_plan_lm("parallel.lm", recipe, [target]) / "lm.bin",
         reverse=reverse,
     )
 

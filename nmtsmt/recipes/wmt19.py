@@ -42,9 +42,11 @@ def plan(recipe: Recipe) -> Plan:
     smt = plan_smt(recipe, corpus)
     neural = plan_nmt(recipe, corpus, smt.reverse)
     models = {f"nmt/{name}": folder for name, folder in neural.items()}
-    models |= {"smt": smt.tuned, "lex": smt.lex, "parallel-lm.bin": smt.parallel_lm}
+    models |= {"smt": smt.tuned, "lex": smt.lex}
     description = Description(
-        generators=_generators(recipe, list(neural)), features=_features(recipe, list(neural))
+        generators=_generators(recipe, list(neural)),
+        features=_features(recipe, list(neural)),
+        splices=recipe.rerank.splices,
     )
     lists = {name: _plan_lists(name, recipe, corpus, description, models) for name in corpus.sets}
     tuning = Step(
@@ -127,7 +129,6 @@ def _features(recipe: Recipe, neural: list[str]) -> tuple[FeatureSpec, ...]:
         "LM": [FeatureSpec(kind="lm", name="LM", models=("smt",))],
         "LEN": [FeatureSpec(kind="len", name="LEN")],
         "SMT": [FeatureSpec(kind="smt", name="SMT", models=("smt",))],
-        "PARALLEL_LM": [FeatureSpec(kind="lm", name="PARALLEL_LM", models=("parallel-lm.bin",))],
         "CONSENSUS": [FeatureSpec(kind="consensus", name="CONSENSUS")],
     }
     return tuple(
@@ -157,7 +158,8 @@ def _plan_lists(
 
     lists = [step("generate", spec) / "nbest" for spec in description.generators]
     names = [spec.name for spec in description.generators]
-    merged = Step(f"merge.{name}", f"{_STEPS}:merge_lists", {"lists": lists}, {"names": names})
+    settings = {"names": names, "splices": description.splices}
+    merged = Step(f"merge.{name}", f"{_STEPS}:merge_lists", {"lists": lists}, settings)
     columns = [step("score", spec, nbest=merged / "nbest") / "." for spec in description.features]
     inputs = {"nbest": merged / "nbest", "columns": columns}
     return Step(f"list.{name}", f"{_STEPS}:join_columns", inputs) / "nbest.gz"

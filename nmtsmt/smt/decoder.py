@@ -94,18 +94,22 @@ class Decoder:
         nbest: int = 1,
         distinct: bool = True,
         threads: int = 1,
+        *,
+        first_id: int = 0,
     ) -> NBest:
         """Up to ``nbest`` translations of each sentence, best first.
 
         ``search`` defaults to what the moses.ini asks for. The result is the same for any number
-        of threads.
+        of threads. ``first_id`` is the number of lines before these.
         """
         progress = Progress("Phrase-based decoding", len(sentences))
         blocks = []
-        for block in self.decode_blocks(sentences, search, nbest, distinct, threads):
+        for block in self.decode_blocks(
+            sentences, search, nbest, distinct, threads, first_id=first_id
+        ):
             blocks.append(block)
             progress.advance(len(block))
-        return NBest.concatenate(blocks or [self._as_nbest([], 0)])
+        return NBest.concatenate(blocks or [self._as_nbest([], first_id)])
 
     def decode_blocks(
         self,
@@ -116,6 +120,7 @@ class Decoder:
         threads: int = 1,
         *,
         block_size: int | None = None,
+        first_id: int = 0,
     ) -> Iterator[NBest]:
         """As ``decode``, for a stream of any length."""
         if not 1 <= nbest <= MAX_HYPOTHESES:
@@ -128,7 +133,7 @@ class Decoder:
         )
         mode = _decoder.Distinct.SEARCH if search.fill_nbest else _decoder.Distinct.FILTER
         mode = mode if distinct else _decoder.Distinct.NO
-        done = 0
+        done = first_id
         for batch in batched(sentences, block_size or _SENTENCES_PER_THREAD * threads):
             for number, sentence in enumerate(batch, done + 1):
                 _warn_if_cropped(sentence, number)

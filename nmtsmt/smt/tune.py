@@ -15,7 +15,7 @@ from nmtsmt.core.lines import StrPath, read_parallel
 from nmtsmt.core.manifest import write_manifest
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.output import write_bytes
-from nmtsmt.core.progress import Progress, listening
+from nmtsmt.core.progress import Progress, silenced
 from nmtsmt.core.weights import Weights, write_weights
 from nmtsmt.metrics import Bleu, Metric, metric_named
 from nmtsmt.smt.decoder import Decoder
@@ -92,7 +92,7 @@ def tune_smt(
     for number in range(1, settings.iterations + 1):
         checkpoint = checkpoints / f"{number}.npz"
         if not checkpoint.exists():
-            with listening(lambda *_: None):
+            with silenced():
                 if history:
                     start, problem = history[-1].weights, _pool(history, metric)
                     own_seed = seed * 1000 + number

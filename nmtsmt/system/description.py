@@ -14,6 +14,7 @@ MANIFEST = "system.json"
 TEXT_FOLDER = "text"
 WEIGHTS_FILE = "weights.txt"
 COMBINED = "combined"
+SPLICE = "splice"
 BLOCK_LINES = 250
 """Sources are always taken in blocks of this size, so a run and ``translate`` batch alike."""
 
@@ -83,6 +84,7 @@ class Description(_Part):
 
     generators: tuple[GeneratorSpec, ...] = Field(min_length=1)
     features: tuple[FeatureSpec, ...]
+    splices: int = Field(default=0, ge=0)
     best: str = COMBINED
 
     @property

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from nmtsmt.core.cpus import available_cpus
@@ -14,7 +15,15 @@ from nmtsmt.core.weights import Weights, read_weights
 from nmtsmt.features.base import Feature, add_features
 from nmtsmt.selection.merge import merge
 from nmtsmt.selection.rerank import rerank
-from nmtsmt.system.description import BLOCK_LINES, COMBINED, TEXT_FOLDER, WEIGHTS_FILE, Description
+from nmtsmt.selection.splice import splices
+from nmtsmt.system.description import (
+    BLOCK_LINES,
+    COMBINED,
+    SPLICE,
+    TEXT_FOLDER,
+    WEIGHTS_FILE,
+    Description,
+)
 from nmtsmt.system.generators import Generator, load_generator
 from nmtsmt.system.scorers import load_feature
 from nmtsmt.text.processor import TextPair
@@ -26,14 +35,20 @@ def in_blocks(sources: Iterable[str]) -> Iterator[tuple[list[str], int]]:
         yield block, index * BLOCK_LINES
 
 
-def pool(lists: Mapping[str, NBest]) -> NBest:
-    """Merge the generators' lists without their own scores: features cover every row instead."""
-    return merge(
-        {
-            name: replace(nbest, features={}, values=nbest.matrix({}), origin_names=(name,))
-            for name, nbest in lists.items()
-        }
-    )
+def pool(lists: Mapping[str, NBest], splice_limit: int) -> NBest:
+    """Merge the generators' lists without their own scores: features cover every row instead.
+
+    Splices put spans of the other generators' hypotheses into the first one's translation.
+    """
+    bare = {
+        name: replace(nbest, features={}, values=nbest.matrix({}), origin_names=(name,))
+        for name, nbest in lists.items()
+    }
+    if splice_limit:
+        segments = zip(*(nbest.lists() for nbest in lists.values()), strict=True)
+        variants = [splices(own[0], chain(*others), splice_limit) for own, *others in segments]
+        bare[SPLICE] = NBest.from_lists(variants, first_id=next(iter(lists.values())).first_id)
+    return merge(bare)
 
 
 class Translator:
@@ -81,7 +96,8 @@ class Translator:
             spec.name: self._generator(spec.name).candidates(sources, first_id)
             for spec in self._description.generators
         }
-        return rerank(add_features(pool(lists), sources, self._features), self._weights)
+        merged = pool(lists, self._description.splices)
+        return rerank(add_features(merged, sources, self._features), self._weights)
 
     def _generator(self, name: str) -> Generator:
         if name not in self._generators:

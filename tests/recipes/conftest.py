@@ -23,7 +23,7 @@ nmt:
     {max_updates: 20, warmup: 5, learning_rate: 0.01, batch_tokens: 300, accumulate: 1,
      validation_beam: 0}
 backtranslation: {lines: 30, beam: 1}
-rerank: {features: [L2R, R2L, LEX, LM, LEN, SMT, PARALLEL_LM, CONSENSUS]}
+rerank: {splices: 3, features: [L2R, R2L, LEX, LM, LEN, SMT, CONSENSUS]}
 data: {dir: data}
 """
 

@@ -125,7 +125,7 @@ def test_score_gives_a_runs_own_values(finished, model):
     sources = list(text.source.encode(lines(finished / "data/test.es")))
     bare = nmtsmt.NBest.from_lists(stored.lists())
     scored = nmtsmt.Scorer.load(model, tokenized=True).score(bare, sources)
-    for name in ("L2R1", "L2R2", "R2L1", "LEX", "LM", "LEN", "SMT", "PARALLEL_LM"):
+    for name in ("L2R1", "L2R2", "R2L1", "LEX", "LM", "LEN", "SMT"):
         np.testing.assert_allclose(scored.feature(name), stored.feature(name), atol=1e-3)
 
 
@@ -144,7 +144,7 @@ def test_the_commands_chain_from_generating_to_reranking(finished, model, cli, t
     )
     save("merged", "merge", "--nbest", "nmt", "human")
     models = ["--l2r", l2r, "--r2l", model / "nmt/r2l1", "--lex", model / "lex"]
-    models += ["--lm", model / "parallel-lm.bin"]
+    models += ["--lm", model / "smt/lm0.bin"]
     save("scored", "score", "--nbest", "merged", "--source", source, *models)
     scored = nmtsmt.read_nbest(tmp_path / "scored")
     added = {"L2R1": 1, "R2L1": 1, "LEX": 4, "LM": 1, "LEN": 2}

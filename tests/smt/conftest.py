@@ -39,15 +39,6 @@ ngram 2=4
 """
 
 
-@pytest.fixture(scope="session", autouse=True)
-def compiled_cache(tmp_path_factory):
-    """Keeps compiled models out of the user's own cache."""
-    folder = tmp_path_factory.mktemp("cache")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(folder))
-        yield folder / "nmtsmt" / "compiled"
-
-
 @pytest.fixture
 def toy_model(tmp_path):
     """The moses.ini of a text model that translates "la casa verde"."""

@@ -58,7 +58,8 @@ backtranslation:
   lines: 3000
 
 rerank:
-  features: [L2R, R2L, LEX, LM, LEN, SMT, PARALLEL_LM, CONSENSUS]
+  splices: 20
+  features: [L2R, R2L, LEX, LM, LEN, SMT, CONSENSUS]
 
 when:
   # Marian has plain Adam and random weights, and needs many more updates for the same quality.
