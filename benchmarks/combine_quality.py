@@ -1,0 +1,213 @@
+"""How much `combine` gains on WMT submissions: fitted on odd lines, scored on even lines.
+
+    python benchmarks/combine_quality.py DATA [gains] [human] [dominant] [few] [small] [characters]
+
+DATA holds a folder YEAR.SRC-TGT for each set, with source.txt.xz, ref.A.txt.xz,
+systems/NAME.txt.xz and, where there are human scores, human.tsv.xz (system, line, score).
+"""
+
+import argparse
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from nmtsmt.core.lines import read_lines
+from nmtsmt.core.systems import name_systems
+from nmtsmt.metrics.report import corpus_scores
+from nmtsmt.metrics.statistics import Bleu, Chrf
+from nmtsmt.metrics.tokenizers import tokenizer_for
+from nmtsmt.selection.combine.fitting import fit_combiner
+
+MODES = {"selection": False, "fusion": True}
+SMALL_SEGMENTS, SMALL_DRAWS = 100, 3
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some lines of one set."""
+
+    language: str
+    systems: dict[str, list[str]]
+    sources: list[str]
+    references: list[str]
+
+    def lines(self, indices):
+        def take(texts):
+            return [texts[index] for index in indices]
+
+        systems = {name: take(texts) for name, texts in self.systems.items()}
+        return Part(self.language, systems, take(self.sources), take(self.references))
+
+    def only(self, names):
+        return replace(self, systems={name: self.systems[name] for name in names})
+
+    def fit(self, fuse):
+        return fit_combiner(self.systems, self.sources, [self.references], self.language, fuse=fuse)
+
+    def scores(self, texts, tokenizer=None):
+        """BLEU and chrF by our kernels, which equal sacreBLEU and are faster."""
+        lists = [[text] for text in texts]
+        metrics = Bleu(tokenizer or tokenizer_for(self.language)), Chrf()
+        return np.array([m.score(m.statistics(lists, [self.references]).sum(0)) for m in metrics])
+
+
+class WmtSet:
+    def __init__(self, folder):
+        self.folder = folder
+        files = name_systems(sorted((folder / "systems").iterdir()))
+        self.whole = Part(
+            folder.name.split("-")[-1],
+            {name: list(read_lines(path)) for name, path in files.items()},
+            list(read_lines(folder / "source.txt.xz")),
+            list(read_lines(folder / "ref.A.txt.xz")),
+        )
+        count = len(self.whole.sources)
+        self.fitted, self.scored = (self.whole.lines(range(first, count, 2)) for first in (0, 1))
+        bleu = Bleu(tokenizer_for(self.whole.language))
+        lists = list(zip(*self.fitted.systems.values(), strict=True))
+        rows = bleu.statistics(lists, [self.fitted.references]).reshape(len(lists), len(files), -1)
+        self.ranked = [list(files)[index] for index in np.argsort(-bleu.scores(rows.sum(0)))]
+        self.best_texts = self.scored.systems[self.ranked[0]]
+
+    def gain(self, combiner, tokenizer=None):
+        """BLEU and chrF on the scored half, less those of the fitted half's best system."""
+        texts = combiner.apply(self.scored.only(combiner.systems).systems, self.scored.sources)
+        return self.scored.scores(texts, tokenizer) - self.scored.scores(self.best_texts, tokenizer)
+
+
+def show(label, gain, note=""):
+    print(f"  {label:<42} BLEU {gain[0]:+.2f}  chrF {gain[1]:+.2f}  {note}", flush=True)
+
+
+def gains(sets):
+    """All systems and all fitted lines; scored by sacreBLEU itself."""
+    found = defaultdict(list)
+    for wmt in sets:
+        scored = wmt.scored
+
+        def sacrebleu(texts, scored=scored):
+            scores = corpus_scores(texts, [scored.references], scored.language)
+            return np.array([scores["bleu"], scores["chrf"]])
+
+        best = sacrebleu(wmt.best_texts)
+        print(f"  {wmt.folder.name}: {wmt.ranked[0]} has BLEU {best[0]:.2f}, chrF {best[1]:.2f}")
+        for mode, fuse in MODES.items():
+            combiner = wmt.fitted.fit(fuse)
+            results = combiner.explain(scored.systems, scored.sources)
+            scores = sacrebleu([result.text for result in results])
+            found[mode].append(scores - best)
+            edited = np.mean(
+                [len({name for name, _ in r.pieces} - {r.system}) > 0 for r in results]
+            )
+            estimate = combiner.report.methods[mode].bleu
+            note = (
+                f"= {scores[0]:.2f} / {scores[1]:.2f}; uses {combiner.report.mode}; edited "
+                f"{edited:.0%}; fit said {estimate.gain:+.2f} "
+                f"[{estimate.low:+.2f}, {estimate.high:+.2f}]"
+            )
+            show(f"{wmt.folder.name} {mode}", scores - best, note)
+    for mode, values in found.items():
+        show(f"mean {mode}", np.mean(values, axis=0))
+
+
+def small(sets):
+    """Random draws of 100 fitted lines, against the best system of the whole fitted half."""
+    for mode, fuse in MODES.items():
+        found = []
+        for wmt in sets:
+            order = np.random.default_rng(0).permutation(len(wmt.fitted.sources))
+            for draw in order[: SMALL_DRAWS * SMALL_SEGMENTS].reshape(SMALL_DRAWS, -1):
+                combiner = wmt.fitted.lines(np.sort(draw)).fit(fuse)
+                found.append(wmt.gain(combiner))
+                show(f"{wmt.folder.name} {mode}", found[-1], f"uses {combiner.report.mode}")
+        show(f"mean {mode}", np.mean(found, axis=0))
+
+
+def subsets(sets, label, choose):
+    for wmt in sets:
+        combiner = wmt.fitted.only(choose(wmt.ranked)).fit(fuse=True)
+        runner_up = sorted(system.bleu.gain for system in combiner.report.systems.values())[-2]
+        note = f"uses {combiner.report.mode}; the best leads by {-runner_up:.1f}"
+        show(f"{wmt.folder.name} {label}", wmt.gain(combiner), note)
+
+
+def dominant(sets):
+    """The best system among much weaker ones, with --fuse."""
+    subsets(sets, "best and weakest 3", lambda ranked: [ranked[0], *ranked[-3:]])
+    subsets(sets, "best and weaker half", lambda ranked: [ranked[0], *ranked[-len(ranked) // 2 :]])
+
+
+def few(sets):
+    """Few systems, with --fuse."""
+    subsets(sets, "best 2", lambda ranked: ranked[:2])
+    subsets(sets, "best 3", lambda ranked: ranked[:3])
+
+
+def characters(sets):
+    """The best five with --fuse, and Japanese split as Chinese or Thai would be; MeCab scores."""
+    wmt = next(wmt for wmt in sets if wmt.whole.language == "ja")
+    for language in ("ja", "zh", "th"):
+        combiner = replace(wmt.fitted.only(wmt.ranked[:5]), language=language).fit(fuse=True)
+        label = f"{wmt.folder.name} split by {combiner.report.tokenizer}"
+        show(label, wmt.gain(combiner), f"uses {combiner.report.mode}")
+
+
+def human(sets):
+    """Selection among the systems with human scores, on the lines where each of them has one."""
+    for wmt in sets:
+        if not (path := wmt.folder / "human.tsv.xz").exists():
+            continue
+        ratings = defaultdict(lambda: defaultdict(list))
+        for name, line, score in (row.split("\t") for row in read_lines(path)):
+            if name in wmt.whole.systems:
+                ratings[name][int(line) - 1].append(float(score))
+        rated = sorted(set.intersection(*map(set, ratings.values())))
+        halves = [[index for index in rated if index % 2 == half] for half in (0, 1)]
+        fitted, scored = (wmt.whole.only(ratings).lines(half) for half in halves)
+        combiner = fitted.fit(fuse=False)
+        results = combiner.explain(scored.systems, scored.sources)
+
+        def human_scores(names, lines, ratings=ratings):
+            return np.array([np.mean(ratings[n][i]) for n, i in zip(names, lines, strict=True)])
+
+        def best_on(lines, ratings=ratings):
+            means = {each: human_scores([each] * len(lines), lines).mean() for each in ratings}
+            return max(means, key=means.get)
+
+        ours = human_scores([result.system for result in results], halves[1])
+        bleu = scored.scores([result.text for result in results])[0]
+        print(f"  {wmt.folder.name}: {len(ratings)} systems, {len(ours)} scored lines")
+        print(f"  {combiner.report.mode}: human {ours.mean():.2f}, BLEU {bleu:.2f}")
+        for label, name in [
+            ("BLEU-best on the fitted lines", combiner.report.best_system),
+            ("human-best on the fitted lines", best_on(halves[0])),
+            ("human-best on the scored lines", best_on(halves[1])),
+        ]:
+            theirs = human_scores([name] * len(ours), halves[1])
+            margin = 1.96 * (ours - theirs).std(ddof=1) / np.sqrt(len(ours))
+            print(
+                f"  {label}, {name}: human {theirs.mean():.2f}, "
+                f"BLEU {scored.scores(scored.systems[name])[0]:.2f}; "
+                f"ours less its human score {(ours - theirs).mean():+.2f} ± {margin:.2f}",
+                flush=True,
+            )
+
+
+def main():
+    experiments = {run.__name__: run for run in (gains, human, dominant, few, small, characters)}
+    parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("experiments", nargs="*", help=f"{', '.join(experiments)}; default: all")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.experiments) - set(experiments):
+        parser.error(f"no such experiment: {', '.join(unknown)}")
+    sets = [WmtSet(folder) for folder in sorted(arguments.data.iterdir()) if folder.is_dir()]
+    for name in arguments.experiments or experiments:
+        print(f"{name}: {experiments[name].__doc__}")
+        experiments[name](sets)
+
+
+if __name__ == "__main__":
+    main()

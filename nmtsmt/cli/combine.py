@@ -1,0 +1,107 @@
+"""``nmtsmt combine``: learn to make one better translation from several systems' outputs."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nmtsmt.cli.file_lists import FileListsCommand
+from nmtsmt.cli.options import Encoding, Seed, Threads
+from nmtsmt.core.errors import InputError
+
+app = typer.Typer(
+    name="combine", help="Make one better translation from several outputs.", no_args_is_help=True
+)
+
+Systems = Annotated[
+    list[str],
+    typer.Option(metavar="[NAME=]FILE...", help="Each system's output: text or JSON Lines."),
+]
+Source = Annotated[Path, typer.Option(metavar="FILE", help="The text that they translated.")]
+ScoreTables = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[NAME=]FILE...",
+        help="Your own scores: tab-separated, system names on top, a row for each segment.",
+    ),
+]
+
+
+@app.command(cls=FileListsCommand)
+def fit(
+    systems: Systems,
+    source: Source,
+    ref: Annotated[list[Path], typer.Option(metavar="FILE...", help="Reference translations.")],
+    lang: Annotated[str, typer.Option(metavar="SRC-TGT", help="The languages, such as en-ja.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the model.")],
+    fuse: Annotated[
+        bool, typer.Option("--fuse", help="Also build new sentences from several outputs.")
+    ] = False,
+    scores: ScoreTables = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Learn whom to trust, and print the held-out gain over the best system."""
+    from nmtsmt.core.output import atomic_directory, write_text
+    from nmtsmt.core.systems import name_systems
+    from nmtsmt.selection.combine.fitting import fit_segments
+    from nmtsmt.selection.combine.inputs import segments_from_files
+    from nmtsmt.selection.combine.model import MODEL_FILE
+
+    target = _target_language(lang)
+    files = dict(sorted(name_systems(systems).items()))
+    segments = segments_from_files(files, source, ref, name_systems(scores or ()))
+    with atomic_directory(out, marker=MODEL_FILE) as folder:
+        combiner = fit_segments(list(files), segments, target, fuse, seed, threads)
+        combiner.write(folder)
+    write_text("-", f"{combiner.report}\n")
+
+
+@app.command(cls=FileListsCommand)
+def apply(
+    systems: Systems,
+    source: Source,
+    model: Annotated[Path, typer.Option(metavar="DIR", help="The folder that fit wrote.")],
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Print JSON Lines that say where each text came from.")
+    ] = False,
+    scores: ScoreTables = None,
+    threads: Threads = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Print one translation for each source segment; as JSON Lines if any input is."""
+    from nmtsmt.core.output import write_lines
+    from nmtsmt.core.systems import format_output, is_jsonl, name_systems
+    from nmtsmt.selection.combine.inputs import segments_from_files
+    from nmtsmt.selection.combine.model import Combiner
+
+    combiner = Combiner.load(model)
+    files = name_systems(systems)
+    combiner.check_systems(files)
+    ordered = {name: files[name] for name in combiner.systems}
+    segments = segments_from_files(ordered, source, (), name_systems(scores or ()))
+    jsonl = any(map(is_jsonl, [source, *files.values()]))
+    # Files of unequal length show only at their end, so nothing is printed before that.
+    lines = [
+        json.dumps({"id": segment.id, **result.as_json()}, ensure_ascii=False)
+        if explain
+        else format_output(segment, result.text, jsonl=jsonl)
+        for segment, result in combiner.combine(segments, threads)
+    ]
+    write_lines("-", lines)
+
+
+def _target_language(pair: str) -> str:
+    """The second language of ``en-ja``, ``en-zh_CN`` or ``en-US-pt-BR``."""
+    language = r"([a-z]{2,3})(?:_\w+|-[A-Z]\w+|-\d{3})*"
+    match = re.fullmatch(f"{language}-{language}", pair) or re.fullmatch(
+        f"{language}-{language}", pair, re.IGNORECASE
+    )
+    if not match:
+        raise InputError(
+            f"{pair!r} is not a pair of languages", remedy="Write it as SRC-TGT, such as en-ja."
+        )
+    return match[2].lower()

@@ -1,0 +1,1 @@
+"""Learned selection among several systems' outputs, and their fusion into new sentences."""

@@ -1,0 +1,217 @@
+"""A fitted combination: store it, load it, and apply it to new outputs."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, NamedTuple, Self
+
+import numpy as np
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath, batched
+from nmtsmt.core.manifest import read_manifest, write_manifest
+from nmtsmt.core.output import atomic_directory
+from nmtsmt.core.progress import Progress
+from nmtsmt.core.systems import Segment
+from nmtsmt.selection.combine.decision import Decider, Piece
+from nmtsmt.selection.combine.evidence import CONTEXT_FEATURES, VOTE_FEATURES
+from nmtsmt.selection.combine.inputs import Outputs, Scores, segments_from_lists
+from nmtsmt.selection.combine.ngrams import ORDERS, NgramTable
+from nmtsmt.selection.combine.posterior import Posterior
+from nmtsmt.selection.combine.validation import Report
+
+MODEL_FILE = "combiner.json"
+
+_FORMAT, _VERSION = "nmtsmt-combiner", 1
+_BLOCK_SEGMENTS = 500
+
+
+class Combined(NamedTuple):
+    """One segment's result. ``system`` is the one selected, None if the result is blank.
+
+    ``pieces`` are pairs of a system and a text; joined, those texts are ``text``.
+    """
+
+    text: str
+    system: str | None
+    pieces: list[tuple[str, str]]
+
+    def as_json(self) -> dict[str, object]:
+        """The record that ``apply --explain`` prints."""
+        pieces = [{"system": system, "text": text} for system, text in self.pieces]
+        return {"text": self.text, "system": self.system, "pieces": pieces}
+
+
+@dataclass(frozen=True, eq=False)
+class Combiner:
+    """Makes one translation from the outputs of the systems that it was fitted on."""
+
+    report: Report
+    posterior: Posterior
+    order_weights: np.ndarray
+    token_cost: float
+
+    @property
+    def systems(self) -> list[str]:
+        """The names of the systems that were fitted."""
+        return list(self.report.systems)
+
+    def apply(
+        self,
+        systems: Outputs,
+        sources: Sequence[str],
+        *,
+        scores: Scores | None = None,
+        threads: int | None = None,
+    ) -> list[str]:
+        """One translation for each source, from each named system's outputs."""
+        return [
+            result.text for result in self.explain(systems, sources, scores=scores, threads=threads)
+        ]
+
+    def explain(
+        self,
+        systems: Outputs,
+        sources: Sequence[str],
+        *,
+        scores: Scores | None = None,
+        threads: int | None = None,
+    ) -> list[Combined]:
+        """As ``apply``, with the systems that each translation came from."""
+        self.check_systems(systems)
+        ordered = {name: systems[name] for name in self.systems}
+        segments = segments_from_lists(ordered, sources, scores=scores)
+        return [result for _, result in self.combine(segments, threads)]
+
+    def check_systems(self, names: Collection[str]) -> None:
+        """Stop unless these are the systems that were fitted, in any order."""
+        unknown = [f"{name!r} is unknown" for name in names if name not in self.systems]
+        absent = [f"{name!r} is missing" for name in self.systems if name not in names]
+        if unknown or absent:
+            raise InputError(
+                f"the systems are not those of the model: {', '.join(unknown + absent)}",
+                remedy=f"It was fitted on {', '.join(self.systems)}. Name a file as NAME=FILE.",
+            )
+
+    def combine(
+        self, segments: Iterable[Segment], threads: int | None = None
+    ) -> Iterator[tuple[Segment, Combined]]:
+        """Stream segments, whose outputs are in the order of ``systems``, with their results."""
+        progress = Progress("Combining")
+        unseen, empty = set(self.posterior.score_scales), True
+        for block in batched(segments, _BLOCK_SEGMENTS):
+            unseen -= {name for segment in block for scores in segment.scores for name in scores}
+            empty = False
+            yield from zip(block, self._combine_block(block, threads), strict=True)
+            progress.advance(len(block))
+        if unseen and not empty:
+            raise InputError(
+                f"the model was fitted with the score {min(unseen)!r}, which no output has",
+                remedy="Give the same scores as when fitting.",
+            )
+
+    def _combine_block(self, segments: Sequence[Segment], threads: int | None) -> list[Combined]:
+        mode, tokenizer = self.report.mode, self.report.tokenizer
+        table = NgramTable(segments, tokenizer)
+        best = self.systems.index(self.report.best_system)
+        probabilities = self.posterior.predict(table, np.arange(len(table)))
+        decider = Decider(table, probabilities, self.order_weights, best)
+        chosen = decider.select(self.token_cost)
+        if mode == "best":
+            chosen[table.lengths[:, best] > 0] = best
+        fusion = None
+        if mode == "fusion":
+            words = self.posterior.frequent_words
+            fusion = decider.fuse(self.token_cost, words, tokenizer, threads or available_cpus())
+
+        results = []
+        for index, (segment, system) in enumerate(zip(segments, chosen.tolist(), strict=True)):
+            if not (segment.source or "").strip() or not table.lengths[index, system]:
+                results.append(Combined("", None, []))
+                continue
+            whole = [Piece(system, segment.outputs[system])]
+            pieces = whole if fusion is None else fusion.pieces(index)
+            named = [(self.systems[piece.system], piece.text) for piece in pieces]
+            results.append(
+                Combined("".join(text for _, text in named), self.systems[system], named)
+            )
+        return results
+
+    def save(self, folder: StrPath) -> None:
+        """Write the model as one JSON file in ``folder``, which may hold an earlier model."""
+        with atomic_directory(folder, marker=MODEL_FILE) as partial:
+            self.write(partial)
+
+    def write(self, folder: Path) -> None:
+        """Write the model's file into a folder that exists."""
+        posterior = self.posterior
+        keys, habits = posterior.habit_keys.tolist(), posterior.habits.tolist()
+        stored = _Stored(
+            report=self.report,
+            token_cost=self.token_cost,
+            order_weights=self.order_weights.tolist(),
+            trust=posterior.trust.tolist(),
+            vote_weights=posterior.vote_weights.tolist(),
+            context_weights=posterior.context_weights.tolist(),
+            score_scales=dict(posterior.score_scales),
+            frequent_words=list(posterior.frequent_words),
+            habits={
+                f"{key:016x}": round(habit, 2) for key, habit in zip(keys, habits, strict=True)
+            },
+        )
+        write_manifest(folder / MODEL_FILE, _FORMAT, _VERSION, stored.model_dump())
+
+    @classmethod
+    def load(cls, folder: StrPath) -> Self:
+        """Read a model that ``save`` or ``combine fit`` wrote."""
+        path = Path(folder) / MODEL_FILE
+        remedy = "Give a folder that `nmtsmt combine fit` wrote."
+        if not path.is_file():
+            raise InputError(f"there is no {MODEL_FILE} in it", path=folder, remedy=remedy)
+        try:
+            stored = _Stored.model_validate(read_manifest(path, _FORMAT, _VERSION))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(map(str, fault["loc"])) or "model"
+            cause = f"the model is damaged ({place}: {fault['msg']})"
+            raise InputError(cause, path=path, remedy=remedy) from None
+        keys = sorted(stored.habits)
+        posterior = Posterior(
+            trust=np.array(stored.trust, np.float32),
+            vote_weights=np.array(stored.vote_weights, np.float32),
+            habit_keys=np.array([int(key, 16) for key in keys], np.uint64),
+            habits=np.array([stored.habits[key] for key in keys], np.float32),
+            frequent_words=stored.frequent_words,
+            score_scales=stored.score_scales,
+            context_weights=np.array(stored.context_weights, np.float32),
+        )
+        weights = np.array(stored.order_weights)
+        return cls(stored.report, posterior, weights, stored.token_cost)
+
+
+class _Stored(BaseModel, allow_inf_nan=False):
+    """The content of the model's file."""
+
+    report: Report
+    token_cost: float
+    order_weights: list[float] = Field(min_length=ORDERS, max_length=ORDERS)
+    trust: list[Annotated[float, Field(ge=0)]]
+    vote_weights: list[float]
+    context_weights: list[float]
+    score_scales: dict[str, Annotated[float, Field(gt=0)]]
+    frequent_words: list[str]
+    habits: dict[Annotated[str, Field(pattern="^[0-9a-f]{16}$")], float]
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        systems = self.report.systems
+        if (
+            self.report.best_system not in systems
+            or len(self.trust) != len(systems)
+            or len(self.vote_weights) != len(systems) + VOTE_FEATURES
+            or len(self.context_weights) != CONTEXT_FEATURES + 2 * len(self.score_scales)
+        ):
+            raise ValueError("its weights do not fit its systems and scores")
+        return self

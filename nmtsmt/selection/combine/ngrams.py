@@ -1,0 +1,148 @@
+"""Every n-gram that some system produced for a segment, and who else has it."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import regex
+from scipy import sparse
+
+from nmtsmt.core.systems import Segment
+from nmtsmt.selection.combine.guards import guard_ids
+from nmtsmt.selection.combine.tokens import Tokens, tokenize
+
+ORDERS = 4
+
+_HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+_MEANINGFUL = regex.compile(r"[\p{L}\p{N}\p{So}\p{Sc}]")
+
+
+class _Order(NamedTuple):
+    """The entries of one order: the entry at each of ``positions``, and each entry's own data."""
+
+    positions: np.ndarray
+    entries: np.ndarray
+    start: np.ndarray
+    repeat: np.ndarray
+    key: np.ndarray
+
+
+class NgramTable:
+    """An entry for each (segment, n-gram, k-th occurrence) in the outputs, as BLEU clips them.
+
+    ``tokens`` has a row for each segment and system, in that order, then rows for the sources and
+    references. ``at[position, n - 1]`` is the entry that starts at an output's token, or -1.
+    For each entry there are: ``segment``; ``order``, from 0; ``repeat``, which is k - 1; ``start``,
+    a position that has it; ``key``, a hash that is the same in any segment; a row of ``votes``,
+    with a column for each system; ``in_source``; and ``in_reference``.
+    """
+
+    def __init__(self, segments: Sequence[Segment], tokenizer: str) -> None:
+        self.segments = segments
+        self.shape = (len(segments), len(segments[0].outputs))
+        references = len(segments[0].references)
+        texts = [text or "" for segment in segments for text in segment.outputs]
+        outputs = len(texts)
+        texts += [segment.source or "" for segment in segments]
+        texts += [text for segment in segments for text in segment.references]
+        self.tokens = tokens = tokenize(texts, tokenizer)
+        self.offsets = tokens.offsets[: outputs + 1]
+        self.lengths = np.diff(self.offsets).reshape(self.shape)
+
+        size = self.offsets[-1]
+        numbers = np.arange(len(segments))
+        row_segments = np.concatenate([numbers.repeat(n) for n in (self.shape[1], 1, references)])
+        owners = tokens.owners
+        self.rows = owners[:size]
+        at = np.full((len(owners), ORDERS), -1, np.int32)
+        parts: list[_Order] = []
+        for part in _number_ngrams(tokens, row_segments, size):
+            at[part.positions, len(parts)] = part.entries + sum(len(p.start) for p in parts)
+            parts.append(part._replace(positions=np.empty(0), entries=np.empty(0)))
+        self.at = at[:size]
+        self.start = np.concatenate([part.start for part in parts])
+        self.repeat = np.concatenate([part.repeat for part in parts])
+        self.key = np.concatenate([part.key for part in parts])
+        self.order = np.arange(ORDERS, dtype=np.int8).repeat([len(part.start) for part in parts])
+        self.segment = self.rows[self.start] // self.shape[1]
+
+        first_reference = tokens.offsets[outputs + len(segments)]
+        self.in_source = self._held(at[size:first_reference])
+        self.in_reference = self._held(at[first_reference:])
+        entries = self.at[self.at >= 0]
+        voters = (self.rows % self.shape[1]).repeat((self.at >= 0).sum(axis=1))
+        self.votes = sparse.csr_array(
+            (np.ones(len(entries), np.float32), (entries, voters)), (len(self), self.shape[1])
+        )
+
+    def __len__(self) -> int:
+        """The number of entries."""
+        return len(self.start)
+
+    def _held(self, at: np.ndarray) -> np.ndarray:
+        held = np.zeros(len(self), bool)
+        held[at[at >= 0]] = True
+        return held
+
+    def by_position(self, values: np.ndarray) -> np.ndarray:
+        """The entries' values laid out like ``at``, with 0 where an n-gram would overrun."""
+        return np.append(values, np.float32(0))[self.at]
+
+    def by_output(self, values: np.ndarray) -> np.ndarray:
+        """The sum of the positions' values for each segment and system."""
+        return np.bincount(self.rows, values, self.lengths.size).reshape(self.shape)
+
+    @property
+    def words(self) -> np.ndarray:
+        """The word at each position of the outputs."""
+        return self.tokens.words[: len(self.rows)]
+
+    @cached_property
+    def guards(self) -> np.ndarray:
+        """The guard of each position of the outputs."""
+        return guard_ids(self.tokens)[: len(self.rows)]
+
+    @cached_property
+    def is_punctuation(self) -> np.ndarray:
+        """Whether each word of the vocabulary lacks letters, digits and pictures."""
+        return np.array([not _MEANINGFUL.search(word) for word in self.tokens.vocabulary], bool)
+
+    def is_content(self, frequent_words: Sequence[str]) -> np.ndarray:
+        """Whether each word of the vocabulary is neither punctuation nor among the frequent."""
+        frequent = set(frequent_words)
+        rare = np.array([word not in frequent for word in self.tokens.vocabulary], bool)
+        return rare & ~self.is_punctuation
+
+
+def _number_ngrams(tokens: Tokens, row_segments: np.ndarray, outputs_end: int) -> Iterator[_Order]:
+    """Sort each order's n-grams by segment and words; equal ones then lie together, row by row."""
+    owners = tokens.owners
+    room = tokens.offsets[1:][owners] - np.arange(len(owners))
+    word_hashes = np.array([zlib.crc32(word.encode()) for word in tokens.vocabulary], np.uint64)
+    hashes = np.zeros(len(owners), np.uint64)
+    groups = row_segments[owners]
+    for order in range(ORDERS):
+        positions = np.flatnonzero(room > order)
+        keys = groups[positions] * len(word_hashes) + tokens.words[positions + order]
+        ranks = np.argsort(keys, kind="stable")
+        positions = positions[ranks]
+        last_words = tokens.words[positions + order]
+        hashes[positions] = (hashes[positions] + word_hashes[last_words]) * _HASH_FACTOR
+
+        new_group = np.diff(keys[ranks], prepend=-1) != 0
+        group = groups[positions] = np.cumsum(new_group) - 1
+        new_run = new_group | (np.diff(owners[positions], prepend=-1) != 0)
+        index = np.arange(len(positions))
+        repeat = index - np.maximum.accumulate(index * new_run)
+
+        is_output = positions < outputs_end
+        most = np.maximum.reduceat((repeat + 1) * is_output, np.flatnonzero(new_group))
+        entries = (np.cumsum(most) - most)[group] + repeat
+        start, repeats = np.zeros((2, most.sum()), np.int32)
+        start[entries[is_output]] = positions[is_output]
+        repeats[entries[is_output]] = repeat[is_output]
+        produced = repeat < most[group]
+        key = hashes[start] + repeats.astype(np.uint64)
+        yield _Order(positions[produced], entries[produced], start, repeats, key)

@@ -1,0 +1,172 @@
+"""The probability that the reference holds an n-gram: two stacked logistic regressions.
+
+The first weighs the systems' votes. What it gets wrong again and again is the reference's habit
+(its terms, register and punctuation). The second adds those habits and the n-gram's context.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from nmtsmt.selection.combine.evidence import Context, centred_scores, vote_features
+from nmtsmt.selection.combine.ngrams import ORDERS, NgramTable
+
+_TRAINING_ENTRIES = 100_000
+_BLOCK_ENTRIES = 50_000
+# A system's prior weight falls by a factor of e for each such share of the best BLEU that it lacks.
+_TRUST_SCALE = 0.15
+# Ridge penalties. A segment's n-grams are far from independent, hence the large ones. With few
+# segments they leave each system at its prior weight.
+_SYSTEM_PENALTY = 1000.0
+_CONTEXT_PENALTY = 30.0
+_HABIT_PENALTY = 2.0
+_SMALLEST_HABIT = 0.1
+# A word is frequent, and taken for a function word, from this share of the text and of segments.
+_FREQUENT_SHARE = 0.003
+_FREQUENT_SEGMENTS = 0.04
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """The fitted parameters. ``habits`` are log odds for the sorted hashes ``habit_keys``."""
+
+    trust: np.ndarray
+    vote_weights: np.ndarray
+    habit_keys: np.ndarray
+    habits: np.ndarray
+    frequent_words: Sequence[str]
+    score_scales: Mapping[str, float]
+    context_weights: np.ndarray
+
+    def predict(self, table: NgramTable, entries: np.ndarray) -> np.ndarray:
+        """The probabilities of ``entries``, which must be all those of their segments."""
+        odds, habits = np.zeros((2, len(table)), np.float32)
+        odds[entries] = _vote_odds(table, self.trust, self.vote_weights, entries)
+        if len(self.habits):
+            keys = table.key[entries]
+            found = np.searchsorted(self.habit_keys, keys) % len(self.habits)
+            habits[entries] = self.habits[found] * (self.habit_keys[found] == keys)
+        context = Context(table, self.trust, odds, habits, self.frequent_words, self.score_scales)
+        changes = [context.features(block) @ self.context_weights for block in _blocks(entries)]
+        return expit(odds[entries] + np.concatenate(changes))
+
+
+class PosteriorTrainer:
+    """Fits posteriors to any part of a table with references."""
+
+    def __init__(self, table: NgramTable, score_names: Sequence[str], seed: int) -> None:
+        self._table = table
+        self._keys, self._types = np.unique(table.key, return_inverse=True)
+        self._copies = _count_copies(table)
+        self._frequent_words = _find_frequent_words(table)
+        self._score_scales = {
+            name: float(centred_scores(table, name).std()) or 1.0 for name in score_names
+        }
+        # Entries with more votes are likelier to be chosen, so they come earlier in the sample.
+        priority = np.random.default_rng(seed).random(len(table)) / np.sqrt(table.votes.sum(axis=1))
+        self._shuffled = np.argsort(priority)
+
+    def fit(self, segments: np.ndarray, bleu: np.ndarray) -> Posterior:
+        """Fit to the segments in a mask, on which the systems have the scores ``bleu``."""
+        table = self._table
+        used = segments[table.segment]
+        entries = np.flatnonzero(used)
+        sample = np.sort(self._shuffled[used[self._shuffled]][:_TRAINING_ENTRIES])
+        labels = table.in_reference[sample]
+
+        trust = np.exp((bleu - bleu.max()) / (_TRUST_SCALE * max(bleu.max(), 1.0))) / self._copies
+        trust = (trust / trust.sum()).astype(np.float32)
+        features = vote_features(table, trust, sample)
+        penalties = np.where(np.arange(features.shape[1]) < len(trust), _SYSTEM_PENALTY, 1.0)
+        vote_weights = fit_logistic(features, labels, penalties)
+
+        odds, habits = np.zeros((2, len(table)), np.float32)
+        odds[entries] = _vote_odds(table, trust, vote_weights, entries)
+        expected = expit(odds[entries])
+        error, variance = table.in_reference[entries] - expected, expected * (1 - expected)
+        types = self._types[entries]
+        errors, variances = (np.bincount(types, x, len(self._keys)) for x in (error, variance))
+        # An entry's own label is left out of its habit, as it will be for new text.
+        habits[entries] = _habit(errors[types] - error, variances[types] - variance)
+        lexicon = _habit(errors, variances)
+
+        context = Context(table, trust, odds, habits, self._frequent_words, self._score_scales)
+        features = context.features(sample)
+        penalties = np.full(features.shape[1], _CONTEXT_PENALTY)
+        return Posterior(
+            trust=trust,
+            vote_weights=vote_weights,
+            habit_keys=self._keys[lexicon != 0],
+            habits=lexicon[lexicon != 0],
+            frequent_words=self._frequent_words,
+            score_scales=self._score_scales,
+            context_weights=fit_logistic(features, labels, penalties, odds[sample]),
+        )
+
+
+def fit_logistic(
+    features: np.ndarray,
+    labels: np.ndarray,
+    penalties: np.ndarray,
+    offsets: np.ndarray | float = 0.0,
+) -> np.ndarray:
+    """Newton's method for logistic regression with an offset and a ridge penalty per weight."""
+
+    def loss(weights: np.ndarray) -> float:
+        odds = features @ weights + offsets
+        misfit = np.logaddexp(0, np.where(labels, -odds, odds)).sum(dtype=np.float64)
+        return float(misfit + penalties @ weights**2 / 2)
+
+    weights = np.zeros(features.shape[1], np.float32)
+    current = loss(weights)
+    for _ in range(25):
+        expected = expit(features @ weights + offsets)
+        scaled = features * np.sqrt(expected * (1 - expected))[:, None]
+        gradient = (labels - expected) @ features - penalties * weights
+        step = np.linalg.solve(scaled.T @ scaled + np.diag(penalties), gradient).astype(np.float32)
+        if step @ gradient < 1e-4 * current:
+            return weights + step
+        while (tried := loss(weights + step)) > current:
+            step /= 2
+        weights, current = weights + step, tried
+    return weights
+
+
+def _blocks(entries: np.ndarray) -> Iterator[np.ndarray]:
+    for start in range(0, max(len(entries), 1), _BLOCK_ENTRIES):
+        yield entries[start : start + _BLOCK_ENTRIES]
+
+
+def _vote_odds(
+    table: NgramTable, trust: np.ndarray, weights: np.ndarray, entries: np.ndarray
+) -> np.ndarray:
+    return np.concatenate(
+        [vote_features(table, trust, part) @ weights for part in _blocks(entries)]
+    )
+
+
+def _habit(error: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """One Newton step for an n-gram's own bias. Small ones are dropped to keep the model small."""
+    step = np.round(error / (variance + _HABIT_PENALTY), 2).astype(np.float32)
+    return step * (np.abs(step) >= _SMALLEST_HABIT)
+
+
+def _count_copies(table: NgramTable) -> np.ndarray:
+    """How many systems are in effect each one, so that near-duplicates share a vote."""
+    longest = table.votes[np.flatnonzero(table.order == ORDERS - 1)]
+    shared = (longest.T @ longest).toarray()
+    sizes = shared.diagonal()
+    overlap = shared / np.maximum(sizes + sizes[:, None] - shared, 1)
+    return np.maximum((overlap**2).sum(axis=1), 1)
+
+
+def _find_frequent_words(table: NgramTable) -> list[str]:
+    vocabulary = table.tokens.vocabulary
+    counts = np.bincount(table.words, minlength=len(vocabulary))
+    first_uses = table.start[(table.order == 0) & (table.repeat == 0)]
+    segments = np.bincount(table.words[first_uses], minlength=len(vocabulary))
+    frequent = counts >= _FREQUENT_SHARE * counts.sum()
+    frequent &= segments >= max(_FREQUENT_SEGMENTS * table.shape[0], 8)
+    return sorted(vocabulary[word] for word in np.flatnonzero(frequent))
