@@ -46,6 +46,7 @@ def run_training(
         files = {work / "corpus.f": source, work / "corpus.e": target}
         options: dict[str, Argument] = {
             "root-dir": work,
+            "external-bin-dir": safe_moses.home / "training-tools",
             "corpus": work / "corpus",
             "f": "f",
             "e": "e",
@@ -62,11 +63,11 @@ def run_training(
         command += ["-parallel"] * (threads > 1)
         if alignment is None:
             command.append("-mgiza")
-            options["external-bin-dir"] = safe_moses.home / "training-tools"
             options["mgiza-cpus"] = max(threads // 2, 1)
         else:
             files[work / f"aligned.{_HEURISTIC}"] = alignment
         _copy_checked(files)
+        (work / "model").mkdir()
         command += [part for name, value in options.items() for part in (f"-{name}", value)]
         made = {
             "phrase-table.gz": work / "model" / "phrase-table.gz",
