@@ -1,6 +1,5 @@
 """``nmtsmt nmt``: neural models."""
 
-from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -13,6 +12,11 @@ from nmtsmt.core.errors import InputError
 app = typer.Typer(name="nmt", help="Use neural models.", no_args_is_help=True)
 
 _BEAM, _TOP_P, _EPSILON = 12, 0.7, 0.02
+
+Languages = Annotated[
+    str | None,
+    typer.Option(metavar="SRC-TGT", help="For a Hugging Face model: its codes, such as en-de."),
+]
 
 
 class Sampling(StrEnum):
@@ -30,9 +34,13 @@ class DeviceName(StrEnum):
 def generate(
     model: Annotated[
         list[Path],
-        typer.Option(metavar="M...", help="Model folder or .npz file; several form an ensemble."),
+        typer.Option(
+            metavar="M...",
+            help="Model folder, .npz file or Hugging Face model; several form an ensemble.",
+        ),
     ],
     more_models: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
+    lang: Languages = None,
     nbest: Annotated[int, typer.Option(min=1, metavar="N", help="Translations per line.")] = 1,
     beam: Annotated[
         int | None,
@@ -64,36 +72,21 @@ def generate(
 
     from nmtsmt.core.cpus import available_cpus
     from nmtsmt.core.lines import read_lines
-    from nmtsmt.core.nbest import NBest
     from nmtsmt.core.nbest_io import write_nbest
-    from nmtsmt.nmt import search
-    from nmtsmt.nmt.generate import find_text_pair, generate_blocks
-    from nmtsmt.nmt.model import NmtModel
+    from nmtsmt.nmt.generate import Draws, generate_blocks, load_search
 
-    models = [NmtModel.load(path, device.value) for path in [*model, *(more_models or [])]]
-    search.check_ensemble(models)
-    ensemble: search.Ensemble = "average" if average else "log-sum"
-    threads = threads or available_cpus()
-    if threshold is None:
-        threshold = _TOP_P if sample == Sampling.TOP_P else _EPSILON
-    top_p, epsilon = (threshold, 0.0) if sample == Sampling.TOP_P else (1.0, threshold)
-
-    def translate(sources: Sequence[str], first_id: int) -> NBest:
-        if sample:
-            return search.sample(
-                models,
-                sources,
-                nbest,
-                top_p=top_p,
-                epsilon=epsilon,
-                seed=seed,
-                ensemble=ensemble,
-                threads=threads,
-                first_id=first_id,
-            )
-        width = beam or max(nbest, _BEAM)
-        return search.beam_search(
-            models, sources, width, nbest, ensemble=ensemble, threads=threads, first_id=first_id
-        )
-
-    write_nbest("-", generate_blocks(read_lines("-"), find_text_pair(model[0]), translate))
+    method: int | Draws = beam or max(nbest, _BEAM)
+    if sample == Sampling.TOP_P:
+        method = Draws(top_p=_TOP_P if threshold is None else threshold, seed=seed)
+    elif sample:
+        method = Draws(epsilon=_EPSILON if threshold is None else threshold, seed=seed)
+    text, search = load_search(
+        [*model, *(more_models or [])],
+        method,
+        nbest,
+        languages=lang,
+        average=average,
+        device=device.value,
+        threads=threads or available_cpus(),
+    )
+    write_nbest("-", generate_blocks(read_lines("-"), text, search))

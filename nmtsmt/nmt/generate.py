@@ -2,16 +2,78 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, batched
 from nmtsmt.core.nbest import NBest
+from nmtsmt.nmt.huggingface.loading import check_languages_used, is_huggingface
+from nmtsmt.nmt.settings import Device
 from nmtsmt.text.processor import TextPair
 
 logger = logging.getLogger(__name__)
 
 _LINES_PER_BLOCK = 500
+
+Search = Callable[[Sequence[str], int], NBest]
+"""From a block's lines and the id of its first to their lists."""
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Sampling in place of a beam."""
+
+    top_p: float = 1.0
+    epsilon: float = 0.0
+    seed: int = 1
+
+
+def load_search(
+    paths: Sequence[StrPath],
+    method: int | Draws,
+    nbest: int,
+    *,
+    languages: str | None = None,
+    average: bool = False,
+    device: Device = "auto",
+    threads: int | None = None,
+) -> tuple[TextPair | None, Search]:
+    """The text processing that some models need, and a search with a beam size or by sampling."""
+    check_languages_used(languages, paths)
+    beam_search: Callable[..., NBest]
+    sample: Callable[..., NBest]
+    if pretrained := [path for path in paths if is_huggingface(path)]:
+        if len(paths) > 1:
+            raise InputError(
+                "a Hugging Face model cannot be part of an ensemble",
+                path=pretrained[0],
+                remedy="Generate with each model alone, and merge the lists.",
+            )
+        from nmtsmt.nmt.huggingface import search as pretrained_search
+        from nmtsmt.nmt.huggingface.model import HuggingFaceModel
+
+        model, text = HuggingFaceModel.load(paths[0], languages, device), None
+        beam_search = partial(pretrained_search.beam_search, model)
+        sample = partial(pretrained_search.sample, model)
+    else:
+        from nmtsmt.nmt import search
+        from nmtsmt.nmt.model import NmtModel
+
+        models = [NmtModel.load(path, device) for path in paths]
+        search.check_ensemble(models)
+        text = find_text_pair(paths[0])
+        ensemble: search.Ensemble = "average" if average else "log-sum"
+        beam_search = partial(search.beam_search, models, ensemble=ensemble)
+        sample = partial(search.sample, models, ensemble=ensemble)
+
+    def run(sources: Sequence[str], first_id: int) -> NBest:
+        if isinstance(method, Draws):
+            return sample(sources, nbest, **asdict(method), threads=threads, first_id=first_id)
+        return beam_search(sources, method, nbest, threads=threads, first_id=first_id)
+
+    return text, run
 
 
 def find_text_pair(model: StrPath) -> TextPair | None:
@@ -23,9 +85,7 @@ def find_text_pair(model: StrPath) -> TextPair | None:
     return None
 
 
-def generate_blocks(
-    lines: Iterable[str], text: TextPair | None, search: Callable[[Sequence[str], int], NBest]
-) -> Iterator[NBest]:
+def generate_blocks(lines: Iterable[str], text: TextPair | None, search: Search) -> Iterator[NBest]:
     """Apply ``search`` to each block's tokenised lines and the id of its first."""
     for number, block in enumerate(batched(lines, _LINES_PER_BLOCK)):
         nbest = search(

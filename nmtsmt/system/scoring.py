@@ -1,5 +1,6 @@
 """Adding the reranking features to anyone's n-best list."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -16,15 +17,27 @@ from nmtsmt.core.spool import checked_lines, write_whole
 from nmtsmt.features.base import Feature, add_features
 from nmtsmt.features.consensus import ConsensusFeature
 from nmtsmt.features.neural import NeuralFeature
+from nmtsmt.nmt.huggingface.loading import check_languages_used, is_huggingface
 from nmtsmt.system.description import BLOCK_LINES, TEXT_FOLDER, Description, FeatureSpec
 from nmtsmt.system.scorers import load_feature
 from nmtsmt.text.processor import TextPair
 
+logger = logging.getLogger(__name__)
+
 
 class Scorer:
-    """Features, and the text processing that their models expect. Rows keep their own text."""
+    """Features, and the text processing that their models expect. Rows keep their own text.
 
-    def __init__(self, features: Iterable[Feature], text: TextPair | None = None) -> None:
+    ``raw_features`` have tokenisers of their own, and get the text as it is.
+    """
+
+    def __init__(
+        self,
+        features: Iterable[Feature],
+        text: TextPair | None = None,
+        raw_features: Iterable[Feature] = (),
+    ) -> None:
+        self._raw_features = list(raw_features)
         self._features = list(features)
         self._text = text
 
@@ -39,14 +52,18 @@ class Scorer:
         lm: StrPath | None = None,
         consensus: bool = False,
         features: Iterable[Feature] = (),
+        languages: str | None = None,
         tokenized: bool = False,
         threads: int | None = None,
     ) -> Self:
         """The features of a model folder, or else those of the given models and LEN.
 
         Text is processed as the folder or the neural models say, unless it is ``tokenized``.
+        ``languages`` is ``SRC-TGT``, for the Hugging Face models among ``l2r``.
         """
         threads = threads or available_cpus()
+        check_languages_used(languages, [*l2r, *r2l])
+        raw: list[Feature] = []
         if model is not None:
             if l2r or r2l or lex or lm:
                 raise InputError(
@@ -58,8 +75,14 @@ class Scorer:
             loaded: list[Feature] = []
             text: TextPair | None = TextPair.load(folder / TEXT_FOLDER)
         else:
+            raw = list(_pretrained(l2r, r2l, languages, tokenized, threads))
             loaded = [*_neural("L2R", l2r, threads), *_neural("R2L", r2l, threads)]
-            text = _common_text([*l2r, *r2l])
+            text = _common_text([path for path in (*l2r, *r2l) if not is_huggingface(path)])
+            if raw and text is None and (loaded or lex or lm):
+                logger.warning(
+                    "The Hugging Face models need raw text, and nothing tokenises it for the "
+                    "other models. Put a neural model with a text/ folder first among those."
+                )
             parts = [
                 (FeatureSpec(kind=kind, name=kind.upper(), models=(kind,)), [Path(path)])
                 for kind, path in (("lex", lex), ("lm", lm))
@@ -69,10 +92,11 @@ class Scorer:
         loaded += [load_feature(spec, paths, threads) for spec, paths in parts]
         if consensus and not any(isinstance(feature, ConsensusFeature) for feature in loaded):
             loaded.append(ConsensusFeature(threads=threads))
-        return cls([*loaded, *features], None if tokenized else text)
+        return cls([*loaded, *features], None if tokenized else text, raw)
 
     def score(self, nbest: NBest, sources: Sequence[str]) -> NBest:
         """The list with the features added. ``sources`` has a line for each of its segments."""
+        nbest = add_features(nbest, sources, self._raw_features)
         if self._text is None:
             return add_features(nbest, sources, self._features)
         distinct = list(dict.fromkeys(nbest.texts))
@@ -86,7 +110,7 @@ class Scorer:
         if str(nbest) == str(source) == "-":
             raise InputError("only one file can be standard input", remedy="Save the other.")
 
-        def blocks(sources: Iterator[str], count: int) -> Iterator[NBest]:
+        def blocks(sources: Iterator[str], count: int | None) -> Iterator[NBest]:
             progress = Progress("Scoring", count)
             for block in read_nbest_blocks(nbest, BLOCK_LINES, expected=count):
                 with silenced():
@@ -97,8 +121,33 @@ class Scorer:
             write_whole(out, format_nbest(blocks(sources, count)))
 
 
+def _pretrained(
+    l2r: Sequence[StrPath],
+    r2l: Sequence[StrPath],
+    languages: str | None,
+    tokenized: bool,
+    threads: int,
+) -> Iterator[Feature]:
+    for path in filter(is_huggingface, r2l):
+        raise InputError("this model writes left to right", path=path, remedy="Give it with --l2r.")
+    for number, path in enumerate(l2r, 1):
+        if not is_huggingface(path):
+            continue
+        if tokenized:
+            raise InputError(
+                "a Hugging Face model reads raw text",
+                path=path,
+                remedy="Detokenise the source and the list, and leave out --tokenized.",
+            )
+        from nmtsmt.nmt.huggingface.model import HuggingFaceModel
+
+        yield NeuralFeature(HuggingFaceModel.load(path, languages), f"L2R{number}", threads=threads)
+
+
 def _neural(direction: str, paths: Sequence[StrPath], threads: int) -> Iterator[Feature]:
     for number, path in enumerate(paths, 1):
+        if is_huggingface(path):
+            continue
         from nmtsmt.nmt.model import NmtModel
 
         model = NmtModel.load(path)

@@ -1,0 +1,1 @@
+"""Hugging Face translation models, as generators and scorers of raw text."""

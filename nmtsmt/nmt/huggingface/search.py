@@ -1,0 +1,144 @@
+"""Beam search and sampling with a Hugging Face model.
+
+A search may spell a word with other subwords than the tokeniser does. So every row gets the score
+of its text, which is the one that rescoring gives, and that other systems' rows can be compared to.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.nbest import NBest
+from nmtsmt.core.progress import Progress, track
+from nmtsmt.nmt.corpus import split_by_tokens
+from nmtsmt.nmt.huggingface.model import HuggingFaceModel
+from nmtsmt.nmt.runtime import computing
+
+_LENGTH_FACTOR = 3
+# Source tokens times hypotheses in one batch.
+_CPU_BATCH, _CUDA_BATCH = 2_000, 16_000
+
+
+def beam_search(
+    model: HuggingFaceModel,
+    sources: Sequence[str],
+    beam: int,
+    nbest: int = 1,
+    *,
+    threads: int | None = None,
+    first_id: int = 0,
+) -> NBest:
+    """The best ``nbest`` translations of each raw source, and at most ``beam``.
+
+    Feature ``F0`` is the log probability, and the total is that per subword.
+    """
+    if min(beam, nbest) < 1:
+        raise InputError("the beam and the number of translations must be at least 1")
+    encoded = model.source_ids(sources, first_id)
+    order = sorted(_filled(sources), key=lambda index: len(encoded[index]))
+    costs = np.array([len(encoded[index]) * beam for index in order], np.int64)
+    limit = _CUDA_BATCH if model.network.device.type == "cuda" else _CPU_BATCH
+    options = {"num_beams": beam, **({"early_stopping": True} if beam > 1 else {})}
+    found: dict[int, list[str]] = {}
+    progress = Progress("Translating with a neural model", len(order))
+    with computing(threads):
+        for part in split_by_tokens(costs, limit):
+            lists = _generate(model, [encoded[index] for index in order[part]], beam, options)
+            found.update(zip(order[part], lists, strict=True))
+            progress.advance(len(lists))
+        return _ranked(model, encoded, found, nbest, first_id)
+
+
+def sample(
+    model: HuggingFaceModel,
+    sources: Sequence[str],
+    count: int,
+    *,
+    top_p: float = 1.0,
+    epsilon: float = 0.0,
+    seed: int = 1,
+    threads: int | None = None,
+    first_id: int = 0,
+) -> NBest:
+    """``count`` independent draws for each raw source, scored and sorted as by ``beam_search``.
+
+    A line's random numbers depend only on the seed and its id.
+    """
+    if count < 1 or not 0 < top_p <= 1 or not 0 <= epsilon < 1:
+        raise InputError("sampling needs a count of 1 or more, 0 < top-p <= 1 and 0 <= epsilon < 1")
+    encoded, filled = model.source_ids(sources, first_id), _filled(sources)
+    options = {"do_sample": True, "top_k": 0, "top_p": top_p, "epsilon_cutoff": epsilon}
+    device, found = model.network.device, {}
+    with computing(threads), torch.random.fork_rng([device] if device.type == "cuda" else []):
+        for index in track(filled, "Translating with a neural model", len(filled)):
+            torch.manual_seed(int(np.random.default_rng([seed, first_id + index]).integers(2**63)))
+            (found[index],) = _generate(model, [encoded[index]], count, options)
+        return _ranked(model, encoded, found, count, first_id)
+
+
+def _filled(sources: Sequence[str]) -> list[int]:
+    return [index for index, line in enumerate(sources) if line.strip()]
+
+
+def _generate(
+    model: HuggingFaceModel, sources: list[list[int]], count: int, options: dict[str, Any]
+) -> list[list[str]]:
+    network, tokenizer = model.network, model.tokenizer
+    ids, mask = model.padded(sources)
+    end, size = tokenizer.eos_token_id, network.get_output_embeddings().out_features
+    # The output layer may be padded beyond the subwords that the tokeniser can spell.
+    spare = range(len(tokenizer), size) if network.config.model_type != "marian" else ()
+    unwanted = {*tokenizer.all_special_ids, *model.direction.tags, *spare} - {end}
+    # A fresh configuration, so that the model's own penalties and limits do not shape the search.
+    network.generation_config = type(network.generation_config)(
+        decoder_start_token_id=model.prompt[0],
+        eos_token_id=end,
+        pad_token_id=tokenizer.pad_token_id,
+        suppress_tokens=sorted(index for index in unwanted if index < size),
+        begin_suppress_tokens=[end],
+        max_new_tokens=min(_LENGTH_FACTOR * ids.shape[1], model.max_target),
+        num_return_sequences=count,
+        use_cache=True,
+        **options,
+    )
+    prompts, _ = model.padded([model.prompt] * len(sources))
+    rows = network.generate(input_ids=ids, attention_mask=mask, decoder_input_ids=prompts)
+    texts = [
+        tokenizer.decode(
+            row[: row.index(end)] if end in row else row,
+            skip_special_tokens=True,
+            clean_up_tokenization_spaces=False,
+        )
+        for row in rows[:, len(model.prompt) :].tolist()
+    ]
+    texts = [text.replace("\n", " ").replace("\r", " ").strip() for text in texts]
+    return [texts[start : start + count] for start in range(0, len(texts), count)]
+
+
+def _ranked(
+    model: HuggingFaceModel,
+    encoded: list[list[int]],
+    found: dict[int, list[str]],
+    keep: int,
+    first_id: int,
+) -> NBest:
+    """Each line's best texts by their scores. A line that is not in ``found`` is blank."""
+    distinct = [list(dict.fromkeys(found.get(index, []))) for index in range(len(encoded))]
+    scores = zip(*model.score_encoded(encoded, distinct, first_id), strict=True)
+    lists = []
+    for index, texts in enumerate(distinct):
+        rows = {text: (text, *next(scores)) for text in texts}
+        ranked = sorted(map(rows.__getitem__, found.get(index, [])), key=lambda r: -r[1] / r[2])
+        lists.append(ranked[:keep] or [("", 0.0, 1)])
+    flat = [row for ranked in lists for row in ranked]
+    return NBest.from_lists(
+        [[text for text, _, _ in ranked] for ranked in lists],
+        features={"F0": 1},
+        values=[score for _, score, _ in flat],
+        totals=[score / count for _, score, count in flat],
+        origin="nmt",
+        first_id=first_id,
+    )
