@@ -1,0 +1,254 @@
+"""Fitting and applying, from Python and from the command line."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+
+from nmtsmt.cli.combine import _target_language
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import read_lines
+from nmtsmt.core.systems import name_systems
+from nmtsmt.metrics.statistics import Bleu
+from nmtsmt.selection.combine.fitting import fit_combiner
+from nmtsmt.selection.combine.inputs import segments_from_files
+from nmtsmt.selection.combine.model import MODEL_FILE, Combiner
+from nmtsmt.selection.combine.posterior import fit_logistic
+
+WORDS = [a + b + c for a in "bdfgklmnprst" for b in "aeiou" for c in "bdfgklmnprst"]
+ERROR_RATES = {"a": 0.12, "b": 0.14, "c": 0.16, "d": 0.2, "poor": 0.6}
+
+
+def corpus(seed, rates=ERROR_RATES, size=100):
+    """Systems that each get their own random words wrong, the sources and the references."""
+    rng = random.Random(seed)
+    sentences = [rng.choices(WORDS, k=rng.randint(10, 18)) for _ in range(size)]
+    systems = {
+        name: [
+            " ".join(rng.choice(WORDS) if rng.random() < rate else word for word in words) + "."
+            for words in sentences
+        ]
+        for name, rate in rates.items()
+    }
+    return systems, ["source"] * size, [" ".join(words) + "." for words in sentences]
+
+
+def fit(systems, sources, references, **options):
+    return fit_combiner(systems, sources, [references], "de", threads=1, **options)
+
+
+def bleu(texts, references):
+    return Bleu().score(Bleu().statistics([[text] for text in texts], [references]).sum(axis=0))
+
+
+@pytest.fixture(scope="module")
+def selector():
+    return fit(*corpus(0))
+
+
+@pytest.fixture(scope="module")
+def fuser():
+    return fit(*corpus(0), fuse=True)
+
+
+def test_selection_beats_the_best_system_and_fusion_beats_selection(selector, fuser):
+    systems, sources, references = corpus(1)
+    selected, fused = selector.apply(systems, sources), fuser.apply(systems, sources)
+    best = max(bleu(texts, references) for texts in systems.values())
+    assert best + 5 < bleu(selected, references) < bleu(fused, references) - 3
+    assert all(text in row for text, *row in zip(selected, *systems.values(), strict=True))
+
+
+def test_the_report(fuser):
+    report = fuser.report
+    systems, _, references = corpus(0)
+    assert report.mode == "fusion"
+    assert report.systems["b"].bleu.score == pytest.approx(bleu(systems["b"], references))
+    assert report.systems["poor"].weight < report.systems["a"].weight
+    selection = report.methods["selection"].bleu
+    assert 0 < selection.low < selection.gain < selection.high
+    assert report.methods["oracle"].bleu.score >= selection.score
+
+
+def test_a_dominant_system_is_kept_and_others_fill_its_gaps():
+    rates = {"strong": 0.0, "b": 0.5, "c": 0.5}
+    combiner = fit(*corpus(0, rates), fuse=True)
+    assert (combiner.report.mode, combiner.report.best_system) == ("best", "strong")
+    systems, sources, _ = corpus(1, rates, size=5)
+    systems["strong"][0] = None
+    first, *others = combiner.apply(systems, sources)
+    assert first in (systems["b"][0], systems["c"][0])
+    assert others == systems["strong"][1:]
+
+
+def test_copies_of_a_system_share_its_vote():
+    systems, sources, references = corpus(0)
+    systems |= {f"copy{n}": systems["d"] for n in range(4)}
+    combiner = fit(systems, sources, references)
+    trust = dict(zip(combiner.systems, combiner.posterior.trust, strict=True))
+    assert 5 * trust["d"] < 1.5 * trust["a"]
+
+
+def test_the_references_habits_are_learned():
+    def styled(seed):
+        _, sources, stems = corpus(seed, {})
+        rng = random.Random(seed)
+        pairs = [rng.sample(["Sie", "du"], 2) for _ in stems]
+        systems = {
+            name: [f"{pair[side]} {stem}" for pair, stem in zip(pairs, stems, strict=True)]
+            for side, name in enumerate("ab")
+        }
+        return systems, sources, [f"Sie {stem}" for stem in stems]
+
+    systems, sources, references = styled(1)
+    assert fit(*styled(0)).apply(systems, sources) == references
+
+
+def test_the_users_scores_decide_when_votes_cannot():
+    def scored(seed):
+        systems, sources, references = corpus(seed, {"a": 0.3, "b": 0.3})
+        quality = {
+            name: [bleu([text], [line]) for text, line in zip(texts, references, strict=True)]
+            for name, texts in systems.items()
+        }
+        return systems, sources, references, {"qe": quality}
+
+    *data, scores = scored(0)
+    combiner = fit(*data, scores=scores)
+    systems, sources, references, scores = scored(1)
+    best = max(bleu(texts, references) for texts in systems.values())
+    assert bleu(combiner.apply(systems, sources, scores=scores), references) > best + 5
+    with pytest.raises(InputError, match="fitted with the score 'qe'"):
+        combiner.apply(systems, sources)
+
+
+def test_a_saved_model_gives_the_same_for_any_order_and_threads(fuser, tmp_path):
+    fuser.save(tmp_path / "one")
+    fit(*corpus(0), fuse=True).save(tmp_path / "two")
+    assert len({(tmp_path / name / MODEL_FILE).read_bytes() for name in ("one", "two")}) == 1
+    systems, sources, _ = corpus(1)
+    swapped = dict(reversed(systems.items()))
+    loaded = Combiner.load(tmp_path / "one")
+    assert loaded.apply(swapped, sources, threads=2) == fuser.apply(systems, sources, threads=1)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"trust": [1.0]}, "damaged"), ({"token_cost": "x"}, "token_cost"), ({"version": 9}, "Upgr")],
+)
+def test_a_damaged_model_stops(selector, tmp_path, change, message):
+    selector.save(tmp_path)
+    path = tmp_path / MODEL_FILE
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | change))
+    with pytest.raises(InputError, match=message):
+        Combiner.load(tmp_path)
+
+
+def test_blank_absent_and_very_long_segments(fuser):
+    long = " ".join(WORDS * 3)
+    systems = {name: ["x", None, "", long] for name in ERROR_RATES}
+    systems["poor"][1] = "only\u2028one"
+    results = fuser.explain(systems, ["", "s", "s", "s"])
+    assert [result.text for result in results] == ["", "only\u2028one", "", long]
+    assert [result.system for result in results[:3]] == [None, "poor", None]
+    assert fuser.apply({name: [""] for name in ERROR_RATES}, [""]) == [""]
+    assert fuser.apply({name: [] for name in ERROR_RATES}, []) == []
+
+
+def test_a_tiny_set_with_blanks_and_two_references_fits(caplog):
+    systems = {"a": ["x", "", "z"], "b": ["x y", "q", ""]}
+    references = [["x", "", "z"], ["x y", "", ""]]
+    combiner = fit_combiner(systems, ["1", "2", "3"], references, "en", fuse=True)
+    assert "only 2 segments" in caplog.text
+    assert combiner.apply(systems, ["1", "2", "3"])[1:] == ["q", "z"]
+
+
+@pytest.mark.parametrize(
+    ("systems", "sources", "references", "message"),
+    [
+        ({"a": ["x"]}, ["s"], [["x"]], "at least two systems"),
+        ({"a": [], "b": []}, [], [[]], "too little to fit on"),
+        ({"a": ["x"], "b": []}, ["s"], [["x"]], "the source has 1, b has 0"),
+        ({"a": ["x"], "b": ["x"]}, ["s"], ["x"], "reference 1 is one string"),
+    ],
+)
+def test_bad_lists_stop(systems, sources, references, message):
+    with pytest.raises(InputError, match=message):
+        fit_combiner(systems, sources, references, "en")
+
+
+def test_logistic_regression_finds_known_weights():
+    rng = np.random.default_rng(0)
+    features = rng.standard_normal((20_000, 3)).astype(np.float32)
+    labels = rng.logistic(size=len(features)) < features @ [2, -1, 0] + 0.5
+    weights = fit_logistic(features, labels, np.ones(3), offsets=0.5)
+    assert weights == pytest.approx([2, -1, 0], abs=0.08)
+
+
+@pytest.mark.parametrize("pair", ["en-pt", "EN-PT", "en-pt_BR", "en-pt-BR", "en-US-pt-BR"])
+def test_language_pairs(pair):
+    assert _target_language(pair) == "pt"
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("a\n1.5\n\n", None),
+        ("z\n1\n2\n", "names 'z'"),
+        ("a\n1\nnan\n", "line 3: the score 'qe' of a is 'nan'"),
+        ("a\n1\t2\n", "line 2: the row has 2 cells"),
+        ("a\n1\n", "the source has 2, .* has 1"),
+    ],
+)
+def test_score_tables(tmp_path, table, message):
+    (text := tmp_path / "text").write_text("x\ny\n")
+    (path := tmp_path / "table").write_text(table)
+    segments = segments_from_files({"a": text}, text, (), {"qe": path})
+    if message is None:
+        assert [segment.scores for segment in segments] == [({"qe": 1.5},), ({},)]
+    else:
+        with pytest.raises(InputError, match=message):
+            list(segments)
+
+
+def test_the_commands(cli, tmp_path, fuser):
+    systems, sources, references = corpus(0)
+    for name, lines in {**systems, "source": sources, "ref": references, "short": ["x"]}.items():
+        (tmp_path / f"{name}.txt").write_text("\n".join(lines) + "\n")
+    files = [f"{name}.txt" for name in systems]
+    fitting = ["--source", "source.txt", "--ref", "ref.txt", "--lang", "en-de", "--out", "model"]
+    fitted = cli("combine", "fit", "--systems", *files, *fitting, "--fuse")
+    assert fitted.stdout == f"{fuser.report}\n"
+
+    def apply(*arguments):
+        options = ["--source", "source.txt", "--model", "model"]
+        return cli("combine", "apply", *options, "--systems", *arguments)
+
+    records = [json.dumps({"id": n, "text": text}) for n, text in enumerate(systems["a"])]
+    (tmp_path / "llm.jsonl").write_text("\n".join(reversed(records)))
+    output = apply(*files[1:], "a=llm.jsonl", "--explain").stdout
+    explained = [json.loads(line) for line in output.splitlines()]
+    assert [record["text"] for record in explained] == fuser.apply(systems, sources)
+    for record in explained:
+        assert "".join(piece["text"] for piece in record["pieces"]) == record["text"]
+        assert all(
+            p["text"].strip() in systems[p["system"]][record["id"]] for p in record["pieces"]
+        )
+
+    for last, message in [("new=a.txt", "fitted on a, b, c, d, poor"), ("a=short.txt", "has 1,")]:
+        failed = apply(*files[1:], last)
+        assert (failed.returncode, failed.stdout) == (2, "")
+        assert message in failed.stderr
+
+
+def test_real_submissions_gain_from_a_few_hundred_lines(shared):
+    folder = shared / "data/wmt/2023.ja-en"
+    files = name_systems(sorted((folder / "systems").iterdir()))
+    systems = {name: list(read_lines(path))[::8] for name, path in files.items()}
+    sources, references = (
+        list(read_lines(folder / f"{n}.txt.xz"))[::8] for n in ("source", "ref.A")
+    )
+    report = fit(systems, sources, references, fuse=True).report
+    assert report.mode != "best"
+    assert report.methods["fusion"].chrf.gain > 0
