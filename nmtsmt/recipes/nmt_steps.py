@@ -10,7 +10,7 @@ from nmtsmt.core.output import write_bytes
 from nmtsmt.core.progress import Progress
 from nmtsmt.nmt.engine import EngineName, engine_named
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
-from nmtsmt.pipeline.step import Output, Step
+from nmtsmt.pipeline.step import Inputs, Output, Step
 from nmtsmt.recipes.files import link_files
 from nmtsmt.recipes.schema import Recipe
 from nmtsmt.recipes.text_steps import Corpus, Pair
@@ -77,7 +77,7 @@ def _plan_training(
     }
     if recipe.nmt.engine != "torch":
         settings["engine"] = recipe.nmt.engine
-    inputs = {"pairs": pairs, "dev": dev, "subwords": subwords, "text": text}
+    inputs: dict[str, Inputs] = {"pairs": pairs, "dev": dev, "subwords": subwords, "text": text}
     step = Step(
         f"nmt.{name}",
         train_model,

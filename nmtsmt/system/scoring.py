@@ -84,8 +84,11 @@ class Scorer:
                     "other models. Put a neural model with a text/ folder first among those."
                 )
             parts = [
-                (FeatureSpec(kind=kind, name=kind.upper(), models=(kind,)), [Path(path)])
-                for kind, path in (("lex", lex), ("lm", lm))
+                (spec, [Path(path)])
+                for spec, path in (
+                    (FeatureSpec(kind="lex", name="LEX", models=("lex",)), lex),
+                    (FeatureSpec(kind="lm", name="LM", models=("lm",)), lm),
+                )
                 if path is not None
             ]
             parts.append((FeatureSpec(kind="len", name="LEN"), []))
