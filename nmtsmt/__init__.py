@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from nmtsmt.nmt.model import NmtModel
     from nmtsmt.nmt.search import beam_search
     from nmtsmt.recipes.run import run
+    from nmtsmt.selection.combine.fitting import fit_combiner
+    from nmtsmt.selection.combine.model import Combiner
     from nmtsmt.selection.mbr.decision import Mbr
     from nmtsmt.selection.mbr.utility import UTILITIES, Utility
     from nmtsmt.selection.merge import merge
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "UTILITIES",
+    "Combiner",
     "Decoder",
     "InputError",
     "Mbr",
@@ -42,6 +45,7 @@ __all__ = [
     "Utility",
     "Weights",
     "beam_search",
+    "fit_combiner",
     "merge",
     "read_lines",
     "read_nbest",
@@ -66,6 +70,8 @@ _NAMES_BY_MODULE = {
     "nmt.model": ("NmtModel",),
     "nmt.search": ("beam_search",),
     "recipes.run": ("run",),
+    "selection.combine.fitting": ("fit_combiner",),
+    "selection.combine.model": ("Combiner",),
     "selection.mbr.decision": ("Mbr",),
     "selection.mbr.utility": ("UTILITIES", "Utility"),
     "selection.merge": ("merge",),

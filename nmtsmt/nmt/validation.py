@@ -2,7 +2,7 @@
 
 import hashlib
 
-from sacrebleu.metrics import BLEU
+from sacrebleu.metrics.bleu import BLEU
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, read_parallel, split_tokens

@@ -61,7 +61,7 @@ def _letters(text: str) -> str:
 def _messages(packages: list[str], locale: str) -> dict[tuple[str, ...], str]:
     """One locale's translations, keyed alike in every locale. The packages are never imported."""
     polib = require("polib", extra="demo", purpose="The demo")
-    messages = {}
+    messages: dict[tuple[str, ...], str] = {}
     for path, domain in _catalogues(packages, locale):
         for entry in polib.pofile(str(path)).translated_entries():
             if text := " ".join((entry.msgstr or entry.msgstr_plural[0]).split()):
@@ -73,4 +73,4 @@ def _catalogues(packages: list[str], locale: str) -> Iterator[tuple[Path, str]]:
     for package in packages:
         for file in sorted(distribution(package).files or ()):
             if file.suffix == ".po" and file.parts[-3:-1] == (locale, "LC_MESSAGES"):
-                yield Path(file.locate()), "/".join((*file.parts[:-3], file.name))
+                yield Path(str(file.locate())), "/".join((*file.parts[:-3], file.name))

@@ -161,5 +161,7 @@ def _plan_lists(
     settings = {"names": names, "splices": description.splices}
     merged = Step(f"merge.{name}", f"{_STEPS}:merge_lists", {"lists": lists}, settings)
     columns = [step("score", spec, nbest=merged / "nbest") / "." for spec in description.features]
-    inputs = {"nbest": merged / "nbest", "columns": columns}
-    return Step(f"list.{name}", f"{_STEPS}:join_columns", inputs) / "nbest.gz"
+    joined = Step(
+        f"list.{name}", f"{_STEPS}:join_columns", {"nbest": merged / "nbest", "columns": columns}
+    )
+    return joined / "nbest.gz"

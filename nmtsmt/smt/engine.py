@@ -29,6 +29,8 @@ class PhraseDecoder(Protocol):
         nbest: int = 1,
         distinct: bool = True,
         threads: int = 1,
+        *,
+        first_id: int = 0,
     ) -> "NBest":
         """Up to ``nbest`` translations of each tokenised sentence, best first."""
 

@@ -43,12 +43,16 @@ class MosesDecoder:
         nbest: int = 1,
         distinct: bool = True,
         threads: int = 1,
+        *,
+        first_id: int = 0,
     ) -> NBest:
         """Up to ``nbest`` translations of each tokenised, escaped sentence, best first."""
         if not sentences:
-            return NBest.from_lists([], features=self._features, origin="smt")
+            return NBest.from_lists([], features=self._features, origin="smt", first_id=first_id)
         search = search or SearchSettings.from_ini(self._ini)
-        sentences = [_cropped(sentence, number) for number, sentence in enumerate(sentences, 1)]
+        sentences = [
+            _cropped(sentence, number) for number, sentence in enumerate(sentences, first_id + 1)
+        ]
         factor = _DERIVATIONS_PER_ENTRY_TO_FILL if search.fill_nbest else _DERIVATIONS_PER_ENTRY
         with TemporaryDirectory(prefix="moses-") as name:
             folder = Path(name)
@@ -67,6 +71,7 @@ class MosesDecoder:
         # Moses lists the features in an order of its own, and pads the texts with spaces.
         return replace(
             lists,
+            first_id=first_id,
             texts=[text.strip(" ") for text in lists.texts],
             features=self._features,
             values=np.nan_to_num(lists.matrix(self._features)),

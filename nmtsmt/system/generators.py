@@ -38,8 +38,9 @@ class _SmtGenerator:
         self._threads = threads
 
     def _decode(self, sources: Sequence[str], first_id: int, nbest: int) -> NBest:
-        lists = self._decoder.decode(sources, self._spec.search, nbest, threads=self._threads)
-        return replace(lists, first_id=first_id)
+        return self._decoder.decode(
+            sources, self._spec.search, nbest, threads=self._threads, first_id=first_id
+        )
 
     def best(self, sources: Sequence[str], first_id: int) -> Sequence[str]:
         return self._decode(sources, first_id, 1).texts

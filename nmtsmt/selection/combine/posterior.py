@@ -169,4 +169,4 @@ def _find_frequent_words(table: NgramTable) -> list[str]:
     segments = np.bincount(table.words[first_uses], minlength=len(vocabulary))
     frequent = counts >= _FREQUENT_SHARE * counts.sum()
     frequent &= segments >= max(_FREQUENT_SEGMENTS * table.shape[0], 8)
-    return sorted(vocabulary[word] for word in np.flatnonzero(frequent))
+    return sorted(vocabulary[word] for word in np.flatnonzero(frequent).tolist())

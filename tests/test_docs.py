@@ -1,0 +1,37 @@
+"""The manual names every public name and recipe key, and its links lead somewhere."""
+
+import re
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel
+
+import nmtsmt
+from nmtsmt.recipes.schema import Recipe
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.parametrize("name", nmtsmt.__all__)
+def test_a_public_name_exists_and_is_documented(name):
+    assert getattr(nmtsmt, name).__doc__
+    assert re.search(rf"\b{name}\b", (ROOT / "docs/api.md").read_text())
+
+
+def keys(group, prefix=""):
+    for name, field in group.model_fields.items():
+        if isinstance(field.default, BaseModel):
+            yield from keys(type(field.default), f"{prefix}{name}.")
+        else:
+            yield prefix + name
+
+
+def test_the_recipe_reference_has_exactly_the_keys():
+    reference = (ROOT / "docs/recipes.md").read_text().partition("## Keys")[2]
+    assert set(re.findall(r"^\| `([\w.]+)` \|", reference, re.MULTILINE)) == set(keys(Recipe))
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
