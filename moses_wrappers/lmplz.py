@@ -1,6 +1,7 @@
 """Language models with KenLM's lmplz and build_binary, which come with Moses."""
 
 import logging
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from nmtsmt.moses_wrappers.workspace import scratch_folder
 logger = logging.getLogger(__name__)
 
 
+_FALLBACK = re.compile(r"Substituting fallback discounts for order (\d+): (.*)")  # From 0.
 _SMALLEST_BUFFER_MIB = 320  # Less does not hold lmplz's vocabulary and sorting blocks.
 
 
@@ -21,8 +23,12 @@ def run_lmplz(
     """Write an ARPA file, from a plain file of tokenised text or from its lines."""
 
     def report(message: str) -> None:
-        if message.startswith("Substituting fallback discounts"):
-            logger.warning("The text is too small or repetitive for lmplz. %s", message)
+        if fallback := _FALLBACK.match(message):
+            logger.warning(
+                "%s: the text is too small or repetitive to estimate discounts for %d-grams; "
+                "using %s.",
+                *(text if isinstance(text, Path) else out.name, int(fallback[1]) + 1, fallback[2]),
+            )
 
     with scratch_folder(out.parent) as scratch:
         memory = f"{max(buffer_mib, _SMALLEST_BUFFER_MIB)}M"

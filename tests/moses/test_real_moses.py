@@ -118,7 +118,7 @@ def test_lmplz_warns_of_its_fallback(moses, corpus, tmp_path, caplog):
     MosesEngine(moses).train_lm([corpus / "train.en"], tmp_path / "lm.arpa", 3, 1, 16)
     good, bad = LanguageModel.load(tmp_path / "lm.arpa").score(["the old cat", "the cat old"])
     assert good > bad
-    assert "too small or repetitive" in caplog.text
+    assert "too small or repetitive to estimate discounts for 1-grams" in caplog.text
 
 
 def test_kbmira_learns_which_feature_tells_the_good_row(moses):
