@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.lines import read_lines, split_tokens
-from nmtsmt.core.output import write_bytes
+from nmtsmt.core.output import write_bytes, write_lines
 from nmtsmt.core.progress import Progress
 from nmtsmt.nmt.engine import EngineName, engine_named
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
@@ -23,7 +23,8 @@ _PRIORITY = 1
 def plan_nmt(recipe: Recipe, corpus: Corpus, reverse_smt: Output) -> dict[str, Output]:
     """The model folders ``l2r1``, ``l2r2``... and ``r2l1``..., by name."""
     settings = {"merges": recipe.text.bpe_merges, "min_count": recipe.text.min_subword_count}
-    subwords = Step("subwords", learn_subwords, {"sides": corpus.train}, settings) / "."
+    given = {"codes": recipe.text.bpe_codes.expanduser()} if recipe.text.bpe_codes else {}
+    subwords = Step("subwords", learn_subwords, {"sides": corpus.train, **given}, settings) / "."
     pairs = [corpus.train, *_plan_back_translation(recipe, corpus, subwords, reverse_smt)]
     names = [f"l2r{i + 1}" for i in range(recipe.nmt.left_to_right)]
     names += [f"r2l{i + 1}" for i in range(recipe.nmt.right_to_left)]
@@ -131,12 +132,18 @@ def _plan_back_translation(
     return [(step / "source", step / "target") for step in steps]
 
 
-def learn_subwords(out: Path, sides: list[Path], merges: int, min_count: int) -> None:
-    """Write joint BPE codes and the vocabulary that all models share."""
+def learn_subwords(
+    out: Path, sides: list[Path], merges: int, min_count: int, codes: Path | None = None
+) -> None:
+    """Write joint BPE codes, learnt or given, and the vocabulary that all models share."""
     from nmtsmt.nmt.vocabulary import build_vocabulary
-    from nmtsmt.text.subwords import learn_bpe
+    from nmtsmt.text.subwords import Bpe, learn_bpe
 
-    learn_bpe(sides, out / "bpe.codes", merges)
+    if codes:
+        Bpe(codes)  # A fault is reported under the user's own file name.
+        write_lines(out / "bpe.codes", read_lines(codes, "utf-8"))
+    else:
+        learn_bpe(sides, out / "bpe.codes", merges)
     build_vocabulary(sides, out / "bpe.codes", out / "vocab.yml", min_count)
 
 

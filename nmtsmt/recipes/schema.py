@@ -15,7 +15,7 @@ from nmtsmt.smt.tune_settings import TuningSettings
 
 PAPER_FEATURES = ("L2R", "R2L", "LEX", "LM", "LEN")
 BUILTIN_FEATURES = (*PAPER_FEATURES, "SMT", "CONSENSUS")
-PATH_KEYS = {"data": {"dir", "files"}, "text": {"truecasers"}, "smt": {"model"}}
+PATH_KEYS = {"data": {"dir", "files"}, "text": {"truecasers", "bpe_codes"}, "smt": {"model"}}
 
 
 def _split_commas(value: Any) -> Any:
@@ -62,6 +62,9 @@ class Text(_Group):
     )
     truecasers: dict[str, Path] = Field(
         default={}, description="text.truecasers.LANG is a Moses truecasing model to use as it is."
+    )
+    bpe_codes: Path | None = Field(
+        default=None, description="Joint codes in subword-nmt's format, in place of learning them."
     )
     bpe_merges: Count = Field(default=30_000, description="Merges of the joint subword model.")
     min_subword_count: Count = Field(

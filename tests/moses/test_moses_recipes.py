@@ -105,6 +105,17 @@ def test_a_given_truecaser_is_found_from_the_recipe_and_checked(recipe, corpus, 
         load_recipe(recipe, {"text.truecasers.fr": casing})
 
 
+def test_given_bpe_codes_spell_the_vocabulary(steps, corpus, tmp_path):
+    (codes := tmp_path / "codes").write_text("#version: 0.2\ng a\nga t\n")
+    step = steps({"text.bpe_codes": codes})["subwords"]
+    assert step.user_paths == [codes]
+    step.function(tmp_path, [corpus / "train.es"], codes=codes, **step.settings)
+    assert (tmp_path / "bpe.codes").read_text() == codes.read_text()
+    assert "gat@@" in (tmp_path / "vocab.yml").read_text()
+    with pytest.raises(InputError, match=r"dev\.es, line 1: not a merge"):
+        step.function(tmp_path, [corpus / "train.es"], codes=corpus / "dev.es", **step.settings)
+
+
 def test_a_given_model_goes_to_moses_also_with_a_binary_lm(moses, our_model, tmp_path, monkeypatch):
     first, second = tmp_path / "first", tmp_path / "second"
     copy_model(first, our_model, [], 16, "moses")
