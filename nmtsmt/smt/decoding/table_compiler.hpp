@@ -52,7 +52,7 @@ class TableCompiler {
   void add_key(uint64_t key) {
     char bytes[8];
     for (int i = 0; i < 8; ++i) bytes[i] = char(key >> (56 - 8 * i));
-    record_.append(bytes, 8);
+    record_.append({bytes, 8});
   }
 
   std::string_view take_field(std::string_view& line) const {
@@ -106,7 +106,7 @@ class TableCompiler {
       lines_.fail(feature_ + " needs " + std::to_string(sizes_.width) + " scores, and there are " +
                   std::to_string(count));
     }
-    record_.resize(sizes_.record_bytes());
+    while (record_.size() < sizes_.record_bytes()) record_.push_back(0);
   }
 
   void start_records() {
@@ -139,7 +139,8 @@ class TableCompiler {
   uint64_t entries_ = 0;
   bool finished_ = false;
   std::vector<uint64_t> words_, directory_;
-  std::string record_, out_;
+  Bytes record_;
+  std::string out_;
 };
 
 }  // namespace nmtsmt::decoding
