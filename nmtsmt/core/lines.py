@@ -104,7 +104,8 @@ def _bad_line(line: str, path: StrPath, number: int, encoding: str) -> InputErro
             f"the file is not {encoding.upper()} text",
             path=path,
             line=number,
-            remedy="Save it as UTF-8, or name its encoding with --encoding.",
+            remedy="Save it as UTF-8. If all the text files share another encoding, "
+            "name it with --encoding.",
         )
     return InputError(
         f"the line has more than {MAX_LINE_CHARACTERS:,} characters",

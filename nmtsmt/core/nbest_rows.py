@@ -42,6 +42,13 @@ def read_rows(path: StrPath, origin: str, encoding: str | None) -> Iterator[Rows
     first = next(batches, None)
     if first is None:
         return
+    if re.search(r"\|\|\| *[-+.\deE]+ *\r\d+ *\|\|\|", first[0]):
+        raise InputError(
+            "its lines end in a carriage return alone",
+            path=path,
+            line=1,
+            remedy="Save it with line feeds.",
+        )
     batches = chain([first], batches)
     if not re.match(r"\s*\d+\s*\|\|\|", first[0]) and any(map(_FAIRSEQ_LINE.match, first)):
         yield _fairseq_rows(chain.from_iterable(batches), path, origin)

@@ -76,12 +76,12 @@ def _uncompressed(path: StrPath) -> Path:
 
 def _file_name(path: Path) -> str:
     file = _uncompressed(path)
-    return file.stem if file.suffix in (".txt", *_JSON_SUFFIXES) else file.name
+    return file.stem if file.suffix.lower() in (".txt", *_JSON_SUFFIXES) else file.name
 
 
 def is_jsonl(path: StrPath) -> bool:
     """Whether a file is read as JSON Lines, which its suffix decides."""
-    return _uncompressed(path).suffix in _JSON_SUFFIXES
+    return _uncompressed(path).suffix.lower() in _JSON_SUFFIXES
 
 
 def format_output(segment: Segment, text: str, *, jsonl: bool) -> str:
@@ -155,6 +155,7 @@ def _segment_ids(
         return [record.id for record in tables[first].values()]
     seen = {key: record.id for table in tables.values() for key, record in table.items()}
     if plain_lines is None:
+        _check_same_start(tables, paths)
         return [seen[key] for key in (sorted(seen, key=int) if _are_numbers(seen) else seen)]
     if "0" in seen or not seen:
         return range(plain_lines)
@@ -166,6 +167,25 @@ def _segment_ids(
         path=paths[first],
         remedy="Use line numbers as ids, or give the source as JSON Lines with the same ids.",
     )
+
+
+def _check_same_start(
+    tables: Mapping[int, Mapping[str, _Record]], paths: Sequence[StrPath]
+) -> None:
+    """Ids 0 to N-1 beside 1 to N are two ways of counting, not two missing records."""
+    counted = {
+        (start, len(table)): paths[column]
+        for column, table in tables.items()
+        for start in (0, 1)
+        if len(table) > 2 and table.keys() == set(map(str, range(start, start + len(table))))
+    }
+    for (start, size), path in counted.items():
+        if start == 1 and (0, size) in counted:
+            raise InputError(
+                f"its ids count from 1, and those of {counted[0, size]} from 0",
+                path=path,
+                remedy="Number them alike, or give the source as JSON Lines with every id.",
+            )
 
 
 def _are_numbers(keys: Iterable[str]) -> bool:

@@ -242,3 +242,9 @@ def test_best_rows_prefers_the_earliest_and_never_nan():
     nbest = NBest.from_lists(["abc", "d", "ef"])
     assert nbest.best_rows(np.array([1, 2, 2, np.nan, np.nan, -5])).tolist() == [1, 3, 5]
     assert NBest.from_lists([]).best_rows(np.empty(0)).tolist() == []
+
+
+def test_lines_ended_by_carriage_returns_stop(tmp_path):
+    (tmp_path / "list").write_bytes(b"0 ||| a ||| F0= -1 ||| -1\r0 ||| b ||| F0= -2 ||| -2\r")
+    with pytest.raises(InputError, match="line 1: its lines end in a carriage return"):
+        read_nbest(tmp_path / "list")

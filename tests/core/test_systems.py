@@ -109,3 +109,9 @@ def test_written_records_read_back(texts):
     segments = read_segments({"a": jsonl("a.jsonl", *reversed(list(enumerate(texts))))})
     lines = [format_output(segment, segment.outputs[0], jsonl=True) + "\n" for segment in segments]
     assert outputs([plain("b.jsonl", "".join(lines))]) == list(enumerate(texts))
+
+
+def test_ids_from_zero_beside_ids_from_one_stop():
+    files = [jsonl(f"{start}.JSONL", *enumerate("abc", start)) for start in (0, 1)]
+    with pytest.raises(InputError, match=r"1\.JSONL: its ids count from 1, and those of 0\.JSONL"):
+        outputs(files)
