@@ -24,9 +24,9 @@ def translate(
 ) -> None:
     """Translate raw text, from standard input to standard output."""
     from nmtsmt.core.output import write_lines
-    from nmtsmt.core.progress import track
+    from nmtsmt.core.progress import Progress
     from nmtsmt.core.spool import checked_lines
-    from nmtsmt.system.translator import Translator
+    from nmtsmt.system.translator import Translator, in_blocks
 
     translator = Translator(model, threads=threads)
     with checked_lines("-") as (lines, count):
@@ -34,7 +34,10 @@ def translate(
             for line in lines:
                 write_lines("-", translator.translate([line], system))
         else:
-            write_lines("-", track(translator.translate(lines, system), "Translating", count))
+            progress = Progress("Translating", count)
+            for block, _ in in_blocks(translator.translate(lines, system)):
+                write_lines("-", block)
+                progress.advance(len(block))
 
 
 @app.command(cls=FileListsCommand)

@@ -1,6 +1,6 @@
 """Finding a recipe's text files, and checking them before any long work."""
 
-import logging
+from collections.abc import Collection
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError
@@ -8,39 +8,33 @@ from nmtsmt.core.lines import read_lines, unequal_lengths, user_encoding
 from nmtsmt.core.output import write_lines
 from nmtsmt.core.progress import track
 from nmtsmt.pipeline.step import Output, Step
+from nmtsmt.recipes.common import BaseRecipe
 from nmtsmt.recipes.demo_corpus import catalogue_versions, write_demo_corpus
-from nmtsmt.recipes.schema import Recipe
-
-logger = logging.getLogger(__name__)
 
 RawFiles = dict[tuple[str, str], Output]
-"""Checked UTF-8 text, by set and language. Only ``mono`` may be absent."""
+"""Checked UTF-8 text, by set and language."""
 
 _SUFFIXES = ("", ".gz", ".xz")
 
 
-def raw_files(recipe: Recipe) -> RawFiles:
-    """The step that every other waits for, as the files that it gives."""
+def raw_files(
+    recipe: BaseRecipe, required: Collection[str], optional: Collection[str] = ()
+) -> RawFiles:
+    """The step that every other waits for, as the files that it gives of the named sets."""
     languages = (recipe.source, recipe.target)
-    wanted = [(name, lang) for name in ("train", *recipe.scored_sets, "mono") for lang in languages]
+    wanted = [(name, lang) for name in (*required, *optional) for lang in languages]
     if recipe.data.dir is None and not recipe.data.files:
         step = _demo_step(recipe)
     else:
         _check_named_files(recipe, wanted)
-        found = {key: path for key in wanted if (path := _find(recipe, *key))}
-        if ("mono", recipe.target) not in found:
-            logger.warning(
-                "there is no mono.%s: the language model sees only the parallel text, "
-                "and nothing is back-translated",
-                recipe.target,
-            )
+        found = {key: path for key in wanted if (path := _find(recipe, *key, key[0] in required))}
         wanted = list(found)
         settings = {"names": [".".join(key) for key in found], "encoding": user_encoding()}
         step = Step("data", copy_checked, {"files": list(found.values())}, settings)
     return {key: step / ".".join(key) for key in wanted}
 
 
-def _demo_step(recipe: Recipe) -> Step:
+def _demo_step(recipe: BaseRecipe) -> Step:
     if not recipe.data.demo:
         raise InputError("the recipe names no text", remedy="Add --set data.dir=FOLDER.")
     if {recipe.source, recipe.target} != {"es", "pt"} or set(recipe.data.tests) - {"dev", "test"}:
@@ -51,7 +45,7 @@ def _demo_step(recipe: Recipe) -> Step:
     return Step("data", write_demo_corpus, {}, {"versions": catalogue_versions()})
 
 
-def _check_named_files(recipe: Recipe, wanted: list[tuple[str, str]]) -> None:
+def _check_named_files(recipe: BaseRecipe, wanted: list[tuple[str, str]]) -> None:
     for name, paths in recipe.data.files.items():
         for language in paths:
             if (name, language) not in wanted:
@@ -61,7 +55,7 @@ def _check_named_files(recipe: Recipe, wanted: list[tuple[str, str]]) -> None:
                 )
 
 
-def _find(recipe: Recipe, name: str, language: str) -> Path | None:
+def _find(recipe: BaseRecipe, name: str, language: str, required: bool) -> Path | None:
     key, folder = f"data.files.{name}.{language}", recipe.data.dir
     if path := recipe.data.files.get(name, {}).get(language):
         if not path.expanduser().is_file():
@@ -76,7 +70,7 @@ def _find(recipe: Recipe, name: str, language: str) -> Path | None:
             f"{' and '.join(map(str, present))} could each be {name}.{language}",
             remedy=f"Remove one, or choose with --set {key}=FILE.",
         )
-    if not present and name != "mono":
+    if required and not present:
         raise InputError(
             f"there is no {name}.{language}, plain, .gz or .xz",
             path=folder,

@@ -1,16 +1,18 @@
 """From a YAML file and ``--set`` overrides to a validated recipe."""
 
-import difflib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
 import yaml
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, read_lines
-from nmtsmt.recipes.schema import Nmt, Recipe, Smt
+from nmtsmt.recipes.common import BaseRecipe, Smt
+from nmtsmt.recipes.keys import Key, is_path, suggest
+from nmtsmt.recipes.kinds import KINDS, schema_of
+from nmtsmt.recipes.schema import Nmt
 
 _SHIPPED = Path(__file__).parent / "shipped"
 _MAX_DEPTH = 16
@@ -22,28 +24,26 @@ _CONDITIONS = [
     for name in get_args(field.annotation)
 ]
 
-Key = tuple[str, ...]
-
 
 def shipped_recipes() -> list[str]:
     """The names that ``nmtsmt run`` accepts in place of a file."""
     return sorted(path.stem for path in _SHIPPED.glob("*.yaml"))
 
 
-def load_recipe(recipe: StrPath, overrides: Sequence[str] | Mapping[str, Any] = ()) -> Recipe:
+def load_recipe(recipe: StrPath, overrides: Sequence[str] | Mapping[str, Any] = ()) -> BaseRecipe:
     """Read a recipe, by path or shipped name. Overrides are ``KEY=VALUE``, or a mapping."""
-    # Any file or override may choose an engine, so a first reading finds which blocks apply.
-    conditions = _read(recipe, overrides, []).engines()
-    document = _read(recipe, overrides, conditions)
+    # Any file or override may choose the kind or an engine, so a first reading finds them.
+    first = _read(recipe, overrides, _Document(BaseRecipe, []))
+    conditions = first.engines()
+    document = _read(recipe, overrides, _Document(first.schema(), conditions))
     if document.engines() != conditions:
         raise InputError("a `when` block sets an engine", path=recipe, remedy="Move that line out.")
     return document.validate()
 
 
 def _read(
-    recipe: StrPath, overrides: Sequence[str] | Mapping[str, Any], conditions: list[str]
+    recipe: StrPath, overrides: Sequence[str] | Mapping[str, Any], document: "_Document"
 ) -> "_Document":
-    document = _Document(conditions)
     document.read_file(_locate(recipe, Path()), ())
     if isinstance(overrides, Mapping):
         for key, value in overrides.items():
@@ -72,7 +72,8 @@ class _Document:
     is a number.
     """
 
-    def __init__(self, conditions: list[str]) -> None:
+    def __init__(self, schema: type[BaseRecipe], conditions: list[str]) -> None:
+        self._schema = schema
         self._conditions = conditions
         self._tree: dict[str, Any] = {}
         self._places: dict[Key, tuple[str, int | None]] = {}
@@ -105,6 +106,15 @@ class _Document:
                 )
             if name.value in self._conditions:
                 self._read_node((), block, str(path), path.parent)
+
+    def schema(self) -> type[BaseRecipe]:
+        """The keys of the kind of recipe that these settings name."""
+        kind = self._tree.get("kind", KINDS[0])
+        if kind not in KINDS:
+            origin, line = self._places["kind",]
+            remedy = f"The kinds are: {', '.join(KINDS)}."
+            raise InputError(f"kind cannot be {kind!r}", path=origin, line=line, remedy=remedy)
+        return schema_of(kind)
 
     def engines(self) -> list[str]:
         """The conditions that these settings meet."""
@@ -141,7 +151,7 @@ class _Document:
                 self._places[child_key] = (origin, line)
         elif not isinstance(node, yaml.MappingNode):
             value = self._plain(node, origin, len(key))
-            if folder and isinstance(value, str) and Recipe.is_path(key):
+            if folder and isinstance(value, str) and is_path(self._schema, key):
                 value = str(folder / Path(value).expanduser())
             self.set(key, value, (origin, line))
 
@@ -172,9 +182,9 @@ class _Document:
         branch[key[-1]] = value
         self._places[key] = place
 
-    def validate(self) -> Recipe:
+    def validate(self) -> BaseRecipe:
         try:
-            return Recipe.model_validate(self._tree)
+            return self._schema.model_validate(self._tree)
         except ValidationError as failure:
             # A misspelt key also leaves the right one missing; the misspelling is the cause.
             error = min(failure.errors(), key=lambda e: e["type"] != "extra_forbidden")
@@ -186,13 +196,13 @@ class _Document:
         origin, line = next(filter(None, places), (None, None))
         if error["type"] == "extra_forbidden":
             cause = f"there is no recipe key {name}"
-            raise InputError(cause, path=origin, line=line, remedy=_suggest(key))
+            raise InputError(cause, path=origin, line=line, remedy=suggest(self._schema, key))
         reason = error["msg"].removeprefix("Value error, ")
         if error["type"] == "value_error":
             # These concern several keys together, so no single place is to blame.
             raise InputError(f"{name}: {reason}" if name else reason)
         if error["type"] == "model_type":
-            reason = f"It is a group of settings. {_suggest((*key, ''))}"
+            reason = f"It is a group of settings. {suggest(self._schema, (*key, ''))}"
         cause = f"{name} cannot be {error['input']!r}"
         raise InputError(cause, path=origin, line=line, remedy=reason.rstrip(".") + ".")
 
@@ -208,16 +218,3 @@ def _compose(text: str, origin: str, numbered: bool = False) -> yaml.Node | None
             line=mark.line + 1 if mark and numbered else None,
             remedy="Indent with spaces, and close every bracket and quote.",
         ) from None
-
-
-def _suggest(key: Key) -> str:
-    group: Any = Recipe
-    for name in key[:-1]:
-        if (field := group.model_fields.get(name)) is None:
-            break
-        kinds = (field.annotation, *getattr(field.annotation, "__args__", ()))
-        group = next((k for k in kinds if isinstance(k, type) and issubclass(k, BaseModel)), group)
-    known = list(group.model_fields)
-    if close := difflib.get_close_matches(key[-1], known, n=1):
-        return f"Did you mean {'.'.join([*key[:-1], close[0]])}?"
-    return f"The keys there are: {', '.join(known)}."

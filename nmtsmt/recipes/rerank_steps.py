@@ -25,8 +25,9 @@ from nmtsmt.system.description import (
     GeneratorSpec,
 )
 from nmtsmt.system.generators import load_generator
+from nmtsmt.system.reranked import pool
 from nmtsmt.system.scorers import load_feature
-from nmtsmt.system.translator import in_blocks, pool
+from nmtsmt.system.translator import in_blocks
 from nmtsmt.text.processor import TextPair
 
 

@@ -24,7 +24,7 @@ def print_summary(results: dict[str, Any], work: Path) -> None:
     ]
     lines = [
         *_table([["BLEU / chrF", *sets], *rows]),
-        *_examples(work, sets[-1]),
+        *_examples(work, sets[-1], [n for n in systems if n in ("smt", "nmt", results["best"])]),
         "",
         f"The best system on dev is {results['best']}. To use it:",
         f"nmtsmt translate --model {shlex.quote(str(work / 'model'))} < input > output",
@@ -47,10 +47,10 @@ def _table(rows: list[list[str]]) -> Iterator[str]:
         yield "   ".join([name.ljust(first), *map(str.rjust, cells, others)])
 
 
-def _examples(work: Path, set_name: str) -> Iterator[str]:
+def _examples(work: Path, set_name: str, systems: list[str]) -> Iterator[str]:
     """The first few sources that fit a line."""
     folders = {"source": "sets", "reference": "sets"}
-    names = [*folders, "smt", "nmt", "combined"]
+    names = [*folders, *systems]
     files = (work / folders.get(name, "outputs") / f"{name}.{set_name}.txt" for name in names)
     rows = read_parallel(*files, encoding="utf-8")
     for row in islice((row for row in rows if len(row[0]) in _EXAMPLE_CHARACTERS), _EXAMPLES):

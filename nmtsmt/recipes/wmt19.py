@@ -1,12 +1,14 @@
 """The graph of the WMT19 system: SMT and NMT generate, features score, KB-MIRA weighs."""
 
-from dataclasses import dataclass
+import logging
 
 from nmtsmt.core.cpus import available_cpus
+from nmtsmt.features.registry import FEATURES
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.data import raw_files
-from nmtsmt.recipes.nmt_steps import generator_spec, gpus_for, plan_nmt
-from nmtsmt.recipes.schema import Recipe
+from nmtsmt.recipes.kinds import Plan
+from nmtsmt.recipes.nmt_steps import check_nmt_engine, generator_spec, gpus_for, plan_nmt
+from nmtsmt.recipes.schema import BUILTIN_FEATURES, Recipe
 from nmtsmt.recipes.smt_steps import plan_smt
 from nmtsmt.recipes.text_steps import Corpus, plan_corpus
 from nmtsmt.system.description import (
@@ -16,29 +18,25 @@ from nmtsmt.system.description import (
     GeneratorSpec,
     SmtSpec,
 )
+from nmtsmt.tuning import OPTIMIZERS
+
+logger = logging.getLogger(__name__)
 
 # Named, not imported: a run that is already cached then never loads numpy or torch.
 _STEPS = "nmtsmt.recipes.rerank_steps"
 
 
-@dataclass(frozen=True)
-class Plan:
-    """A recipe's final outputs: the model folder, and a folder of results for each set."""
-
-    model: Output
-    evaluations: dict[str, Output]
-    copies: dict[str, Output]
-    """Further files for the user, by their place in the work folder."""
-
-    @property
-    def targets(self) -> list[Output]:
-        """All that has to be made."""
-        return [self.model, *self.evaluations.values()]
-
-
 def plan(recipe: Recipe) -> Plan:
     """Expand a recipe into steps."""
-    corpus = plan_corpus(recipe, raw_files(recipe))
+    _check(recipe)
+    raw = raw_files(recipe, ["train", *recipe.scored_sets], optional=["mono"])
+    if ("mono", recipe.target) not in raw:
+        logger.warning(
+            "there is no mono.%s: the language model sees only the parallel text, "
+            "and nothing is back-translated",
+            recipe.target,
+        )
+    corpus = plan_corpus(recipe, raw)
     smt = plan_smt(recipe, corpus)
     neural = plan_nmt(recipe, corpus, smt.reverse)
     models = {f"nmt/{name}": folder for name, folder in neural.items()}
@@ -89,6 +87,15 @@ def plan(recipe: Recipe) -> Plan:
     for name, (source, reference) in corpus.raw_sets.items():
         copies |= {f"sets/source.{name}.txt": source, f"sets/reference.{name}.txt": reference}
     return Plan(model / ".", evaluations, copies)
+
+
+def _check(recipe: Recipe) -> None:
+    for optimizer in (recipe.rerank.optimizer, recipe.smt.tuning.optimizer):
+        OPTIMIZERS.get(optimizer)
+    for name in recipe.rerank.features:
+        if name not in BUILTIN_FEATURES:
+            FEATURES.get(name, others=BUILTIN_FEATURES)
+    check_nmt_engine(recipe)
 
 
 def _generators(recipe: Recipe, neural: list[str]) -> tuple[GeneratorSpec, ...]:

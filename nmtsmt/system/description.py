@@ -89,8 +89,8 @@ class Description(_Part):
 
     @property
     def systems(self) -> list[str]:
-        """The names that ``translate`` accepts."""
-        return [*(generator.name for generator in self.generators), COMBINED]
+        """The names that ``translate`` accepts. Without features nothing is combined."""
+        return [generator.name for generator in self.generators] + [COMBINED] * bool(self.features)
 
     def save(self, folder: Path) -> None:
         """Write ``system.json`` into ``folder``."""

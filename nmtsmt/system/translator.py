@@ -1,32 +1,14 @@
 """A finished model folder, ready to translate."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from functools import cached_property
-from itertools import chain
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, batched
-from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import silenced
-from nmtsmt.core.weights import Weights, read_weights
-from nmtsmt.features.base import Feature, add_features
-from nmtsmt.selection.merge import merge
-from nmtsmt.selection.rerank import rerank
-from nmtsmt.selection.splice import splices
-from nmtsmt.system.description import (
-    BLOCK_LINES,
-    COMBINED,
-    SPLICE,
-    TEXT_FOLDER,
-    WEIGHTS_FILE,
-    Description,
-)
-from nmtsmt.system.generators import Generator, load_generator
-from nmtsmt.system.scorers import load_feature
-from nmtsmt.text.processor import TextPair
+from nmtsmt.system.description import BLOCK_LINES
+from nmtsmt.system.reranked import RerankedSystems
 
 
 def in_blocks(sources: Iterable[str]) -> Iterator[tuple[list[str], int]]:
@@ -35,41 +17,22 @@ def in_blocks(sources: Iterable[str]) -> Iterator[tuple[list[str], int]]:
         yield block, index * BLOCK_LINES
 
 
-def pool(lists: Mapping[str, NBest], splice_limit: int) -> NBest:
-    """Merge the generators' lists without their own scores: features cover every row instead.
-
-    Splices put spans of the other generators' hypotheses into the first one's translation.
-    """
-    bare = {
-        name: replace(nbest, features={}, values=nbest.matrix({}), origin_names=(name,))
-        for name, nbest in lists.items()
-    }
-    if splice_limit:
-        segments = zip(*(nbest.lists() for nbest in lists.values()), strict=True)
-        variants = [splices(own[0], chain(*others), splice_limit) for own, *others in segments]
-        bare[SPLICE] = NBest.from_lists(variants, first_id=next(iter(lists.values())).first_id)
-    return merge(bare)
-
-
 class Translator:
     """The systems in a folder that ``nmtsmt run`` wrote. Each model loads when first used."""
 
     def __init__(self, folder: StrPath, *, threads: int | None = None) -> None:
         self._folder = Path(folder)
-        self._threads = threads or available_cpus()
-        self._description = Description.load(self._folder)
-        self._generators: dict[str, Generator] = {}
-        self._text = TextPair.load(self._folder / TEXT_FOLDER)
+        self._systems = RerankedSystems(self._folder, threads or available_cpus())
 
     @property
     def systems(self) -> list[str]:
         """The names of the single systems, and ``combined``."""
-        return self._description.systems
+        return self._systems.names
 
     @property
     def best(self) -> str:
         """The system with the best score on dev."""
-        return self._description.best
+        return self._systems.best
 
     def translate(self, lines: Iterable[str], system: str | None = None) -> Iterator[str]:
         """One translation for each raw line, by the named system or else the best."""
@@ -85,34 +48,7 @@ class Translator:
         return self._translate(lines, name)
 
     def _translate(self, lines: Iterable[str], name: str) -> Iterator[str]:
-        translate = self._combine if name == COMBINED else self._generator(name).best
         for block, first_id in in_blocks(lines):
             with silenced():
-                tokens = translate(list(self._text.source.encode(block)), first_id)
-            yield from self._text.target.decode(tokens)
-
-    def _combine(self, sources: Sequence[str], first_id: int) -> Sequence[str]:
-        lists = {
-            spec.name: self._generator(spec.name).candidates(sources, first_id)
-            for spec in self._description.generators
-        }
-        merged = pool(lists, self._description.splices)
-        return rerank(add_features(merged, sources, self._features), self._weights)
-
-    def _generator(self, name: str) -> Generator:
-        if name not in self._generators:
-            spec = next(spec for spec in self._description.generators if spec.name == name)
-            self._generators[name] = load_generator(spec, self._paths(spec.models), self._threads)
-        return self._generators[name]
-
-    @cached_property
-    def _features(self) -> list[Feature]:
-        specs = self._description.features
-        return [load_feature(spec, self._paths(spec.models), self._threads) for spec in specs]
-
-    @cached_property
-    def _weights(self) -> Weights:
-        return read_weights(self._folder / WEIGHTS_FILE)
-
-    def _paths(self, models: Sequence[str]) -> list[Path]:
-        return [self._folder / model for model in models]
+                translations = self._systems.translate(block, first_id, name)
+            yield from translations

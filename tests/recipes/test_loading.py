@@ -64,7 +64,10 @@ def test_null_lifts_a_limit():
     ("text", "message"),
     [
         ("base: wmt19\nnmt:\n  modle:\n    width: 8", r"line 3: .* nmt\.modle\. .* nmt\.model\?"),
-        ("base: wmt19\nzzz: 1", "line 2: there is no recipe key zzz. The keys there are: source"),
+        (
+            "base: wmt19\nzzz: 1",
+            "line 2: there is no recipe key zzz. The keys there are: kind, source",
+        ),
         ("base: wmt19\nseed: many", "line 2: seed cannot be 'many'"),
         ("base: wmt19\nnmt: 3", "line 2: nmt cannot be '3'. It is a group"),
         ("base: wmt19\nseed: 1\nseed: 2", "line 3: seed is set twice"),

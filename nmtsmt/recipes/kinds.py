@@ -1,0 +1,38 @@
+"""The kinds of recipe. Each is a module of this package with a ``Recipe`` and a ``plan``."""
+
+from dataclasses import dataclass, field
+from importlib import import_module
+
+from nmtsmt.pipeline.step import Output
+from nmtsmt.recipes.common import BaseRecipe
+
+KINDS = ("wmt19", "usmt", "wmt23")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A recipe's final outputs."""
+
+    model: Output
+    evaluations: dict[str, Output]
+    """For each set, a folder with ``scores.json`` and each system's ``NAME.txt``."""
+    copies: dict[str, Output]
+    """Further files or folders for the user, by their place in the work folder."""
+    details: dict[str, Output] = field(default_factory=dict)
+    """JSON files, each of which becomes an entry of ``results.json``."""
+
+    @property
+    def targets(self) -> list[Output]:
+        """All that has to be made."""
+        others = (self.evaluations, self.copies, self.details)
+        return [self.model, *(output for outputs in others for output in outputs.values())]
+
+
+def schema_of(kind: str) -> type[BaseRecipe]:
+    """The keys of one kind of recipe."""
+    return import_module(f"{__package__}.{kind}").Recipe
+
+
+def plan(recipe: BaseRecipe) -> Plan:
+    """Expand a recipe into steps, and stop now for what would be missed only after training."""
+    return import_module(f"{__package__}.{recipe.kind}").plan(recipe)
