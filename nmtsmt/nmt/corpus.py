@@ -34,7 +34,7 @@ class Corpus:
     def __init__(
         self,
         files: Sequence[tuple[StrPath, StrPath]],
-        segmenter: Segmenter,
+        segmenters: tuple[Segmenter, Segmenter],
         store: Path,
         *,
         max_length: int,
@@ -45,11 +45,11 @@ class Corpus:
         pairs = (pair for paths in files for pair in read_parallel(*paths, encoding="utf-8"))
         with store.open("wb") as stream:
             for pair in track(pairs, "Splitting into subwords"):
-                sides = [segmenter.encode(line) for line in pair]
+                sides = [side.encode(line) for side, line in zip(segmenters, pair, strict=True)]
                 if not all(0 < len(ids) <= max_length for ids in sides):
                     skipped += 1
                     continue
-                for ids in sides:
+                for segmenter, ids in zip(segmenters, sides, strict=True):
                     if right_to_left:
                         ids.reverse()
                     ids.append(segmenter.vocabulary.end)

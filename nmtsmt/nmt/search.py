@@ -20,6 +20,9 @@ from nmtsmt.nmt.stepper import Stepper
 
 Ensemble = Literal["log-sum", "average"]
 """Add the models' log probabilities, as Marian does, or average their probabilities."""
+Adjust = Callable[[Tensor, Tensor], Tensor]
+"""From the ensemble's log probabilities, and what entered the first model's last feed-forward
+block, to the log probabilities to search with."""
 
 _LENGTH_FACTOR = 3
 # A batch is bounded by its source tokens times hypotheses, which sizes the key caches, and by
@@ -42,6 +45,7 @@ def beam_search(
     normalize: float = 1.0,
     *,
     ensemble: Ensemble = "log-sum",
+    adjust: Adjust | None = None,
     threads: int | None = None,
     first_id: int = 0,
 ) -> NBest:
@@ -54,7 +58,7 @@ def beam_search(
         raise InputError("the beam and the number of translations must be at least 1")
     with computing(threads):
         return _generate(
-            models, sources, lambda _: Beam(), beam, nbest, normalize, ensemble, first_id
+            models, sources, lambda _: Beam(), beam, nbest, normalize, ensemble, adjust, first_id
         )
 
 
@@ -68,6 +72,7 @@ def sample(
     seed: int = 1,
     normalize: float = 1.0,
     ensemble: Ensemble = "log-sum",
+    adjust: Adjust | None = None,
     threads: int | None = None,
     first_id: int = 0,
 ) -> NBest:
@@ -83,7 +88,9 @@ def sample(
         return Sampler([np.random.default_rng([seed, line]) for line in lines], top_p, epsilon)
 
     with computing(threads):
-        return _generate(models, sources, chooser, count, count, normalize, ensemble, first_id)
+        return _generate(
+            models, sources, chooser, count, count, normalize, ensemble, adjust, first_id
+        )
 
 
 def check_ensemble(models: Sequence[NmtModel]) -> None:
@@ -113,6 +120,7 @@ def _generate(
     keep: int,
     normalize: float,
     ensemble: Ensemble,
+    adjust: Adjust | None,
     first_id: int,
 ) -> NBest:
     check_ensemble(models)
@@ -132,7 +140,9 @@ def _generate(
     for part in split_by_tokens(costs, tokens):
         batch = order[part].tolist()
         inputs = [[ids[index] for index in batch] for ids in encoded]
-        found = _search(models, inputs, chooser([first_id + i for i in batch]), width, ensemble)
+        found = _search(
+            models, inputs, chooser([first_id + i for i in batch]), width, ensemble, adjust
+        )
         for index, hypotheses in zip(batch, found, strict=True):
             lists[index] = sorted(hypotheses, key=total, reverse=True)[:keep]
         progress.advance(int(lengths[batch].sum()))
@@ -153,6 +163,7 @@ def _search(
     chooser: Chooser,
     width: int,
     ensemble: Ensemble,
+    adjust: Adjust | None,
 ) -> list[list[_Hypothesis]]:
     """Up to ``width`` hypotheses for each source. As in Marian, each that ends narrows the beam."""
     vocabulary, device = models[0].target.vocabulary, models[0].network.device
@@ -169,8 +180,12 @@ def _search(
     while len(lines):
         slots = int(places.max()) + 1
         cells = lines * slots + places
-        tables = [stepper.step(parents, tokens, cells, slots) for stepper in steppers]
+        observed: list[Tensor] = []
+        observe = observed.append if adjust else None
+        tables = [stepper.step(parents, tokens, cells, slots, observe) for stepper in steppers]
         table = _combine(tables, ensemble)
+        if adjust:
+            table = adjust(table, observed[0])
         table[:, vocabulary.unknown] = -torch.inf
         if not history.shape[1] and len(vocabulary) > 2:
             table[:, vocabulary.end] = -torch.inf  # Only a blank source has a blank translation.

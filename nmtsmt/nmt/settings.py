@@ -109,6 +109,11 @@ class TrainingSettings(BaseModel):
         ge=0,
         description="Beam for the dev BLEU that picks the model to keep; 0: pick by cross-entropy.",
     )
+    average_last: int = Field(
+        default=0,
+        ge=0,
+        description="Keep the mean of the weights at so many last validations; 0: the best one.",
+    )
     early_stopping: int = Field(
         default=5,
         ge=0,

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nmtsmt.nmt.transformer import Transformer
+from nmtsmt.nmt.transformer import Observer, Transformer
 
 COLUMN_BLOCK = 32
 """Log probabilities are padded with -inf to a multiple of this many columns."""
@@ -35,7 +35,14 @@ class Stepper:
         """Forget all other sources; these become the lines of the grid."""
         self._memory = self._memory.select(sources)
 
-    def step(self, parents: Tensor, tokens: Tensor, cells: Tensor, slots: int) -> Tensor:
+    def step(
+        self,
+        parents: Tensor,
+        tokens: Tensor,
+        cells: Tensor,
+        slots: int,
+        observe: Observer | None = None,
+    ) -> Tensor:
         """Extend rows ``parents`` by ``tokens``; return each new row's next log probabilities.
 
         A row's cell is its source times ``slots``, plus its slot. At the first step each source
@@ -58,6 +65,6 @@ class Stepper:
             return attended.flatten(0, 1).index_select(0, cells)
 
         positions = torch.full_like(tokens, self._position)
-        states = network.decode(tokens, positions, attend_self, attend_source)
+        states = network.decode(tokens, positions, attend_self, attend_source, observe)
         self._position += 1
         return torch.addmm(self._bias, states, self._matrix.T).log_softmax(1)

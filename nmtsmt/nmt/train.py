@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, read_lines
 from nmtsmt.core.manifest import write_manifest
 from nmtsmt.core.output import atomic_path, write_lines
@@ -31,7 +32,7 @@ logger = logging.getLogger(__name__)
 
 CHECKPOINT_FILE = "checkpoint.pt"
 _IDS_FILE = "train.ids"
-_CHECKPOINT_VERSION = 1
+_CHECKPOINT_VERSION = 2
 _UPDATES_PER_POINT = 100
 
 
@@ -64,8 +65,8 @@ class _Place:
 def train_nmt(
     train: Sequence[tuple[StrPath, StrPath]],
     dev: tuple[StrPath, StrPath],
-    codes: StrPath,
-    vocabulary: StrPath,
+    codes: StrPath | None,
+    vocabulary: StrPath | tuple[StrPath, StrPath],
     out_dir: StrPath,
     model: ModelSettings | None = None,
     training: TrainingSettings | None = None,
@@ -75,13 +76,20 @@ def train_nmt(
 ) -> None:
     """Train on pairs of tokenised files, or continue from the checkpoint in ``out_dir``.
 
-    The folder gets ``model.npz``, ``vocab.yml``, ``bpe.codes`` and ``training.json``.
+    The folder gets ``model.npz``, ``vocab.yml``, ``bpe.codes`` and ``training.json``. Without
+    ``codes`` each token is one unit. A pair of vocabularies becomes ``source.yml`` and
+    ``target.yml``.
     """
     model, training, out = model or ModelSettings(), training or TrainingSettings(), Path(out_dir)
     device = choose_device(training.device)
-    segmenter = Segmenter(Vocabulary.load(vocabulary), codes)
-    size = len(segmenter.vocabulary)
-    architecture = Architecture(model, size, size, right_to_left)
+    if isinstance(vocabulary, tuple):
+        if model.tying in ("source", "all"):
+            raise InputError(f"tying: {model.tying} needs one vocabulary for both languages")
+        source, target = (Segmenter(Vocabulary.load(path), codes) for path in vocabulary)
+    else:
+        source = target = Segmenter(Vocabulary.load(vocabulary), codes)
+    size = [len(source.vocabulary), len(target.vocabulary)]
+    architecture = Architecture(model, size[0], size[1], right_to_left)
     dev_set = DevSet(*dev)
     out.mkdir(parents=True, exist_ok=True)
     description = {
@@ -93,7 +101,7 @@ def train_nmt(
     try:
         corpus = Corpus(
             train,
-            segmenter,
+            (source, target),
             out / _IDS_FILE,
             max_length=training.max_length,
             right_to_left=right_to_left,
@@ -104,14 +112,20 @@ def train_nmt(
         with computing(threads), torch.random.fork_rng([device] if device.type == "cuda" else []):
             torch.manual_seed(seed)
             learner = Learner(architecture, training, device)
-            validated = NmtModel(learner.smoothed, segmenter, segmenter)
+            validated = NmtModel(learner.smoothed, source, target)
             run = _Run(learner, training, out / CHECKPOINT_FILE, identity)
             run.train(corpus, seed, lambda: dev_set.measure(validated, training.validation_beam))
     finally:
         (out / _IDS_FILE).unlink(missing_ok=True)
     place = run.place
-    segmenter.vocabulary.save(out / VOCABULARY_FILE)
-    write_lines(out / CODES_FILE, read_lines(codes, "utf-8"))
+    if source is target:
+        source.vocabulary.save(out / VOCABULARY_FILE)
+    else:
+        source.vocabulary.save(out / "source.yml")
+        target.vocabulary.save(out / "target.yml")
+        write_lines(out / f"{MODEL_FILE}.decoder.yml", ["vocabs: [source.yml, target.yml]"])
+    if codes is not None:
+        write_lines(out / CODES_FILE, read_lines(codes, "utf-8"))
     write_npz(out / MODEL_FILE, architecture, {name: w.numpy() for name, w in run.best.items()})
     totals = {"updates": place.update, "epochs": place.epochs, "target_tokens": place.tokens}
     curves = {"kept": place.kept, "training": place.training, "validation": place.validation}
@@ -131,6 +145,7 @@ class _Run:
         self._identity = identity
         self.place = _Place()
         self.best: dict[str, torch.Tensor] = {}
+        self._recent: list[dict[str, torch.Tensor]] = []
         if checkpoint.exists():
             self._resume()
 
@@ -154,6 +169,8 @@ class _Run:
             progress.advance(now - shown)
             shown = now
             if last or 0 < settings.early_stopping <= place.stalled:
+                if settings.average_last:
+                    self._keep_mean(measure)
                 return
             if place.update % settings.checkpoint_every == 0:
                 self._save()
@@ -189,16 +206,24 @@ class _Run:
         place.stalled = 0 if scores["cross_entropy"] < lowest else place.stalled + 1
         place.validation.append({"update": place.update, **scores})
         place.kept = max(place.validation, key=lambda p: (p.get("bleu", 0), -p["cross_entropy"]))
-        if place.kept["update"] == place.update:
-            weights = self._learner.smoothed.weights
-            self.best = {name: weight.to("cpu", copy=True) for name, weight in weights.items()}
+        weights = {n: w.to("cpu", copy=True) for n, w in self._learner.smoothed.weights.items()}
+        if count := self._settings.average_last:
+            self._recent = [*self._recent, weights][-count:]
+        elif place.kept["update"] == place.update:
+            self.best = weights
         figures = ", ".join(f"{name} {value:.3f}" for name, value in scores.items())
         logger.info("Update %d, dev: %s", place.update, figures)
+
+    def _keep_mean(self, measure: Callable[[], dict[str, float]]) -> None:
+        for name, weight in self._learner.smoothed.weights.items():
+            self.best[name] = torch.stack([recent[name] for recent in self._recent]).mean(0)
+            weight.copy_(self.best[name])
+        self.place.kept = {"update": self.place.update, "averaged": len(self._recent), **measure()}
 
     def _save(self) -> None:
         state = {"learner": self._learner.state(), "place": asdict(self.place), "best": self.best}
         with atomic_path(self._checkpoint) as temporary:
-            torch.save({"identity": self._identity, **state}, temporary)
+            torch.save({"identity": self._identity, "recent": self._recent, **state}, temporary)
 
     def _resume(self) -> None:
         try:
@@ -213,4 +238,5 @@ class _Run:
             return
         self._learner.restore(state["learner"])
         self.place, self.best = _Place(**state["place"]), state["best"]
+        self._recent = state["recent"]
         logger.info("Continuing from update %d", self.place.update)

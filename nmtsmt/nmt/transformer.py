@@ -13,6 +13,8 @@ SelfAttention = Callable[[int, Tensor, Tensor, Tensor], Tensor]
 """From a layer's index and its queries, keys and values to the attended values."""
 SourceAttention = Callable[[int, Tensor], Tensor]
 """From a layer's index and its queries to the attended source values."""
+Observer = Callable[[Tensor], object]
+"""Is given what enters the last decoder layer's feed-forward block."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,7 @@ class Transformer:
         positions: Tensor,
         attend_self: SelfAttention,
         attend_source: SourceAttention,
+        observe: Observer | None = None,
     ) -> Tensor:
         """The states [..., width] that predict the token at each of ``positions``.
 
@@ -114,16 +117,19 @@ class Transformer:
             block = f"{layer}_context"
             attended = attend_source(index, self._linear(block, "q", self._enter(block, states)))
             states = self._leave(block, states, self._linear(block, "o", attended))
+            if observe and index == self.architecture.settings.decoder_layers - 1:
+                observe(self._enter(f"{layer}_ffn", states))
             states = self._feed_forward(f"{layer}_ffn", states)
         return self._norm(self.architecture.final_norm("decoder"), states)
 
-    def force(self, memory: Memory, targets: Tensor) -> Tensor:
+    def force(self, memory: Memory, targets: Tensor, observe: Observer | None = None) -> Tensor:
         """The states [batch, length, width] that predict each token of padded targets."""
         return self.decode(
             targets.roll(1, dims=1),
             torch.arange(targets.shape[1], device=self.device),
             lambda _, queries, keys, values: self.attend(queries, keys, values, causal=True),
             lambda i, queries: self.attend(queries, memory.keys[i], memory.values[i], memory.mask),
+            observe,
         )
 
     def attend(

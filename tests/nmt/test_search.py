@@ -111,3 +111,18 @@ def test_samples_depend_only_on_the_seed_and_the_line(random_model):
     both = sample(models, ["a b", "c"], 8, top_p=0.9).lists()
     assert sample(models, ["c"], 8, top_p=0.9, first_id=1).lists() == both[1:]
     assert sample(models, ["a b", "c"], 8, top_p=0.9, seed=2).lists() != both
+
+
+def test_the_search_follows_adjusted_probabilities(random_model):
+    model, seen = random_model(), []
+    wanted = [*model.target.encode("c a"), model.target.vocabulary.end]
+
+    def adjust(table, states):
+        table[:, wanted[len(seen)]] += 100
+        seen.append(states)
+        return table
+
+    assert beam_search([model], ["a b"], 1, adjust=adjust).texts == ["c a"]
+    memory, forced = model.network.encode_lists(model.source_ids(["a b"])), []
+    model.network.force(memory, torch.tensor([wanted]), forced.append)
+    torch.testing.assert_close(torch.cat(seen), forced[0][0])

@@ -15,6 +15,8 @@ from nmtsmt.nmt.model import NmtModel
 from nmtsmt.nmt.optimizers import learning_rate
 from nmtsmt.nmt.search import beam_search
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
+from nmtsmt.nmt.train import train_nmt
+from nmtsmt.nmt.vocabulary import Vocabulary
 
 
 def curves(folder):
@@ -66,6 +68,7 @@ def test_a_resumed_run_gives_the_same_bytes(toy, tmp_path, monkeypatch, optimize
         "max_updates": 16,
         "checkpoint_every": 9,
         "validate_every": 4,
+        "average_last": 3,
     }
     whole = toy.train(tmp_path / "whole", **settings)
     made = interrupt_at(monkeypatch, 12)
@@ -97,6 +100,32 @@ def test_early_stopping_keeps_the_best_weights(toy, tmp_path):
     sources, targets = ((toy.folder / f"dev.{s}").read_text().splitlines() for s in ("es", "pt"))
     scores, counts = NmtModel.load(tmp_path).score(sources, [[line] for line in targets])
     assert -scores.sum() / counts.sum() == pytest.approx(record["kept"]["cross_entropy"])
+
+
+def test_the_last_checkpoints_are_averaged(toy, tmp_path):
+    def weights(updates, count):
+        settings = {"schedule": "inverse-sqrt", "validate_every": 2, "average_last": count}
+        folder = toy.train(tmp_path / f"{updates}-{count}", max_updates=updates, **settings)
+        return NmtModel.load(folder).network.weights
+
+    fourth, sixth = weights(4, 1), weights(6, 1)
+    for name, mean in weights(6, 2).items():
+        torch.testing.assert_close(mean, (fourth[name] + sixth[name]) / 2)
+
+
+def test_each_language_can_have_its_own_vocabulary(toy, tmp_path):
+    pair = (toy.folder / "train.es", toy.folder / "train.pt")
+    paths = (tmp_path / "es.yml", tmp_path / "pt.yml")
+    for text, path in zip(pair, paths, strict=True):
+        Vocabulary(["</s>", "<unk>", *sorted(set(text.read_text().split()))]).save(path)
+    shape = {"width": 8, "feed_forward": 8, "heads": 2, "encoder_layers": 1, "decoder_layers": 1}
+    training = TrainingSettings(max_updates=1, validation_beam=0, accumulate=1)
+    train_nmt([pair], pair, None, paths, tmp_path / "model", ModelSettings(**shape), training)
+    model = NmtModel.load(tmp_path / "model")
+    assert model.source.decode(model.source.encode("perro cão")) == "perro <unk>"
+    assert model.target.decode(model.target.encode("perro cão")) == "<unk> cão"
+    with pytest.raises(InputError, match="one vocabulary"):
+        train_nmt([pair], pair, None, paths, tmp_path / "tied", ModelSettings(tying="all"))
 
 
 def test_limits_of_epochs_and_time(toy, tmp_path):

@@ -28,6 +28,7 @@ def _unsupported(model: ModelSettings, training: TrainingSettings) -> Iterator[s
         "schedule": "inverse-sqrt",
         "weight_decay": 0,
         "max_minutes": None,
+        "average_last": 0,
     }
     for name, possible in only.items():
         if (value := getattr(training, name)) != possible:
