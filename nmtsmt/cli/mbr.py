@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.options import Encoding, Threads
+from nmtsmt.cli.options import Encoding, Part, Threads
+from nmtsmt.core.shard import Shard
 
 app = typer.Typer()
 
@@ -52,9 +53,7 @@ def mbr(
     scores: Annotated[
         bool, typer.Option("--scores", help="Print JSON Lines with every candidate's score.")
     ] = False,
-    shard: Annotated[
-        str | None, typer.Option(metavar="I/N", help="Do only part I of N, counted from 1.")
-    ] = None,
+    shard: Part = None,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -62,13 +61,13 @@ def mbr(
     from nmtsmt.core.output import write_lines
     from nmtsmt.selection.mbr.decision import Mbr, require_source
     from nmtsmt.selection.mbr.inputs import CandidateFiles
-    from nmtsmt.selection.mbr.stream import Shard, output_lines, plan_segments
+    from nmtsmt.selection.mbr.stream import output_lines, plan_segments
 
     utility = utility or ["chrf"]
     files = CandidateFiles(systems or (), nbest or (), candidates, per_source, source)
     if source is None:
         require_source(utility)
-    planned = plan_segments(files, None if shard is None else Shard.parse(shard))
+    planned = plan_segments(files, Shard.parse(shard))
     rule = Mbr(
         utility,
         include_self=not exclude_self,

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.options import Encoding, Seed, Threads
+from nmtsmt.cli.options import Encoding, Part, Seed, Threads
+from nmtsmt.core.shard import Shard
 from nmtsmt.pipeline.display import show_progress
 
 app = typer.Typer()
@@ -20,11 +21,11 @@ Lists = Annotated[
 
 
 @app.command(cls=FileListsCommand)
-def merge(nbest: Lists, encoding: Encoding = "utf-8") -> None:
+def merge(nbest: Lists, shard: Part = None, encoding: Encoding = "utf-8") -> None:
     """Print several n-best lists as one."""
     from nmtsmt.selection.list_files import merge_to
 
-    merge_to("-", nbest)
+    merge_to("-", nbest, Shard.parse(shard))
 
 
 @app.command(cls=FileListsCommand)
@@ -66,9 +67,10 @@ def tune(
 def rerank(
     nbest: Lists,
     weights: Annotated[Path, typer.Option(metavar="FILE", help="Weights from tune.")],
+    shard: Part = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Print the best candidate of each segment."""
     from nmtsmt.selection.list_files import rerank_to
 
-    rerank_to("-", nbest, weights)
+    rerank_to("-", nbest, weights, Shard.parse(shard))

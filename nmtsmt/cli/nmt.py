@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from nmtsmt.cli.options import Encoding, Seed, Threads
+from nmtsmt.cli.options import Encoding, Part, Seed, Threads
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.shard import Shard, shard_lines
 
 app = typer.Typer(name="nmt", help="Use neural models.", no_args_is_help=True)
 
@@ -59,6 +60,7 @@ def generate(
     ] = False,
     seed: Seed = 1,
     device: Annotated[DeviceName, typer.Option(help="Where to compute.")] = DeviceName.AUTO,
+    shard: Part = None,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -71,7 +73,6 @@ def generate(
         raise InputError(f"a beam of {beam} cannot give {nbest} translations", remedy="Widen it.")
 
     from nmtsmt.core.cpus import available_cpus
-    from nmtsmt.core.lines import read_lines
     from nmtsmt.core.nbest_io import write_nbest
     from nmtsmt.nmt.generate import Draws, generate_blocks, load_search
 
@@ -89,4 +90,5 @@ def generate(
         device=device.value,
         threads=threads or available_cpus(),
     )
-    write_nbest("-", generate_blocks(read_lines("-"), text, search))
+    with shard_lines("-", Shard.parse(shard)) as (lines, first_id, _, _):
+        write_nbest("-", generate_blocks(lines, text, search, first_id))

@@ -21,4 +21,7 @@ Encoding = Annotated[
 Threads = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Threads to use. Default: every core.")
 ]
+Part = Annotated[
+    str | None, typer.Option(metavar="I/N", help="Do only part I of N, counted from 1.")
+]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the random choices.")]

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from nmtsmt.cli.options import Encoding, Seed, Threads
+from nmtsmt.cli.options import Encoding, Part, Seed, Threads
 from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.shard import Shard, shard_lines
 from nmtsmt.pipeline.display import show_progress
 
 app = typer.Typer(name="smt", help="Phrase-based models in Moses' formats.", no_args_is_help=True)
@@ -52,13 +53,13 @@ def decode(
         int | None,
         typer.Option(min=1, max=1_000_000, metavar="POPS", help="Search by cube pruning."),
     ] = None,
+    shard: Part = None,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Translate tokenised text from standard input."""
     from nmtsmt.core.nbest_io import write_nbest
     from nmtsmt.core.output import write_lines
-    from nmtsmt.core.spool import checked_lines
     from nmtsmt.smt.decoder import Decoder
     from nmtsmt.smt.ini import read_ini
     from nmtsmt.smt.search_settings import SearchSettings
@@ -66,7 +67,7 @@ def decode(
     model = read_ini(ini)
     search = SearchSettings.from_ini(model)
     changes = {"cube_pruning": cube_pruning or search.cube_pruning, "fill_nbest": fill}
-    with checked_lines("-") as (lines, count):
+    with shard_lines("-", Shard.parse(shard)) as (lines, first_id, count, _):
         blocks = Decoder(model).decode_blocks(
             lines,
             search.model_copy(update=changes),
@@ -74,6 +75,7 @@ def decode(
             distinct or fill,
             threads or available_cpus(),
             block_size=1 if count is None else None,
+            first_id=first_id,
         )
         if nbest:
             write_nbest("-", blocks)

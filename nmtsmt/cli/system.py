@@ -7,7 +7,8 @@ import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.cli.nmt import Languages
-from nmtsmt.cli.options import Encoding, Threads
+from nmtsmt.cli.options import Encoding, Part, Threads
+from nmtsmt.core.shard import Shard, shard_lines
 
 app = typer.Typer()
 
@@ -19,23 +20,24 @@ def translate(
         str | None,
         typer.Option(metavar="NAME", help="smt, nmt, combined... Default: the best on dev."),
     ] = None,
+    shard: Part = None,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Translate raw text, from standard input to standard output."""
     from nmtsmt.core.output import write_lines
     from nmtsmt.core.progress import Progress
-    from nmtsmt.core.spool import checked_lines
     from nmtsmt.system.translator import Translator, in_blocks
 
     translator = Translator(model, threads=threads)
-    with checked_lines("-") as (lines, count):
+    with shard_lines("-", Shard.parse(shard)) as (lines, first_id, count, _):
         if count is None:
             for line in lines:
                 write_lines("-", translator.translate([line], system))
         else:
             progress = Progress("Translating", count)
-            for block, _ in in_blocks(translator.translate(lines, system)):
+            translations = translator.translate(lines, system, first_id=first_id)
+            for block, _ in in_blocks(translations):
                 write_lines("-", block)
                 progress.advance(len(block))
 
@@ -68,6 +70,7 @@ def score(
     tokenized: Annotated[
         bool, typer.Option("--tokenized", help="The text is tokenised and truecased already.")
     ] = False,
+    shard: Part = None,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -87,4 +90,4 @@ def score(
         tokenized=tokenized,
         threads=threads,
     )
-    scorer.score_file(nbest, source, "-")
+    scorer.score_file(nbest, source, "-", Shard.parse(shard))

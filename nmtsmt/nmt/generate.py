@@ -85,11 +85,13 @@ def find_text_pair(model: StrPath) -> TextPair | None:
     return None
 
 
-def generate_blocks(lines: Iterable[str], text: TextPair | None, search: Search) -> Iterator[NBest]:
+def generate_blocks(
+    lines: Iterable[str], text: TextPair | None, search: Search, first_id: int = 0
+) -> Iterator[NBest]:
     """Apply ``search`` to each block's tokenised lines and the id of its first."""
     for number, block in enumerate(batched(lines, _LINES_PER_BLOCK)):
         nbest = search(
-            list(text.source.encode(block)) if text else block, number * _LINES_PER_BLOCK
+            list(text.source.encode(block)) if text else block, first_id + number * _LINES_PER_BLOCK
         )
         if text:
             distinct = list(dict.fromkeys(nbest.texts))

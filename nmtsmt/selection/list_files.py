@@ -8,6 +8,7 @@ from nmtsmt.core.lines import StrPath, read_parallel
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import format_nbest
 from nmtsmt.core.progress import Progress
+from nmtsmt.core.shard import Shard, blocks_within
 from nmtsmt.core.spool import write_whole
 from nmtsmt.core.weights import read_weights, write_weights
 from nmtsmt.metrics import metric_named
@@ -16,14 +17,16 @@ from nmtsmt.selection.rerank import rerank_blocks, tune
 from nmtsmt.tuning import OPTIMIZERS
 
 
-def merge_to(out: StrPath, lists: Sequence[StrPath]) -> None:
+def merge_to(out: StrPath, lists: Sequence[StrPath], shard: Shard | None = None) -> None:
     """Write the merged list."""
-    write_whole(out, format_nbest(_blocks(lists, "Merging")))
+    write_whole(out, format_nbest(_blocks(lists, shard, "Merging")))
 
 
-def rerank_to(out: StrPath, lists: Sequence[StrPath], weights: StrPath) -> None:
+def rerank_to(
+    out: StrPath, lists: Sequence[StrPath], weights: StrPath, shard: Shard | None = None
+) -> None:
     """Write each segment's best candidate."""
-    texts = rerank_blocks(_blocks(lists, "Reranking"), read_weights(weights))
+    texts = rerank_blocks(_blocks(lists, shard, "Reranking"), read_weights(weights))
     write_whole(out, (f"{text}\n".encode() for text in texts))
 
 
@@ -66,8 +69,14 @@ def tune_to(
     write_weights(out, weights)
 
 
-def _blocks(lists: Sequence[StrPath], description: str) -> Iterator[NBest]:
+def _blocks(lists: Sequence[StrPath], shard: Shard | None, description: str) -> Iterator[NBest]:
+    files = name_lists(lists)
+    blocks = merge_blocks(files)
+    if shard:
+        for pipe in (file for file in files.values() if str(file) == "-" or file.is_fifo()):
+            raise InputError("a pipe cannot be cut into shards", path=pipe, remedy="Save it first.")
+        blocks = blocks_within(merge_blocks(files), shard.of(sum(map(len, blocks))))
     progress = Progress(description)
-    for block in merge_blocks(name_lists(lists)):
+    for block in blocks:
         yield block
         progress.advance(len(block))

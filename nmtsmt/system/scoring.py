@@ -13,7 +13,8 @@ from nmtsmt.core.lines import StrPath
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import format_nbest, read_nbest_blocks
 from nmtsmt.core.progress import Progress, silenced
-from nmtsmt.core.spool import checked_lines, write_whole
+from nmtsmt.core.shard import Shard, blocks_within, shard_lines
+from nmtsmt.core.spool import write_whole
 from nmtsmt.features.base import Feature, add_features
 from nmtsmt.features.consensus import ConsensusFeature
 from nmtsmt.features.neural import NeuralFeature
@@ -108,20 +109,23 @@ class Scorer:
         scored = add_features(tokenized, list(self._text.source.encode(sources)), self._features)
         return replace(scored, texts=nbest.texts)
 
-    def score_file(self, nbest: StrPath, source: StrPath, out: StrPath) -> None:
+    def score_file(
+        self, nbest: StrPath, source: StrPath, out: StrPath, shard: Shard | None = None
+    ) -> None:
         """Write a scored copy of a list file, holding only a block of segments at a time."""
         if str(nbest) == str(source) == "-":
             raise InputError("only one file can be standard input", remedy="Save the other.")
 
-        def blocks(sources: Iterator[str], count: int | None) -> Iterator[NBest]:
+        def blocks(sources: Iterator[str], count: int | None, total: int | None) -> Iterator[NBest]:
             progress = Progress("Scoring", count)
-            for block in read_nbest_blocks(nbest, BLOCK_LINES, expected=count):
+            whole = read_nbest_blocks(nbest, BLOCK_LINES, expected=total)
+            for block in blocks_within(whole, shard.of(total or 0)) if shard else whole:
                 with silenced():
                     yield self.score(block, list(islice(sources, len(block))))
                 progress.advance(len(block))
 
-        with checked_lines(source) as (sources, count):
-            write_whole(out, format_nbest(blocks(sources, count)))
+        with shard_lines(source, shard) as (sources, _, count, total):
+            write_whole(out, format_nbest(blocks(sources, count, total)))
 
 
 def _pretrained(

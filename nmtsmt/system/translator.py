@@ -34,8 +34,13 @@ class Translator:
         """The system with the best score on dev."""
         return self._systems.best
 
-    def translate(self, lines: Iterable[str], system: str | None = None) -> Iterator[str]:
-        """One translation for each raw line, by the named system or else the best."""
+    def translate(
+        self, lines: Iterable[str], system: str | None = None, *, first_id: int = 0
+    ) -> Iterator[str]:
+        """One translation for each raw line, by the named system or else the best.
+
+        ``first_id`` is the number of lines before these, if they are part of a longer text.
+        """
         if isinstance(lines, str):
             raise TypeError("translate takes a list of lines, not one string")
         name = system or self.best
@@ -45,10 +50,10 @@ class Translator:
                 path=self._folder,
                 remedy=f"Choose one of: {', '.join(self.systems)}.",
             )
-        return self._translate(lines, name)
+        return self._translate(lines, name, first_id)
 
-    def _translate(self, lines: Iterable[str], name: str) -> Iterator[str]:
-        for block, first_id in in_blocks(lines):
+    def _translate(self, lines: Iterable[str], name: str, first_id: int) -> Iterator[str]:
+        for block, done in in_blocks(lines):
             with silenced():
-                translations = self._systems.translate(block, first_id, name)
+                translations = self._systems.translate(block, first_id + done, name)
             yield from translations

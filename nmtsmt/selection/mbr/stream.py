@@ -2,15 +2,14 @@
 
 import json
 import logging
-import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple, Self
 
 import numpy as np
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.progress import Progress
+from nmtsmt.core.shard import Shard
 from nmtsmt.core.systems import Segment, format_output
 from nmtsmt.selection.mbr.decision import Mbr
 from nmtsmt.selection.mbr.inputs import CandidateFiles
@@ -18,23 +17,6 @@ from nmtsmt.selection.mbr.inputs import CandidateFiles
 _log = logging.getLogger(__name__)
 
 _MAX_SEGMENTS_PER_BATCH = 256
-
-
-class Shard(NamedTuple):
-    """Part ``number`` of ``parts`` runs of consecutive segments, counted from 1."""
-
-    number: int
-    parts: int
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        """Read ``I/N``."""
-        match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
-        if not match or not 1 <= int(match[1]) <= int(match[2]):
-            raise InputError(
-                f"{text!r} is not a shard", remedy="Write I/N with I from 1 to N, like 2/8."
-            )
-        return cls(int(match[1]), int(match[2]))
 
 
 def plan_segments(files: CandidateFiles, shard: Shard | None = None) -> range | None:
@@ -46,9 +28,7 @@ def plan_segments(files: CandidateFiles, shard: Shard | None = None) -> range | 
         if shard:
             raise InputError("a pipe cannot be cut into shards", remedy="Save it to a file.")
         return None
-    total = sum(1 for _ in files.segments())
-    number, parts = shard or (1, 1)
-    return range(total * (number - 1) // parts, total * number // parts)
+    return (shard or Shard()).of(sum(1 for _ in files.segments()))
 
 
 def output_lines(

@@ -8,10 +8,11 @@ import pytest
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest_io import read_nbest
+from nmtsmt.core.shard import Shard
 from nmtsmt.selection.mbr import stream
 from nmtsmt.selection.mbr.decision import Mbr
 from nmtsmt.selection.mbr.inputs import CandidateFiles
-from nmtsmt.selection.mbr.stream import Shard, output_lines, plan_segments
+from nmtsmt.selection.mbr.stream import output_lines, plan_segments
 
 LISTS = [[f"a cat {n}", f"the cat {n}", f"the cats {n}"] for n in range(40)]
 BEST = [texts[1] for texts in LISTS]
