@@ -12,7 +12,7 @@ app = typer.Typer()
 
 @app.command()
 def run(
-    recipe: Annotated[str, typer.Argument(help="A YAML file, or demo, wmt19-small or wmt19.")],
+    recipe: Annotated[str, typer.Argument(help="A YAML file, or a shipped recipe such as demo.")],
     work: Annotated[Path, typer.Option(metavar="DIR", help="The folder for all that is made.")],
     settings: Annotated[
         list[str] | None,
@@ -21,6 +21,12 @@ def run(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List the steps, and run none of them.")
     ] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+    ] = None,
+    slurm: Annotated[
+        int | None, typer.Option(min=1, metavar="JOBS", help="Run in so many Slurm jobs.")
+    ] = None,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -31,4 +37,7 @@ def run(
     if dry_run:
         print_plan(recipes.dry_run(recipe, work, settings or ()))
     else:
-        print_summary(recipes.run(recipe, work, settings or (), threads=threads), work)
+        results = recipes.run(
+            recipe, work, settings or (), threads=threads, scheduler=scheduler, slurm=slurm
+        )
+        print_summary(results, work)

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -17,6 +17,8 @@ from typing import Protocol
 from nmtsmt.core.errors import InputError, MissingDependencyError, ProgramError
 from nmtsmt.pipeline.job import Event, Job
 from nmtsmt.pipeline.resources import Resources
+
+THIS_MACHINE = ""
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 _EXPLAINED_ERRORS = {kind.__name__: kind for kind in (InputError, MissingDependencyError)}
@@ -38,12 +40,21 @@ class Outcome:
     resumed: bool
 
 
+class Terminated(ProgramError):
+    """A job was told to end, from outside the run."""
+
+
+class MachineLost(ProgramError):
+    """A job's machine left before the job ended, so it may be tried on another."""
+
+
 class Executor(Protocol):
     """Runs jobs, in the manner of ``concurrent.futures``."""
 
-    resources: Resources
+    def machines(self) -> Mapping[str, Resources]:
+        """The machines that can take jobs now. It is asked twice a second while steps are left."""
 
-    def submit(self, job: Job, listener: Callable[[Event], None]) -> Future[Outcome]:
+    def submit(self, job: Job, machine: str, listener: Callable[[Event], None]) -> Future[Outcome]:
         """Start a job. Any thread may give ``listener`` its progress, warnings and memory."""
 
     def shutdown(self) -> None:
@@ -54,13 +65,16 @@ class LocalExecutor:
     """Runs each job under a supervisor process, which a thread listens to."""
 
     def __init__(self, resources: Resources) -> None:
-        self.resources = resources
+        self._resources = resources
         self._threads = ThreadPoolExecutor(resources.threads)
         self._lock = threading.Lock()
         self._running: set[subprocess.Popen[bytes]] = set()
         self._stopped = False
 
-    def submit(self, job: Job, listener: Callable[[Event], None]) -> Future[Outcome]:
+    def machines(self) -> Mapping[str, Resources]:
+        return {THIS_MACHINE: self._resources}
+
+    def submit(self, job: Job, machine: str, listener: Callable[[Event], None]) -> Future[Outcome]:
         return self._threads.submit(self._run, job, listener)
 
     def shutdown(self) -> None:
@@ -138,6 +152,8 @@ def _import_path() -> list[str]:
 def _failure(error: Event | None, status: int, log: Path, log_start: int) -> Exception:
     if error and error["type"]:
         return _EXPLAINED_ERRORS[error["type"]](error["message"])
+    if status == -signal.SIGTERM:
+        return Terminated("it was terminated from outside")
     if error:
         cause = error["message"]
     elif status == -signal.SIGKILL:

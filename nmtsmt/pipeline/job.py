@@ -1,7 +1,9 @@
 """One attempt at a step, described in JSON so that any process can run it."""
 
 import json
+import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
@@ -16,7 +18,10 @@ _PATH, _MODEL = "$path", "$model"
 
 @dataclass(frozen=True)
 class Job:
-    """What to call, where, and with which share of the machine. Paths are absolute."""
+    """What to call, where, and with which share of the machine. Paths are absolute.
+
+    The file ``lock`` names the one ``attempt`` that may write to ``out``.
+    """
 
     function: str
     arguments: dict[str, Any]
@@ -24,9 +29,26 @@ class Job:
     out: str
     scratch: str
     lock: str
+    attempt: str
     log: str
     threads: int
     gpus: list[str]
+
+    def claim(self) -> None:
+        """Make this the current attempt. Any earlier one then ends itself, wherever it runs."""
+        Path(self.lock).write_text(self.attempt)
+
+    def revoke(self) -> None:
+        """Have this attempt end itself."""
+        with suppress(FileNotFoundError):
+            os.truncate(self.lock, 0)
+
+    def is_current(self) -> bool:
+        """Whether this attempt may still write."""
+        try:
+            return Path(self.lock).read_text() == self.attempt
+        except FileNotFoundError:
+            return False
 
 
 def import_name(definition: Callable[..., object] | str) -> str:

@@ -60,6 +60,15 @@ def next_step(
     return None
 
 
+def suits(machine: Resources, step: Step, machines: Iterable[Resources]) -> bool:
+    """Whether no other machine has more of the GPUs, and then the memory, that a step asks for."""
+
+    def offer(one: Resources) -> tuple[int, float]:
+        return min(step.gpus, len(one.gpus)), min(step.memory_gib, one.memory_gib)
+
+    return offer(machine) >= max(map(offer, machines))
+
+
 def _visible_gpus() -> tuple[str, ...]:
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     if listed is None:

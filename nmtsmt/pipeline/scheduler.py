@@ -1,30 +1,38 @@
 """The loop that starts ready steps, listens to them and publishes their results."""
 
 import logging
+import os
+from collections import Counter
+from collections.abc import Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from time import monotonic
 
 import psutil
 
 from nmtsmt.core.errors import InputError, ProgramError
 from nmtsmt.pipeline.cache import Cache, input_encoding
 from nmtsmt.pipeline.display import Display, format_seconds
-from nmtsmt.pipeline.executor import Executor, Outcome
+from nmtsmt.pipeline.executor import Executor, MachineLost, Outcome
 from nmtsmt.pipeline.files import remove
 from nmtsmt.pipeline.job import Event, Job, encode_path, encode_setting, import_name
-from nmtsmt.pipeline.resources import GIB, Resources, next_step
+from nmtsmt.pipeline.resources import GIB, Resources, next_step, suits
 from nmtsmt.pipeline.step import Step, map_inputs
 
 _log = logging.getLogger(__name__)
+
+_SECONDS_BETWEEN_LOOKS = 0.5
+_MOST_LOSSES = 5
 
 
 @dataclass
 class _Attempt:
     """A running step: its share, and bytes of memory held now, at most, and by the whole run."""
 
+    machine: str
     share: Resources
     memory: int = 0
     peak: int = 0
@@ -51,23 +59,18 @@ class Scheduler:
         self._run_name = run_name
         self._keys: dict[Step, str] = {}
         self._running: dict[Step, _Attempt] = {}
+        self._ready: list[Step] = []
+        self._losses: Counter[Step] = Counter()
         self._ran: set[Step] = set()
-        self._news: SimpleQueue[tuple[Step, Event | Future[Outcome]]] = SimpleQueue()
+        self._news: SimpleQueue[tuple[Step, _Attempt, Event | Future[Outcome]]] = SimpleQueue()
 
     def run(self) -> set[Step]:
         """Finish every step; return those that had to run."""
         try:
-            self._start_what_fits()
-            while self._running:
-                try:  # A signal that reaches another thread does not end an endless wait.
-                    step, news = self._news.get(timeout=0.5)
-                except Empty:
-                    continue
-                if isinstance(news, Future):
-                    self._finish(step, news)
-                    self._start_what_fits()
-                else:
-                    self._hear(step, news)
+            self._find_ready()
+            while self._ready or self._running:
+                self._start_what_fits(self._executor.machines())
+                self._listen()
         finally:
             self._executor.shutdown()
             for step in self._running:
@@ -76,10 +79,26 @@ class Scheduler:
         self._cache.record_use(self._keys.items(), self._run_name, complete=True)
         return self._ran
 
-    def _ready_steps(self) -> list[Step]:
+    def _listen(self) -> None:
+        """Take in news until a step ends, or it is time to look at the machines again."""
+        # A signal that reaches another thread would not end an endless wait, either.
+        deadline = monotonic() + _SECONDS_BETWEEN_LOOKS
+        while (left := deadline - monotonic()) > 0:
+            try:
+                step, attempt, news = self._news.get(timeout=left)
+            except Empty:
+                return
+            if isinstance(news, Future):
+                self._finish(step, news)
+                self._find_ready()
+                return
+            if self._running.get(step) is attempt:
+                self._hear(step, news)
+
+    def _find_ready(self) -> None:
         """The steps that must run and can; those found in the cache are finished on the way."""
         finished = self._cache.finished
-        ready = []
+        self._ready = []
         for step, needs in self._needs.items():
             if step in finished or step in self._running:
                 continue
@@ -87,23 +106,33 @@ class Scheduler:
                 if step not in self._keys:
                     self._keys[step] = self._cache.key(step)
                 if not self._cache.find(step, self._keys[step]):
-                    ready.append(step)
-        return ready
-
-    def _start_what_fits(self) -> None:
-        ready = self._ready_steps()
-        if ready:
+                    self._ready.append(step)
+        if self._ready:
             self._cache.record_use(self._keys.items(), self._run_name, complete=False)
+
+    def _start_what_fits(self, machines: Mapping[str, Resources]) -> None:
+        """One step at a time, each on the machine with the most idle threads that can take one."""
+
+        def shares(name: str) -> dict[Step, Resources]:
+            return {step: a.share for step, a in self._running.items() if a.machine == name}
+
+        def idle(name: str) -> int:
+            return machines[name].threads - sum(share.threads for share in shares(name).values())
+
+        kinds = set(machines.values())
         while True:
             # A step with the key of a running one waits for that result.
             busy = {self._keys[step] for step in self._running}
-            ready = [step for step in ready if self._keys[step] not in busy]
-            shares = {step: attempt.share for step, attempt in self._running.items()}
-            if not (choice := next_step(ready, shares, self._executor.resources)):
+            ready = [step for step in self._ready if self._keys[step] not in busy]
+            for name in sorted(machines, key=idle, reverse=True):
+                suited = [step for step in ready if suits(machines[name], step, kinds)]
+                if choice := next_step(suited, shares(name), machines[name]):
+                    self._start(*choice, name)
+                    break
+            else:
                 return
-            self._start(*choice)
 
-    def _start(self, step: Step, share: Resources) -> None:
+    def _start(self, step: Step, share: Resources, machine: str) -> None:
         cache, key = self._cache, self._keys[step]
         self._check_inputs(step)
         self._logs.mkdir(exist_ok=True)
@@ -115,15 +144,21 @@ class Scheduler:
             out=str(cache.attempt_path(key, "partial")),
             scratch=str(cache.attempt_path(key, "scratch")),
             lock=str(cache.attempt_path(key, "lock")),
+            attempt=os.urandom(8).hex(),
             log=str(self._logs / f"{step.name.replace('/', '-')}.log"),
             threads=share.threads,
             gpus=list(share.gpus),
         )
-        _log.info("%s: started", step.name)
+        job.claim()
+        _log.info("%s: started%s", step.name, machine and f" on {machine}")
         self._display.report("", 0, None, step.name)
-        self._running[step] = _Attempt(share)
-        future = self._executor.submit(job, lambda event: self._news.put((step, event)))
-        future.add_done_callback(lambda done: self._news.put((step, done)))
+        self._ready.remove(step)
+        attempt = self._running[step] = _Attempt(machine, share)
+
+        def tell(news: Event | Future[Outcome]) -> None:
+            self._news.put((step, attempt, news))
+
+        self._executor.submit(job, machine, tell).add_done_callback(tell)
 
     def _hear(self, step: Step, event: Event) -> None:
         if event["kind"] == "progress":
@@ -141,6 +176,9 @@ class Scheduler:
             other.total_peak = max(other.total_peak, total)
 
     def _finish(self, step: Step, future: Future[Outcome]) -> None:
+        if isinstance(loss := future.exception(), MachineLost):
+            self._give_up_attempt(step, loss)
+            return
         self._tidy(step)
         try:
             outcome = future.result()
@@ -161,6 +199,18 @@ class Scheduler:
         self._display.finish(step.name)
         count = f"{len(self._cache.finished)} of {len(self._needs)}"
         _log.info("%s: done in %s (%s steps)", step.name, format_seconds(outcome.seconds), count)
+
+    def _give_up_attempt(self, step: Step, loss: MachineLost) -> None:
+        """The lock stays, since the attempt may live on: the next one waits for it to end."""
+        self._losses[step] += 1
+        if self._losses[step] == _MOST_LOSSES:
+            raise ProgramError(
+                f"step {step.name} lost its worker {_MOST_LOSSES} times. It may need more memory "
+                "or time than a worker has. Run again to resume."
+            )
+        _log.warning("%s: %s, so it will resume on another", step.name, loss)
+        del self._running[step]
+        self._display.finish(step.name)
 
     def _tidy(self, step: Step) -> None:
         """After an attempt, however it ended, only what is safe to resume from stays."""

@@ -1,8 +1,9 @@
 """The small process that stands between a run and each of its jobs.
 
 It reads a job from standard input, forks a worker, and relays events to standard output. It ends
-the worker and all that the worker started when the job is over or standard input closes, which
-happens however the run dies. A thread could not do this: C++ code may hold the interpreter lock.
+the worker and all that the worker started when the job is over, when a later attempt takes over, or
+when standard input closes, which happens however the run dies. A thread could not do this: C++
+code may hold the interpreter lock.
 """
 
 import json
@@ -34,12 +35,11 @@ def main() -> None:
         sys.exit(_work(job, events_out))
     try:
         os.close(events_out)
-        _relay(worker, events_in)
+        _relay(job, worker, events_in)
     finally:
         with suppress(psutil.Error):
-            for process in psutil.Process().children(
-                recursive=True
-            ):  # Some may have left the group.
+            # Some may have left the group.
+            for process in psutil.Process().children(recursive=True):
                 with suppress(psutil.Error):
                     process.kill()
         os.killpg(os.getpid(), signal.SIGKILL)
@@ -57,7 +57,7 @@ def _work(job: Job, events: int) -> int:
     return run_job(job, send)
 
 
-def _relay(worker: int, events: int) -> None:
+def _relay(job: Job, worker: int, events: int) -> None:
     """Pass on the worker's whole lines, with samples of its memory, until either side ends."""
     unfinished = b""
     sampled = monotonic()
@@ -78,6 +78,8 @@ def _relay(worker: int, events: int) -> None:
             if readable and not ended:
                 select.select([_STDIN], [], [], 0.005)
         if monotonic() - sampled >= _SECONDS_BETWEEN_SAMPLES:
+            if not job.is_current():
+                return
             sampled = monotonic()
             _write(_STDOUT, _line({"kind": "memory", "bytes": _memory_in_use()}))
     exit_event = {

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
 
-from nmtsmt.core.errors import InputError, MissingDependencyError, NmtsmtError
+from nmtsmt.core.errors import InputError, MissingDependencyError, NmtsmtError, ProgramError
 from nmtsmt.core.lines import set_user_encoding
 from nmtsmt.core.progress import listening
 from nmtsmt.pipeline.files import remove, unfinished_writes
@@ -41,8 +41,11 @@ def run_job(job: Job, send: Callable[[Event], None]) -> int:
         send({"kind": "progress", "description": description, "done": done, "total": total})
 
     try:
-        with Path(job.lock).open("a") as lock, listening(report):
-            fcntl.flock(lock, fcntl.LOCK_EX)  # An attempt of a killed run may still be dying.
+        with Path(job.lock).open("r+") as lock, listening(report):
+            fcntl.flock(lock, fcntl.LOCK_EX)  # An earlier attempt may still be dying.
+            # Through the same descriptor: on some file systems, closing another drops the lock.
+            if lock.read() != job.attempt:
+                raise ProgramError("a later attempt has taken over")
             resumed = _prepare_folders(job)
             _call(job)
             send({"kind": "files", "files": _seal(Path(job.out)), "resumed": resumed})

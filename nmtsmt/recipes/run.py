@@ -7,12 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.manifest import write_manifest
 from nmtsmt.core.output import atomic_directory, atomic_path
 from nmtsmt.metrics.report import check_language, signatures
+from nmtsmt.pipeline.cluster import ClusterExecutor, at_address
+from nmtsmt.pipeline.executor import Executor
 from nmtsmt.pipeline.lock import work_lock
 from nmtsmt.pipeline.runner import Run, plan_steps, run_steps
+from nmtsmt.pipeline.slurm import on_slurm
 from nmtsmt.pipeline.step import Step
 from nmtsmt.recipes.common import BaseRecipe
 from nmtsmt.recipes.files import link_files, same_files
@@ -27,17 +31,35 @@ Overrides = Sequence[str] | Mapping[str, Any]
 
 
 def run(
-    recipe: StrPath, work: StrPath, settings: Overrides = (), *, threads: int | None = None
+    recipe: StrPath,
+    work: StrPath,
+    settings: Overrides = (),
+    *,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    slurm: int | None = None,
 ) -> dict[str, Any]:
     """Run a recipe, by path or shipped name, and return the content of ``results.json``.
 
-    ``settings`` maps dotted keys to values, or lists ``KEY=VALUE`` strings.
+    ``settings`` maps dotted keys to values, or lists ``KEY=VALUE`` strings. The steps run on this
+    machine, on the workers of the Dask ``scheduler`` at an address, or in ``slurm`` Slurm jobs.
     """
+    executor = _cluster(Path(work), threads, scheduler, slurm)
     loaded = _load(recipe, settings)
     steps = plan(loaded)
     with work_lock(work):
-        finished = run_steps(steps.targets, work, threads)
+        finished = run_steps(steps.targets, work, threads, executor=executor)
         return _publish(loaded, steps, finished, Path(work))
+
+
+def _cluster(
+    work: Path, threads: int | None, scheduler: str | None, slurm: int | None
+) -> Executor | None:
+    if scheduler and slurm:
+        raise InputError("--scheduler and --slurm exclude each other", remedy="Give one of them.")
+    if slurm:
+        return ClusterExecutor(on_slurm(slurm, work), work, threads)
+    return ClusterExecutor(at_address(scheduler), work, threads) if scheduler else None
 
 
 def dry_run(recipe: StrPath, work: StrPath, settings: Overrides = ()) -> list[tuple[Step, bool]]:

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmtsmt.pipeline.resources import Resources, next_step
+from nmtsmt.pipeline.resources import Resources, next_step, suits
 from nmtsmt.pipeline.step import Step
 
 MACHINE = Resources(threads=4, memory_gib=8, gpus=("0", "1"))
@@ -32,6 +32,19 @@ def test_small_steps_fill_gaps_unless_they_would_hold_up_a_more_urgent_one():
     share = Resources(1, 1)
     assert next_step([small, wide], {step(priority=2): share}, MACHINE) == (small, share)
     assert next_step([small, wide], {step(priority=0): share}, MACHINE) is None
+
+
+def test_a_step_waits_for_a_machine_that_has_what_it_needs():
+    small, large = Resources(64, 4), Resources(2, 100)
+    machines = [small, large, MACHINE]
+
+    def suited(**needs):
+        return [machine for machine in machines if suits(machine, step(**needs), machines)]
+
+    assert suited(threads=8) == machines
+    assert suited(memory_gib=6) == [large, MACHINE]
+    assert suited(memory_gib=500) == [large]
+    assert suited(gpus=4, memory_gib=50) == [MACHINE]
 
 
 def test_this_machine(monkeypatch):

@@ -101,3 +101,14 @@ def hang_once(out, pids):
         temporary.touch()
         write_lines(pids, map(str, [os.getppid(), os.getpid(), *(child.pid for child in children)]))
         ctypes.PyDLL(None).sleep(60)  # Keeps the interpreter lock.
+
+
+def write_until_told(out, folder):
+    """Keep appending this process's id to a file, until ``folder`` holds a file called stop."""
+    with (out / "writers").open("a", buffering=1) as writers:
+        while True:
+            print(os.getpid(), file=writers)
+            Path(folder, str(os.getpid())).touch()
+            if Path(folder, "stop").exists():
+                return
+            time.sleep(0.02)

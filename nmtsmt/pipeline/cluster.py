@@ -1,0 +1,168 @@
+"""Runs jobs on the workers of a Dask scheduler, which share the work folder with this process."""
+
+import json
+import logging
+import os
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from time import monotonic, sleep
+from typing import Any
+
+from nmtsmt.core.errors import InputError, MissingDependencyError, ProgramError, require
+from nmtsmt.pipeline import remote
+from nmtsmt.pipeline.executor import MachineLost, Outcome, Terminated
+from nmtsmt.pipeline.job import Event, Job
+from nmtsmt.pipeline.resources import GIB, Resources
+
+_log = logging.getLogger(__name__)
+
+_SECONDS_TO_STOP = 3
+_SECONDS_UNTIL_NOTICE = 10
+
+Connect = Callable[[ExitStack], Any]
+"""Gives a Dask client, and leaves on the stack whatever must be closed after the run."""
+
+
+def at_address(address: str) -> Connect:
+    """For a scheduler that is running already."""
+
+    def connect(stack: ExitStack) -> Any:
+        distributed = require("distributed", extra="cluster", purpose="--scheduler")
+        try:
+            return stack.enter_context(distributed.Client(address, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"no Dask scheduler answers at {address} ({error})",
+                remedy="Give the address that `dask scheduler` printed, like tcp://HOST:8786.",
+            ) from None
+
+    return connect
+
+
+@dataclass
+class _Running:
+    job: Job
+    machine: str
+    listener: Callable[[Event], None]
+    outcome: Future[Outcome] = field(default_factory=Future)
+    task: Any = None
+
+
+class ClusterExecutor:
+    """Each worker is a machine. It connects only once a step has to run."""
+
+    def __init__(self, connect: Connect, work: Path, threads: int | None = None) -> None:
+        self._connect = connect
+        self._work = work.absolute()
+        self._threads = threads
+        self._stack = ExitStack()
+        self._client: Any = None
+        self._topic = f"nmtsmt-{os.urandom(8).hex()}"
+        self._probes: dict[str, Any] = {}
+        self._machines: dict[str, Resources] = {}
+        self._running: dict[str, _Running] = {}
+        self._notice_at = float("inf")
+
+    def machines(self) -> Mapping[str, Resources]:
+        if self._client is None:
+            self._client = self._connect(self._stack)
+            self._client.subscribe_topic(self._topic, self._hear)
+            self._notice_at = monotonic() + _SECONDS_UNTIL_NOTICE
+        with self._scheduler_needed():
+            workers = self._client.sync(self._client.scheduler.identity, n_workers=-1)["workers"]
+            self._collect(workers)
+            self._probes = {name: self._probes.get(name) or self._probe(name) for name in workers}
+            self._machines = {
+                name: self._machines.get(name) or self._resources(name, workers[name])
+                for name, probe in self._probes.items()
+                if probe.status in ("finished", "error")
+            }
+        if workers:
+            self._notice_at = monotonic() + _SECONDS_UNTIL_NOTICE
+        elif monotonic() > self._notice_at:
+            self._notice_at = float("inf")
+            _log.info("Waiting for a worker to join %s", self._client.scheduler.address)
+        return self._machines
+
+    def submit(self, job: Job, machine: str, listener: Callable[[Event], None]) -> Future[Outcome]:
+        running = self._running[job.attempt] = _Running(job, machine, listener)
+        with self._scheduler_needed():
+            running.task = self._call(machine, remote.run, json.dumps(asdict(job)), self._topic)
+        return running.outcome
+
+    def shutdown(self) -> None:
+        with self._stack:
+            for running in self._running.values():
+                running.job.revoke()
+            tasks = [running.task for running in self._running.values() if running.task]
+            deadline = monotonic() + _SECONDS_TO_STOP
+            while not all(task.done() for task in tasks) and monotonic() < deadline:
+                sleep(0.05)
+
+    def _call(self, machine: str, function: Callable[..., object], *arguments: object) -> Any:
+        return self._client.submit(function, *arguments, workers=[machine], pure=False)
+
+    def _probe(self, machine: str) -> Any:
+        return self._call(machine, remote.describe, str(self._work))
+
+    def _resources(self, machine: str, worker: Mapping[str, Any]) -> Resources:
+        facts = self._probes[machine].result()
+        if facts["version"] != remote.version():
+            raise MissingDependencyError(
+                f"the worker {machine} has nmtsmt {facts['version']}, and this process has "
+                f"{remote.version()}. Start the workers from the same environment."
+            )
+        if not facts["sees_work"]:
+            raise InputError(
+                f"the worker {machine} cannot see this folder",
+                path=self._work,
+                remedy="Work on storage that every worker has under the same path.",
+            )
+        memory = min(facts["memory_gib"], (worker["memory_limit"] or float("inf")) / GIB)
+        threads = min(worker["nthreads"], self._threads or worker["nthreads"])
+        return Resources(threads, memory, tuple(facts["gpus"]))
+
+    def _collect(self, workers: Mapping[str, Any]) -> None:
+        """Give each job that has ended, or has lost its worker, its outcome."""
+        for running in list(self._running.values()):
+            lost = MachineLost(f"its worker {running.machine} was lost")
+            if running.machine not in workers or running.task.status in ("lost", "cancelled"):
+                running.task.cancel()
+                running.outcome.set_exception(lost)
+            elif running.task.done():
+                try:
+                    running.outcome.set_result(Outcome(**running.task.result(_SECONDS_TO_STOP)))
+                except Terminated:  # A batch system ends a job's processes in any order.
+                    running.outcome.set_exception(lost)
+                except TimeoutError:  # The worker may have died since; the next look will tell.
+                    continue
+                except Exception as error:
+                    running.outcome.set_exception(lost if _killed_worker(error) else error)
+            else:
+                continue
+            del self._running[running.job.attempt]
+
+    def _hear(self, stamped: tuple[float, dict[str, Any]]) -> None:
+        _, message = stamped
+        with suppress(KeyError):  # News of an attempt that was given up.
+            self._running[message["attempt"]].listener(message["event"])
+
+    @contextmanager
+    def _scheduler_needed(self) -> Iterator[None]:
+        gone = ProgramError("the Dask scheduler was lost. Start it, then run again to resume.")
+        if self._client.status != "running":
+            raise gone
+        try:
+            yield
+        except (OSError, AttributeError):
+            # The client drops its connection's attribute, from a thread of its own.
+            raise gone from None
+
+
+def _killed_worker(error: Exception) -> bool:
+    from distributed import KilledWorker
+
+    return isinstance(error, KilledWorker)
