@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nmtsmt.analysis.evaluation import evaluate
     from nmtsmt.core.errors import InputError, NmtsmtError
     from nmtsmt.core.lines import read_lines
     from nmtsmt.core.nbest import NBest
@@ -45,6 +46,7 @@ __all__ = [
     "Utility",
     "Weights",
     "beam_search",
+    "evaluate",
     "fit_combiner",
     "merge",
     "read_lines",
@@ -61,6 +63,7 @@ __all__ = [
 
 # Each name is imported on first use, so that no command waits for a library it does not need.
 _NAMES_BY_MODULE = {
+    "analysis.evaluation": ("evaluate",),
     "core.errors": ("InputError", "NmtsmtError"),
     "core.lines": ("read_lines",),
     "core.nbest": ("NBest",),

@@ -1,15 +1,13 @@
 """``nmtsmt combine``: learn to make one better translation from several systems' outputs."""
 
 import json
-import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.options import Encoding, Seed, Threads
-from nmtsmt.core.errors import InputError
+from nmtsmt.cli.options import Encoding, Seed, Threads, target_language
 
 app = typer.Typer(
     name="combine", help="Make one better translation from several outputs.", no_args_is_help=True
@@ -51,7 +49,7 @@ def fit(
     from nmtsmt.selection.combine.inputs import segments_from_files
     from nmtsmt.selection.combine.model import MODEL_FILE
 
-    target = _target_language(lang)
+    target = target_language(lang)
     files = dict(sorted(name_systems(systems).items()))
     segments = segments_from_files(files, source, ref, name_systems(scores or ()))
     with atomic_directory(out, marker=MODEL_FILE) as folder:
@@ -92,16 +90,3 @@ def apply(
         for segment, result in combiner.combine(segments, threads)
     ]
     write_lines("-", lines)
-
-
-def _target_language(pair: str) -> str:
-    """The second language of ``en-ja``, ``en-zh_CN`` or ``en-US-pt-BR``."""
-    language = r"([a-z]{2,3})(?:_\w+|-[A-Z]\w+|-\d{3})*"
-    match = re.fullmatch(f"{language}-{language}", pair) or re.fullmatch(
-        f"{language}-{language}", pair, re.IGNORECASE
-    )
-    if not match:
-        raise InputError(
-            f"{pair!r} is not a pair of languages", remedy="Write it as SRC-TGT, such as en-ja."
-        )
-    return match[2].lower()

@@ -22,25 +22,29 @@ def corpus_scores(
     if not hypotheses:
         raise InputError("there is nothing to score", remedy="Give at least one segment.")
     warn_if_unspaced(references[0], tokenizer_for(target_language))
-    metrics = _sacrebleu_metrics(target_language)
+    metrics = _sacrebleu_metrics(tokenizer_for(target_language))
     return {
         name: metric.corpus_score(hypotheses, references).score for name, metric in metrics.items()
     }
 
 
-def signatures(target_language: str, reference_count: int = 1) -> dict[str, str]:
+def signatures(
+    target_language: str, reference_count: int = 1, tokenize: str | None = None
+) -> dict[str, str]:
     """sacreBLEU's record of the settings and version behind ``corpus_scores``."""
     # sacreBLEU counts the references when it is given them.
-    metrics = _sacrebleu_metrics(target_language, [[""]] * reference_count)
+    metrics = _sacrebleu_metrics(
+        tokenize or tokenizer_for(target_language), [[""]] * reference_count
+    )
     return {name: str(metric.get_signature()) for name, metric in metrics.items()}
 
 
-def _sacrebleu_metrics(language: str, references: References | None = None) -> dict[str, Any]:
+def _sacrebleu_metrics(tokenize: str, references: References | None = None) -> dict[str, Any]:
     from sacrebleu.metrics.bleu import BLEU
     from sacrebleu.metrics.chrf import CHRF
 
-    check_language(language)
+    load_tokenizer(tokenize)  # For its message, if something is missing.
     return {
-        "bleu": BLEU(tokenize=tokenizer_for(language), references=references),
+        "bleu": BLEU(tokenize=tokenize, references=references),
         "chrf": CHRF(references=references),
     }

@@ -1,8 +1,11 @@
 """The kinds of recipe. Each is a module of this package with a ``Recipe`` and a ``plan``."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from importlib import import_module
+from typing import Any
 
+from nmtsmt.analysis.figures import Figure
 from nmtsmt.pipeline.step import Output
 from nmtsmt.recipes.common import BaseRecipe
 
@@ -20,6 +23,8 @@ class Plan:
     """Further files or folders for the user, by their place in the work folder."""
     details: dict[str, Output] = field(default_factory=dict)
     """JSON files, each of which becomes an entry of ``results.json``."""
+    figures: Callable[[dict[str, Any]], Iterable[Figure]] | None = None
+    """Turns the content of ``results.json`` into this kind's own tables and plots in the report."""
 
     @property
     def targets(self) -> list[Output]:

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from nmtsmt.cli.combine import _target_language
+from nmtsmt.cli.options import target_language
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines
 from nmtsmt.core.systems import name_systems
@@ -188,7 +188,7 @@ def test_logistic_regression_finds_known_weights():
 
 @pytest.mark.parametrize("pair", ["en-pt", "EN-PT", "en-pt_BR", "en-pt-BR", "en-US-pt-BR"])
 def test_language_pairs(pair):
-    assert _target_language(pair) == "pt"
+    assert target_language(pair) == "pt"
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,18 @@ class CometUtility(Utility):
         return _scores(self._estimator(*parts))
 
     @torch.inference_mode()
+    def paired(
+        self,
+        hypotheses: Sequence[str],
+        references: Sequence[str],
+        sources: Sequence[str],
+        lines: Sequence[int],
+    ) -> np.ndarray:
+        """Each hypothesis against its own reference and source, which are on ``lines``."""
+        vectors = self._encoder.encode([*hypotheses, *references, *sources], [*lines] * 3)
+        return _scores(self._estimator.paired(*vectors.chunk(3)))
+
+    @torch.inference_mode()
     def expected(self, batch: Batch) -> np.ndarray:
         votes, settings = batch.votes, self.settings
         clusters = 1 if settings.aggregate else settings.centroids

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import brentq
 from typer.testing import CliRunner
 
+from nmtsmt import evaluate
 from nmtsmt.cli.mbr import app
 from nmtsmt.core.errors import InputError
 from nmtsmt.selection.mbr.comet import CometUtility
@@ -173,6 +174,18 @@ def test_centroids_vote_by_cluster_size(plain, include_self):
 def test_lists_no_longer_than_the_centroids_stay_exact(plain):
     [found] = Mbr(plain.save(), centroids=8).scores([TEXTS], [SOURCE])
     assert_allclose(found, plain.matrix(TEXTS).mean(1), atol=1e-3)
+
+
+def test_evaluate_gives_the_mean_over_segments_and_references(plain, monkeypatch):
+    monkeypatch.setattr("nmtsmt.analysis.comet._TEXTS_AT_ONCE", 8)
+    plain.save()
+    systems, references = {"a": TEXTS[:3], "b": TEXTS[3:]}, [TEXTS[1:4], TEXTS[2:5]]
+    options = {"sources": [SOURCE] * 3, "metrics": [], "comet": plain.folder, "threads": 1}
+    result = evaluate(systems, references, "en", **options).systems
+    matrix = plain.matrix(TEXTS)
+    for name, first in {"a": 0, "b": 3}.items():
+        expected = np.mean([matrix[first + n, n + 1 : n + 3] for n in range(3)])
+        assert_allclose(result[name]["comet"], expected, atol=1e-3)
 
 
 def test_the_command_mixes_comet_and_chrf(plain, tmp_path):

@@ -1,0 +1,1 @@
+"""Evaluation, significance, ablation and the report."""
