@@ -27,6 +27,10 @@ class Batch:
     targets: Tensor
     target_mask: Tensor
 
+    def to(self, device: torch.device) -> "Batch":
+        """The same on another device."""
+        return Batch(*(tensor.to(device) for tensor in vars(self).values()))
+
 
 class Corpus:
     """Sentence pairs in the order in which the model reads them, each side with its end symbol."""

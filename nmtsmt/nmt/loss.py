@@ -38,17 +38,16 @@ def log_probabilities(network: Transformer, states: Tensor, rows: Tensor, tokens
 
 
 def backpropagate(
-    network: Transformer, batch: Batch, smoothing: float, scale: float, bfloat16: bool = False
+    network: Transformer, batch: Batch, smoothing: float, scale: float, kind: torch.dtype
 ) -> Tensor:
     """Add the gradient of ``scale`` times the summed, label-smoothed loss to the weights'.
 
-    Returns the summed cross-entropy without smoothing.
+    Products are in the number format ``kind``. Returns the summed cross-entropy without smoothing.
     """
     matrix, bias = network.output_layer
-    with torch.autocast(network.device.type, torch.bfloat16, enabled=bfloat16):
+    with torch.autocast(network.device.type, kind, enabled=kind != torch.float32):
         states, tokens = target_states(network, batch)
     with torch.no_grad():
-        kind = torch.bfloat16 if bfloat16 else torch.float32
         projection, size = matrix.to(kind), chunk_rows(matrix)
         matrix_gradient, bias_gradient = torch.zeros_like(matrix), torch.zeros_like(bias)
         state_gradients, loss = [], matrix.new_zeros(())

@@ -8,26 +8,38 @@ from contextlib import contextmanager
 import torch
 
 from nmtsmt.core.errors import MissingDependencyError
-from nmtsmt.nmt.settings import Device
+from nmtsmt.nmt.settings import Device, Precision
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
-def choose_device(name: Device) -> torch.device:
-    """The device that a setting means on this machine."""
+def choose_device(name: Device, replicas: int = 1) -> torch.device:
+    """The device that a setting means on this machine. Each replica needs a GPU of its own."""
     if name == "cuda" and not torch.cuda.is_available():
         raise MissingDependencyError(
             "The device is set to cuda, but torch finds no GPU. "
             "Install a CUDA build of torch, or set the device to cpu or auto."
         )
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    if name == "cpu" or not torch.cuda.is_available():
+        return torch.device("cpu")
+    if (found := torch.cuda.device_count()) < replicas:
+        raise MissingDependencyError(
+            f"{replicas} replicas need as many GPUs, and torch finds {found}. "
+            "Lower nmt.training.replicas; the updates stay the same."
+        )
+    return torch.device("cuda")
 
 
-def has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware multiplies bfloat16 itself; emulating it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu._is_avx512_bf16_supported())
+def choose_precision(name: Precision, device: torch.device) -> torch.dtype:
+    """The format of training's products. Emulating a short one is slower than float32."""
+    if name != "auto":
+        return getattr(torch, name)
+    if device.type != "cuda":
+        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    if torch.cuda.is_bf16_supported(including_emulation=False):
+        return torch.bfloat16
+    has_tensor_cores = torch.cuda.get_device_capability(device) >= (7, 0)
+    return torch.float16 if has_tensor_cores else torch.float32
 
 
 @contextmanager

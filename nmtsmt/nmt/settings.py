@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Device = Literal["auto", "cpu", "cuda"]
+Precision = Literal["auto", "float32", "bfloat16", "float16"]
 
 
 class ModelSettings(BaseModel):
@@ -122,14 +123,25 @@ class TrainingSettings(BaseModel):
     checkpoint_every: int = Field(default=5000, ge=1, description="Updates between checkpoints.")
 
     device: Device = Field(default="auto", description="Where to train; auto prefers CUDA.")
-    precision: Literal["auto", "float32"] = Field(
-        default="auto", description="auto multiplies in bfloat16 where the hardware has it."
+    replicas: int = Field(
+        default=1,
+        ge=1,
+        description="GPUs, or processes on the CPU, that share the batches of each update.",
+    )
+    precision: Precision = Field(
+        default="auto",
+        description="Of products in training. auto: bfloat16 or float16 if the hardware has it.",
     )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not all(0 <= beta < 1 for beta in self.adam_betas):
             raise ValueError("adam_betas must be at least 0 and below 1")
+        if self.accumulate % self.replicas:
+            raise ValueError(
+                f"{self.replicas} replicas cannot share an update's {self.accumulate} batches: "
+                "make accumulate a multiple of replicas"
+            )
         if not (self.max_epochs or self.max_updates or self.max_minutes):
             limits = "max_epochs, max_updates or max_minutes"
             if self.schedule == "linear":

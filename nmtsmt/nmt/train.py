@@ -5,6 +5,7 @@ import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -32,8 +33,10 @@ logger = logging.getLogger(__name__)
 
 CHECKPOINT_FILE = "checkpoint.pt"
 _IDS_FILE = "train.ids"
-_CHECKPOINT_VERSION = 2
+_CHECKPOINT_VERSION = 3
 _UPDATES_PER_POINT = 100
+_HARDWARE = {"device", "replicas", "precision"}
+"""Settings that a resumed run may change."""
 
 
 @dataclass
@@ -81,7 +84,7 @@ def train_nmt(
     ``target.yml``.
     """
     model, training, out = model or ModelSettings(), training or TrainingSettings(), Path(out_dir)
-    device = choose_device(training.device)
+    device = choose_device(training.device, training.replicas)
     if isinstance(vocabulary, tuple):
         if model.tying in ("source", "all"):
             raise InputError(f"tying: {model.tying} needs one vocabulary for both languages")
@@ -108,13 +111,17 @@ def train_nmt(
         )
         with (out / _IDS_FILE).open("rb") as stream:
             data = hashlib.file_digest(stream, "sha256").hexdigest()
-        identity = [_CHECKPOINT_VERSION, description, size, data, dev_set.digest(), device.type]
+        learning = description | {"settings": training.model_dump(mode="json", exclude=_HARDWARE)}
+        identity = [_CHECKPOINT_VERSION, learning, size, data, dev_set.digest()]
+        threads = max(1, threads // training.replicas)
         with computing(threads), torch.random.fork_rng([device] if device.type == "cuda" else []):
-            torch.manual_seed(seed)
-            learner = Learner(architecture, training, device)
+            learner = Learner(architecture, training, device, seed)
             validated = NmtModel(learner.smoothed, source, target)
             run = _Run(learner, training, out / CHECKPOINT_FILE, identity)
-            run.train(corpus, seed, lambda: dev_set.measure(validated, training.validation_beam))
+            with learner.replicated(threads):
+                run.train(
+                    corpus, seed, partial(dev_set.measure, validated, training.validation_beam)
+                )
     finally:
         (out / _IDS_FILE).unlink(missing_ok=True)
     place = run.place
@@ -150,13 +157,13 @@ class _Run:
             self._resume()
 
     def train(self, corpus: Corpus, seed: int, measure: Callable[[], dict[str, float]]) -> None:
-        settings, place, device = self._settings, self.place, self._learner.smoothed.device
+        settings, place = self._settings, self.place
         limited = settings.max_epochs or settings.max_updates or settings.max_minutes
         shown = int(1000 * place.finished(settings)) if limited else place.update
         progress = Progress("Training", 1000 if limited else None, shown)
         start = monotonic() - place.seconds
         for group, epochs in self._groups(corpus, seed):
-            batches = [corpus.batch(pairs, device) for pairs in group]
+            batches = [corpus.batch(pairs, torch.device("cpu")) for pairs in group]
             place.update += 1
             rate = learning_rate(settings, place.update, place.finished(settings))
             loss, tokens = self._learner.learn(batches, rate, place.update)

@@ -38,16 +38,16 @@ def plan_nmt(recipe: Recipe, corpus: Corpus, reverse_smt: Output) -> dict[str, O
 
 def check_nmt_engine(recipe: Recipe) -> None:
     """Stop now if the engine or its device is missing."""
-    device = recipe.nmt.training.device
+    device, replicas = recipe.nmt.training.device, recipe.nmt.training.replicas
     if recipe.nmt.engine == "marian":
         from nmtsmt.nmt.marian.program import find_marian, uses_gpu
 
         find_marian()
-        uses_gpu(device)
-    elif device == "cuda":
+        uses_gpu(device, replicas)
+    elif device == "cuda" or replicas > 1:
         from nmtsmt.nmt.runtime import choose_device
 
-        choose_device(device)
+        choose_device(device, replicas)
 
 
 def generator_spec(recipe: Recipe) -> type[NmtSpec]:
@@ -79,14 +79,15 @@ def _plan_training(
     if recipe.nmt.engine != "torch":
         settings["engine"] = recipe.nmt.engine
     inputs: dict[str, Inputs] = {"pairs": pairs, "dev": dev, "subwords": subwords, "text": text}
+    replicas = recipe.nmt.training.replicas
     step = Step(
         f"nmt.{name}",
         train_model,
         inputs,
         settings,
-        threads=threads,
-        memory_gib=2,
-        gpus=gpus_for(recipe),
+        threads=max(threads, replicas),
+        memory_gib=2 * replicas,
+        gpus=gpus_for(recipe) * replicas,
         priority=_PRIORITY,
     )
     return step / "."

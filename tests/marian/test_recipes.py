@@ -30,6 +30,7 @@ def test_the_shipped_recipes_suit_marian(name):
         "training.weight_decay=0.1",
         "training.max_minutes=2.5",
         "training.max_epochs=1.5",
+        "training.precision=bfloat16",
     ],
 )
 def test_what_marian_lacks_is_refused_on_reading(setting):

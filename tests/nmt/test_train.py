@@ -168,8 +168,11 @@ def test_schedules():
     assert rates == pytest.approx([3e-4, 3e-4, 1.5e-4, 0])
 
 
-@pytest.mark.parametrize(("tying", "bfloat16"), [("all", False), ("none", False), ("all", True)])
-def test_the_fused_loss_has_autograds_gradient(random_model, monkeypatch, tying, bfloat16):
+@pytest.mark.parametrize(
+    ("tying", "kind"),
+    [("all", "float32"), ("none", "float32"), ("all", "bfloat16"), ("all", "float16")],
+)
+def test_the_fused_loss_has_autograds_gradient(random_model, monkeypatch, tying, kind):
     monkeypatch.setattr("nmtsmt.nmt.loss.chunk_rows", lambda matrix: 3)
     network = random_model(tying=tying).network
     weights = [weight.requires_grad_() for weight in network.weights.values()]
@@ -180,8 +183,8 @@ def test_the_fused_loss_has_autograds_gradient(random_model, monkeypatch, tying,
     logits = states @ network.output_layer[0].T + network.output_layer[1]
     entropy = torch.nn.functional.cross_entropy
     expected = torch.autograd.grad(entropy(logits, tokens, label_smoothing=0.1), weights)
-    loss = backpropagate(network, batch, 0.1, 1 / 7, bfloat16)
-    tolerance = 0.03 if bfloat16 else 1e-5
+    loss = backpropagate(network, batch, 0.1, 1 / 7, getattr(torch, kind))
+    tolerance = 1e-5 if kind == "float32" else 0.03
     assert loss.item() / 7 == pytest.approx(entropy(logits, tokens).item(), abs=tolerance)
     for weight, gradient in zip(weights, expected, strict=True):
         torch.testing.assert_close(weight.grad, gradient, atol=tolerance, rtol=tolerance)

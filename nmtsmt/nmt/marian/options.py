@@ -33,6 +33,8 @@ def _unsupported(model: ModelSettings, training: TrainingSettings) -> Iterator[s
     for name, possible in only.items():
         if (value := getattr(training, name)) != possible:
             yield f"nmt.training.{name}={value} (only {'null' if possible is None else possible})"
+    if training.precision not in ("auto", "float32"):
+        yield f"nmt.training.precision={training.precision} (only float32)"
     if training.max_epochs and training.max_epochs % 1:
         yield f"nmt.training.max_epochs={training.max_epochs} (only whole numbers)"
 
@@ -73,9 +75,9 @@ def training_options(training: TrainingSettings, seed: int) -> Options:
         "cost-type": CROSS_ENTROPY,
         "sync-sgd": True,
         "max-length": training.max_length + 1,  # Marian counts the end symbol.
-        # It reads one update's words, and cuts them into as many batches as the delay says.
+        # It reads one update's words, and cuts them into the delay's batches for each device.
         "mini-batch-words": training.batch_tokens * training.accumulate,
-        "optimizer-delay": training.accumulate,
+        "optimizer-delay": training.accumulate // training.replicas,
         # Their product is the number of pairs that are sorted by length together.
         "mini-batch": 1000,
         "maxi-batch": 100,

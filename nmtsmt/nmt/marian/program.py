@@ -58,19 +58,26 @@ def find_marian() -> list[str]:
     )
 
 
-def uses_gpu(device: Device) -> bool:
+def uses_gpu(device: Device, replicas: int = 1) -> bool:
     """Whether Marian is to run on a GPU. Which build of torch is installed does not matter."""
-    found = device != "cpu" and bool(Resources.of_this_machine().gpus)
+    found = 0 if device == "cpu" else len(Resources.of_this_machine().gpus)
     if device == "cuda" and not found:
         raise MissingDependencyError(
             "The device is set to cuda, but there is no GPU. Set the device to cpu or auto."
         )
-    return found
+    if 0 < found < replicas:
+        raise MissingDependencyError(
+            f"{replicas} replicas need as many GPUs, and there are {found}. "
+            "Lower nmt.training.replicas; the updates stay the same."
+        )
+    return found > 0
 
 
-def device_options(gpu: bool, threads: int) -> Options:
-    """The first visible GPU, or so many processors."""
-    return {"data-threads": 1, **({"devices": 0} if gpu else {"cpu-threads": threads})}
+def device_options(gpu: bool, threads: int, replicas: int = 1) -> Options:
+    """The first visible GPUs, or so many processors; on those, each thread is a replica."""
+    if gpu:
+        return {"data-threads": 1, "devices": tuple(range(replicas))}
+    return {"data-threads": 1, "cpu-threads": max(threads, replicas)}
 
 
 def run_marian(

@@ -51,7 +51,7 @@ def train_marian(
     if refusal := settings.unsupported(model, training):
         raise InputError(refusal)
     find_marian()
-    gpu, work = uses_gpu(training.device), out / WORK_FOLDER
+    gpu, work = uses_gpu(training.device, training.replicas), out / WORK_FOLDER
     segmenter = Segmenter(Vocabulary.load(vocabulary), codes)
     segmenter.vocabulary.save(work / VOCABULARY_FILE)
     options = {
@@ -74,7 +74,8 @@ def train_marian(
             progress.advance(int(match[1]) - done)
             done = int(match[1])
 
-    last = run_marian("train", {**options, **device_options(gpu, threads)}, work, on_message=follow)
+    devices = device_options(gpu, threads, training.replicas)
+    last = run_marian("train", {**options, **devices}, work, on_message=follow)
     curves = _read_curves(work / _LOG)
     # While no validation has any BLEU, Marian's best by BLEU is merely the first.
     by_bleu = any(point.get("subword_bleu") for point in curves["validation"])
