@@ -201,6 +201,9 @@ class _Document:
         if error["type"] == "value_error":
             # These concern several keys together, so no single place is to blame.
             raise InputError(f"{name}: {reason}" if name else reason)
+        if error["input"] is None:
+            remedy = "Give it one, or leave the key out."
+            raise InputError(f"{name} has no value", path=origin, line=line, remedy=remedy)
         if error["type"] == "model_type":
             reason = f"It is a group of settings. {suggest(self._schema, (*key, ''))}"
         cause = f"{name} cannot be {error['input']!r}"
