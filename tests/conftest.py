@@ -1,3 +1,6 @@
+import contextvars
+import io
+import logging
 import subprocess
 import sys
 from pathlib import Path
@@ -48,5 +51,32 @@ def cli(tmp_path):
         result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
         assert "Traceback" not in result.stderr, result.stderr
         return result
+
+    return run
+
+
+@pytest.fixture
+def call(tmp_path, monkeypatch):
+    """As ``cli``, but inside this process, which is far quicker."""
+    from nmtsmt.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, stdin=""):
+        streams = [io.BytesIO(stdin.encode() if isinstance(stdin, str) else stdin)]
+        streams += io.BytesIO(), io.BytesIO()
+        logger = logging.getLogger("nmtsmt")
+        level = logger.level
+        with pytest.MonkeyPatch.context() as patch:
+            for name, stream in zip(("stdin", "stdout", "stderr"), streams, strict=True):
+                patch.setattr(sys, name, io.TextIOWrapper(stream, "utf-8", write_through=True))
+            patch.setattr(sys, "argv", ["nmtsmt", *map(str, arguments)])
+            patch.setattr(logger, "handlers", [])
+            patch.setattr(logger, "propagate", True)
+            with pytest.raises(SystemExit) as stop:
+                contextvars.copy_context().run(main)
+            output = [stream.getvalue().decode() for stream in streams[1:]]
+        logger.setLevel(level)
+        return subprocess.CompletedProcess(arguments, stop.value.code or 0, *output)
 
     return run

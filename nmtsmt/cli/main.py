@@ -42,7 +42,7 @@ class _Stderr(logging.Handler):
 def main() -> None:
     """Run the command line."""
     logger = logging.getLogger("nmtsmt")
-    logger.addHandler(_Stderr())
+    logger.handlers = [_Stderr()]
     logger.setLevel(logging.INFO)
     logger.propagate = False
     try:

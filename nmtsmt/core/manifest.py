@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_lines
+from nmtsmt.core.json_text import read_json
+from nmtsmt.core.lines import StrPath
 from nmtsmt.core.output import write_text
 
 
@@ -17,16 +18,7 @@ def write_manifest(path: StrPath, kind: str, version: int, content: dict[str, An
 def read_manifest(path: StrPath, kind: str, version: int) -> dict[str, Any]:
     """Read a manifest of this kind whose version is at most ``version``."""
     remedy = f"Give a file that nmtsmt wrote in the format {kind!r}."
-    try:
-        document = json.loads("\n".join(read_lines(path, "utf-8")))
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"not JSON ({error.msg})", path=path, line=error.lineno, remedy=remedy
-        ) from None
-    except (RecursionError, ValueError):
-        raise InputError(
-            "its nesting or one of its numbers is too large to read", path=path, remedy=remedy
-        ) from None
+    document = read_json(path, remedy=remedy)
     if not isinstance(document, dict) or document.get("format") != kind:
         raise InputError(f"its format is not {kind!r}", path=path, remedy=remedy)
     found = document.get("version")

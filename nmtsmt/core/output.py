@@ -66,6 +66,26 @@ def atomic_directory(path: StrPath, *, marker: str) -> Iterator[Path]:
         shutil.rmtree(temporary, ignore_errors=True)
 
 
+@contextmanager
+def staging_directory(path: StrPath) -> Iterator[Path]:
+    """Yield a temporary folder inside ``path``, for files that move up once they are all whole.
+
+    If ``path`` is new and still empty afterwards, it is removed again.
+    """
+    folder = Path(path)
+    if folder.exists() and not folder.is_dir():
+        raise InputError("is a file", path=path, remedy="Name a folder to write into.")
+    new = not folder.exists()
+    temporary = _sibling(folder / "files")
+    temporary.mkdir()
+    try:
+        yield temporary
+    finally:
+        shutil.rmtree(temporary, ignore_errors=True)
+        if new and not any(folder.iterdir()):
+            folder.rmdir()
+
+
 def _sibling(final: Path) -> Path:
     final.parent.mkdir(parents=True, exist_ok=True)
     return final.with_name(f".tmp-{secrets.token_hex(4)}-{final.name}")

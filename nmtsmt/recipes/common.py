@@ -36,11 +36,21 @@ class Data(Group):
     files: dict[str, dict[str, Path]] = Field(
         default={}, description="data.files.NAME.LANG is the path of one file, wherever it lies."
     )
+    corpus: Path | None = Field(
+        default=None,
+        description="A TMX, PO, TSV, CSV or JSONL file, or a folder of them, to split into sets.",
+    )
+    columns: Annotated[tuple[str, str] | None, Commas] = Field(
+        default=None, description="The headings, keys or numbers of source and target in those."
+    )
+    held_out: Count | None = Field(
+        default=None, description="Pairs drawn for dev and for test. Default: 5%, at most 2,000."
+    )
     tests: Annotated[tuple[SetName, ...], Commas] = Field(
         default=("test",), description="The sets to translate and score besides dev."
     )
     demo: bool = Field(
-        default=False, description="Use the demo's corpus when neither dir nor files is given."
+        default=False, description="Use the demo's corpus when no other text is given."
     )
 
 

@@ -1,20 +1,26 @@
 """Finding a recipe's text files, and checking them before any long work."""
 
+import logging
 from collections.abc import Collection
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import read_lines, unequal_lengths, user_encoding
+from nmtsmt.core.lines import read_lines, read_parallel, unequal_lengths, user_encoding
 from nmtsmt.core.output import write_lines
 from nmtsmt.core.progress import track
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.common import BaseRecipe
 from nmtsmt.recipes.demo_corpus import catalogue_versions, write_demo_corpus
+from nmtsmt.text.corpus.formats import corpus_files, format_of, is_corpus
+from nmtsmt.text.corpus.units import Layout
+
+logger = logging.getLogger(__name__)
 
 RawFiles = dict[tuple[str, str], Output]
 """Checked UTF-8 text, by set and language."""
 
 _SUFFIXES = ("", ".gz", ".xz")
+_DRAWN_SETS = ("dev", "test")
 
 
 def raw_files(
@@ -22,16 +28,37 @@ def raw_files(
 ) -> RawFiles:
     """The step that every other waits for, as the files that it gives of the named sets."""
     languages = (recipe.source, recipe.target)
-    wanted = [(name, lang) for name in (*required, *optional) for lang in languages]
-    if recipe.data.dir is None and not recipe.data.files:
+    names = [*required, *optional]
+    wanted = [(name, lang) for name in names for lang in languages]
+    if not (recipe.data.dir or recipe.data.files or recipe.data.corpus):
         step = _demo_step(recipe)
+        return {key: step / ".".join(key) for key in wanted}
+
+    _check_named_files(recipe, wanted)
+    paired = _paired_files(recipe, names)
+    absent = [name for name in names if name not in paired and not _has_text(recipe, name)]
+    drawn = [name for name in _DRAWN_SETS if name in absent and "train" in paired]
+    imported = [key for key in wanted if key[0] in (*paired, *drawn)]
+    found = {
+        key: path
+        for key in wanted
+        if key not in imported and (path := _find(recipe, *key, key[0] in required))
+    }
+    inputs = {"files": list(found.values())}
+    settings = {"names": [".".join(key) for key in found], "encoding": user_encoding()}
+    if paired:
+        importing = {
+            "languages": languages,
+            "columns": recipe.data.columns,
+            "sizes": dict.fromkeys(drawn, recipe.data.held_out),
+            "seed": recipe.seed,
+            # A file's suffix decides how it is read, so it belongs in the step's key.
+            "formats": [format_of(path) for paths in paired.values() for path in paths],
+        }
+        step = Step("data", import_checked, {**inputs, "paired": paired}, settings | importing)
     else:
-        _check_named_files(recipe, wanted)
-        found = {key: path for key in wanted if (path := _find(recipe, *key, key[0] in required))}
-        wanted = list(found)
-        settings = {"names": [".".join(key) for key in found], "encoding": user_encoding()}
-        step = Step("data", copy_checked, {"files": list(found.values())}, settings)
-    return {key: step / ".".join(key) for key in wanted}
+        step = Step("data", copy_checked, inputs, settings)
+    return {key: step / ".".join(key) for key in wanted if key in found or key in imported}
 
 
 def _demo_step(recipe: BaseRecipe) -> Step:
@@ -55,28 +82,67 @@ def _check_named_files(recipe: BaseRecipe, wanted: list[tuple[str, str]]) -> Non
                 )
 
 
+def _folder(recipe: BaseRecipe) -> Path | None:
+    """``data.dir``, unless it names a file of pairs, and so stands for ``data.corpus``."""
+    folder = recipe.data.dir and recipe.data.dir.expanduser()
+    if folder is None or (is_corpus(folder) and not recipe.data.corpus):
+        return None
+    if not folder.is_dir():
+        raise InputError("there is no such folder", path=folder, remedy="Correct data.dir.")
+    return folder
+
+
+def _paired_files(recipe: BaseRecipe, names: list[str]) -> dict[str, list[Path]]:
+    """The sets whose files hold both languages, as ``dev.tmx`` does."""
+    folder, paired = _folder(recipe), {}
+    for name in names:
+        if folder and name != "mono" and not _has_text(recipe, name):
+            files = [file for file in sorted(folder.iterdir()) if _is_set(file, name)]
+            paired |= {name: [_only(files, name, "Remove one.")]} if files else {}
+    if corpus := recipe.data.corpus or (None if folder else recipe.data.dir):
+        if "train" not in names:
+            raise InputError("the recipe has no use for parallel training text", path=corpus)
+        if _has_text(recipe, "train") or "train" in paired:
+            raise InputError(
+                "the recipe has both data.corpus and a set called train",
+                remedy="Keep one, or join them with nmtsmt corpus import.",
+            )
+        paired["train"] = corpus_files([corpus.expanduser()])
+    return paired
+
+
+def _is_set(file: Path, name: str) -> bool:
+    endings = (f"{name}{format_of(file)}{suffix}".lower() for suffix in _SUFFIXES)
+    return file.name.lower() in endings and is_corpus(file)
+
+
+def _has_text(recipe: BaseRecipe, name: str) -> bool:
+    return any(_find(recipe, name, language, False) for language in (recipe.source, recipe.target))
+
+
 def _find(recipe: BaseRecipe, name: str, language: str, required: bool) -> Path | None:
-    key, folder = f"data.files.{name}.{language}", recipe.data.dir
+    key = f"data.files.{name}.{language}"
     if path := recipe.data.files.get(name, {}).get(language):
         if not path.expanduser().is_file():
             raise InputError("there is no such file", path=path, remedy=f"Correct {key}.")
         return path.expanduser()
-    if folder and not folder.expanduser().is_dir():
-        raise InputError("there is no such folder", path=folder, remedy="Correct data.dir.")
-    candidates = [folder.expanduser() / f"{name}.{language}{s}" for s in _SUFFIXES if folder]
-    present = [path for path in candidates if path.is_file()]
-    if len(present) > 1:
-        raise InputError(
-            f"{' and '.join(map(str, present))} could each be {name}.{language}",
-            remedy=f"Remove one, or choose with --set {key}=FILE.",
-        )
-    if required and not present:
+    folder = _folder(recipe)
+    candidates = [folder / f"{name}.{language}{suffix}" for suffix in _SUFFIXES if folder]
+    if present := [path for path in candidates if path.is_file()]:
+        return _only(present, f"{name}.{language}", f"Remove one, or choose with --set {key}=FILE.")
+    if required:
         raise InputError(
             f"there is no {name}.{language}, plain, .gz or .xz",
             path=folder,
             remedy=f"Add it, or name it with --set {key}=FILE.",
         )
-    return present[0] if present else None
+    return None
+
+
+def _only(files: list[Path], role: str, remedy: str) -> Path:
+    if len(files) > 1:
+        raise InputError(f"{' and '.join(map(str, files))} could each be {role}", remedy=remedy)
+    return files[0]
 
 
 def copy_checked(out: Path, files: list[Path], names: list[str], encoding: str) -> None:
@@ -90,3 +156,36 @@ def copy_checked(out: Path, files: list[Path], names: list[str], encoding: str) 
         sides.setdefault(group, []).append((path, lines))
         if group != "mono" and lines != sides[group][0][1]:
             raise unequal_lengths(sides[group])
+
+
+def import_checked(
+    out: Path,
+    files: list[Path],
+    names: list[str],
+    encoding: str,
+    paired: dict[str, list[Path]],
+    formats: list[str],
+    languages: list[str],
+    columns: list[str] | None,
+    sizes: dict[str, int | None],
+    seed: int,
+) -> None:
+    """As ``copy_checked``, and import ``paired``. Its train shares no sentence with other sets."""
+    from nmtsmt.text.corpus.importing import convert_set, split_corpus
+
+    copy_checked(out, files, names, encoding)
+    layout = Layout((languages[0], languages[1]), (columns[0], columns[1]) if columns else None)
+    reports = {
+        name: convert_set(paths[0], name, out, layout)
+        for name, paths in paired.items()
+        if name != "train"
+    }
+    if "train" in paired:
+        given = {name.rpartition(".")[0] for name in names}.union(paired) - {"train", "mono"}
+        sides = ([out / f"{name}.{language}" for language in languages] for name in sorted(given))
+        held_out = ((s, t) for pair in sides for s, t in read_parallel(*pair, encoding="utf-8"))
+        reports["train"] = split_corpus(paired["train"], out, layout, sizes, seed, held_out)
+        if missing := sizes.keys() - reports["train"].sizes.keys():
+            raise InputError(f"there are too few pairs to draw {min(missing)} from")
+    for report in reports.values():
+        logger.log(logging.WARNING if report.tally.skipped.total() else logging.INFO, "%s", report)

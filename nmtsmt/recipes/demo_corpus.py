@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
-from nmtsmt.core.errors import MissingDependencyError, require
+import polib
+
+from nmtsmt.core.errors import MissingDependencyError
 from nmtsmt.core.output import write_lines
 
 _PACKAGES = ("Django", "plone.app.locales")
@@ -60,7 +62,6 @@ def _letters(text: str) -> str:
 
 def _messages(packages: list[str], locale: str) -> dict[tuple[str, ...], str]:
     """One locale's translations, keyed alike in every locale. The packages are never imported."""
-    polib = require("polib", extra="demo", purpose="The demo")
     messages: dict[tuple[str, ...], str] = {}
     for path, domain in _catalogues(packages, locale):
         for entry in polib.pofile(str(path)).translated_entries():

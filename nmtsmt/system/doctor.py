@@ -29,7 +29,7 @@ _KERNELS = (
     "tuning._optimizers",
 )
 _EXTRAS = {
-    "demo": ("The demo's corpus", ("Django", "plone.app.locales", "polib")),
+    "demo": ("The demo's corpus", ("Django", "plone.app.locales")),
     "hf": ("Hugging Face models and COMET", ("transformers", "sentencepiece")),
     "ja": ("Japanese BLEU", ("mecab-python3", "ipadic")),
     "kenlm": ("KenLM binary files", ("kenlm",)),

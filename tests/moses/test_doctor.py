@@ -32,11 +32,11 @@ def test_the_real_moses(moses):
 
 def test_missing_packages(monkeypatch):
     def version(package):
-        if package in ("sil-thot", "polib"):
+        if package in ("sil-thot", "Django"):
             raise PackageNotFoundError(package)
         return "1"
 
     monkeypatch.setattr(doctor, "version", version)
     status, text = report()
     assert status == 1 and "MISSING  Required packages: Needs sil-thot" in text
-    assert 'Needs polib. From the nmtsmt checkout: pip install ".[demo]"' in text
+    assert 'Needs Django. From the nmtsmt checkout: pip install ".[demo]"' in text

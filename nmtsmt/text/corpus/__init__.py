@@ -1,0 +1,1 @@
+"""Translation memories, catalogues and tables, read into train, dev and test sets."""

@@ -1,0 +1,129 @@
+"""gettext catalogues. A ``msgid`` is one side, unless both languages have a catalogue."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polib
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.languages import subtags
+from nmtsmt.core.lines import read_lines
+from nmtsmt.text.corpus.labels import by_language
+from nmtsmt.text.corpus.units import Layout, Pair, Unit
+
+logger = logging.getLogger(__name__)
+
+_Key = tuple[str | None, str]
+_FALSE_LINE_ENDS = re.compile("[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+_STRING_LINE = re.compile(r'(?:msg\w+(?:\[\d\])?\s+)?"(?:[^"\\]++|\\.)*+"')
+_MOST_PLURAL_FORMS = 4
+"""With more, as in Arabic, the first two forms are not the singular and a plural."""
+_REMEDY = "Correct it; msgfmt --check lists a catalogue's faults."
+
+
+class _Message(NamedTuple):
+    path: Path
+    line: int
+    key: _Key
+    text: str
+    fault: str | None
+
+
+def read_catalogues(paths: Sequence[Path], layout: Layout) -> Iterator[Unit]:
+    """The units of all catalogues together. Those of the two languages are held in memory."""
+    sides: tuple[list[_Message], list[_Message]] = [], []
+    for path in paths:
+        catalogue = _parse(path)
+        language = _language(catalogue, path, layout.languages)
+        messages = (message for entry in catalogue for message in _messages(entry, path))
+        if 0 in (found := by_language((language,), layout.languages)):
+            sides[found.index(0)].extend(messages)
+        else:
+            fault = "in the catalogue of another language"
+            yield from (Unit(path, message.line, fault=fault) for message in messages)
+    translated = [any(message.text for message in messages) for messages in sides]
+    if all(translated):
+        yield from _joined(*sides, layout.languages)
+        return
+    for side, messages in enumerate(sides):
+        if translated[side] and subtags(original := layout.languages[1 - side])[0] != "en":
+            logger.warning(
+                "each msgid is taken as %s text. If it is not, add the %s catalogues",
+                *[original] * 2,
+            )
+        for path, line, (_, msgid), text, fault in messages:
+            yield Unit(path, line, *((msgid, text) if side else (text, msgid)), fault)
+
+
+def _joined(sources: list[_Message], targets: list[_Message], languages: Pair) -> Iterator[Unit]:
+    """Pair two languages' translations of each message."""
+    texts = [
+        {message.key: message.text for message in reversed(messages) if not message.fault}
+        for messages in (sources, targets)
+    ]
+    # An English catalogue holds only what differs from its msgids.
+    english = [subtags(language)[0] == "en" for language in languages]
+    for path, line, key, text, fault in sources if english[1] else targets:
+        other = texts[english[1]].get(key, key[1] if any(english) else "")
+        yield Unit(path, line, *((text, other) if english[1] else (other, text)), fault)
+    if not any(english):
+        known = {message.key for message in targets}
+        yield from (
+            Unit(m.path, m.line, m.text, "", m.fault) for m in sources if m.key not in known
+        )
+
+
+def _parse(path: Path) -> Any:
+    lines = [_checked(line, path, number) for number, line in enumerate(read_lines(path), 1)]
+    # polib accepts a last entry that was cut short, but not when another follows.
+    text = "\n".join([*lines, 'msgid "end"', 'msgstr ""', ""])
+    try:
+        catalogue = polib.pofile(text, encoding="utf-8")
+    except OSError as error:
+        place = re.search(r"\(line (\d+)\)", str(error))
+        line = min(int(place[1]), len(lines)) if place else None
+        cause = "an entry is incomplete or out of order"
+        raise InputError(cause, path=path, line=line, remedy=_REMEDY) from None
+    catalogue.pop()
+    return catalogue
+
+
+def _checked(line: str, path: Path, number: int) -> str:
+    """polib would split at false line ends, crop an unclosed string and refuse some comments."""
+    line = _FALSE_LINE_ENDS.sub(" ", line).strip()
+    if line.startswith("#") and not line.startswith("#~ "):
+        return "#, fuzzy" if line.startswith("#,") and "fuzzy" in line else ""
+    if line and not _STRING_LINE.fullmatch(line.removeprefix("#~").lstrip()):
+        if line.startswith("#"):
+            return ""
+        cause = 'expected a PO keyword and its whole "string"'
+        raise InputError(cause, path=path, line=number, remedy=_REMEDY)
+    return line
+
+
+def _language(catalogue: Any, path: Path, languages: Pair) -> str:
+    """From the header; or else from ``LANG/LC_MESSAGES/`` or ``LANG.po``; or else the target."""
+    if declared := catalogue.metadata.get("Language"):
+        return declared
+    if path.parent.name == "LC_MESSAGES":
+        return path.absolute().parents[1].name
+    name = path.name.partition(".")[0]
+    return name if 0 in by_language((name,), languages) else languages[1]
+
+
+def _messages(entry: Any, path: Path) -> Iterator[_Message]:
+    forms = {entry.msgid: entry.msgstr_plural.get(0, entry.msgstr)}
+    if entry.msgid_plural and 1 in entry.msgstr_plural:
+        forms.setdefault(entry.msgid_plural, entry.msgstr_plural[1])
+    for msgid, text in forms.items():
+        faults = {
+            "obsolete": entry.obsolete,
+            "untranslated": not text.strip(),
+            "marked fuzzy": entry.fuzzy,
+            "with too many plural forms to match": len(entry.msgstr_plural) > _MOST_PLURAL_FORMS,
+        }
+        fault = next((fault for fault, holds in faults.items() if holds), None)
+        yield _Message(path, max(entry.linenum, 1), (entry.msgctxt, msgid), text, fault)
