@@ -152,14 +152,14 @@ class ClusterExecutor:
 
     @contextmanager
     def _scheduler_needed(self) -> Iterator[None]:
-        gone = ProgramError("the Dask scheduler was lost. Start it, then run again to resume.")
-        if self._client.status != "running":
-            raise gone
-        try:
+        # The client drops the attribute that holds its connection, from a thread of its own.
+        with suppress(OSError, AttributeError):
             yield
-        except (OSError, AttributeError):
-            # The client drops its connection's attribute, from a thread of its own.
-            raise gone from None
+            if self._client.status == "running":
+                return
+        # Closing the client would log the traceback of its attempt to reconnect.
+        logging.getLogger("distributed.client").disabled = True
+        raise ProgramError("the Dask scheduler was lost. Start it, then run again to resume.")
 
 
 def _killed_worker(error: Exception) -> bool:

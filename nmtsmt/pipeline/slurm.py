@@ -1,12 +1,12 @@
 """Starts Dask workers as Slurm jobs, for the length of one run."""
 
 import shutil
+import subprocess
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-from nmtsmt.core.errors import InputError, MissingDependencyError, ProgramError, require
+from nmtsmt.core.errors import InputError, MissingDependencyError, require
 from nmtsmt.pipeline.cluster import Connect
 
 
@@ -32,18 +32,25 @@ def on_slurm(jobs: int, work: Path) -> Connect:
             processes=1,
             # Without keys of its own, any user of the cluster could have the workers run code.
             security=True,
-            shared_temp_directory=stack.enter_context(TemporaryDirectory(prefix="keys-", dir=logs)),
+            shared_temp_directory=str(logs),
             log_directory=settings["log-directory"] or str(logs),
             scheduler_options={"dashboard_address": None, **settings["scheduler-options"]},
         )
         stack.enter_context(cluster)
-        try:
-            cluster.scale(jobs=jobs)
-            cluster.sync(cluster._correct_state)
-        except RuntimeError as error:
-            raise ProgramError(f"Slurm refused a job: {error}") from None
+        _check_accepted(cluster.job_script())
+        cluster.scale(jobs=jobs)
         # A job that reaches its time limit is replaced.
         cluster.adapt(minimum_jobs=jobs, maximum_jobs=jobs)
         return stack.enter_context(distributed.Client(cluster, set_as_default=False))
 
     return connect
+
+
+def _check_accepted(script: str) -> None:
+    """dask-jobqueue only logs a refusal, and the run would wait for ever."""
+    trial = subprocess.run(["sbatch", "--test-only"], input=script, capture_output=True, text=True)
+    if trial.returncode:
+        raise InputError(
+            f"Slurm refuses the job: {' '.join(trial.stderr.split())}",
+            remedy="Correct jobqueue.slurm in ~/.config/dask/jobqueue.yaml.",
+        )
