@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-EXTRAS ?= demo,dev,hf,ja
+EXTRAS ?= cluster,demo,dev,hf,ja
 NATIVE := $(shell find nmtsmt features tuning -name '*.cpp' -o -name '*.hpp')
 
 .PHONY: install demo test lint
@@ -17,7 +17,7 @@ demo: install
 	$(BIN)/nmtsmt run demo --work work/demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 lint: install
 	$(BIN)/ruff check .
