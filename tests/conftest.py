@@ -4,6 +4,7 @@ import logging
 import os
 import subprocess
 import sys
+from concurrent.futures import Future
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,45 @@ def compiled_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(folder))
         yield folder / "nmtsmt" / "compiled"
+
+
+class InlineExecutor:
+    """Runs each step in the test's own process, which spares its imports."""
+
+    def __init__(self, resources):
+        self._resources = resources
+
+    def machines(self):
+        return {"here": self._resources}
+
+    def submit(self, job, machine, listener):
+        from nmtsmt.core.lines import set_user_encoding, user_encoding
+        from nmtsmt.pipeline import worker
+        from nmtsmt.pipeline.executor import Outcome
+
+        encoding, resumed, future = user_encoding(), worker._prepare_folders(job), Future()
+        try:
+            worker._call(job)
+        finally:
+            set_user_encoding(encoding)
+        future.set_result(Outcome(worker._seal(Path(job.out)), 0, 0, 0, resumed))
+        return future
+
+    def shutdown(self):
+        pass
+
+
+@pytest.fixture(scope="session")
+def run_inline():
+    """As nmtsmt.run, with every step in this process and on one thread."""
+    import nmtsmt
+
+    def run(*arguments):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("nmtsmt.pipeline.runner.LocalExecutor", InlineExecutor)
+            return nmtsmt.run(*arguments, threads=1)
+
+    return run
 
 
 @pytest.fixture

@@ -7,6 +7,8 @@ import pytest
 from pydantic import BaseModel
 
 import nmtsmt
+from nmtsmt.nmt.huggingface.settings import FineTuningSettings
+from nmtsmt.recipes.brought import Outside, Pretrained
 from nmtsmt.recipes.schema import Recipe
 
 ROOT = Path(__file__).parents[1]
@@ -29,6 +31,15 @@ def keys(group, prefix=""):
 def test_the_recipe_reference_has_exactly_the_keys():
     reference = (ROOT / "docs/recipes.md").read_text().partition("## Keys")[2]
     assert set(re.findall(r"^\| `([\w.]+)` \|", reference, re.MULTILINE)) == set(keys(Recipe))
+
+
+@pytest.mark.parametrize(
+    ("page", "group"),
+    [("outside", Outside), ("pretrained", Pretrained), ("pretrained", FineTuningSettings)],
+)
+def test_the_keys_of_brought_systems_are_documented(page, group):
+    text = (ROOT / f"docs/{page}.md").read_text()
+    assert [key for key in keys(group) if f"| `{key}` |" not in text] == []
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """``nmtsmt translate`` and ``score``: using trained models."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.cli.nmt import Languages
 from nmtsmt.cli.options import Encoding, Part, Threads
+from nmtsmt.core.errors import InputError
 from nmtsmt.core.shard import Shard, shard_lines
 
 app = typer.Typer()
@@ -20,6 +22,14 @@ def translate(
         str | None,
         typer.Option(metavar="NAME", help="smt, nmt, combined... Default: the best on dev."),
     ] = None,
+    command: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=COMMAND", help="How to run an outside system of the model."),
+    ] = None,
+    outputs: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=FILE", help="Or that system's translations of the input."),
+    ] = None,
     shard: Part = None,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
@@ -27,19 +37,41 @@ def translate(
     """Translate raw text, from standard input to standard output."""
     from nmtsmt.core.output import write_lines
     from nmtsmt.core.progress import Progress
+    from nmtsmt.system.outside import check_length
     from nmtsmt.system.translator import Translator, in_blocks
 
-    translator = Translator(model, threads=threads)
-    with shard_lines("-", Shard.parse(shard)) as (lines, first_id, count, _):
-        if count is None:
+    commands, files = _named(command, "--command", "COMMAND"), _named(outputs, "--outputs", "FILE")
+    translator, part = Translator(model, threads=threads), Shard.parse(shard)
+    with shard_lines("-", part) as (lines, first_id, count, total), ExitStack() as stack:
+        if files and (total is None or "-" in files.values()):
+            raise InputError("--outputs needs files", remedy="Save the input and the outputs.")
+        if total is None:
+            translator.translate([], system, commands=commands)  # Refuses before anything is typed.
             for line in lines:
-                write_lines("-", translator.translate([line], system))
-        else:
-            progress = Progress("Translating", count)
-            translations = translator.translate(lines, system, first_id=first_id)
-            for block, _ in in_blocks(translations):
-                write_lines("-", block)
-                progress.advance(len(block))
+                write_lines("-", translator.translate([line], system, commands=commands))
+            return
+        saved = {}
+        for name, file in files.items():
+            saved[name], _, _, found = stack.enter_context(shard_lines(file, part))
+            check_length(name, found or 0, total, file)
+        translations = translator.translate(
+            lines, system, first_id=first_id, commands=commands, outputs=saved
+        )
+        progress = Progress("Translating", count)
+        for block, _ in in_blocks(translations):
+            write_lines("-", block)
+            progress.advance(len(block))
+
+
+def _named(arguments: list[str] | None, option: str, what: str) -> dict[str, str]:
+    named = {}
+    for argument in arguments or ():
+        name, _, value = argument.partition("=")
+        if not value or name in named:
+            cause = f"{option} names {name} twice" if value else f"{argument!r} is not NAME={what}"
+            raise InputError(cause, remedy=f"Give {option} NAME={what} once for each system.")
+        named[name] = value
+    return named
 
 
 @app.command(cls=FileListsCommand)

@@ -125,6 +125,17 @@ class NmtModel:
         return scores, counts
 
 
+def model_files(path: StrPath) -> tuple[dict[str, Path], dict[str, Any]]:
+    """For a copy that stands alone: the files by their new names, and its ``model.npz.yml``."""
+    file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
+    options = _marian_options(file)
+    sides = zip(("source", "target"), _vocabulary_paths(file, options), strict=True)
+    vocabularies = {side + vocabulary.suffix: vocabulary for side, vocabulary in sides}
+    codes = file.with_name(CODES_FILE)
+    files = {MODEL_FILE: file, **vocabularies, **({CODES_FILE: codes} if codes.exists() else {})}
+    return files, {"vocabs": list(vocabularies), "right-left": bool(options.get("right-left"))}
+
+
 def _marian_options(file: Path) -> dict[str, Any]:
     """The options that Marian writes beside a model; its .npz names no vocabulary or direction."""
     options: dict[str, Any] = {}

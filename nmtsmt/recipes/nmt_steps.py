@@ -28,7 +28,7 @@ def plan_nmt(recipe: Recipe, corpus: Corpus, reverse_smt: Output) -> dict[str, O
     pairs = [corpus.train, *_plan_back_translation(recipe, corpus, subwords, reverse_smt)]
     names = [f"l2r{i + 1}" for i in range(recipe.nmt.left_to_right)]
     names += [f"r2l{i + 1}" for i in range(recipe.nmt.right_to_left)]
-    threads = recipe.nmt.threads or max(available_cpus() // len(names), 1)
+    threads = recipe.nmt.threads or max(available_cpus() // max(len(names), 1), 1)
     dev = corpus.sets["dev"]
     return {
         name: _plan_training(name, recipe, pairs, dev, subwords, corpus.text, threads)

@@ -1,5 +1,6 @@
 """The keys of a ``wmt19`` recipe. The defaults are the settings of Marie et al. (2019)."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -8,17 +9,21 @@ from nmtsmt.features.settings import LexicalSettings
 from nmtsmt.nmt import settings as nmt
 from nmtsmt.nmt.engine import EngineName
 from nmtsmt.nmt.marian.options import unsupported
+from nmtsmt.recipes.brought import Outside, Pretrained
 from nmtsmt.recipes.common import BaseRecipe, Commas, Count, Group, Name, Smt, Text
 
 PAPER_FEATURES = ("L2R", "R2L", "LEX", "LM", "LEN")
 BUILTIN_FEATURES = (*PAPER_FEATURES, "SMT", "CONSENSUS")
+_OWN_NAMES = re.compile(
+    r"smt|nmt|combined|splice|source|reference|(l2r|r2l)\d*|lex|lm|len|consensus(_.*)?", re.I
+)
 
 
 class Nmt(Group):
     """The neural systems."""
 
     engine: EngineName = Field(default="torch", description="What trains and decodes.")
-    left_to_right: Count = Field(default=4, description="Models in the ensemble.")
+    left_to_right: int = Field(default=4, ge=0, description="Models in the ensemble.")
     right_to_left: int = Field(default=1, ge=0, description="Models that write backwards.")
     model: nmt.ModelSettings = nmt.ModelSettings()
     training: nmt.TrainingSettings = nmt.TrainingSettings()
@@ -75,6 +80,12 @@ class Recipe(BaseRecipe):
     text: Text = Text()
     smt: Smt = Smt()
     nmt: Nmt = Nmt()
+    pretrained: dict[Name, Pretrained] = Field(
+        default={}, description="[Models that were trained elsewhere](pretrained.md#in-a-recipe)."
+    )
+    outside: dict[Name, Outside] = Field(
+        default={}, description="[Commands, saved outputs and other runs' models](outside.md)."
+    )
     backtranslation: BackTranslation = BackTranslation()
     rerank: Rerank = Rerank()
 
@@ -82,4 +93,12 @@ class Recipe(BaseRecipe):
     def _check(self) -> Self:
         if other := set(self.text.truecasers) - {self.source, self.target}:
             raise ValueError(f"text.truecasers.{min(other)} is for neither source nor target.")
+        taken = {name.lower() for name in self.rerank.features}
+        for group, names in (("pretrained", self.pretrained), ("outside", self.outside)):
+            for name in names:
+                if name.lower() in taken or _OWN_NAMES.fullmatch(name):
+                    raise ValueError(
+                        f"{group}.{name} has the name of another system or feature. Rename it."
+                    )
+                taken.add(name.lower())
         return self

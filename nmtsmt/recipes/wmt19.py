@@ -1,13 +1,18 @@
 """The graph of the WMT19 system: SMT and NMT generate, features score, KB-MIRA weighs."""
 
 import logging
+from dataclasses import dataclass
+from typing import Any
 
 from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.errors import InputError
 from nmtsmt.features.registry import FEATURES
-from nmtsmt.pipeline.step import Output, Step
+from nmtsmt.pipeline.step import Inputs, Output, Step
 from nmtsmt.recipes.data import raw_files
 from nmtsmt.recipes.kinds import Plan
 from nmtsmt.recipes.nmt_steps import check_nmt_engine, generator_spec, gpus_for, plan_nmt
+from nmtsmt.recipes.outside_steps import plan_outside
+from nmtsmt.recipes.pretrained_steps import plan_pretrained
 from nmtsmt.recipes.schema import BUILTIN_FEATURES, Recipe
 from nmtsmt.recipes.smt_steps import plan_smt
 from nmtsmt.recipes.text_steps import Corpus, plan_corpus
@@ -16,7 +21,9 @@ from nmtsmt.system.description import (
     Description,
     FeatureSpec,
     GeneratorSpec,
+    OutsideSpec,
     SmtSpec,
+    reads_raw,
 )
 from nmtsmt.tuning import OPTIMIZERS
 
@@ -41,12 +48,24 @@ def plan(recipe: Recipe) -> Plan:
     neural = plan_nmt(recipe, corpus, smt.reverse)
     models = {f"nmt/{name}": folder for name, folder in neural.items()}
     models |= {"smt": smt.tuned, "lex": smt.lex}
+    pretrained, outside = plan_pretrained(recipe, raw), plan_outside(recipe, corpus)
+    models |= pretrained.models | outside.models
+    generators = _generators(recipe, list(neural))
     description = Description(
-        generators=_generators(recipe, list(neural)),
-        features=_features(recipe, list(neural)),
+        generators=(*generators, *pretrained.generators, *outside.generators),
+        features=(*pretrained.features, *_features(recipe, list(neural))),
         splices=recipe.rerank.splices,
     )
-    lists = {name: _plan_lists(name, recipe, corpus, description, models) for name in corpus.sets}
+    if not description.features:
+        raise InputError(
+            "rerank.features has only neural features, and the recipe has no models for them",
+            remedy="Add features such as LEX, LM and LEN.",
+        )
+    needs = pretrained.needs | outside.needs
+    makings = _Makings(recipe, corpus, description, models, outside.outputs, needs)
+    lists, originals = {}, {}
+    for name in corpus.sets:
+        lists[name], originals[name] = _plan_lists(name, makings)
     tuning = Step(
         "rerank.tune",
         f"{_STEPS}:tune_reranker",
@@ -55,6 +74,8 @@ def plan(recipe: Recipe) -> Plan:
             "optimizer": recipe.rerank.optimizer,
             "metric": recipe.rerank.metric,
             "seed": recipe.seed,
+            # No feature speaks for an outside system, so the tuner learns how far to trust each.
+            **({"indicators": True} if recipe.outside else {}),
         },
         memory_gib=2,
         priority=2,
@@ -69,6 +90,7 @@ def plan(recipe: Recipe) -> Plan:
                 "weights": weights,
                 "text": corpus.text,
                 "reference": corpus.raw_sets[name][1],
+                **originals[name],
             },
             {"systems": description.systems},
         )
@@ -85,6 +107,7 @@ def plan(recipe: Recipe) -> Plan:
     )
     copies = {f"nbest/{name}.nbest.gz": nbest for name, nbest in lists.items()}
     for name, (source, reference) in corpus.raw_sets.items():
+        copies |= {f"nbest/{name}.{key}.gz": file for key, file in originals[name].items()}
         copies |= {f"sets/source.{name}.txt": source, f"sets/reference.{name}.txt": reference}
     return Plan(model / ".", evaluations, copies)
 
@@ -112,6 +135,7 @@ def _generators(recipe: Recipe, neural: list[str]) -> tuple[GeneratorSpec, ...]:
                 normalize=recipe.nmt.normalize,
             )
             for name, models in groups.items()
+            if models
         ),
     )
 
@@ -145,30 +169,63 @@ def _features(recipe: Recipe, neural: list[str]) -> tuple[FeatureSpec, ...]:
     )
 
 
-def _plan_lists(
-    name: str, recipe: Recipe, corpus: Corpus, description: Description, models: dict[str, Output]
-) -> Output:
-    """One set's merged and scored list. Each generator and feature is a step of its own."""
-    source = corpus.sets[name][0]
+@dataclass(frozen=True)
+class _Makings:
+    """What each set's list is made from.
 
-    def step(action: str, spec: GeneratorSpec | FeatureSpec, **inputs: Output) -> Step:
+    ``outputs`` is by outside system and set. ``needs`` has, by a model's place in the folder, what
+    the steps that load it ask of the machine, if that is not the usual.
+    """
+
+    recipe: Recipe
+    corpus: Corpus
+    description: Description
+    models: dict[str, Output]
+    outputs: dict[tuple[str, str], Output]
+    needs: dict[str, dict[str, Any]]
+
+
+def _plan_lists(name: str, makings: _Makings) -> tuple[Output, dict[str, Output]]:
+    """One set's merged and scored list, and its ``originals`` if some rows came as raw text.
+
+    Each generator and feature is a step of its own.
+    """
+    corpus, description = makings.corpus, makings.description
+    tokens, raw_source = corpus.sets[name][0], corpus.raw_sets[name][0]
+
+    def step(action: str, spec: GeneratorSpec | FeatureSpec, **more: Output) -> Step:
+        label = f"{action}.{name}.{spec.name}"
+        if isinstance(spec, OutsideSpec):
+            supplied = {"source": raw_source, "outputs": makings.outputs[spec.name, name]}
+            return Step(label, f"{_STEPS}:list_outputs", supplied)
+        needs: dict[str, Any] = {
+            "threads": max(available_cpus() // 4, 1),
+            "gpus": gpus_for(makings.recipe) if spec.kind in ("nmt", "neural", "marian") else 0,
+        }
+        for path in spec.models:
+            needs |= makings.needs.get(path, {})
+        source = raw_source if reads_raw(spec) else tokens
         return Step(
-            f"{action}.{name}.{spec.name}",
+            label,
             f"{_STEPS}:{action}",
-            {"source": source, "models": [models[path] for path in spec.models], **inputs},
+            {"source": source, "models": [makings.models[path] for path in spec.models], **more},
             {"spec": spec},
-            threads=max(available_cpus() // 4, 1),
-            gpus=gpus_for(recipe) if spec.kind in ("nmt", "neural", "marian") else 0,
             # Dev goes first, so that tuning runs beside the other sets.
             priority=0.5 if name == "dev" else 0,
+            **needs,
         )
 
-    lists = [step("generate", spec) / "nbest" for spec in description.generators]
-    names = [spec.name for spec in description.generators]
-    settings = {"names": names, "splices": description.splices}
-    merged = Step(f"merge.{name}", f"{_STEPS}:merge_lists", {"lists": lists}, settings)
-    columns = [step("score", spec, nbest=merged / "nbest") / "." for spec in description.features]
-    joined = Step(
-        f"list.{name}", f"{_STEPS}:join_columns", {"nbest": merged / "nbest", "columns": columns}
-    )
-    return joined / "nbest.gz"
+    generators = description.generators
+    inputs: dict[str, Inputs] = {"lists": [step("generate", spec) / "nbest" for spec in generators]}
+    settings = {"names": [spec.name for spec in generators], "splices": description.splices}
+    if raw := [spec.name for spec in generators if reads_raw(spec)]:
+        inputs["text"], settings["raw"] = corpus.text, raw
+    merged = Step(f"merge.{name}", f"{_STEPS}:merge_lists", inputs, settings)
+    nbest, originals = merged / "nbest", {"originals": merged / "originals.gz"} if raw else {}
+    printing = {"text": corpus.text, **originals}
+    columns = [
+        step("score", spec, nbest=nbest, **(printing if reads_raw(spec) else {})) / "."
+        for spec in description.features
+    ]
+    joined = Step(f"list.{name}", f"{_STEPS}:join_columns", {"nbest": nbest, "columns": columns})
+    return joined / "nbest.gz", originals

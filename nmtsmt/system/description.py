@@ -60,13 +60,45 @@ class MarianSpec(NmtSpec):
     kind: Literal["marian"] = "marian"  # type: ignore[assignment]
 
 
-GeneratorSpec = Annotated[SmtSpec | NmtSpec | MarianSpec, Field(discriminator="kind")]
+class PretrainedSpec(_Part):
+    """A Hugging Face model: a list from each beam, of which the first is its own."""
+
+    kind: Literal["pretrained"] = "pretrained"
+    name: str
+    models: tuple[ModelPath]
+    beams: tuple[Annotated[int, Field(ge=1)], ...] = Field(min_length=1)
+
+
+class JoinedSpec(_Part):
+    """One system of another model folder, which lies inside this one."""
+
+    kind: Literal["joined"] = "joined"
+    name: str
+    models: tuple[ModelPath]
+    system: str
+
+
+class OutsideSpec(_Part):
+    """A system whose translations are supplied. No command is stored, so none can be planted."""
+
+    kind: Literal["outside"] = "outside"
+    name: str
+    models: tuple[()] = ()
+
+
+GeneratorSpec = Annotated[
+    SmtSpec | NmtSpec | MarianSpec | PretrainedSpec | JoinedSpec | OutsideSpec,
+    Field(discriminator="kind"),
+]
+_MODEL_FEATURES = ("neural", "marian", "pretrained", "lex", "lm", "smt")
 
 
 class FeatureSpec(_Part):
     """A reranking feature. A ``plugin`` is looked up by its name."""
 
-    kind: Literal["neural", "marian", "lex", "lm", "smt", "len", "consensus", "plugin"]
+    kind: Literal[
+        "neural", "marian", "pretrained", "lex", "lm", "smt", "len", "consensus", "plugin"
+    ]
     name: str
     models: tuple[ModelPath, ...] = Field(default=(), max_length=1)
     per_subword: bool = False
@@ -74,9 +106,14 @@ class FeatureSpec(_Part):
 
     @model_validator(mode="after")
     def _has_its_model(self) -> Self:
-        if bool(self.models) != (self.kind in ("neural", "marian", "lex", "lm", "smt")):
+        if bool(self.models) != (self.kind in _MODEL_FEATURES):
             raise ValueError(f"the feature {self.name} has the wrong number of models")
         return self
+
+
+def reads_raw(spec: GeneratorSpec | FeatureSpec) -> bool:
+    """Whether a generator or feature has its own text processing, and so gets no tokens."""
+    return spec.kind in ("pretrained", "joined", "outside")
 
 
 class Description(_Part):
@@ -110,7 +147,7 @@ class Description(_Part):
         content = read_manifest(path, _FORMAT, _VERSION)
         del content["format"], content["version"]
         try:
-            return cls.model_validate(content)
+            description = cls.model_validate(content)
         except ValidationError as failure:
             error = failure.errors()[0]
             raise InputError(
@@ -118,6 +155,12 @@ class Description(_Part):
                 path=path,
                 remedy="Copy the model folder again.",
             ) from None
+        for spec in description.generators:
+            inner = (folder / spec.models[0]).resolve() if isinstance(spec, JoinedSpec) else None
+            if inner == folder.resolve():
+                cause = f"the generator {spec.name} is this very folder"
+                raise InputError(cause, path=path, remedy="Copy the model folder again.")
+        return description
 
 
 def _check_links(folder: Path) -> None:

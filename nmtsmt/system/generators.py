@@ -1,4 +1,7 @@
-"""The systems that propose translations, behind one interface. All work on tokens."""
+"""The systems that propose translations, behind one interface.
+
+They work on tokens, unless ``reads_raw`` says otherwise.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +12,15 @@ import numpy as np
 
 from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt.engine import engine_named
-from nmtsmt.system.description import GeneratorSpec, MarianSpec, NmtSpec, SmtSpec
+from nmtsmt.system.description import (
+    GeneratorSpec,
+    JoinedSpec,
+    MarianSpec,
+    NmtSpec,
+    OutsideSpec,
+    PretrainedSpec,
+    SmtSpec,
+)
 
 
 class Generator(Protocol):
@@ -26,7 +37,30 @@ def load_generator(spec: GeneratorSpec, models: Sequence[Path], threads: int) ->
     """Load a generator from the places where its ``spec.models`` lie."""
     if isinstance(spec, SmtSpec):
         return _SmtGenerator(spec, models[0], threads)
+    if isinstance(spec, PretrainedSpec):
+        return _PretrainedGenerator(spec, models[0], threads)
+    if isinstance(spec, JoinedSpec):
+        from nmtsmt.system.joined import JoinedGenerator
+
+        return JoinedGenerator(models[0], spec.system, threads)
+    if isinstance(spec, OutsideSpec):
+        raise TypeError(f"{spec.name} has no model to load")
     return _NmtGenerator(spec, models, threads)
+
+
+class Supplied:
+    """Translations of one block that were made elsewhere. A blank source stays blank."""
+
+    def __init__(self, translations: Sequence[str]) -> None:
+        self._translations = translations
+
+    def best(self, sources: Sequence[str], first_id: int) -> Sequence[str]:
+        pairs = zip(sources, self._translations, strict=True)
+        return [translation if source.strip() else "" for source, translation in pairs]
+
+    def candidates(self, sources: Sequence[str], first_id: int) -> NBest:
+        lists = [[translation] for translation in self.best(sources, first_id)]
+        return NBest.from_lists(lists, first_id=first_id)
 
 
 class _SmtGenerator:
@@ -71,15 +105,41 @@ class _NmtGenerator:
         return self._search(sources, first_id, self._spec.beams[0], 1).texts
 
     def candidates(self, sources: Sequence[str], first_id: int) -> NBest:
-        lists = [self._search(sources, first_id, beam, beam) for beam in self._spec.beams]
-        joined = NBest.concatenate(lists)
-        segments = np.concatenate([nbest.row_segments for nbest in lists])
-        order = np.argsort(segments, kind="stable")
-        return replace(
-            lists[0],
-            offsets=sum((nbest.offsets for nbest in lists[1:]), lists[0].offsets),
-            texts=[joined.texts[row] for row in order.tolist()],
-            values=joined.values[order],
-            totals=joined.totals[order],
-            origins=joined.origins[order],
+        return _one_list([self._search(sources, first_id, b, b) for b in self._spec.beams])
+
+
+class _PretrainedGenerator:
+    def __init__(self, spec: PretrainedSpec, folder: Path, threads: int) -> None:
+        from nmtsmt.nmt.huggingface.folder import load_folder
+
+        self._beams = spec.beams
+        self._model = load_folder(folder)
+        self._threads = threads
+
+    def _search(self, sources: Sequence[str], first_id: int, beam: int, nbest: int) -> NBest:
+        from nmtsmt.nmt.huggingface.search import beam_search
+
+        return beam_search(
+            self._model, sources, beam, nbest, threads=self._threads, first_id=first_id
         )
+
+    def best(self, sources: Sequence[str], first_id: int) -> Sequence[str]:
+        return self._search(sources, first_id, self._beams[0], 1).texts
+
+    def candidates(self, sources: Sequence[str], first_id: int) -> NBest:
+        return _one_list([self._search(sources, first_id, beam, beam) for beam in self._beams])
+
+
+def _one_list(lists: Sequence[NBest]) -> NBest:
+    """Each segment's rows of several searches, one search after another."""
+    joined = NBest.concatenate(lists)
+    segments = np.concatenate([nbest.row_segments for nbest in lists])
+    order = np.argsort(segments, kind="stable")
+    return replace(
+        lists[0],
+        offsets=sum((nbest.offsets for nbest in lists[1:]), lists[0].offsets),
+        texts=[joined.texts[row] for row in order.tolist()],
+        values=joined.values[order],
+        totals=joined.totals[order],
+        origins=joined.origins[order],
+    )

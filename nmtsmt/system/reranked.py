@@ -3,41 +3,27 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.weights import Weights, read_weights
 from nmtsmt.features.base import Feature, add_features
-from nmtsmt.selection.merge import merge
-from nmtsmt.selection.rerank import rerank
-from nmtsmt.selection.splice import splices
+from nmtsmt.selection.rerank import best_rows
 from nmtsmt.system.description import (
     COMBINED,
-    SPLICE,
     TEXT_FOLDER,
     WEIGHTS_FILE,
     Description,
+    OutsideSpec,
+    reads_raw,
 )
-from nmtsmt.system.generators import Generator, load_generator
+from nmtsmt.system.generators import Generator, Supplied, load_generator
+from nmtsmt.system.pool import Pool, gather
 from nmtsmt.system.scorers import load_feature
 from nmtsmt.text.processor import TextPair
 
-
-def pool(lists: Mapping[str, NBest], splice_limit: int) -> NBest:
-    """Merge the generators' lists without their own scores: features cover every row instead.
-
-    Splices put spans of the other generators' hypotheses into the first one's translation.
-    """
-    bare = {
-        name: replace(nbest, features={}, values=nbest.matrix({}), origin_names=(name,))
-        for name, nbest in lists.items()
-    }
-    if splice_limit:
-        segments = zip(*(nbest.lists() for nbest in lists.values()), strict=True)
-        variants = [splices(own[0], chain(*others), splice_limit) for own, *others in segments]
-        bare[SPLICE] = NBest.from_lists(variants, first_id=next(iter(lists.values())).first_id)
-    return merge(bare)
+Outputs = Mapping[str, Sequence[str]]
+"""Each outside system's translations of one block."""
 
 
 class RerankedSystems:
@@ -47,28 +33,61 @@ class RerankedSystems:
         self._folder = folder
         self._threads = threads
         self._description = Description.load(self._folder)
+        self._specs = {spec.name: spec for spec in self._description.generators}
+        self._raw = [name for name, spec in self._specs.items() if reads_raw(spec)]
         self._generators: dict[str, Generator] = {}
         self._text = TextPair.load(self._folder / TEXT_FOLDER)
         self.names = self._description.systems
         self.best = self._description.best
 
-    def translate(self, lines: Sequence[str], first_id: int, name: str) -> list[str]:
+    def needs(self, name: str) -> list[str]:
+        """The outside systems whose translations this system has to be given."""
+        outside = (other for other, spec in self._specs.items() if isinstance(spec, OutsideSpec))
+        return [other for other in outside if name in (other, COMBINED)]
+
+    def translate(
+        self, lines: Sequence[str], first_id: int, name: str, outputs: Outputs | None = None
+    ) -> list[str]:
         """One block of raw lines, which has ``first_id`` lines before it."""
-        translate = self._combine if name == COMBINED else self._generator(name).best
-        tokens = translate(list(self._text.source.encode(lines)), first_id)
+        if name == COMBINED:
+            return self._combine(lines, first_id, outputs or {})
+        generator = self._generator(name, outputs or {})
+        if name in self._raw:
+            return list(generator.best(lines, first_id))
+        tokens = generator.best(list(self._text.source.encode(lines)), first_id)
         return list(self._text.target.decode(tokens))
 
-    def _combine(self, sources: Sequence[str], first_id: int) -> Sequence[str]:
-        lists = {
-            spec.name: self._generator(spec.name).candidates(sources, first_id)
-            for spec in self._description.generators
-        }
-        merged = pool(lists, self._description.splices)
-        return rerank(add_features(merged, sources, self._features), self._weights)
+    def candidates(self, lines: Sequence[str], first_id: int, name: str) -> NBest:
+        """A system's list, as raw text. The combination has only its choice."""
+        if name == COMBINED:
+            return Supplied(self._combine(lines, first_id, {})).candidates(lines, first_id)
+        generator = self._generator(name, {})
+        if name in self._raw:
+            return generator.candidates(lines, first_id)
+        nbest = generator.candidates(list(self._text.source.encode(lines)), first_id)
+        return replace(nbest, texts=list(self._text.target.decode(nbest.texts)))
 
-    def _generator(self, name: str) -> Generator:
+    def _combine(self, lines: Sequence[str], first_id: int, outputs: Outputs) -> list[str]:
+        target, tokens = self._text.target, list(self._text.source.encode(lines))
+        lists = {
+            name: self._generator(name, outputs).candidates(
+                lines if name in self._raw else tokens, first_id
+            )
+            for name in self._specs
+        }
+        pool = gather(lists, self._description.splices, self._raw, target)
+        for spec, feature in zip(self._description.features, self._features, strict=True):
+            if reads_raw(spec):
+                pool = Pool(pool.scored_raw(lines, feature, target), pool.originals)
+            else:
+                pool = Pool(add_features(pool.nbest, tokens, [feature]), pool.originals)
+        return pool.printed(best_rows(pool.nbest, self._weights).tolist(), target)
+
+    def _generator(self, name: str, outputs: Outputs) -> Generator:
+        spec = self._specs[name]
+        if isinstance(spec, OutsideSpec):
+            return Supplied(outputs[name])
         if name not in self._generators:
-            spec = next(spec for spec in self._description.generators if spec.name == name)
             self._generators[name] = load_generator(spec, self._paths(spec.models), self._threads)
         return self._generators[name]
 

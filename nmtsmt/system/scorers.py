@@ -24,6 +24,10 @@ def load_feature(spec: FeatureSpec, models: Sequence[Path], threads: int) -> Fea
         case "neural" | "marian":
             model = engine_named("marian" if spec.kind == "marian" else "torch").load(models[0])
             return NeuralFeature(model, spec.name, spec.per_subword, threads)
+        case "pretrained":
+            from nmtsmt.nmt.huggingface.folder import load_folder
+
+            return NeuralFeature(load_folder(models[0]), spec.name, spec.per_subword, threads)
         case "lex":
             return LexicalFeature(models[0], spec.lexical)
         case "lm":

@@ -19,7 +19,7 @@ from nmtsmt.features.base import Feature, add_features
 from nmtsmt.features.consensus import ConsensusFeature
 from nmtsmt.features.neural import NeuralFeature
 from nmtsmt.nmt.huggingface.loading import check_languages_used, is_huggingface
-from nmtsmt.system.description import BLOCK_LINES, TEXT_FOLDER, Description, FeatureSpec
+from nmtsmt.system.description import BLOCK_LINES, TEXT_FOLDER, Description, FeatureSpec, reads_raw
 from nmtsmt.system.scorers import load_feature
 from nmtsmt.text.processor import TextPair
 
@@ -73,6 +73,11 @@ class Scorer:
                 )
             folder = Path(model)
             parts = [(s, [folder / m for m in s.models]) for s in Description.load(folder).features]
+            for spec, paths in parts:
+                if reads_raw(spec):
+                    _check_raw(paths[0], tokenized)
+                    raw.append(load_feature(spec, paths, threads))
+            parts = [part for part in parts if not reads_raw(part[0])]
             loaded: list[Feature] = []
             text: TextPair | None = TextPair.load(folder / TEXT_FOLDER)
         else:
@@ -140,15 +145,19 @@ def _pretrained(
     for number, path in enumerate(l2r, 1):
         if not is_huggingface(path):
             continue
-        if tokenized:
-            raise InputError(
-                "a Hugging Face model reads raw text",
-                path=path,
-                remedy="Detokenise the source and the list, and leave out --tokenized.",
-            )
+        _check_raw(path, tokenized)
         from nmtsmt.nmt.huggingface.model import HuggingFaceModel
 
         yield NeuralFeature(HuggingFaceModel.load(path, languages), f"L2R{number}", threads=threads)
+
+
+def _check_raw(model: StrPath, tokenized: bool) -> None:
+    if tokenized:
+        raise InputError(
+            "a Hugging Face model reads raw text",
+            path=model,
+            remedy="Detokenise the source and the list, and leave out --tokenized.",
+        )
 
 
 def _neural(direction: str, paths: Sequence[StrPath], threads: int) -> Iterator[Feature]:

@@ -1,13 +1,16 @@
 """A finished model folder, ready to translate."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import Protocol
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, batched
 from nmtsmt.core.progress import silenced
 from nmtsmt.system.description import BLOCK_LINES
+from nmtsmt.system.outside import Command, split_command, translated
 from nmtsmt.system.reranked import RerankedSystems
 
 
@@ -17,12 +20,42 @@ def in_blocks(sources: Iterable[str]) -> Iterator[tuple[list[str], int]]:
         yield block, index * BLOCK_LINES
 
 
+class Systems(Protocol):
+    """The systems of one kind of model folder, and the best of them on dev."""
+
+    names: list[str]
+    best: str
+
+    def translate(self, lines: Sequence[str], first_id: int, name: str) -> list[str]:
+        """One block of raw lines, which has ``first_id`` lines before it."""
+
+
+def open_systems(folder: Path, threads: int) -> Systems:
+    """The systems in a model folder of any kind."""
+    return RerankedSystems(folder, threads)
+
+
+def check_system(systems: Systems, name: str, folder: Path) -> None:
+    """Stop unless the folder has a system of this name."""
+    if name not in systems.names:
+        raise InputError(
+            f"it has no system called {name!r}",
+            path=folder,
+            remedy=f"Choose one of: {', '.join(systems.names)}.",
+        )
+
+
+def outside_needs(systems: Systems, name: str) -> list[str]:
+    """The outside systems whose translations a system has to be given."""
+    return systems.needs(name) if isinstance(systems, RerankedSystems) else []
+
+
 class Translator:
     """The systems in a folder that ``nmtsmt run`` wrote. Each model loads when first used."""
 
     def __init__(self, folder: StrPath, *, threads: int | None = None) -> None:
         self._folder = Path(folder)
-        self._systems = RerankedSystems(self._folder, threads or available_cpus())
+        self._systems = open_systems(self._folder, threads or available_cpus())
 
     @property
     def systems(self) -> list[str]:
@@ -35,25 +68,73 @@ class Translator:
         return self._systems.best
 
     def translate(
-        self, lines: Iterable[str], system: str | None = None, *, first_id: int = 0
+        self,
+        lines: Iterable[str],
+        system: str | None = None,
+        *,
+        first_id: int = 0,
+        commands: Mapping[str, Command] | None = None,
+        outputs: Mapping[str, Iterable[str]] | None = None,
     ) -> Iterator[str]:
         """One translation for each raw line, by the named system or else the best.
 
-        ``first_id`` is the number of lines before these, if they are part of a longer text.
+        ``first_id`` is the number of lines before these, if they are part of a longer text. Each
+        outside system that takes part needs a command, or its outputs for these lines.
         """
-        if isinstance(lines, str):
+        commands, outputs = commands or {}, outputs or {}
+        if any(isinstance(text, str) for text in (lines, *outputs.values())):
             raise TypeError("translate takes a list of lines, not one string")
         name = system or self.best
-        if name not in self.systems:
-            raise InputError(
-                f"it has no system called {name!r}",
-                path=self._folder,
-                remedy=f"Choose one of: {', '.join(self.systems)}.",
-            )
-        return self._translate(lines, name, first_id)
+        check_system(self._systems, name, self._folder)
+        self._check_supplied(name, [*commands, *outputs])
+        needs = outside_needs(self._systems, name)
+        arguments = {other: _split(other, commands[other]) for other in needs if other in commands}
+        saved = {other: outputs[other] for other in needs if other in outputs}
+        return self._translate(lines, name, first_id, arguments, saved)
 
-    def _translate(self, lines: Iterable[str], name: str, first_id: int) -> Iterator[str]:
-        for block, done in in_blocks(lines):
-            with silenced():
-                translations = self._systems.translate(block, first_id + done, name)
-            yield from translations
+    def _check_supplied(self, name: str, supplied: list[str]) -> None:
+        needs = {other: outside_needs(self._systems, other) for other in self.systems}
+        outside = [other for other in needs if other in needs[other]]
+        for other in supplied:
+            if other not in outside:
+                raise InputError(
+                    f"it has no outside system called {other!r}",
+                    path=self._folder,
+                    remedy=f"It has: {', '.join(outside)}." if outside else "Leave that out.",
+                )
+            if supplied.count(other) > 1:
+                raise InputError(f"{other} has both a command and outputs", remedy="Give one.")
+        if missing := [other for other in needs[name] if other not in supplied]:
+            alone = ", ".join(other for other in needs if not needs[other])
+            raise InputError(
+                f"its system {name} needs the translations of {' and '.join(missing)}, "
+                "and a model folder runs no command by itself",
+                path=self._folder,
+                remedy=f"Add --command {missing[0]}='PROGRAM ARGUMENTS' or --outputs "
+                f"{missing[0]}=FILE, or choose a --system that needs none: {alone}.",
+            )
+
+    def _translate(
+        self,
+        lines: Iterable[str],
+        name: str,
+        first_id: int,
+        commands: Mapping[str, Sequence[str]],
+        outputs: Mapping[str, Iterable[str]],
+    ) -> Iterator[str]:
+        with translated(lines, commands, outputs) as (sources, streams):
+            for block, done in in_blocks(sources):
+                given = {other: list(islice(s, len(block))) for other, s in streams.items()}
+                with silenced():
+                    if isinstance(self._systems, RerankedSystems):
+                        translations = self._systems.translate(block, first_id + done, name, given)
+                    else:
+                        translations = self._systems.translate(block, first_id + done, name)
+                yield from translations
+
+
+def _split(name: str, command: Command) -> tuple[str, ...]:
+    try:
+        return split_command(command)
+    except ValueError as error:
+        raise InputError(f"{name}: {error}") from None

@@ -52,6 +52,15 @@ def data(tmp_path):
     return write_corpus(tmp_path / "data")
 
 
+@pytest.fixture(scope="module")
+def tiny_recipe(tmp_path_factory):
+    """A folder with data and the recipe tiny.yaml."""
+    folder = tmp_path_factory.mktemp("a recipe")
+    write_corpus(folder / "data")
+    (folder / "tiny.yaml").write_text(TINY)
+    return folder
+
+
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory):
     """A folder with data, the recipe tiny.yaml, and its finished work folder."""

@@ -4,14 +4,18 @@ import difflib
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath
+from nmtsmt.core.manifest import read_manifest, write_manifest
 
 _T5_TASK = re.compile(r"translation_(\w+)_to_(\w+)")
 _NLLB_TAG = re.compile(r"[a-z]{3}_[A-Z][a-z]{3}")
 _OPUS_TAG = re.compile(r">>(\w+)<<")
 _MOST_LISTED = 12
+_MANIFEST, _FORMAT, _VERSION = "nmtsmt.json", "nmtsmt-pretrained", 1
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,19 @@ class Direction:
     target_tag: int | None = None
     tags: tuple[int, ...] = ()
     """Every language's tag. None of them belongs in a translation."""
+
+
+def save_languages(folder: Path, languages: str | None) -> None:
+    """Note in a model's folder what it translates, so that it need not be told again."""
+    write_manifest(folder / _MANIFEST, _FORMAT, _VERSION, {"languages": languages})
+
+
+def saved_languages(model: StrPath) -> str | None:
+    """The languages that ``save_languages`` noted, if it did."""
+    if not (path := Path(model, _MANIFEST)).is_file():
+        return None
+    languages = read_manifest(path, _FORMAT, _VERSION).get("languages")
+    return None if languages is None else str(languages)
 
 
 def set_direction(config: Any, tokenizer: Any, languages: str | None, name: str) -> Direction:
@@ -64,5 +81,6 @@ def _known(code: str, codes: Collection[str], name: str) -> str:
     raise InputError(
         f"the model does not know {code}" if code else "the model needs to be told the languages",
         path=name,
-        remedy=f"Give --lang SRC-TGT in its own codes, which include {', '.join(listed)}.",
+        remedy="Give --lang SRC-TGT, or its key languages in a recipe, in its own codes, "
+        f"which include {', '.join(listed)}.",
     )

@@ -11,7 +11,7 @@ from torch import Tensor
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath
 from nmtsmt.nmt.corpus import split_by_tokens
-from nmtsmt.nmt.huggingface.languages import Direction, set_direction
+from nmtsmt.nmt.huggingface.languages import Direction, saved_languages, set_direction
 from nmtsmt.nmt.huggingface.loading import load_pretrained
 from nmtsmt.nmt.model import MAX_SOURCE_SUBWORDS
 from nmtsmt.nmt.runtime import choose_device, computing
@@ -36,7 +36,7 @@ class HuggingFaceModel:
         if direction.target_tag is not None:
             self.prompt.append(direction.target_tag)
         positions = getattr(network.config, "max_position_embeddings", _MAX_POSITIONS)
-        self._max_source = min(MAX_SOURCE_SUBWORDS, positions)
+        self.max_source: int = min(MAX_SOURCE_SUBWORDS, positions)
         self.max_target: int = positions - len(self.prompt)
 
     @classmethod
@@ -44,6 +44,7 @@ class HuggingFaceModel:
         """Load a folder or a name on the Hub. ``languages`` is ``SRC-TGT``, in its own codes."""
         place = choose_device(device)
         network, tokenizer = load_pretrained(model)
+        languages = languages or saved_languages(model)
         direction = set_direction(network.config, tokenizer, languages, str(model))
         return cls(network.to(place), tokenizer, direction)
 
@@ -52,12 +53,12 @@ class HuggingFaceModel:
         encoded = []
         for number, line in enumerate(sources, first_id + 1):
             ids = self.tokenizer(self.direction.source_prefix + line)["input_ids"]
-            if len(ids) > self._max_source:
+            if len(ids) > self.max_source:
                 logger.warning(
                     "Line %d has %d subwords; the neural model reads only the first %d",
-                    *(number, len(ids), self._max_source),
+                    *(number, len(ids), self.max_source),
                 )
-                ids = [*ids[: self._max_source - 1], ids[-1]]
+                ids = [*ids[: self.max_source - 1], ids[-1]]
             encoded.append(ids)
         return encoded
 
@@ -109,9 +110,10 @@ class HuggingFaceModel:
         for part in split_by_tokens(widths[owners[order]], tokens):
             rows = order[part]
             distinct, places = np.unique(owners[rows], return_inverse=True)
-            scores[rows] = self._force(
+            found = self.log_probabilities(
                 [sources[index] for index in distinct], places, [targets[row] for row in rows]
             )
+            scores[rows] = found.cpu().numpy()
         return scores, counts
 
     def _target_ids(self, text: str, number: int) -> list[int]:
@@ -123,9 +125,9 @@ class HuggingFaceModel:
             )
         return [*ids[: self.max_target], self.tokenizer.eos_token_id]
 
-    def _force(
+    def log_probabilities(
         self, sources: list[list[int]], places: np.ndarray, targets: list[list[int]]
-    ) -> np.ndarray:
+    ) -> Tensor:
         """The log probability of each target, given the source at its place."""
         ids, mask = self.padded(sources)
         encoded = self.network.get_encoder()(input_ids=ids, attention_mask=mask)
@@ -137,6 +139,7 @@ class HuggingFaceModel:
             decoder_input_ids=previous,
             use_cache=False,
         ).logits[:, len(self.prompt) - 1 :]
+        logits = logits.float()
         labels, present = self.padded(targets)
         chosen = logits.gather(2, labels[:, :, None])[:, :, 0] - logits.logsumexp(2)
-        return chosen.masked_fill(present == 0, 0).sum(1).cpu().numpy()
+        return chosen.masked_fill(present == 0, 0).sum(1)
