@@ -165,6 +165,8 @@ class Scheduler:
             self._display.report(event["description"], event["done"], event["total"], step.name)
         elif event["kind"] == "warning":
             _log.warning("%s: %s", step.name, event["message"])
+        elif event["kind"] == "news":
+            _log.info("%s: %s", step.name, event["message"])
         elif event["kind"] == "memory":
             self._note_memory(self._running[step], event["bytes"])
 

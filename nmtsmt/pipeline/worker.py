@@ -22,12 +22,17 @@ _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _Warnings(logging.Handler):
+    """Passes on warnings, and other records that are logged with ``extra={"news": True}``."""
+
     def __init__(self, send: Callable[[Event], None]) -> None:
-        super().__init__(logging.WARNING)
+        super().__init__()
         self._send = send
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._send({"kind": "warning", "message": record.getMessage()})
+        if record.levelno >= logging.WARNING:
+            self._send({"kind": "warning", "message": record.getMessage()})
+        elif getattr(record, "news", False):
+            self._send({"kind": "news", "message": record.getMessage()})
 
 
 def run_job(job: Job, send: Callable[[Event], None]) -> int:
