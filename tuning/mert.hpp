@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <random>
 
 #include "nmtsmt/tuning/lists.hpp"
 
@@ -25,14 +26,20 @@ class AxisSearch {
   }
 
   // Moves along each axis in turn to the middle of the best interval. A move that gains nothing
-  // is made too: it changes what the next search can see.
-  Vector sweep(Vector weights) const {
+  // is made too: it changes what the next search can see. Above a `temperature` of zero, an
+  // interval is drawn instead, with odds of exp(score / temperature).
+  Vector sweep(Vector weights, double temperature, uint64_t seed) const {
+    std::mt19937_64 generator(seed);
+    auto noise = [&] {
+      if (temperature == 0) return 0.0;
+      return -temperature * std::log(-std::log(((generator() >> 12) + 0.5) * 0x1p-52));
+    };
     double current = lists_.evaluate(weights);
     std::vector<Vector> scores(lists_.segments.size());
     for (size_t i = 0; i < scores.size(); ++i) lists_.segments[i].score(weights, scores[i]);
     for (size_t axis = 0; axis < lists_.width; ++axis) {
-      auto [step, reached] = search(scores, axis);
-      if (reached < current) continue;
+      auto [step, reached] = search(scores, axis, noise);
+      if (temperature == 0 && reached < current) continue;
       current = reached;
       weights[axis] += step;
       for (size_t i = 0; i < scores.size(); ++i) {
@@ -59,15 +66,33 @@ class AxisSearch {
     const int32_t *before, *after;
   };
 
-  void upper_envelope(size_t index, size_t axis, const Vector& intercepts,
-                      std::vector<Piece>& envelope) const {
-    const Segment& segment = lists_.segments[index];
-    const double* slopes = segment.column(axis);
-    const uint32_t* order = &by_slope_[index][axis * segment.rows];
+  // A line with a higher intercept on either side of it, in order of slope, is never on top.
+  static void keep_contenders(const uint32_t* order, const Vector& intercepts,
+                              std::vector<uint32_t>& kept) {
+    kept.clear();
+    size_t peak = 0;
+    double highest = -kInfinity;
+    for (size_t i = 0; i < intercepts.size(); ++i) {
+      if (intercepts[order[i]] <= highest) continue;
+      highest = intercepts[order[peak = i]];
+      kept.push_back(order[i]);
+    }
+    size_t rising = kept.size();
+    highest = -kInfinity;
+    for (size_t i = intercepts.size(); --i > peak;) {
+      if (intercepts[order[i]] < highest) continue;
+      highest = intercepts[order[i]];
+      kept.push_back(order[i]);
+    }
+    std::reverse(kept.begin() + rising, kept.end());
+  }
+
+  static void upper_envelope(const std::vector<uint32_t>& order, const double* slopes,
+                             const Vector& intercepts, std::vector<Piece>& envelope) {
     envelope.clear();
-    for (size_t i = 0; i < segment.rows;) {
+    for (size_t i = 0; i < order.size();) {
       uint32_t row = order[i];  // Of parallel lines, only the first of the highest counts.
-      while (++i < segment.rows && slopes[order[i]] == slopes[row]) {
+      while (++i < order.size() && slopes[order[i]] == slopes[row]) {
         if (intercepts[order[i]] > intercepts[row]) row = order[i];
       }
       double from = -kInfinity;
@@ -80,16 +105,19 @@ class AxisSearch {
     }
   }
 
-  // The best step along an axis, and the score there.
-  std::pair<double, double> search(const std::vector<Vector>& scores, size_t axis) const {
+  // The best step along an axis, and the score there, with `noise()` added to each interval's.
+  template <class Noise>
+  std::pair<double, double> search(const std::vector<Vector>& scores, size_t axis,
+                                   Noise& noise) const {
     Vector sum(lists_.statistics_size);
     std::vector<Change> changes;
     std::vector<Piece> envelope;
+    std::vector<uint32_t> contenders;
     for (size_t index = 0; index < scores.size(); ++index) {
-      upper_envelope(index, axis, scores[index], envelope);
-      auto statistics = [&](size_t piece) {
-        return lists_.statistics_of(lists_.segments[index], envelope[piece].row);
-      };
+      const Segment& segment = lists_.segments[index];
+      keep_contenders(&by_slope_[index][axis * segment.rows], scores[index], contenders);
+      upper_envelope(contenders, segment.column(axis), scores[index], envelope);
+      auto statistics = [&](size_t i) { return lists_.statistics_of(segment, envelope[i].row); };
       lists_.add(sum, statistics(0));
       for (size_t piece = 1; piece < envelope.size(); ++piece) {
         if (statistics(piece - 1) == statistics(piece)) continue;
@@ -99,14 +127,14 @@ class AxisSearch {
     if (changes.empty()) return {0, lists_.metric(sum)};
     std::sort(changes.begin(), changes.end(), [](auto& a, auto& b) { return a.at < b.at; });
 
-    double best_step = changes[0].at - kOvershoot, best = lists_.metric(sum);
+    double best_step = changes[0].at - kOvershoot, best = lists_.metric(sum) + noise();
     for (size_t i = 0; i < changes.size(); ++i) {
       lists_.add(sum, changes[i].before, -1);
       lists_.add(sum, changes[i].after);
       double from = changes[i].at;
       double to = i + 1 < changes.size() ? changes[i + 1].at : from + 2 * kOvershoot;
       if (!(to - from > kNarrowest * std::max(1.0, std::abs(from)))) continue;
-      double step = (from + to) / 2, score = lists_.metric(sum);
+      double step = (from + to) / 2, score = lists_.metric(sum) + noise();
       if (score > best || (score == best && std::abs(step) < std::abs(best_step))) {
         best = score;
         best_step = step;

@@ -1,20 +1,25 @@
 """Minimum error rate training (Och, 2003)."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import cycle, islice
+from itertools import chain, cycle, islice, repeat
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nmtsmt.core.progress import Progress
+from nmtsmt.core.progress import track
 from nmtsmt.tuning import _optimizers
 from nmtsmt.tuning.problem import Problem
 
 _LEAST_GAIN = 1e-6
-_MOST_ROUNDS = 30
-_ROWS_OVER_ALL_ROUNDS = 250_000
+_MOST_ROUNDS = 300
+_MOST_SEARCHES = 16
+_PATIENCE = 8
+_ROWS_OVER_ALL_ROUNDS = 2_500_000
+_ROWS_PER_SEGMENT = 300  # What a segment costs by itself.
+_TEMPERATURE = 0.008  # For one segment, and scores from 0 to 1. Luck shrinks with more segments.
 
 
 class _Peak(NamedTuple):
@@ -26,11 +31,11 @@ class _Peak(NamedTuple):
 class Mert:
     """Exact line searches along the axes, with restarts.
 
-    The first round climbs from the start and from ``restarts`` points drawn between ``lower`` and
-    ``upper``. Each later round restarts around the best points so far, every other one along the
-    features' principal axes. Small lists have the most rugged scores and cost least, so by default
-    they get up to thirty ``rounds`` and large ones one. The result is never worse than the start,
-    and its absolute values sum to one.
+    A search climbs from the start and from ``restarts`` points drawn between ``lower`` and
+    ``upper``. In each later round its best points take a random walk and climb again, every other
+    time along the features' principal axes. A search that stalls gives way to a new one. Small
+    lists have the most rugged scores and cost least, so by default they get up to 300 ``rounds``
+    and large ones one. The result is never worse than the start; its absolute values sum to one.
     """
 
     restarts: int = 20
@@ -46,20 +51,36 @@ class Mert:
         if not problem.features.size:
             return initial
         generator = np.random.default_rng(seed)
-        drawn = generator.uniform(self.lower, self.upper, (self.restarts, len(initial)))
-        affordable = _ROWS_OVER_ALL_ROUNDS // len(problem.features)
-        rounds = self.rounds or int(np.clip(affordable, 1, _MOST_ROUNDS))
-        progress = Progress("Tuning with MERT", rounds)
+        cost = len(problem.features) + _ROWS_PER_SEGMENT * len(problem)
+        rounds = self.rounds or int(np.clip(_ROWS_OVER_ALL_ROUNDS // cost, 1, _MOST_ROUNDS))
         with ThreadPoolExecutor(threads) as pool:
-            plain = _Climber(problem, None, pool)
-            peaks = plain.climb([initial, *drawn])
-            progress.advance()
-            climbers = [_Climber(problem, _principal_axes(problem), pool)] if rounds > 1 else []
-            for climber in islice(cycle([*climbers, plain]), rounds - 1):
-                peaks = sorted(peaks, key=lambda peak: -peak.score)[: max(self.restarts, 1)]
-                peaks += climber.climb([peak.weights for peak in peaks], shake=generator)
-                progress.advance()
-        return max(peaks, key=lambda peak: peak.score).weights
+            climbers = [_Climber(problem, None, pool)]
+            if rounds > 1:
+                climbers.append(_Climber(problem, _principal_axes(problem), pool))
+            searches = (self._search(climbers, initial, generator) for _ in range(_MOST_SEARCHES))
+            peaks = track(islice(chain.from_iterable(searches), rounds), "Tuning with MERT", rounds)
+            return max(peaks, key=lambda peak: peak.score).weights
+
+    def _search(
+        self, climbers: list["_Climber"], initial: np.ndarray, generator: np.random.Generator
+    ) -> Iterator[_Peak]:
+        """Yield the best point after each round."""
+        starts = [
+            initial,
+            *generator.uniform(self.lower, self.upper, (self.restarts, len(initial))),
+        ]
+        peaks: dict[float, _Peak] = {}  # One for each score, lest all gather in one place.
+        stalled = 0
+        for climber in cycle(climbers):
+            before = max(peaks, default=-np.inf)
+            found = climber.climb(climber.wander(starts, generator) if peaks else starts)
+            peaks |= {peak.score: peak for peak in reversed(found)}
+            best = [peaks[score] for score in sorted(peaks, reverse=True)[: self.restarts or 1]]
+            yield best[0]
+            stalled = 0 if best[0].score > before else stalled + 1
+            if stalled == _PATIENCE:
+                return
+            starts = [peak.weights for peak in best]
 
 
 class _Climber:
@@ -75,16 +96,18 @@ class _Climber:
             problem = Problem(problem.offsets, features, problem.statistics, problem.metric)
         self._search = _optimizers.AxisSearch(problem.packed)
 
-    def climb(
-        self, starts: list[np.ndarray], shake: np.random.Generator | None = None
-    ) -> list[_Peak]:
-        """Sweep from each start, or from a random point near it, until a sweep gains nothing."""
-        if shake is not None:
-            starts = [self._axes @ _shaken(self._coordinates(start), shake) for start in starts]
+    def wander(self, starts: list[np.ndarray], generator: np.random.Generator) -> list[np.ndarray]:
+        """From each start, one sweep that may also step downhill."""
+        temperature = repeat(_TEMPERATURE / len(self._problem) ** 0.5)
+        seeds = generator.integers(2**63, size=len(starts)).tolist()
+        return list(self._pool.map(self._swept, starts, temperature, seeds))
+
+    def climb(self, starts: list[np.ndarray]) -> list[_Peak]:
+        """Sweep from each start until a sweep gains nothing."""
         peaks = list(self._pool.map(self._scored, starts))
         climbing = list(range(len(peaks)))
         while climbing:
-            swept = self._pool.map(self._sweep, [peaks[index] for index in climbing])
+            swept = self._pool.map(self._step, [peaks[index] for index in climbing])
             gains = {
                 index: peak
                 for index, peak in zip(climbing, swept, strict=True)
@@ -94,12 +117,12 @@ class _Climber:
             climbing = list(gains)
         return peaks
 
-    def _coordinates(self, weights: np.ndarray) -> np.ndarray:
-        return _normalized(np.linalg.solve(self._axes, weights))
+    def _swept(self, weights: np.ndarray, temperature: float = 0, seed: int = 0) -> np.ndarray:
+        point = _normalized(np.linalg.solve(self._axes, weights))
+        return self._axes @ np.array(self._search.sweep(point.tolist(), temperature, seed))
 
-    def _sweep(self, peak: _Peak) -> _Peak:
-        point = self._search.sweep(self._coordinates(peak.weights).tolist())
-        return self._scored(self._axes @ np.array(point))
+    def _step(self, peak: _Peak) -> _Peak:
+        return self._scored(self._swept(peak.weights))
 
     def _scored(self, weights: np.ndarray) -> _Peak:
         weights = _normalized(weights)
@@ -117,8 +140,3 @@ def _principal_axes(problem: Problem) -> np.ndarray:
 
 def _normalized(weights: np.ndarray) -> np.ndarray:
     return weights / (np.abs(weights).sum() or 1)
-
-
-def _shaken(point: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-    size = 10 ** generator.uniform(-1.5, 0.3) / len(point)
-    return point + size * generator.normal(size=len(point))

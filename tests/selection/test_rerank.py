@@ -136,4 +136,4 @@ def test_mert_reaches_the_published_level(shared, runs, published):
     nbest = merge_files(name_lists(folder / f"run{i + 1}.nbest.gz" for i in range(runs)))
     references = [list(read_lines(folder / f"reference.{i}")) for i in range(3)]
     weights = tune(nbest, references, optimizer="mert", metric=BLEU, threads=2)
-    assert bleu(rerank(nbest, weights), references) > published - 0.1
+    assert bleu(rerank(nbest, weights), references) > published - 0.001
