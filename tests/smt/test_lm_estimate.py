@@ -70,13 +70,13 @@ def test_repetitive_text_gets_fallback_discounts_and_a_warning(tmp_path, caplog)
 
 
 def test_buffer_and_threads_do_not_change_the_file(tmp_path, caplog):
-    caplog.set_level(logging.INFO)
+    caplog.set_level(logging.DEBUG)
     rng = random.Random(1)
     lines = (" ".join(str(int(9000 ** rng.random())) for _ in range(20)) for _ in range(15_000))
     (tmp_path / "text").write_text("\n".join(lines))
     train_lm([tmp_path / "text"], tmp_path / "roomy.arpa", threads=1)
     train_lm([tmp_path / "text"], tmp_path / "tight.arpa", threads=3, buffer_mib=1)
-    roomy, tight = map(int, re.findall(r"(\d+) sorted runs", caplog.text))
+    roomy, tight = map(int, re.findall(r"(\d+) temporary files", caplog.text))
     assert roomy == 0 and tight > 64  # Enough for runs on disk to be merged with each other.
     assert (tmp_path / "tight.arpa").read_bytes() == (tmp_path / "roomy.arpa").read_bytes()
     assert len(list(tmp_path.iterdir())) == 3

@@ -110,7 +110,7 @@ def test_the_word_null_is_not_the_empty_word(tmp_path):
 
 
 def test_buffer_and_threads_do_not_change_the_files(tmp_path, caplog):
-    caplog.set_level(logging.INFO)
+    caplog.set_level(logging.DEBUG)
     rng = random.Random(1)
     rows = []
     for _ in range(1000):
@@ -118,7 +118,7 @@ def test_buffer_and_threads_do_not_change_the_files(tmp_path, caplog):
         rows.append((*sides, " ".join(f"{i}-{i}" for i in rng.sample(range(12), 10))))
     roomy = train(tmp_path, rows, "roomy")
     tight = train(tmp_path, rows, "tight", threads=3, buffer_mib=1)
-    assert [int(n) > 0 for n in re.findall(r"(\d+) sorted runs", caplog.text)] == [False, True]
+    assert [int(n) > 0 for n in re.findall(r"(\d+) temporary files", caplog.text)] == [False, True]
     assert sorted(file.name for file in tight.iterdir()) == sorted([*TABLES, "moses.ini"])
     for file in tight.iterdir():
         assert file.read_bytes() == (roomy / file.name).read_bytes()

@@ -57,7 +57,8 @@ def train_lm(
             progress.advance(count)
 
         model.write_arpa(write_ngrams)
-    logger.info("Wrote %d n-grams; %d sorted runs went to disk.", sum(model.sizes), model.spills)
+    logger.debug("Sorting took %d temporary files.", model.spills)
+    logger.info("Wrote %s n-grams.", f"{sum(model.sizes):,}")
 
 
 def _count(model: KneserNey, text: StrPath) -> int:

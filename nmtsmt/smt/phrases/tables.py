@@ -74,4 +74,5 @@ def write_tables(
             progress.advance(count)
 
         trainer.write_tables(write_phrases, write_reordering)
-    logger.info("Wrote %d phrase pairs; %d sorted runs went to disk.", pairs, trainer.spills)
+    logger.debug("Sorting took %d temporary files.", trainer.spills)
+    logger.info("Wrote %s phrase pairs.", f"{pairs:,}")
