@@ -1,14 +1,13 @@
 """Time the built-in decoder beside Moses, and beside Moses2 on its own binary table.
 
-    python benchmarks/smt_decode_speed.py --moses DIR --ini model/moses.ini --source test.es
+    python benchmarks/smt_decode_speed.py --moses DIR --work DIR --ini moses.ini --source test.es
 
 The model has text tables, and the source is tokenised. The peers get tables that are filtered for
-the source, and their time on empty input is subtracted as loading. Moses2 is left out unless DIR
-has bin/moses2 and bin/CreateProbingPT.
+the source, and their time on empty input is subtracted as loading. Ours has the whole tables, and
+starts each search with empty caches. A later run on the same input reuses the work folder's models.
 """
 
 import argparse
-import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -37,7 +36,10 @@ def timed(function, *arguments, **options):
     return function(*arguments, **options), time.perf_counter() - start
 
 
-def run_ours(decoder, sentences, search, options, folder):
+def run_ours(sentences, search, options):
+    folder = options.work
+    decoder, loading = timed(Decoder.load, folder / "compiled/moses.ini")
+    print(f"The compiled model loads in {loading:.3f} s")
     start = time.perf_counter()
     lists = decoder.decode(sentences, search, options.nbest, threads=options.threads)
     write_nbest(folder / "ours.nbest", [lists])
@@ -81,7 +83,16 @@ def write_moses2_model(moses, ini, folder):
     text = path.read_text().replace(PHRASE_TABLE, "ProbingPT")
     text = text.replace(f"path={phrases.file.name} ", "path=probing ")
     path.write_text(text.replace(f"path={reordering.file.name} ", "property-index=0 "))
-    return path
+
+
+def prepare(moses, sentences, stack, cube, options):
+    folder = options.work
+    compile_model(options.ini, folder / "compiled", threads=options.threads)
+    MosesEngine(moses).export(read_ini(options.ini), folder)
+    exported = read_ini(folder / MOSES_FOLDER / "moses.ini")
+    filtered = filter_model(exported, sentences, stack.max_phrase_length, folder)
+    write_ini(folder / "moses.ini", replace(filtered, search=search_sections(stack)))
+    write_moses2_model(moses, replace(filtered, search=search_sections(cube)), folder)
 
 
 def report(title, peer, theirs, ours):
@@ -99,6 +110,7 @@ def report(title, peer, theirs, ours):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--moses", type=Path, required=True, help="the folder that holds bin")
+    parser.add_argument("--work", type=Path, required=True, help="for one model, source and --pops")
     parser.add_argument("--ini", type=Path, required=True)
     parser.add_argument("--source", type=Path, required=True)
     parser.add_argument("--threads", type=int, default=2)
@@ -106,31 +118,17 @@ def main():
     parser.add_argument("--pops", type=int, default=1000, help="of cube pruning")
     options = parser.parse_args()
 
-    moses = find_moses([DECODER, BUILD_BINARY], options.moses)
+    moses = find_moses([DECODER, BUILD_BINARY, MOSES2, CREATE_TABLE], options.moses)
     sentences = [line for line in read_lines(options.source) if line.strip()]
     stack, cube = SearchSettings(), SearchSettings(cube_pruning=options.pops)
     print(f"{len(sentences)} sentences, distinct {options.nbest}-best, {options.threads} threads")
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        compiled = compile_model(options.ini, folder / "compiled", threads=options.threads)
-        decoder, loading = timed(Decoder.load, compiled)
-        print(f"The compiled model loads in {loading:.3f} s")
-
-        MosesEngine(moses).export(read_ini(options.ini), folder)
-        exported = read_ini(folder / MOSES_FOLDER / "moses.ini")
-        filtered = filter_model(exported, sentences, stack.max_phrase_length, folder)
-        write_ini(folder / "moses.ini", replace(filtered, search=search_sections(stack)))
-        theirs = run_peer(moses.program(DECODER), folder / "moses.ini", sentences, options)
-        ours = run_ours(decoder, sentences, stack, options, folder)
-        report("Stack search", "Moses", theirs, ours)
-
-        if missing := moses.missing([MOSES2, CREATE_TABLE]):
-            print(f"Cube pruning is not measured: {' and '.join(missing)} missing")
-            return
-        ini = write_moses2_model(moses, replace(filtered, search=search_sections(cube)), folder)
-        theirs = run_peer(moses.program(MOSES2), ini, sentences, options)
-        ours = run_ours(decoder, sentences, cube, options, folder)
-        report(f"Cube pruning, {options.pops} pops", "Moses2", theirs, ours)
+    if not (options.work / "moses2.ini").exists():
+        prepare(moses, sentences, stack, cube, options)
+    theirs = run_peer(moses.program(DECODER), options.work / "moses.ini", sentences, options)
+    report("Stack search", "Moses", theirs, run_ours(sentences, stack, options))
+    theirs = run_peer(moses.program(MOSES2), options.work / "moses2.ini", sentences, options)
+    ours = run_ours(sentences, cube, options)
+    report(f"Cube pruning, {options.pops} pops", "Moses2", theirs, ours)
 
 
 if __name__ == "__main__":
