@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from nmtsmt.core.lines import batched, count_lines, read_lines
+from nmtsmt.core.lines import batched, read_lines
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import read_nbest, read_nbest_blocks, write_nbest
 from nmtsmt.core.output import write_bytes, write_lines, write_text
-from nmtsmt.core.progress import Progress, silenced
 from nmtsmt.core.weights import read_weights, write_weights
 from nmtsmt.features.base import add_features
 from nmtsmt.metrics.report import corpus_scores
+from nmtsmt.recipes.blocks import tracked_blocks
 from nmtsmt.recipes.files import link_files
 from nmtsmt.selection.rerank import best_rows, tune
 from nmtsmt.system.description import (
@@ -31,21 +31,12 @@ from nmtsmt.system.translator import in_blocks
 from nmtsmt.text.processor import TextPair
 
 
-def _tracked_blocks(source: Path, description: str) -> Iterator[tuple[list[str], int]]:
-    """Blocks of sources under one progress bar, in place of a bar for each block."""
-    progress = Progress(description, count_lines(source))
-    for block, first_id in in_blocks(read_lines(source)):
-        with silenced():
-            yield block, first_id
-        progress.advance(len(block))
-
-
 def generate(
     out: Path, source: Path, models: list[Path], spec: GeneratorSpec, threads: int
 ) -> None:
     """Write one generator's list."""
     generator = load_generator(spec, models, threads)
-    blocks = _tracked_blocks(source, "Translating")
+    blocks = tracked_blocks(source, "Translating")
     write_nbest(out / "nbest", (generator.candidates(*block) for block in blocks))
 
 
@@ -99,7 +90,7 @@ def score(
     """
     feature = load_feature(spec, models, threads)
     target = TextPair.load(text).target if text else None
-    blocks = zip(_tracked_blocks(source, "Scoring"), read_pools(nbest, originals), strict=True)
+    blocks = zip(tracked_blocks(source, "Scoring"), read_pools(nbest, originals), strict=True)
     with write_bytes(out / "values.npy") as values:
         for (sources, _), pool in blocks:
             if target:
