@@ -1,12 +1,17 @@
 """Options that several commands share."""
 
 import re
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import set_user_encoding
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+_Settings = TypeVar("_Settings", bound="BaseModel")
 
 
 def _set_encoding(name: str) -> str:
@@ -40,3 +45,16 @@ def target_language(pair: str) -> str:
             f"{pair!r} is not a pair of languages", remedy="Write it as SRC-TGT, such as en-ja."
         )
     return match[2].lower()
+
+
+def checked_options(schema: type[_Settings], **options: object) -> _Settings:
+    """Settings from options of the same names, with any fault reported under the option."""
+    from pydantic import ValidationError
+
+    try:
+        return schema.model_validate(options)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        option = str(error["loc"][0]).replace("_", "-")
+        cause = f"--{option} cannot be {error['input']!r}"
+        raise InputError(cause, remedy=f"{error['msg']}.") from None

@@ -1,0 +1,164 @@
+"""A folder of keys and tokens: building it, and searching it without reading it into memory."""
+
+import hashlib
+import math
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nmtsmt.core.errors import InputError, require
+from nmtsmt.core.lines import StrPath
+from nmtsmt.core.manifest import read_manifest, write_manifest
+from nmtsmt.core.output import atomic_directory
+from nmtsmt.core.progress import Progress
+from nmtsmt.nmt.knn.forcing import force, shuffled_batches
+from nmtsmt.nmt.knn.settings import IndexSettings, Vote
+from nmtsmt.nmt.model import NmtModel
+from nmtsmt.nmt.runtime import computing
+from nmtsmt.nmt.search import Adjust
+
+MANIFEST, _INDEX_FILE, _TOKENS_FILE = "datastore.json", "keys.faiss", "tokens.npy"
+_FORMAT, _VERSION = "nmtsmt-datastore", 1
+_KEYS_PER_CENTROID = 40
+_KEYS_FOR_CODES = 16_384
+
+
+def _faiss(threads: int) -> ModuleType:
+    faiss = require("faiss", extra="wmt23", purpose="kNN-MT")
+    faiss.omp_set_num_threads(threads)
+    return faiss
+
+
+def build_datastore(
+    model: NmtModel,
+    pair: tuple[StrPath, StrPath],
+    out: StrPath,
+    settings: IndexSettings | None = None,
+    threads: int = 1,
+) -> None:
+    """Store each target token of two tokenised files under the model's state before it.
+
+    Only the keys that train the index are held whole. The others are compressed as they come.
+    """
+    faiss, settings = _faiss(threads), settings or IndexSettings()
+    with (
+        atomic_directory(out, marker=MANIFEST) as folder,
+        computing(threads),
+        shuffled_batches(model, pair) as (batches, size),
+    ):
+        tokens = np.lib.format.open_memmap(folder / _TOKENS_FILE, "w+", np.int32, (size,))
+        progress = Progress("Building the datastore", size)
+
+        def keys() -> Iterator[np.ndarray]:
+            done = 0
+            for batch in batches:
+                vectors, _, ids = force(model, batch)
+                tokens[done : done + len(ids)] = ids.cpu().numpy()
+                done += len(ids)
+                progress.advance(len(ids))
+                yield vectors.cpu().numpy()
+
+        stream, width = keys(), model.network.architecture.settings.width
+        if exact := size <= settings.exact_up_to:
+            index = faiss.IndexFlatL2(width)
+        else:
+            centroids = min(settings.centroids, size // _KEYS_PER_CENTROID)
+            index = _compressing_index(faiss, width, centroids, settings)
+            sample = _take(stream, max(_KEYS_FOR_CODES, _KEYS_PER_CENTROID * centroids))
+            index.train(sample)
+            stream = chain([sample], stream)
+        for part in stream:
+            index.add(part)
+        tokens.flush()
+        faiss.write_index(index, str(folder / _INDEX_FILE))
+        content = {"model": _fingerprint(model), "entries": size, "exact": exact}
+        write_manifest(folder / MANIFEST, _FORMAT, _VERSION, content)
+
+
+def _compressing_index(faiss: Any, width: int, centroids: int, settings: IndexSettings) -> Any:
+    if width % settings.subvectors:
+        raise InputError(
+            f"{settings.subvectors} subvectors do not divide the model's width of {width}",
+            remedy="Choose a number that does.",
+        )
+    rotation = faiss.OPQMatrix(width, settings.subvectors)
+    # FAISS's own 50 rounds on 65,536 keys take minutes, however small the store is.
+    rotation.niter, rotation.niter_pq_0, rotation.max_train_points = 8, 10, _KEYS_FOR_CODES
+    cells = faiss.IndexIVFPQ(faiss.IndexFlatL2(width), width, centroids, settings.subvectors, 8)
+    cells.pq.cp.max_points_per_centroid = _KEYS_FOR_CODES // 256
+    cells.nprobe = min(settings.probes, centroids)
+    return faiss.IndexPreTransform(rotation, cells)
+
+
+def _take(stream: Iterator[np.ndarray], rows: int) -> np.ndarray:
+    parts = []
+    for part in stream:
+        parts.append(part)
+        if (rows := rows - len(part)) <= 0:
+            break
+    return np.concatenate(parts)
+
+
+def _fingerprint(model: NmtModel) -> str:
+    digest = hashlib.sha256()
+    for _, weight in sorted(model.network.weights.items()):
+        digest.update(weight.cpu().numpy().tobytes())
+    return digest.hexdigest()
+
+
+class Datastore:
+    """The store that ``model`` made. In an ensemble, that model must come first."""
+
+    def __init__(self, folder: StrPath, model: NmtModel, threads: int = 1) -> None:
+        faiss, folder = _faiss(threads), Path(folder)
+        manifest = read_manifest(folder / MANIFEST, _FORMAT, _VERSION)
+        if manifest.get("model") != _fingerprint(model):
+            raise InputError(
+                "its keys come from another model",
+                path=folder,
+                remedy="Name the model that built it first, or build it again.",
+            )
+        try:
+            self._index = faiss.read_index(str(folder / _INDEX_FILE), faiss.IO_FLAG_MMAP_IFC)
+            self._tokens = np.load(folder / _TOKENS_FILE, mmap_mode="r")
+            whole = self._index.ntotal == len(self._tokens) == manifest.get("entries")
+        except (RuntimeError, OSError, ValueError, EOFError):
+            whole = False
+        if not whole:
+            raise InputError("the datastore is damaged", path=folder, remedy="Build it again.")
+
+    def neighbours(self, queries: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """Each query's nearest squared distances, and their tokens.
+
+        Where the visited cells hold too few keys, the last distances are infinite.
+        """
+        distances, rows = self._index.search(queries.cpu().numpy(), min(count, len(self._tokens)))
+        distances[rows < 0] = np.inf
+        tokens = np.array(self._tokens[rows], np.int64)
+        device = queries.device
+        return torch.from_numpy(distances).to(device), torch.from_numpy(tokens).to(device)
+
+    def adjust(self, vote: Vote) -> Adjust:
+        """The ``adjust`` argument of ``beam_search`` and ``sample``."""
+        return partial(self._interpolate, vote)
+
+    def _interpolate(self, vote: Vote, table: Tensor, queries: Tensor) -> Tensor:
+        distances, tokens = self.neighbours(queries, vote.neighbours)
+        shares = neighbour_shares(distances, vote.temperature)
+        masses = torch.zeros_like(table).scatter_add_(1, tokens, shares).gather(1, tokens)
+        # A query without neighbours keeps the model's probabilities.
+        table = table + math.log1p(-vote.weight) * distances[:, :1].isfinite()
+        mixed = torch.logaddexp(table.gather(1, tokens), (vote.weight * masses).log())
+        return table.scatter_(1, tokens, mixed)
+
+
+def neighbour_shares(distances: Tensor, temperature: float) -> Tensor:
+    """Each neighbour's part of its query's vote."""
+    return (-distances / temperature).softmax(1).nan_to_num(0)

@@ -1,0 +1,100 @@
+"""kNN-MT on a user's text: raw if the model's folder holds ``text/``, and otherwise tokenised."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath, read_lines, read_parallel
+from nmtsmt.core.nbest import NBest
+from nmtsmt.core.output import write_lines
+from nmtsmt.metrics import metric_named
+from nmtsmt.nmt.generate import find_text_pair, generate_blocks
+from nmtsmt.nmt.knn.datastore import Datastore, build_datastore
+from nmtsmt.nmt.knn.settings import IndexSettings, Vote
+from nmtsmt.nmt.knn.tuning import tune_vote
+from nmtsmt.nmt.model import NmtModel
+from nmtsmt.nmt.search import beam_search, check_ensemble
+
+Pair = tuple[StrPath, StrPath]
+
+
+def build_from_files(
+    model: StrPath, pair: Pair, out: StrPath, settings: IndexSettings, threads: int | None = None
+) -> None:
+    """Write a datastore."""
+    loaded, threads = NmtModel.load(model), threads or available_cpus()
+    with _tokenized(model, pair, threads) as tokens:
+        build_datastore(loaded, tokens, out, settings, threads)
+
+
+def tune_on_files(
+    models: Sequence[StrPath], store: StrPath, dev: Pair, threads: int | None = None
+) -> Vote:
+    """The vote with the best tokenised BLEU."""
+    threads = threads or available_cpus()
+    loaded, datastore = _load(models, store, threads)
+    if len({tuple(model.source.vocabulary.tokens) for model in loaded}) > 1:
+        raise InputError(
+            "the models have different source vocabularies", remedy="Tune with the first alone."
+        )
+    with _tokenized(models[0], dev, threads) as tokens:
+        metric, references = metric_named("bleu", "none"), [list(read_lines(tokens[1], "utf-8"))]
+
+        def bleu(outputs: Sequence[str]) -> float:
+            return metric.score(metric.statistics([[t] for t in outputs], references).sum(0))
+
+        return tune_vote(loaded, datastore, tokens, bleu, threads=threads)[0]
+
+
+def generate_lists(
+    models: Sequence[StrPath],
+    store: StrPath,
+    vote: Vote,
+    lines: Iterable[str],
+    beam: int,
+    nbest: int = 1,
+    threads: int | None = None,
+) -> Iterator[NBest]:
+    """Beam lists, a block at a time. The models' probabilities are averaged."""
+    threads = threads or available_cpus()
+    loaded, datastore = _load(models, store, threads)
+
+    def search(sources: Sequence[str], first_id: int) -> NBest:
+        return beam_search(
+            loaded,
+            sources,
+            max(beam, nbest),
+            nbest,
+            ensemble="average",
+            adjust=datastore.adjust(vote),
+            threads=threads,
+            first_id=first_id,
+        )
+
+    return generate_blocks(lines, find_text_pair(models[0]), search)
+
+
+def _load(
+    models: Sequence[StrPath], store: StrPath, threads: int
+) -> tuple[list[NmtModel], Datastore]:
+    loaded = [NmtModel.load(model) for model in models]
+    check_ensemble(loaded)
+    return loaded, Datastore(store, loaded[0], threads)
+
+
+@contextmanager
+def _tokenized(model: StrPath, pair: Pair, threads: int) -> Iterator[tuple[Path, Path]]:
+    if "-" in map(str, pair):
+        raise InputError("the text is read twice", path="-", remedy="Save it first.")
+    if not sum(all(map(str.strip, row)) for row in read_parallel(*pair)):
+        raise InputError(f"{pair[0]} and {pair[1]} hold no sentence pair", remedy="Give text.")
+    text = find_text_pair(model)
+    with TemporaryDirectory() as scratch:
+        copies = Path(scratch, "source"), Path(scratch, "target")
+        for path, copy in zip(pair, copies, strict=True):
+            lines = read_lines(path)
+            write_lines(copy, getattr(text, copy.name).encode(lines, threads) if text else lines)
+        yield copies
