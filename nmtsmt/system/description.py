@@ -1,7 +1,7 @@
 """What a model folder holds: the content of its ``system.json``."""
 
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -18,6 +18,7 @@ SPLICE = "splice"
 BLOCK_LINES = 250
 """Sources are always taken in blocks of this size, so a run and ``translate`` batch alike."""
 
+_Schema = TypeVar("_Schema", bound=BaseModel)
 _FORMAT, _VERSION = "nmtsmt-system", 1
 
 
@@ -136,31 +137,36 @@ class Description(_Part):
     @classmethod
     def load(cls, folder: Path) -> Self:
         """Read a folder's ``system.json``."""
-        path = folder / MANIFEST
-        if not path.is_file():
-            raise InputError(
-                f"is not a model folder: it has no {MANIFEST}",
-                path=folder,
-                remedy="Give the folder WORK/model that `nmtsmt run` wrote, or a copy of it.",
-            )
-        _check_links(folder)
-        content = read_manifest(path, _FORMAT, _VERSION)
-        del content["format"], content["version"]
-        try:
-            description = cls.model_validate(content)
-        except ValidationError as failure:
-            error = failure.errors()[0]
-            raise InputError(
-                f"{'.'.join(map(str, error['loc']))}: {error['msg']}",
-                path=path,
-                remedy="Copy the model folder again.",
-            ) from None
+        description, path = read_description(cls, folder, _FORMAT, _VERSION), folder / MANIFEST
         for spec in description.generators:
             inner = (folder / spec.models[0]).resolve() if isinstance(spec, JoinedSpec) else None
             if inner == folder.resolve():
                 cause = f"the generator {spec.name} is this very folder"
                 raise InputError(cause, path=path, remedy="Copy the model folder again.")
         return description
+
+
+def read_description(schema: type[_Schema], folder: Path, kind: str, version: int) -> _Schema:
+    """Read the ``system.json`` of a folder, which must have this format."""
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise InputError(
+            f"is not a model folder: it has no {MANIFEST}",
+            path=folder,
+            remedy="Give the folder WORK/model that `nmtsmt run` wrote, or a copy of it.",
+        )
+    _check_links(folder)
+    content = read_manifest(path, kind, version)
+    del content["format"], content["version"]
+    try:
+        return schema.model_validate(content)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        raise InputError(
+            f"{'.'.join(map(str, error['loc']))}: {error['msg']}",
+            path=path,
+            remedy="Copy the model folder again.",
+        ) from None
 
 
 def _check_links(folder: Path) -> None:

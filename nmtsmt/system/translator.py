@@ -7,11 +7,13 @@ from typing import Protocol
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.json_text import read_json
 from nmtsmt.core.lines import StrPath, batched
 from nmtsmt.core.progress import silenced
-from nmtsmt.system.description import BLOCK_LINES
+from nmtsmt.system.description import BLOCK_LINES, MANIFEST
 from nmtsmt.system.outside import Command, split_command, translated
 from nmtsmt.system.reranked import RerankedSystems
+from nmtsmt.system.staged import names as staged
 
 
 def in_blocks(sources: Iterable[str]) -> Iterator[tuple[list[str], int]]:
@@ -32,6 +34,12 @@ class Systems(Protocol):
 
 def open_systems(folder: Path, threads: int) -> Systems:
     """The systems in a model folder of any kind."""
+    manifest = folder / MANIFEST
+    match manifest.is_file() and read_json(manifest, remedy="Copy the model folder again."):
+        case {"format": staged.FORMAT}:
+            from nmtsmt.system.staged.systems import StagedSystems
+
+            return StagedSystems(folder, threads)
     return RerankedSystems(folder, threads)
 
 

@@ -1,0 +1,125 @@
+import json
+import shutil
+
+import pytest
+
+import nmtsmt
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import read_lines
+from nmtsmt.core.nbest_io import read_nbest
+from nmtsmt.core.output import write_lines
+from nmtsmt.recipes.loading import load_recipe
+from nmtsmt.recipes.run import dry_run
+from nmtsmt.recipes.wmt23.figures import figures
+
+for package in ("faiss", "fasttext", "sentencepiece"):
+    pytest.importorskip(package, reason='needs pip install ".[wmt23]"')
+
+TINY = """
+base: wmt23-small
+data: {dir: data}
+text: {pieces: 60}
+nmt:
+  variants: [{dropout: 0}, {dropout: 0.1, encoder_layers: 2}]
+  model: {width: 32, feed_forward: 32, heads: 2, encoder_layers: 1, decoder_layers: 1}
+  training: {max_updates: 40, warmup: 5, learning_rate: 0.01, batch_tokens: 400, accumulate: 1,
+             validate_every: 5}
+candidates: {beam: 3, samples: 2}
+drnmt: {epochs: 2}
+rerank: {held_out: 30, shards: 2}
+"""
+SYSTEMS = ["m1", "m2", "nmt", "knn", "drnmt", "mbr", "two-stage", "kbmira", "combined"]
+
+
+@pytest.fixture(scope="module")
+def run(run_inline, encoder):
+    def run(folder, *settings):
+        overrides = [f"drnmt.encoder={encoder}", *settings]
+        return run_inline(folder / "tiny.yaml", folder / "work", overrides)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, toy_pairs, run):
+    folder = tmp_path_factory.mktemp("wmt23")
+    sets = {"train": toy_pairs[:300], "dev": toy_pairs[300:312], "test": toy_pairs[312:324]}
+    for name, pairs in sets.items():
+        sides = zip(pairs[0], ("", ""), *pairs[1:], strict=True)
+        for language, lines in zip(("ja", "en"), sides, strict=True):
+            write_lines(folder / "data" / f"{name}.{language}", lines)
+    (folder / "tiny.yaml").write_text(TINY)
+    run(folder)
+    return folder
+
+
+def test_a_run_gives_every_system_and_analysis(finished):
+    text = (finished / "work/results.json").read_text()
+    results = json.loads(text)
+    systems, analysis = results["systems"], results["analysis"]
+    assert list(systems) == SYSTEMS and str(finished.parent) not in text
+    assert systems["nmt"]["test"]["bleu"] > 10
+    assert systems["combined"] == systems[analysis["combined"]]
+    assert systems["combined"]["dev"]["bleu"] == max(s["dev"]["bleu"] for s in systems.values())
+    assert analysis["oracle"]["test"]["chrf"] >= systems["two-stage"]["test"]["chrf"]
+    assert sum(analysis["shares"]["test"].values()) == pytest.approx(1)
+    pool = read_nbest(finished / "work/nbest/test.nbest.gz")
+    assert list(analysis["shares"]["test"]) == list(pool.origin_names)
+    assert len(pool.origin_names) == 8 and list(pool.sizes[:2]) == [20, 8]
+    assert results["drnmt"]["lists"] <= results["filters"][-1]["removed"] == 30
+    _, five_rows, shares, _ = figures(results)
+    assert len(five_rows.rows) == 5 and list(shares.series["dev"]) == SYSTEMS[:4]
+
+
+def test_a_moved_model_folder_repeats_every_output(finished, tmp_path):
+    translator = nmtsmt.Translator(
+        shutil.copytree(finished / "work/model", tmp_path / "m"), threads=1
+    )
+    lines = list(read_lines(finished / "data/test.ja"))
+    assert translator.systems == SYSTEMS and translator.best == "combined"
+    for name in SYSTEMS:
+        expected = list(read_lines(finished / f"work/outputs/{name}.test.txt"))
+        assert list(translator.translate(lines, name)) == expected and expected[1] == ""
+
+
+def test_a_damaged_description_is_named(finished, tmp_path):
+    content = json.loads((finished / "work/model/system.json").read_text())
+    (tmp_path / "system.json").write_text(json.dumps(content | {"combined": "oracle"}))
+    with pytest.raises(InputError, match="no system called oracle"):
+        nmtsmt.Translator(tmp_path)
+
+
+def test_the_other_direction_with_the_paper_s_choices(finished, run, tmp_path):
+    pytest.importorskip("MeCab")
+    for name in ("tiny.yaml", "data"):
+        (tmp_path / name).symlink_to(finished / name)
+    settings = ["source=en", "target=ja", "text.truecase=en", "data.tests=dev", "nmt.variants=[{}]"]
+    settings += [f"data.files.datastore.{side}={finished}/data/dev.{side}" for side in ("en", "ja")]
+    settings += ["drnmt.reading=together", "drnmt.epochs=0.1", "rerank={held_out: 0, kbmira: no}"]
+    results = run(tmp_path, *settings, "knn.weights=0.9")
+    assert list(results["systems"]) == ["nmt", "knn", "drnmt", "mbr", "two-stage", "combined"]
+    assert "ja-mecab" in results["signatures"]["bleu"] and results["drnmt"]["lists"] > 150
+    assert results["drnmt"]["kept"]["weights"]["length_unit"] == "characters"
+    assert results["systems"]["knn"]["dev"]["bleu"] > results["systems"]["nmt"]["dev"]["bleu"]
+
+
+def test_the_paper_s_recipe_plans_eighteen_lists(finished, tmp_path):
+    steps = {s.name: s for s, _ in dry_run("wmt23", tmp_path, [f"data.dir={finished / 'data'}"])}
+    assert len(steps["score.test"].inputs["lists"]) == 18
+    assert steps["nmt.m7"].settings["model"].encoder_layers == 18
+    assert steps["nmt.m6"].settings["training"].dropout == 0.3
+    assert [steps[f"pieces.{side}"].settings["size"] for side in ("en", "ja")] == [16000, 32000]
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("nmt.engine=marian", "Marian has no kNN-MT"),
+        ("nmt.model.tying=all", "own pieces"),
+        ("knn.index.subvectors=48", "must divide"),
+        ("nmt.variants=[{dropuot: 0}]", "no recipe key nmt.variants.0.dropuot"),
+    ],
+)
+def test_what_cannot_work_is_refused_when_read(setting, message):
+    with pytest.raises(InputError, match=message):
+        load_recipe("wmt23-small", [setting])
