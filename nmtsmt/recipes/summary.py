@@ -17,6 +17,10 @@ _EXAMPLE_CHARACTERS = range(30, 100)
 def print_summary(results: dict[str, Any], work: Path) -> None:
     """The score table, a few translations, and how to go on."""
     systems = results["systems"]
+    translate = f"nmtsmt translate --model {shlex.quote(str(work / 'model'))} < input > output"
+    if not systems:
+        write_lines("-", ["There is no dev or test set to score. To use the model:", translate])
+        return
     sets = list(systems[results["best"]])
     rows = [
         [name, *(f"{scores[s]['bleu']:.2f} / {scores[s]['chrf']:.2f}" for s in sets)]
@@ -27,7 +31,7 @@ def print_summary(results: dict[str, Any], work: Path) -> None:
         *_examples(work, sets[-1], [n for n in systems if n in ("smt", "nmt", results["best"])]),
         "",
         f"The best system on dev is {results['best']}. To use it:",
-        f"nmtsmt translate --model {shlex.quote(str(work / 'model'))} < input > output",
+        translate,
     ]
     write_lines("-", lines)
 

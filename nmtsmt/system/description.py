@@ -45,6 +45,13 @@ class SmtSpec(_Part):
     nbest: int = Field(ge=1)
 
 
+class UsmtSpec(SmtSpec):
+    """An unsupervised phrase-based generator, which tries up to ``spellings`` for each word."""
+
+    kind: Literal["usmt"] = "usmt"  # type: ignore[assignment]
+    spellings: int = Field(ge=0, le=100)
+
+
 class NmtSpec(_Part):
     """One neural model or an ensemble: a list from each beam, of which the first is its own."""
 
@@ -88,7 +95,7 @@ class OutsideSpec(_Part):
 
 
 GeneratorSpec = Annotated[
-    SmtSpec | NmtSpec | MarianSpec | PretrainedSpec | JoinedSpec | OutsideSpec,
+    SmtSpec | UsmtSpec | NmtSpec | MarianSpec | PretrainedSpec | JoinedSpec | OutsideSpec,
     Field(discriminator="kind"),
 ]
 _MODEL_FEATURES = ("neural", "marian", "pretrained", "lex", "lm", "smt")

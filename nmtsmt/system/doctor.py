@@ -33,6 +33,7 @@ _EXTRAS = {
     "hf": ("Hugging Face models and COMET", ("transformers", "sentencepiece")),
     "ja": ("Japanese BLEU", ("mecab-python3", "ipadic")),
     "kenlm": ("KenLM binary files", ("kenlm",)),
+    "usmt": ("Unsupervised SMT", ("gensim", "rapidfuzz")),
 }
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt.engine import engine_named
+from nmtsmt.smt.engine import PhraseDecoder, load_decoder
 from nmtsmt.system.description import (
     GeneratorSpec,
     JoinedSpec,
@@ -20,6 +21,7 @@ from nmtsmt.system.description import (
     OutsideSpec,
     PretrainedSpec,
     SmtSpec,
+    UsmtSpec,
 )
 
 
@@ -65,10 +67,13 @@ class Supplied:
 
 class _SmtGenerator:
     def __init__(self, spec: SmtSpec, folder: Path, threads: int) -> None:
-        from nmtsmt.smt.engine import load_decoder
-
         self._spec = spec
-        self._decoder = load_decoder(folder)
+        if isinstance(spec, UsmtSpec):
+            from nmtsmt.usmt.model import UsmtDecoder
+
+            self._decoder: PhraseDecoder = UsmtDecoder(folder, spec.spellings)
+        else:
+            self._decoder = load_decoder(folder)
         self._threads = threads
 
     def _decode(self, sources: Sequence[str], first_id: int, nbest: int) -> NBest:

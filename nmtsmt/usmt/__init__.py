@@ -1,0 +1,1 @@
+"""Unsupervised SMT: phrases, vectors, their mapping, induced tables and refinement."""

@@ -1,0 +1,19 @@
+"""How alike two words are spelt."""
+
+from collections.abc import Sequence
+from types import ModuleType
+
+import numpy as np
+
+from nmtsmt.core.errors import require
+
+
+def rapidfuzz() -> ModuleType:
+    """The package that computes edit distances."""
+    return require("rapidfuzz", extra="usmt", purpose="Comparing spellings")
+
+
+def likeness(first: Sequence[str], second: Sequence[str]) -> np.ndarray:
+    """For each pair, one minus the Levenshtein distance over the longer word's length."""
+    scorer = rapidfuzz().distance.Levenshtein.normalized_similarity
+    return rapidfuzz().process.cpdist(first, second, scorer=scorer, dtype=np.float64)

@@ -1,0 +1,126 @@
+"""Whole runs on two invented languages."""
+
+import shutil
+
+import pytest
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.pipeline.step import ordered_steps
+from nmtsmt.recipes.kinds import plan
+from nmtsmt.recipes.loading import load_recipe
+from nmtsmt.recipes.summary import print_summary
+from nmtsmt.system.translator import Translator
+
+
+def lines(path):
+    return path.read_text().splitlines()
+
+
+def bleu(results, system):
+    return results["systems"][system]["test"]["bleu"]
+
+
+@pytest.fixture(scope="module")
+def small(run_tiny):
+    return run_tiny("usmt-small")
+
+
+def test_it_learns_to_translate_even_unseen_words(small):
+    results, _ = small
+    assert list(results["systems"]) == ["copy", "word-by-word", "round0", "round1", "usmt"]
+    assert bleu(results, "copy") < 15 < bleu(results, "word-by-word") < 85 < bleu(results, "usmt")
+
+
+def test_the_round_that_is_best_on_dev_is_kept(small):
+    results, _ = small
+    assert {name: len(rounds) for name, rounds in results["rounds"].items()} == {
+        "gl-pt": 2,
+        "pt-gl": 2,
+    }
+    best = max(scores["bleu"] for scores in results["rounds"]["gl-pt"])
+    assert results["systems"]["usmt"]["dev"]["bleu"] == best
+
+
+def test_a_moved_model_gives_the_scored_output(small, corpus, tmp_path):
+    _, work = small
+    translator = Translator(shutil.copytree(work / "model", tmp_path / "my model"))
+    expected = lines(work / "outputs/usmt.test.txt")
+    assert list(translator.translate(lines(corpus / "test.gl"))) == expected
+    assert list(translator.translate([""])) == [""]
+    odd = ["", "1984 ||| <s> [x] NATO 日本", " "]
+    assert list(translator.translate(odd)) == ["", odd[1], ""]
+
+
+def test_the_reverse_model_translates_back(small, corpus):
+    _, work = small
+    output = Translator(work / "reverse-model").translate(lines(corpus / "test.pt"))
+    assert sum(a == b for a, b in zip(output, lines(corpus / "test.gl"), strict=True)) >= 20
+
+
+def test_the_papers_recipe_refines_on_pooled_text(run_tiny):
+    settings = {
+        "vectors.threads": 1,
+        "phrases.threshold": 20,
+        "mapping.init": "identical",
+        "mapping.patience": 3,
+        "induction.context_dimensions": 0,
+        "smt.training.alignment.model": "fast_align",
+        "smt.search.stack_size": 10,
+        "smt.tuning.search.stack_size": 10,
+        "refinement.search.cube_pruning": 20,
+        "refinement.lines": 400,
+    }
+    results, work = run_tiny("usmt", settings)
+    assert bleu(results, "round1") > 50
+    assert "Induced0" not in (work / "steps/round1.tune.gl-pt/model/moses.ini").read_text()
+
+
+def test_round_trip_tuning_needs_no_parallel_text(run_tiny, corpus, tmp_path, capsys):
+    for name in ("mono.gl", "mono.pt"):
+        shutil.copy(corpus / name, tmp_path)
+    settings = {
+        "data.dir": str(tmp_path),
+        "tune_on": "round-trip",
+        "round_trip.lines": 30,
+        "refinement.tables": "joint",
+    }
+    results, work = run_tiny("usmt-small", settings)
+    output = Translator(work / "model").translate(lines(corpus / "test.gl"))
+    assert sum(a == b for a, b in zip(output, lines(corpus / "test.pt"), strict=True)) >= 20
+    print_summary(results, work)
+    assert "nmtsmt translate --model" in capsys.readouterr().out
+
+
+def planned(folder, *settings):
+    recipe = load_recipe("usmt-small", [f"data.dir={folder}", "source=gl", *settings])
+    return ordered_steps(plan(recipe).targets)
+
+
+def test_no_parallel_training_text_is_read(corpus, tmp_path):
+    folder = shutil.copytree(corpus, tmp_path / "data")
+    for name in ("train.gl", "train.pt"):
+        (folder / name).write_text("text\n")
+    read = {path.stem for step in planned(folder) for path in step.user_paths}
+    assert read == {"mono", "dev", "test"}
+
+
+def test_round_trip_models_do_not_depend_on_dev(corpus):
+    recipe = load_recipe("usmt-small", [f"data.dir={corpus}", "source=gl", "tune_on=round-trip"])
+    names = [step.name for step in ordered_steps([plan(recipe).model])]
+    assert not [name for name in names if "dev" in name or "focus" in name]
+
+
+@pytest.mark.parametrize(
+    ("removed", "settings", "message"),
+    [
+        (["dev.gl", "dev.pt"], [], "--set tune_on=round-trip"),
+        (["dev.pt"], ["tune_on=round-trip"], "there is no dev.pt"),
+        (["mono.gl"], [], "there is no mono.gl"),
+        ([], ["data.tests=news"], "there is no news.gl"),
+        ([], ["vectors.shortest=7"], "shortest is above longest"),
+    ],
+)
+def test_mistakes_stop_before_any_step(corpus, tmp_path, removed, settings, message):
+    folder = shutil.copytree(corpus, tmp_path / "data", ignore=lambda *_: removed)
+    with pytest.raises(InputError, match=message):
+        planned(folder, *settings)
