@@ -7,6 +7,7 @@ import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.cli.options import Encoding, Part, Threads
+from nmtsmt.core.lines import MAX_CANDIDATES
 from nmtsmt.core.shard import Shard
 
 app = typer.Typer()
@@ -25,7 +26,10 @@ def mbr(
         Path | None, typer.Option(metavar="FILE", help="All candidates, one on each line.")
     ] = None,
     per_source: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Lines of --candidates for each segment.")
+        int | None,
+        typer.Option(
+            min=1, max=MAX_CANDIDATES, metavar="N", help="Lines of --candidates for each segment."
+        ),
     ] = None,
     source: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The source text; COMET needs it.")

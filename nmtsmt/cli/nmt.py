@@ -13,6 +13,7 @@ from nmtsmt.core.shard import Shard, shard_lines
 app = typer.Typer(name="nmt", help="Use neural models.", no_args_is_help=True)
 
 _BEAM, _TOP_P, _EPSILON = 12, 0.7, 0.02
+_LARGEST_LIST = 10_000
 
 Languages = Annotated[
     str | None,
@@ -42,11 +43,16 @@ def generate(
     ],
     more_models: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
     lang: Languages = None,
-    nbest: Annotated[int, typer.Option(min=1, metavar="N", help="Translations per line.")] = 1,
+    nbest: Annotated[
+        int, typer.Option(min=1, max=_LARGEST_LIST, metavar="N", help="Translations per line.")
+    ] = 1,
     beam: Annotated[
         int | None,
         typer.Option(
-            min=1, metavar="N", help=f"Beam size. Default: {_BEAM}, or --nbest if larger."
+            min=1,
+            max=_LARGEST_LIST,
+            metavar="N",
+            help=f"Beam size. Default: {_BEAM}, or --nbest if larger.",
         ),
     ] = None,
     sample: Annotated[Sampling | None, typer.Option(help="Sample instead of searching.")] = None,

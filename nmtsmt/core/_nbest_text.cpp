@@ -23,6 +23,7 @@ using Features = std::vector<std::pair<std::string, size_t>>;
 
 constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 constexpr int64_t kIdLimit = 100'000'000;
+constexpr size_t kMostColumns = 1000, kMostOrigins = 1000;
 constexpr string_view kUnlabelled = "Features";
 
 [[noreturn]] void fail(const std::string& cause) { throw std::invalid_argument(cause); }
@@ -149,6 +150,7 @@ class Parser {
   }
 
   void widen(size_t width) {
+    if (width > kMostColumns) fail("the list has more than 1,000 different feature values");
     std::vector<double> wider(rows_ * width, kMissing);
     for (size_t row = 0; row < rows_; ++row) {
       std::copy_n(values_.data() + row * row_.size(), row_.size(), wider.data() + row * width);
@@ -159,6 +161,7 @@ class Parser {
 
   int32_t origin_index() {
     size_t index = std::find(origin_names.begin(), origin_names.end(), origin_) - origin_names.begin();
+    if (index == kMostOrigins) fail("the list has more than 1,000 origins");
     if (index == origin_names.size()) origin_names.emplace_back(origin_);
     return int32_t(index);
   }

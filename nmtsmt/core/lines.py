@@ -20,6 +20,8 @@ StrPath = str | PathLike[str]
 T = TypeVar("T")
 
 MAX_LINE_CHARACTERS = 1_000_000
+MAX_CANDIDATES = 100_000
+"""The most lines that a list may give to one segment."""
 
 _user_encoding: ContextVar[str] = ContextVar("encoding", default="utf-8")
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from nmtsmt.core import _nbest_text
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath
+from nmtsmt.core.lines import MAX_CANDIDATES, StrPath
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_rows import Rows, read_rows
 from nmtsmt.core.output import write_bytes
 from nmtsmt.core.progress import Progress
 
+MAX_WHOLE_SEGMENTS = 10_000_000
 _SEGMENTS_PER_BLOCK = 128
 _NOT_IN_NAMES = re.compile(r"[\s=|]+")
 
@@ -48,6 +49,14 @@ def read_nbest(
     if not allow_gaps:
         _check_gaps(rows, first_id - 1, path)
         _check_end(last, first_id, expected, path)
+    _check_sizes(rows, path)
+    if expected is None and last - first_id >= MAX_WHOLE_SEGMENTS:
+        raise InputError(
+            f"it has id {last}, and a list that is read whole has at most "
+            f"{MAX_WHOLE_SEGMENTS:,} segments",
+            path=path,
+            line=int(rows.lines[-1]),
+        )
     return _group(rows, first_id, last + 1 if expected is None else first_id + expected)
 
 
@@ -60,19 +69,22 @@ def read_nbest_blocks(
     allow_gaps: bool = False,
     first_id: int = 0,
     encoding: str | None = None,
+    source: StrPath | None = None,
 ) -> Iterator[NBest]:
     """Read a list as ``read_nbest`` does, in blocks of ``segments``. Its ids must not go down.
 
-    A block has the features and origins seen so far, so a later block may have more.
+    A block has the features and origins seen so far, so a later block may have more. ``source``
+    is the file with ``expected`` lines, for messages.
     """
     name = name or _file_name(path)
     pending = [_no_rows()]
-    start, last = first_id, first_id - 1
+    start, last, held = first_id, first_id - 1, 0
     for batch in read_rows(path, name, encoding):
-        _check_range(batch, first_id, expected, path)
+        _check_range(batch, first_id, expected, path, source)
         _check_order(batch, last, path)
         if not allow_gaps:
             _check_gaps(batch, last, path)
+        held = _check_sizes(batch, path, last, held)
         last = int(batch.ids[-1])
         pending.append(batch)
         if last >= start + segments:
@@ -81,7 +93,7 @@ def read_nbest_blocks(
             yield from _blocks(rows, start, stop, segments)
             pending, start = [rows.take(np.flatnonzero(rows.ids >= stop))], stop
     if not allow_gaps:
-        _check_end(last, first_id, expected, path)
+        _check_end(last, first_id, expected, path, source)
     stop = last + 1 if expected is None else first_id + expected
     yield from _blocks(Rows.join(pending), start, stop, segments)
 
@@ -154,13 +166,16 @@ def _blocks(rows: Rows, start: int, stop: int, segments: int) -> Iterator[NBest]
         yield _group(rows, first, min(first + segments, stop))
 
 
-def _check_range(rows: Rows, first_id: int, expected: int | None, path: StrPath) -> None:
+def _check_range(
+    rows: Rows, first_id: int, expected: int | None, path: StrPath, source: StrPath | None = None
+) -> None:
     outside = rows.ids < first_id
     if expected is not None:
         outside |= rows.ids >= first_id + expected
     if outside.any():
         row = outside.argmax()
         segments = "segments" if expected is None else f"{expected} segments"
+        segments += f" of {source}" if source else ""
         raise InputError(
             f"id {rows.ids[row]} is not among the {segments}, which count from {first_id}",
             path=path,
@@ -181,6 +196,22 @@ def _check_order(rows: Rows, last: int, path: StrPath) -> None:
         )
 
 
+def _check_sizes(rows: Rows, path: StrPath, last: int = -1, held: int = 0) -> int:
+    """Id ``last`` had ``held`` rows before these sorted ones. Returns the same for their last."""
+    starts = np.flatnonzero(np.diff(rows.ids, prepend=-1))
+    sizes = np.diff(starts, append=len(rows.ids)) + held * (rows.ids[starts] == last)
+    if (sizes > MAX_CANDIDATES).any():
+        segment = (sizes > MAX_CANDIDATES).argmax()
+        row = starts[segment] + MAX_CANDIDATES - held * (rows.ids[starts[segment]] == last)
+        raise InputError(
+            f"id {rows.ids[row]} has more than {MAX_CANDIDATES:,} candidates",
+            path=path,
+            line=int(rows.lines[row]),
+            remedy="Check the ids, or keep only the best candidates.",
+        )
+    return int(sizes[-1]) if len(sizes) else held
+
+
 def _check_gaps(rows: Rows, last: int, path: StrPath) -> None:
     steps = np.diff(rows.ids, prepend=last)
     if (steps > 1).any():
@@ -193,11 +224,13 @@ def _check_gaps(rows: Rows, last: int, path: StrPath) -> None:
         )
 
 
-def _check_end(last: int, first_id: int, expected: int | None, path: StrPath) -> None:
+def _check_end(
+    last: int, first_id: int, expected: int | None, path: StrPath, source: StrPath | None = None
+) -> None:
     if expected is not None and last + 1 < first_id + expected:
         raise InputError(
             f"id {last + 1} has no candidates: the list has {last + 1 - first_id} segments, "
-            f"and {expected} are expected",
+            + (f"and {source} has {expected}" if source else f"and {expected} are expected"),
             path=path,
             remedy="Give the source or references that this list was made for.",
         )

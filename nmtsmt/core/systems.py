@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.json_text import parse_json
 from nmtsmt.core.lines import StrPath, read_lines, read_parallel, unequal_lengths
 
 SegmentId = int | str
@@ -220,27 +221,22 @@ def _check_ids(
 def _read_records(path: StrPath, fields: Sequence[str]) -> dict[str, _Record]:
     """The records by id, where 7 and "7" are the same id."""
     records: dict[str, _Record] = {}
+    remedy = 'Write one record for each segment, like {"id": 0, "text": "..."}.'
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
             continue
+        document = parse_json(line, path, line=number, remedy=remedy)
         try:
-            record = _parse_record(line, fields, number)
+            record = _parse_record(document, fields, number)
             if earlier := records.get(str(record.id)):
                 raise ValueError(f"id {record.id!r} was already used on line {earlier.line}")
-        except (ValueError, OverflowError, RecursionError) as error:
-            cause = f"not JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else error
-            raise InputError(
-                str(cause),
-                path=path,
-                line=number,
-                remedy='Write one record for each segment, like {"id": 0, "text": "..."}.',
-            ) from None
+        except (ValueError, OverflowError) as error:
+            raise InputError(str(error), path=path, line=number, remedy=remedy) from None
         records[str(record.id)] = record
     return records
 
 
-def _parse_record(line: str, fields: Sequence[str], number: int) -> _Record:
-    document = json.loads(line)
+def _parse_record(document: Any, fields: Sequence[str], number: int) -> _Record:
     if not isinstance(document, dict) or type(document.get("id")) not in (int, str):
         raise ValueError('the record has no "id" that is a whole number or a string')
     field = next((field for field in fields if field in document), None)
@@ -249,8 +245,6 @@ def _parse_record(line: str, fields: Sequence[str], number: int) -> _Record:
     text = document[field]
     if not isinstance(text, str | None):
         raise ValueError(f'"{field}" is not a string')
-    if any(char == "\0" or "\ud800" <= char <= "\udfff" for char in {*f"{text}{document['id']}"}):
-        raise ValueError("the record holds a NUL or half of a surrogate pair")
     scores = document.get("scores") or {}
     if not isinstance(scores, dict):
         raise ValueError('"scores" must map names to numbers')

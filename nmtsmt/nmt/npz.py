@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.output import atomic_path
+from nmtsmt.core.yaml_text import parse_yaml
 from nmtsmt.nmt.architecture import UNTIED_OUTPUT, Architecture
 from nmtsmt.nmt.settings import ModelSettings
 
@@ -67,8 +68,8 @@ def read_npz(path: Path) -> tuple[Architecture, dict[str, np.ndarray]]:
     try:
         with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as archive:
             arrays = {name: np.asarray(archive[name]) for name in archive.files}
-        configuration = dict(yaml.safe_load(arrays.pop(_CONFIGURATION).tobytes().rstrip(b"\0")))
-        architecture = _architecture(configuration, path)
+        text = arrays.pop(_CONFIGURATION).tobytes().rstrip(b"\0")
+        architecture = _architecture(dict(parse_yaml(text, path)), path)
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror})", path=path, remedy=_REMEDY) from None
     except KeyError as error:
@@ -79,6 +80,8 @@ def read_npz(path: Path) -> tuple[Architecture, dict[str, np.ndarray]]:
         raise InputError(cause, path=path, remedy=_REMEDY) from None
     except (zipfile.BadZipFile, zlib.error, yaml.YAMLError, EOFError, TypeError, ValueError):
         raise InputError("is not a whole model file", path=path, remedy=_REMEDY) from None
+    if architecture.settings.encoder_layers + architecture.settings.decoder_layers > len(arrays):
+        raise InputError("it has more layers than weights", path=path, remedy=_REMEDY)
     if (older := UNTIED_OUTPUT.removesuffix("t")) in arrays:
         arrays[UNTIED_OUTPUT] = arrays[older].T
     weights = {}

@@ -12,6 +12,7 @@ import yaml
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, read_lines, split_tokens
 from nmtsmt.core.output import write_lines
+from nmtsmt.core.yaml_text import read_yaml
 from nmtsmt.text.subwords import Bpe, join_subwords
 
 END, UNKNOWN = "</s>", "<unk>"
@@ -35,10 +36,8 @@ class Vocabulary:
     def load(cls, path: StrPath) -> Self:
         """Read a YAML map from token to id."""
         remedy = "Give a Marian vocabulary: a YAML map from each token to its id."
-        # The base loader leaves every scalar a string: no, null and 12 are tokens.
-        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
         try:
-            entries = yaml.load("\n".join(read_lines(path, "utf-8")), loader)
+            entries = read_yaml(path, typed=False)
             tokens = {int(index): token for token, index in entries.items()}
         except (yaml.YAMLError, AttributeError, TypeError, ValueError):
             raise InputError("is not a vocabulary", path=path, remedy=remedy) from None

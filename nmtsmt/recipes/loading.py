@@ -17,6 +17,7 @@ from nmtsmt.recipes.schema import Nmt
 _SHIPPED = Path(__file__).parent / "shipped"
 _MAX_DEPTH = 16
 _MAX_VALUES = 10_000
+_TOO_LARGE = f"a recipe holds at most {_MAX_VALUES:,} values, {_MAX_DEPTH} levels deep"
 _ENGINES = {"smt": Smt.model_fields["engine"], "nmt": Nmt.model_fields["engine"]}
 _CONDITIONS = [
     f"{group}.engine={name}"
@@ -167,10 +168,7 @@ class _Document:
         """YAML aliases can nest a few lines without end."""
         self._values += 1
         if depth > _MAX_DEPTH or self._values > _MAX_VALUES:
-            raise InputError(
-                f"a recipe holds at most {_MAX_VALUES:,} values, {_MAX_DEPTH} levels deep",
-                path=origin,
-            )
+            raise InputError(_TOO_LARGE, path=origin)
 
     def set(self, key: Key, value: Any, place: tuple[str, int | None]) -> None:
         branch = self._tree
@@ -213,7 +211,9 @@ class _Document:
 def _compose(text: str, origin: str, numbered: bool = False) -> yaml.Node | None:
     try:
         return yaml.compose(text, yaml.SafeLoader)
-    except (yaml.YAMLError, RecursionError) as error:
+    except RecursionError:
+        raise InputError(_TOO_LARGE, path=origin) from None
+    except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         raise InputError(
             f"not valid YAML ({getattr(error, 'problem', error)})",

@@ -8,7 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, batched, split_tokens
+from nmtsmt.core.lines import MAX_CANDIDATES, StrPath, batched, split_tokens
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.weights import Weights
@@ -16,7 +16,7 @@ from nmtsmt.smt import ini as kinds
 from nmtsmt.smt.compile import check_files, compiled_file
 from nmtsmt.smt.decoding import _decoder
 from nmtsmt.smt.ini import Feature, MosesIni, read_ini
-from nmtsmt.smt.search_settings import MAX_HYPOTHESES, SearchSettings
+from nmtsmt.smt.search_settings import SearchSettings
 
 logger = logging.getLogger(__name__)
 
@@ -123,8 +123,8 @@ class Decoder:
         first_id: int = 0,
     ) -> Iterator[NBest]:
         """As ``decode``, for a stream of any length."""
-        if not 1 <= nbest <= MAX_HYPOTHESES:
-            raise InputError(f"an n-best list has 1 to {MAX_HYPOTHESES:,} entries, not {nbest}")
+        if not 1 <= nbest <= MAX_CANDIDATES:
+            raise InputError(f"an n-best list has 1 to {MAX_CANDIDATES:,} entries, not {nbest}")
         threads = max(threads, 1)
         search = search or SearchSettings.from_ini(self.ini)
         beam = -math.log(search.beam_threshold) if search.beam_threshold else math.inf

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from nmtsmt.smt.search_settings import MAX_HYPOTHESES, SearchSettings
+from nmtsmt.core.lines import MAX_CANDIDATES
+from nmtsmt.smt.search_settings import SearchSettings
 
 
 class TuningSettings(BaseModel):
@@ -16,7 +17,7 @@ class TuningSettings(BaseModel):
         default=15, ge=1, description="Most times that the development set is decoded."
     )
     nbest: int = Field(
-        default=100, ge=2, le=MAX_HYPOTHESES, description="Distinct translations per sentence."
+        default=100, ge=2, le=MAX_CANDIDATES, description="Distinct translations per sentence."
     )
     optimizer: str = Field(default="kbmira", description="kbmira, mert, pro or a registered name.")
     metric: Literal["bleu", "chrf"] = Field(

@@ -123,7 +123,7 @@ class Scorer:
 
         def blocks(sources: Iterator[str], count: int | None, total: int | None) -> Iterator[NBest]:
             progress = Progress("Scoring", count)
-            whole = read_nbest_blocks(nbest, BLOCK_LINES, expected=total)
+            whole = read_nbest_blocks(nbest, BLOCK_LINES, expected=total, source=source)
             for block in blocks_within(whole, shard.of(total or 0)) if shard else whole:
                 with silenced():
                     yield self.score(block, list(islice(sources, len(block))))

@@ -39,7 +39,7 @@ NB_MODULE(_query, module) {
   module.attr("VERSION") = lm::kFormat.version;
 
   nb::class_<lm::ArpaCompiler>(module, "ArpaCompiler")
-      .def(nb::init<std::string, std::filesystem::path>())
+      .def(nb::init<std::string, std::filesystem::path, uint64_t>())
       .def("feed",
            [](lm::ArpaCompiler& compiler, nb::bytes block) {
              std::string_view text(block.c_str(), block.size());

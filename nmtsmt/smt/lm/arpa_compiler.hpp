@@ -12,8 +12,9 @@ namespace nmtsmt::lm {
 
 class ArpaCompiler {
  public:
-  ArpaCompiler(std::string arpa_name, std::filesystem::path out)
-      : lines_(std::move(arpa_name)), out_(std::move(out)) {}
+  // Disk space is claimed for as many n-grams as the header promises, up to `most` of each order.
+  ArpaCompiler(std::string arpa_name, std::filesystem::path out, uint64_t most)
+      : lines_(std::move(arpa_name)), out_(std::move(out)), most_(most) {}
 
   void feed(std::string_view block) {
     lines_.split(block, [this](std::string_view line) {
@@ -63,6 +64,8 @@ class ArpaCompiler {
       lines_.fail("expected 'ngram " + std::to_string(counts_.size() + 1) + "=COUNT'");
     if (order > kMaxOrder)
       lines_.fail("orders above " + std::to_string(kMaxOrder) + " are not supported");
+    if (uint64_t(count) > most_)
+      lines_.fail("the header promises " + std::to_string(count) + " n-grams, more than the file can hold");
     counts_.push_back(uint64_t(count));
   }
 
@@ -154,6 +157,7 @@ class ArpaCompiler {
 
   ModelLines lines_;
   std::filesystem::path out_;
+  uint64_t most_;
   std::optional<MappedFile> file_;
   Header header_{};
   Table tables_[kMaxOrder];

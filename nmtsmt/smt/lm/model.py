@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -29,12 +30,19 @@ def compile_lm(arpa: StrPath, out: StrPath) -> None:
             remedy="Give the ARPA file that it was built from.",
         )
     with atomic_path(out) as temporary:
-        compiler = _query.ArpaCompiler(str(arpa), temporary)
+        compiler = _query.ArpaCompiler(str(arpa), temporary, _most_ngrams(Path(arpa)))
         for block in read_blocks(arpa):
             compiler.feed(block)
         compiler.finish()
         with temporary.open("rb") as file:
             os.fsync(file.fileno())
+
+
+def _most_ngrams(arpa: Path) -> int:
+    """A generous bound from the file's size. A line takes four bytes, or a few bits if packed."""
+    if not arpa.is_file():
+        return sys.maxsize
+    return 10_000 + arpa.stat().st_size * (10 if arpa.suffix in (".gz", ".xz") else 1)
 
 
 def compiled_lm(path: StrPath) -> Path:
