@@ -11,8 +11,10 @@ import torch
 import yaml
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_lines
+from nmtsmt.core.folders import require_inside
+from nmtsmt.core.lines import StrPath
 from nmtsmt.core.progress import Progress
+from nmtsmt.core.yaml_text import read_yaml
 from nmtsmt.nmt.npz import read_npz
 from nmtsmt.nmt.runtime import choose_device, computing
 from nmtsmt.nmt.scoring import score_lists
@@ -142,7 +144,7 @@ def _marian_options(file: Path) -> dict[str, Any]:
     for path in (file.with_name(file.name + suffix) for suffix in (".yml", ".decoder.yml")):
         if path.exists():
             try:
-                options |= yaml.safe_load("\n".join(read_lines(path, "utf-8")))
+                options |= read_yaml(path)
             except (yaml.YAMLError, TypeError, ValueError):
                 raise InputError("is not a YAML map of Marian options", path=path) from None
     return options
@@ -155,12 +157,11 @@ def _vocabulary_paths(file: Path, options: dict[str, Any]) -> list[Path]:
     match options.get("vocabs"):
         case [str(source), str(target)]:
             # A folder that was moved has its files beside the model, whatever Marian recorded.
-            beside = [file.with_name(Path(name).name) for name in (source, target)]
-            return (
-                beside
-                if all(map(Path.exists, beside))
-                else [file.parent / source, file.parent / target]
-            )
+            folder = file.parent
+            beside = [folder / Path(name).name for name in (source, target)]
+            if all(map(Path.is_file, beside)):
+                return beside
+            return [require_inside(folder, folder / name, file) for name in (source, target)]
     raise InputError(
         "the model has no vocabulary",
         path=file,

@@ -6,8 +6,10 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.folders import check_entries, require_inside
 from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.features.settings import LexicalSettings
+from nmtsmt.smt.ini import read_ini
 from nmtsmt.smt.search_settings import SearchSettings
 
 MANIFEST = "system.json"
@@ -162,7 +164,7 @@ def read_description(schema: type[_Schema], folder: Path, kind: str, version: in
             path=folder,
             remedy="Give the folder WORK/model that `nmtsmt run` wrote, or a copy of it.",
         )
-    _check_links(folder)
+    _check_paths(folder)
     content = read_manifest(path, kind, version)
     del content["format"], content["version"]
     try:
@@ -176,12 +178,10 @@ def read_description(schema: type[_Schema], folder: Path, kind: str, version: in
         ) from None
 
 
-def _check_links(folder: Path) -> None:
-    root = folder.resolve()
-    for path in folder.rglob("*"):
-        if path.is_symlink() and not path.resolve().is_relative_to(root):
-            raise InputError(
-                "is a link that leaves the model folder",
-                path=path,
-                remedy="Replace it with a copy of the file, if you trust it.",
-            )
+def _check_paths(folder: Path) -> None:
+    """Stop if a link in the folder, or a path in one of its moses.ini files, leads out of it."""
+    check_entries(folder)
+    for ini in folder.rglob("moses.ini"):
+        for feature in read_ini(ini).features:
+            if feature.path is not None:
+                require_inside(folder, feature.path, ini)

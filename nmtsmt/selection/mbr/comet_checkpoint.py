@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-import yaml
 from torch import Tensor, nn
 
-from nmtsmt.core.lines import read_lines
+from nmtsmt.core.yaml_text import read_yaml
 from nmtsmt.selection.mbr import pretrained
 from nmtsmt.selection.mbr.comet_model import Estimator, LayerMix, linear, sparsemax
 
@@ -60,6 +59,7 @@ def load_comet(model: str) -> CometParts:
         "Set pretrained_model in hparams.yaml to a folder that has them.",
     ):
         config = transformers.XLMRobertaConfig.from_pretrained(location)
+        config._attn_implementation = None  # The file's choice can name code to download.
         tokenizer = transformers.AutoTokenizer.from_pretrained(location, trust_remote_code=False)
     with pretrained.loading(model, remedy):
         encoder = transformers.XLMRobertaModel(config, add_pooling_layer=False)
@@ -79,7 +79,7 @@ class _State(dict[str, Tensor]):
 
 
 def _read(settings_file: Path, file: Path) -> tuple[dict[str, Any], _State]:
-    written = yaml.safe_load("\n".join(read_lines(settings_file, "utf-8")))
+    written = read_yaml(settings_file)
     try:
         checkpoint = torch.load(file, "cpu", weights_only=True, mmap=zipfile.is_zipfile(file))
     except pickle.UnpicklingError:

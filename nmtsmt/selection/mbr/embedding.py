@@ -1,6 +1,5 @@
 """The cosine of two sentence embeddings, times 100."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nmtsmt.core.lines import read_lines
+from nmtsmt.core.folders import require_inside
+from nmtsmt.core.json_text import read_json
 from nmtsmt.selection.mbr import pretrained
 from nmtsmt.selection.mbr.utility import Batch, Utility, UtilitySettings
 
@@ -36,7 +36,10 @@ class EmbeddingUtility(Utility):
             tokenizer = transformers.AutoTokenizer.from_pretrained(
                 location, trust_remote_code=False
             )
-            self._model = transformers.AutoModel.from_pretrained(location, trust_remote_code=False)
+            # Left to the model's configuration, the attention can name code to download.
+            self._model = transformers.AutoModel.from_pretrained(
+                location, trust_remote_code=False, weights_only=True, attn_implementation=None
+            )
             limits = _read_json(folder / "sentence_bert_config.json", {})
             # RoBERTa's positions start at 2.
             positions = getattr(self._model.config, "max_position_embeddings", 514) - 2
@@ -72,7 +75,7 @@ class EmbeddingUtility(Utility):
 def _read_json(path: Path, default: Any = None) -> Any:
     if default is not None and not path.exists():
         return default
-    return json.loads("\n".join(read_lines(path, "utf-8")))
+    return read_json(path, remedy="Copy or download the model again.")
 
 
 def _read_modules(folder: Path) -> tuple[str, nn.Sequential]:
@@ -80,10 +83,11 @@ def _read_modules(folder: Path) -> tuple[str, nn.Sequential]:
     pooling, head = "mean", nn.Sequential()
     for module in _read_json(folder / "modules.json", []):
         kind = module["type"].rpartition(".")[2]
+        place = require_inside(folder, folder / module.get("path", ""), folder / "modules.json")
         if kind == "Pooling":
-            pooling = _read_pooling(_read_json(folder / module["path"] / "config.json"))
+            pooling = _read_pooling(_read_json(place / "config.json"))
         elif kind == "Dense":
-            head.extend(_read_dense(folder / module["path"]))
+            head.extend(_read_dense(place))
         elif kind not in ("Transformer", "Normalize"):
             raise ValueError(f"its module {kind} is not supported")
     return pooling, head
