@@ -1,11 +1,11 @@
 """Options that several commands share."""
 
-import re
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.languages import split_pair, subtags
 from nmtsmt.core.lines import set_user_encoding
 
 if TYPE_CHECKING:
@@ -36,15 +36,7 @@ Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the random 
 
 def target_language(pair: str) -> str:
     """The second language of ``en-ja``, ``en-zh_CN`` or ``en-US-pt-BR``."""
-    language = r"([a-z]{2,3})(?:_\w+|-[A-Z]\w+|-\d{3})*"
-    match = re.fullmatch(f"{language}-{language}", pair) or re.fullmatch(
-        f"{language}-{language}", pair, re.IGNORECASE
-    )
-    if not match:
-        raise InputError(
-            f"{pair!r} is not a pair of languages", remedy="Write it as SRC-TGT, such as en-ja."
-        )
-    return match[2].lower()
+    return subtags(split_pair(pair)[1])[0]
 
 
 def checked_options(schema: type[_Settings], **options: object) -> _Settings:
