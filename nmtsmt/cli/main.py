@@ -3,17 +3,19 @@
 import logging
 import os
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import NoReturn
 
 import typer
 
 from nmtsmt import cli
-from nmtsmt.core.errors import NmtsmtError, ProgramError
+from nmtsmt.core.errors import NmtsmtError, ProgramError, is_disk_full
+from nmtsmt.core.interrupts import INTERRUPTED, interrupt_deadline
 from nmtsmt.pipeline.display import show_progress
 
-_USER_MISTAKE = 2
+_FAILURE, _USER_MISTAKE = 1, 2
 
 
 def build_app() -> typer.Typer:
@@ -47,11 +49,28 @@ def main() -> None:
     logger.propagate = False
     try:
         # Bars would overwrite results on the same terminal. Commands that print none ask for bars.
-        with nullcontext() if sys.stdout.isatty() else show_progress():
+        with interrupt_deadline(), nullcontext() if sys.stdout.isatty() else show_progress():
             build_app()(prog_name="nmtsmt")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
+        _drop_unwritten_output()
+        sys.exit(_FAILURE)
+    except MemoryError:
+        _stop("there is not enough memory. Use smaller lists or fewer threads.", _FAILURE)
     except (NmtsmtError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(1 if isinstance(error, ProgramError) else _USER_MISTAKE)
+        if is_disk_full(error):
+            _drop_unwritten_output()
+            _stop(f"the disk is full ({error}). Free some space, then run again.", _FAILURE)
+        _stop(str(error), _FAILURE if isinstance(error, ProgramError) else _USER_MISTAKE)
+
+
+def _drop_unwritten_output() -> None:
+    """Otherwise Python tries again as it exits, and complains."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _stop(message: str, status: int) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,5 +1,6 @@
 """The errors that reach a user as one plain message."""
 
+import errno
 import importlib
 from os import PathLike
 from types import ModuleType
@@ -33,6 +34,11 @@ class MissingDependencyError(NmtsmtError):
 
 class ProgramError(NmtsmtError):
     """An outside program or a pipeline step failed."""
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Whether a write failed for want of space, under a quota or at a limit on file size."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def require(module: str, *, extra: str, purpose: str) -> ModuleType:

@@ -16,6 +16,7 @@ from typing import IO
 import psutil
 
 from nmtsmt.core.errors import MissingDependencyError, ProgramError
+from nmtsmt.core.interrupts import tie_to_this_process
 from nmtsmt.core.lines import StrPath, open_bytes
 from nmtsmt.core.output import atomic_path
 
@@ -123,6 +124,7 @@ def _run(
             stderr=subprocess.PIPE if sink else subprocess.STDOUT,
             cwd=cwd,
             env={**os.environ, **(env or {})},
+            preexec_fn=tie_to_this_process(),
         )
     except OSError as error:
         raise MissingDependencyError(

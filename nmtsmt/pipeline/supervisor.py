@@ -17,6 +17,7 @@ from time import monotonic
 
 import psutil
 
+from nmtsmt.core.interrupts import tie_to_this_process
 from nmtsmt.pipeline.job import Event, Job
 from nmtsmt.pipeline.worker import run_job
 
@@ -29,8 +30,10 @@ def main() -> None:
     """Run one job. This process must lead a process group of its own."""
     job = Job(**json.loads(sys.stdin.buffer.readline()))
     events_in, events_out = os.pipe()
+    tie = tie_to_this_process()
     worker = os.fork()
     if worker == 0:
+        tie()
         os.close(events_in)
         sys.exit(_work(job, events_out))
     try:

@@ -1,6 +1,5 @@
 """Calls a job's function, inside the process that the supervisor made for it."""
 
-import errno
 import fcntl
 import inspect
 import logging
@@ -11,14 +10,18 @@ from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
 
-from nmtsmt.core.errors import InputError, MissingDependencyError, NmtsmtError, ProgramError
+from nmtsmt.core.errors import (
+    InputError,
+    MissingDependencyError,
+    NmtsmtError,
+    ProgramError,
+    is_disk_full,
+)
 from nmtsmt.core.lines import set_user_encoding
 from nmtsmt.core.progress import listening
 from nmtsmt.pipeline.files import remove, unfinished_writes
 from nmtsmt.pipeline.hashing import file_digest, files_under
 from nmtsmt.pipeline.job import Event, Job, decode_argument
-
-_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _Warnings(logging.Handler):
@@ -60,7 +63,7 @@ def run_job(job: Job, send: Callable[[Event], None]) -> int:
             kind for kind in (InputError, MissingDependencyError) if isinstance(error, kind)
         ]
         send({"kind": "error", "message": message, "type": explained and explained[0].__name__})
-        if not isinstance(error, NmtsmtError) and not _is_disk_full(error):
+        if not isinstance(error, NmtsmtError) and not is_disk_full(error):
             traceback.print_tb(error.__traceback__)
         print(message, file=sys.stderr)
         return 1
@@ -96,11 +99,7 @@ def _seal(out: Path) -> dict[str, tuple[str, int]]:
     return files
 
 
-def _is_disk_full(error: Exception) -> bool:
-    return isinstance(error, OSError) and error.errno in _DISK_FULL
-
-
 def _describe(error: Exception) -> str:
-    if _is_disk_full(error):
+    if is_disk_full(error):
         return f"the disk is full ({error}). Free some space, then run again to resume."
     return str(error) if isinstance(error, NmtsmtError) else f"{type(error).__name__}: {error}"

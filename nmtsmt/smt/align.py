@@ -14,6 +14,7 @@ from pathlib import Path
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError, MissingDependencyError, ProgramError
+from nmtsmt.core.interrupts import tie_to_this_process
 from nmtsmt.core.lines import StrPath, batched, count_lines, read_lines, read_parallel, split_tokens
 from nmtsmt.core.output import atomic_path, write_lines
 from nmtsmt.core.progress import Progress
@@ -141,6 +142,7 @@ def _started(command: list[str], log: Path) -> Iterator[Iterator[float]]:
             stdout=subprocess.PIPE,
             stderr=errors,
             env=environment,
+            preexec_fn=tie_to_this_process(),
         ) as process,
     ):
         try:
