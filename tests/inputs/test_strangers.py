@@ -1,0 +1,92 @@
+"""A model folder cannot lead to other files, or run anything."""
+
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture(params=["translate", "score"])
+def user(request):
+    return request.param
+
+
+@pytest.mark.parametrize("outside", ["../smt", "{}/smt"])
+def test_paths_in_the_description(desk, user, outside):
+    path = outside.format(Path.cwd())
+    desk.edit("model/system.json", lambda text: text.replace('"smt"\n', f'"{path}"\n'))
+    desk.stops(user, "system.json", "leaves the model folder")
+
+
+@pytest.mark.parametrize("outside", ["../../lm.arpa", "{}/lm.arpa", "up/../lm.arpa"])
+def test_paths_in_its_moses_ini(desk, user, outside):
+    Path("model/smt/up").symlink_to("..")
+    path = outside.format(Path.cwd())
+    desk.edit("model/smt/moses.ini", lambda text: text.replace("lm0.bin", path))
+    desk.stops(user, "moses.ini", "leaves the model folder")
+
+
+@pytest.mark.parametrize("outside", ["../../v.yml", "{}/v.yml"])
+def test_paths_in_marians_options(desk, outside):
+    Path("model/nmt/vocab.yml").rename("v.yml")
+    path = outside.format(Path.cwd())
+    desk.write("model/nmt/model.npz.yml", [f"vocabs: [{path}, {path}]"])
+    for name in ("translate", "score", "nmt-generate"):
+        desk.stops(name, "leaves the model folder")
+    shutil.copy("v.yml", "model/nmt")
+    assert desk.result("nmt-generate")
+
+
+def test_links_and_pipes(desk, user):
+    weights = Path("model/weights.txt")
+    weights.unlink()
+    weights.symlink_to("../weights")
+    desk.stops(user, "weights.txt: is a link that leaves")
+    weights.unlink()
+    os.mkfifo(weights)
+    desk.stops(user, "weights.txt: is neither a file nor a folder")
+
+
+@pytest.mark.parametrize(
+    ("addition", "refused"),
+    [
+        ("[n-best-list]\nout\n1", "[n-best-list]"),
+        ("[output-search-graph]\nout", "[output-search-graph]"),
+        ("[feature]\nPhraseDictionaryTransliteration script-dir=.", "Transliteration"),
+    ],
+)
+def test_a_moses_ini_cannot_write_files_or_run_commands(desk, addition, refused):
+    desk.edit(["smt/moses.ini", "model/smt/moses.ini"], lambda text: f"{text}{addition}\n")
+    for name in ("smt-decode", "translate"):
+        desk.stops(name, "moses.ini, line", refused, "not supported")
+
+
+class MakesOut:
+    def __reduce__(self):
+        return Path.touch, (Path("out"),)
+
+
+@pytest.mark.parametrize(
+    ("change", "phrase"),
+    [
+        (lambda text: np.array([MakesOut()]), "not a whole model"),
+        (lambda text: text + "x: !!python/object/apply:os.mkdir [out]\n", "not a whole model"),
+        (lambda text: text.replace("enc-depth: 1", "enc-depth: 999999999"), "more layers"),
+    ],
+    ids=["pickle", "yaml", "layers"],
+)
+def test_a_neural_model_is_only_data(desk, change, phrase):
+    arrays, key = dict(np.load("model/nmt/model.npz")), "special:model.yml"
+    changed = change(arrays[key].tobytes().rstrip(b"\0").decode())
+    arrays[key] = np.frombuffer(changed.encode(), np.int8) if isinstance(changed, str) else changed
+    np.savez("model/nmt/model.npz", **arrays)
+    desk.stops("nmt-generate", "model.npz", phrase)
+
+
+@pytest.mark.parametrize("name", ["phrases0.bin", "reordering0.bin", "lm0.bin"])
+def test_a_compiled_file_that_is_cut_short(desk, name):
+    file = Path("model/smt", name)
+    file.write_bytes(file.read_bytes()[:-16])
+    desk.stops("translate", name, "is damaged")
