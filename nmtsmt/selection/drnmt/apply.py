@@ -30,14 +30,16 @@ def apply_to(
         raise InputError("only one file can be standard input", remedy="Save the other.")
     _, weights = read_description(folder)
     with shard_lines(source, shard) as sources:
-        blocks = _scored(Drnmt.load(folder, threads), nbest, sources, shard)
+        blocks = _scored(Drnmt.load(folder, threads), nbest, source, sources, shard)
         chosen = (_best_lines(block, weights, nbest) for block in blocks)
         write_whole(out, format_nbest(blocks) if feature else chosen)
 
 
-def _scored(model: Drnmt, nbest: StrPath, sources: Lines, shard: Shard | None) -> Iterator[NBest]:
+def _scored(
+    model: Drnmt, nbest: StrPath, source: StrPath, sources: Lines, shard: Shard | None
+) -> Iterator[NBest]:
     progress = Progress("Scoring", sources.size)
-    whole = read_nbest_blocks(nbest, expected=sources.total)
+    whole = read_nbest_blocks(nbest, expected=sources.total, source=source)
     for block in blocks_within(whole, shard.of(sources.total or 0)) if shard else whole:
         yield add_features(block, list(islice(sources.lines, len(block))), [model])
         progress.advance(len(block))

@@ -27,7 +27,7 @@ class ListFiles(NamedTuple):
         if any(str(path) == "-" for path in (self.nbest, self.source, *self.references)):
             raise InputError("training reads its files twice", path="-", remedy="Save it first.")
         count = sum(1 for _ in read_parallel(self.source, *self.references))
-        for _ in read_nbest_blocks(self.nbest, expected=count):
+        for _ in read_nbest_blocks(self.nbest, expected=count, source=self.source):
             pass
         return count
 

@@ -57,8 +57,7 @@ class Drnmt(PairFeature):
         remedy = "Name an encoder's folder, or its id on the Hugging Face hub."
         with pretrained.loading(settings.encoder, remedy):
             place = _locate(settings.encoder)
-            tokenizer = transformers.AutoTokenizer.from_pretrained(place, trust_remote_code=False)
-            encoder = transformers.AutoModel.from_pretrained(place, trust_remote_code=False)
+            tokenizer, encoder = pretrained.load_encoder(transformers, place)
             encoder.float().to(device)
             self.reader: Reader = (
                 Apart(encoder, tokenizer)

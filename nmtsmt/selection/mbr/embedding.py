@@ -33,13 +33,7 @@ class EmbeddingUtility(Utility):
             folder = pretrained.model_folder(name, _DESCRIPTION_FILES)
             self._pooling, self._head = _read_modules(folder)
             location = folder if Path(name).expanduser() == folder else name
-            tokenizer = transformers.AutoTokenizer.from_pretrained(
-                location, trust_remote_code=False
-            )
-            # Left to the model's configuration, the attention can name code to download.
-            self._model = transformers.AutoModel.from_pretrained(
-                location, trust_remote_code=False, weights_only=True, attn_implementation=None
-            )
+            tokenizer, self._model = pretrained.load_encoder(transformers, location)
             limits = _read_json(folder / "sentence_bert_config.json", {})
             # RoBERTa's positions start at 2.
             positions = getattr(self._model.config, "max_position_embeddings", 514) - 2

@@ -52,6 +52,16 @@ def model_folder(model: str, files: Sequence[str]) -> Path:
     return Path(hub.snapshot_download(model, allow_patterns=list(files)))
 
 
+def load_encoder(transformers: Any, place: str | Path) -> tuple[Any, Any]:
+    """A tokeniser and its encoder, loaded without running any code of the model's."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(place, trust_remote_code=False)
+    # Left to the model's configuration, the attention can name code to download.
+    encoder = transformers.AutoModel.from_pretrained(
+        place, trust_remote_code=False, weights_only=True, attn_implementation=None
+    )
+    return tokenizer, encoder
+
+
 def activation(name: str) -> nn.Module:
     """The activation that a model's settings name."""
     for kind in (nn.Identity, nn.Tanh, nn.Sigmoid, nn.ReLU, nn.GELU):
