@@ -4,11 +4,22 @@ import torch
 from torch import Tensor
 
 from nmtsmt.nmt.architecture import Architecture, is_layer_matrix
+from nmtsmt.nmt.settings import TrainingSettings
 from nmtsmt.nmt.transformer import position_frequencies
 
 _RESIDUAL_SCALE = 0.25
 _NEIGHBOUR_SHARPNESS = 2.0
 _DIAGONAL_SHARPNESS = 0.7
+
+
+def initial_weights(
+    architecture: Architecture, settings: TrainingSettings, seed: int
+) -> dict[str, Tensor]:
+    """The kind of weights that the settings name. The seed fixes them, on any device."""
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        make = copying_weights if settings.initialisation == "copy" else glorot_weights
+        return make(architecture)
 
 
 def glorot_weights(architecture: Architecture) -> dict[str, Tensor]:

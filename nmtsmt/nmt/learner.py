@@ -11,7 +11,7 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.nmt.architecture import Architecture
 from nmtsmt.nmt.corpus import Batch
 from nmtsmt.nmt.gradients import Backpropagator
-from nmtsmt.nmt.initialise import copying_weights, glorot_weights
+from nmtsmt.nmt.initialise import initial_weights
 from nmtsmt.nmt.optimizers import Optimizer
 from nmtsmt.nmt.replicas import Replicas, replicated
 from nmtsmt.nmt.settings import TrainingSettings
@@ -31,9 +31,8 @@ class Learner:
         device: torch.device,
         seed: int,
     ) -> None:
-        torch.default_generator.manual_seed(seed)
-        initialise = copying_weights if settings.initialisation == "copy" else glorot_weights
-        self._weights = {name: w.to(device) for name, w in initialise(architecture).items()}
+        initial = initial_weights(architecture, settings, seed)
+        self._weights = {name: weight.to(device) for name, weight in initial.items()}
         self._average = {
             name: weight.clone() if settings.exponential_smoothing else weight.detach()
             for name, weight in self._weights.items()

@@ -45,7 +45,7 @@ class TrainingSettings(BaseModel):
     initialisation: Literal["glorot", "copy"] = Field(
         default="glorot",
         description="Random weights, or weights that start by copying the source in order, "
-        "which saves time between close languages with pre-norm and tying: all.",
+        "which saves time between close languages with tying: all.",
     )
     dropout: float = Field(default=0.1, ge=0, lt=1, description="Dropout between blocks.")
     attention_dropout: float = Field(

@@ -12,6 +12,7 @@ from nmtsmt.nmt.marian import train
 from nmtsmt.nmt.marian.model import MarianModel
 from nmtsmt.nmt.marian.program import find_marian, run_marian
 from nmtsmt.nmt.marian.search import beam_search
+from nmtsmt.nmt.npz import read_npz
 
 
 def test_blank_and_long_lines_keep_their_places(marian, toy, caplog):
@@ -58,6 +59,16 @@ def test_training_continues_only_from_its_own_checkpoint(marian, toy, tmp_path, 
     assert validations("same") == [4, 8]
     assert validations("other", dropout=0.1, source_word_dropout=0.1) == [8]
     assert "of other data or settings" in caplog.text
+
+
+def test_marian_starts_from_the_copying_weights(marian, toy, tmp_path):
+    settings = {"initialisation": "copy", "max_updates": 1, "learning_rate": 1e-6}
+    ours, theirs = (
+        read_npz(toy.train(engine, tmp_path / engine, **settings) / "model.npz")[1]
+        for engine in ("torch", "marian")
+    )
+    for name, weight in ours.items():
+        assert theirs[name] == pytest.approx(weight, abs=1e-5)
 
 
 def test_a_model_file_cannot_give_marian_options(marian, toy, tmp_path):

@@ -25,7 +25,6 @@ def test_the_shipped_recipes_suit_marian(name):
     [
         "model.norm=pre",
         "training.optimizer=soap",
-        "training.initialisation=copy",
         "training.schedule=linear",
         "training.weight_decay=0.1",
         "training.max_minutes=2.5",

@@ -23,7 +23,6 @@ def _unsupported(model: ModelSettings, training: TrainingSettings) -> Iterator[s
     if model.norm != "post":
         yield "nmt.model.norm=pre (its decoder is right only for post)"
     only = {
-        "initialisation": "glorot",
         "optimizer": "adam",
         "schedule": "inverse-sqrt",
         "weight_decay": 0,

@@ -14,18 +14,20 @@ from nmtsmt.core.lines import StrPath, read_lines, read_parallel
 from nmtsmt.core.manifest import write_manifest
 from nmtsmt.core.output import atomic_path, write_bytes, write_lines, write_text
 from nmtsmt.core.progress import Progress, track
+from nmtsmt.nmt.architecture import Architecture
+from nmtsmt.nmt.initialise import initial_weights
 from nmtsmt.nmt.marian import options as settings
 from nmtsmt.nmt.marian.model import spell
 from nmtsmt.nmt.marian.program import device_options, find_marian, run_marian, uses_gpu
 from nmtsmt.nmt.model import CODES_FILE, MAX_SOURCE_SUBWORDS, MODEL_FILE, VOCABULARY_FILE
-from nmtsmt.nmt.npz import read_npz
+from nmtsmt.nmt.npz import read_npz, write_npz
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
 from nmtsmt.nmt.vocabulary import Segmenter, Vocabulary
 
 logger = logging.getLogger(__name__)
 
 WORK_FOLDER = "marian"
-_LOG = "train.log"
+_LOG, _START = "train.log", "start.npz"
 _UPDATE = re.compile(r"Up\. (\d+) : Sen\. \S+ : Cost (\d\S*) .* L\.r\. (\d\S*)")
 _VALIDATION = re.compile(r"Up\. (\d+) : ([\w-]+) : (\d\S*) : ")
 _METRICS = {settings.CROSS_ENTROPY: "cross_entropy", settings.BLEU: "subword_bleu"}
@@ -65,6 +67,12 @@ def train_marian(
         **settings.model_options(model, len(segmenter.vocabulary), right_to_left),
         **settings.training_options(training, seed),
     }
+    if training.initialisation != "glorot":
+        size = len(segmenter.vocabulary)
+        architecture = Architecture(model, size, size, right_to_left)
+        weights = initial_weights(architecture, training, seed)
+        write_npz(work / _START, architecture, {name: w.numpy() for name, w in weights.items()})
+        options["pretrained-model"] = _START
     _keep_only_own_checkpoint(work, options)
     progress, done = Progress("Training with Marian", training.max_updates), 0
 

@@ -20,4 +20,4 @@ nmt:
 
 when:
   nmt.engine=marian:
-    nmt.training: {warmup: 200}
+    nmt.training: {warmup: 150, learning_rate: 5e-3}

@@ -62,12 +62,11 @@ rerank:
   features: [L2R, R2L, LEX, LM, LEN, SMT, CONSENSUS]
 
 when:
-  # Marian has plain Adam and random weights, and needs many more updates for the same quality.
+  # Marian has only post-norm and plain Adam, and needs more updates for the same quality.
   nmt.engine=marian:
     nmt:
       model: {norm: post}
       training:
-        initialisation: glorot
         optimizer: adam
         learning_rate: 2e-3
         adam_betas: [0.9, 0.98]
