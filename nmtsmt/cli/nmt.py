@@ -26,6 +26,11 @@ class Sampling(StrEnum):
     EPSILON = "epsilon"
 
 
+class SearchEngine(StrEnum):
+    TORCH = "torch"
+    CTRANSLATE2 = "ctranslate2"
+
+
 class DeviceName(StrEnum):
     AUTO = "auto"
     CPU = "cpu"
@@ -64,6 +69,9 @@ def generate(
         bool,
         typer.Option("--average", help="Average the models' probabilities; do not add their logs."),
     ] = False,
+    engine: Annotated[
+        SearchEngine, typer.Option(help="ctranslate2 searches faster with one model.")
+    ] = SearchEngine.TORCH,
     seed: Seed = 1,
     device: Annotated[DeviceName, typer.Option(help="Where to compute.")] = DeviceName.AUTO,
     shard: Part = None,
@@ -93,6 +101,7 @@ def generate(
         nbest,
         languages=lang,
         average=average,
+        engine=engine.value,
         device=device.value,
         threads=threads or available_cpus(),
     )

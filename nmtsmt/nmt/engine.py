@@ -1,14 +1,15 @@
-"""The two engines that train and run our neural models. They share one file format."""
+"""The engines that train and run our neural models. They share one file format."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
-    from nmtsmt.core.lines import StrPath
     from nmtsmt.core.nbest import NBest
+    from nmtsmt.nmt.huggingface.model import HuggingFaceModel
 
-EngineName = Literal["torch", "marian"]
+EngineName = Literal["torch", "marian", "ctranslate2"]
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Engine:
     """Functions with the arguments of ``train_nmt``, ``NmtModel.load`` and ``beam_search``."""
 
     train: Callable[..., None]
-    load: Callable[["StrPath"], Any]
+    load: Callable[..., Any]
     beam_search: Callable[..., "NBest"]
 
 
@@ -32,4 +33,19 @@ def engine_named(name: EngineName) -> Engine:
     from nmtsmt.nmt.search import beam_search
     from nmtsmt.nmt.train import train_nmt
 
+    if name == "ctranslate2":
+        from nmtsmt.nmt.ctranslate2 import search
+
+        return Engine(train_nmt, search.CTranslate2Model.load, search.beam_search)
     return Engine(train_nmt, NmtModel.load, beam_search)
+
+
+def pretrained_beam_search(model: "HuggingFaceModel", name: EngineName) -> Callable[..., "NBest"]:
+    """A Hugging Face model's search, which only CTranslate2 can take over from torch."""
+    if name == "ctranslate2":
+        from nmtsmt.nmt.ctranslate2.pretrained import PretrainedSearch
+
+        return PretrainedSearch(model)
+    from nmtsmt.nmt.huggingface.search import beam_search
+
+    return partial(beam_search, model)

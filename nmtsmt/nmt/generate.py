@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, batched
 from nmtsmt.core.nbest import NBest
+from nmtsmt.nmt.engine import engine_named, pretrained_beam_search
 from nmtsmt.nmt.huggingface.loading import check_languages_used, is_huggingface
 from nmtsmt.nmt.settings import Device
 from nmtsmt.text.processor import TextPair
@@ -37,11 +39,21 @@ def load_search(
     *,
     languages: str | None = None,
     average: bool = False,
+    engine: Literal["torch", "ctranslate2"] = "torch",
     device: Device = "auto",
     threads: int | None = None,
 ) -> tuple[TextPair | None, Search]:
     """The text processing that some models need, and a search with a beam size or by sampling."""
     check_languages_used(languages, paths)
+    if engine == "ctranslate2":
+        from nmtsmt.nmt.ctranslate2.translator import find_ctranslate2
+
+        if len(paths) > 1 or isinstance(method, Draws):
+            raise InputError(
+                "CTranslate2 can search with only one model, and cannot sample by our seeds",
+                remedy="Leave out --engine.",
+            )
+        find_ctranslate2()
     beam_search: Callable[..., NBest]
     sample: Callable[..., NBest]
     if pretrained := [path for path in paths if is_huggingface(path)]:
@@ -55,17 +67,18 @@ def load_search(
         from nmtsmt.nmt.huggingface.model import HuggingFaceModel
 
         model, text = HuggingFaceModel.load(paths[0], languages, device), None
-        beam_search = partial(pretrained_search.beam_search, model)
+        beam_search = pretrained_beam_search(model, engine)
         sample = partial(pretrained_search.sample, model)
     else:
         from nmtsmt.nmt import search
-        from nmtsmt.nmt.model import NmtModel
 
-        models = [NmtModel.load(path, device) for path in paths]
+        models = [engine_named(engine).load(path, device) for path in paths]
         search.check_ensemble(models)
         text = find_text_pair(paths[0])
         ensemble: search.Ensemble = "average" if average else "log-sum"
         beam_search = partial(search.beam_search, models, ensemble=ensemble)
+        if engine != "torch":
+            beam_search = partial(engine_named(engine).beam_search, models)
         sample = partial(search.sample, models, ensemble=ensemble)
 
     def run(sources: Sequence[str], first_id: int) -> NBest:

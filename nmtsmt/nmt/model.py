@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from threading import Event
 from typing import Any, Self
 
 import numpy as np
@@ -16,17 +17,18 @@ from nmtsmt.core.lines import StrPath
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.yaml_text import read_yaml
 from nmtsmt.nmt.npz import read_npz
-from nmtsmt.nmt.runtime import choose_device, computing
+from nmtsmt.nmt.runtime import choose_device
 from nmtsmt.nmt.scoring import score_lists
 from nmtsmt.nmt.settings import Device
 from nmtsmt.nmt.transformer import Transformer
 from nmtsmt.nmt.vocabulary import Segmenter, Vocabulary
+from nmtsmt.nmt.workers import count_workers, side_by_side
 
 logger = logging.getLogger(__name__)
 
 MODEL_FILE, VOCABULARY_FILE, CODES_FILE = "model.npz", "vocab.yml", "bpe.codes"
 MAX_SOURCE_SUBWORDS = 500
-_TOKENS_PER_GROUP = 4000
+_CPU_GROUP_TOKENS, _CUDA_GROUP_TOKENS = 4_000, 30_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,21 +111,28 @@ class NmtModel:
         encoded, end = self.source_ids(sources, first_id), self.target.vocabulary.end
         order = sorted(np.flatnonzero(np.diff(offsets)).tolist(), key=lambda i: len(encoded[i]))
         progress = Progress("Scoring with a neural model", len(order))
-        group: dict[int, list[list[int]]] = {}
-        tokens = 0
-        with computing(threads), torch.inference_mode():
-            for index in order:
-                texts = hypothesis_lists[index]
-                ids = {text: [*self.ordered(self.target.encode(text)), end] for text in set(texts)}
-                group[index] = [ids[text] for text in texts]
-                tokens += len(encoded[index]) + sum(map(len, ids.values()))
-                if tokens >= _TOKENS_PER_GROUP or index == order[-1]:
-                    rows = np.concatenate([np.arange(offsets[i], offsets[i + 1]) for i in group])
-                    lists = list(group.values())
-                    scores[rows] = score_lists(self.network, [encoded[i] for i in group], lists)
-                    counts[rows] = [len(target) for targets in lists for target in targets]
-                    progress.advance(len(group))
-                    group, tokens = {}, 0
+        limit = _CUDA_GROUP_TOKENS if self.network.device.type == "cuda" else _CPU_GROUP_TOKENS
+        groups: list[dict[int, list[list[int]]]] = []
+        tokens = limit
+        for index in order:
+            if tokens >= limit:
+                groups.append({})
+                tokens = 0
+            texts = hypothesis_lists[index]
+            ids = {text: [*self.ordered(self.target.encode(text)), end] for text in set(texts)}
+            groups[-1][index] = [ids[text] for text in texts]
+            tokens += len(encoded[index]) + sum(map(len, ids.values()))
+
+        def work(group: dict[int, list[list[int]]], _: Event) -> np.ndarray:
+            return score_lists(self.network, [encoded[i] for i in group], list(group.values()))
+
+        workers = count_workers(self.network.device, threads)
+        with side_by_side(work, groups, workers, threads) as results:
+            for group, found in zip(groups, results, strict=True):
+                rows = np.concatenate([np.arange(offsets[i], offsets[i + 1]) for i in group])
+                scores[rows] = found
+                counts[rows] = [len(target) for targets in group.values() for target in targets]
+                progress.advance(len(group))
         return scores, counts
 
 

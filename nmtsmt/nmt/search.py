@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from threading import Event
 from typing import Literal
 
 import numpy as np
@@ -15,8 +16,8 @@ from nmtsmt.core.progress import Progress
 from nmtsmt.nmt.choosers import Beam, Chooser, Sampler
 from nmtsmt.nmt.corpus import split_by_tokens
 from nmtsmt.nmt.model import NmtModel
-from nmtsmt.nmt.runtime import computing
 from nmtsmt.nmt.stepper import Stepper
+from nmtsmt.nmt.workers import count_workers, side_by_side
 
 Ensemble = Literal["log-sum", "average"]
 """Add the models' log probabilities, as Marian does, or average their probabilities."""
@@ -24,14 +25,16 @@ Adjust = Callable[[Tensor, Tensor], Tensor]
 """From the ensemble's log probabilities, and what entered the first model's last feed-forward
 block, to the log probabilities to search with."""
 
-_LENGTH_FACTOR = 3
+LENGTH_FACTOR = 3
 # A batch is bounded by its source tokens times hypotheses, which sizes the key caches, and by
 # its rows, which size the logits.
 _CPU_LIMITS, _CUDA_LIMITS = (8_000, 384), (100_000, 4_096)
 
 
 @dataclass(frozen=True)
-class _Hypothesis:
+class Hypothesis:
+    """A translation in the network's order, without the end symbol."""
+
     ids: list[int]
     scores: list[float]
     """Each model's log probability, then the ensemble's."""
@@ -56,10 +59,11 @@ def beam_search(
     """
     if min(beam, nbest) < 1:
         raise InputError("the beam and the number of translations must be at least 1")
-    with computing(threads):
-        return _generate(
-            models, sources, lambda _: Beam(), beam, nbest, normalize, ensemble, adjust, first_id
-        )
+    encoded = _encode(models, sources, first_id)
+    found = find_hypotheses(
+        models, encoded, beam, ensemble=ensemble, adjust=adjust, threads=threads
+    )
+    return ranked(models, found, nbest, normalize, first_id)
 
 
 def sample(
@@ -85,12 +89,12 @@ def sample(
         raise InputError("sampling needs a count of 1 or more, 0 < top-p <= 1 and 0 <= epsilon < 1")
 
     def chooser(lines: list[int]) -> Chooser:
-        return Sampler([np.random.default_rng([seed, line]) for line in lines], top_p, epsilon)
+        randoms = [np.random.default_rng([seed, first_id + line]) for line in lines]
+        return Sampler(randoms, top_p, epsilon)
 
-    with computing(threads):
-        return _generate(
-            models, sources, chooser, count, count, normalize, ensemble, adjust, first_id
-        )
+    encoded = _encode(models, sources, first_id)
+    found = find_hypotheses(models, encoded, count, chooser, ensemble, adjust, threads)
+    return ranked(models, found, count, normalize, first_id)
 
 
 def check_ensemble(models: Sequence[NmtModel]) -> None:
@@ -111,41 +115,58 @@ def check_ensemble(models: Sequence[NmtModel]) -> None:
         )
 
 
-@torch.inference_mode()
-def _generate(
+def find_hypotheses(
     models: Sequence[NmtModel],
-    sources: Sequence[str],
-    chooser: Callable[[list[int]], Chooser],
+    encoded: Sequence[Sequence[Sequence[int]]],
     width: int,
-    keep: int,
-    normalize: float,
-    ensemble: Ensemble,
-    adjust: Adjust | None,
-    first_id: int,
-) -> NBest:
-    check_ensemble(models)
-    first = models[0]
-    encoded = [model.source_ids(sources, first_id) for model in models]
+    chooser: Callable[[list[int]], Chooser] = lambda _: Beam(),
+    ensemble: Ensemble = "log-sum",
+    adjust: Adjust | None = None,
+    threads: int | None = None,
+) -> list[list[Hypothesis]]:
+    """Up to ``width`` hypotheses for each source, which ``encoded`` has as each model reads it.
+
+    ``chooser`` makes the rule for a batch from the places of its sources.
+    """
+    device = models[0].network.device
     lengths = np.array([len(ids) for ids in encoded[0]], np.int64)
     order = lengths.argsort(kind="stable")
     order = order[lengths[order] > 1]
-    tokens, rows = _CUDA_LIMITS if first.network.device.type == "cuda" else _CPU_LIMITS
+    # An adjustment may have threads of its own.
+    workers = 1 if adjust else count_workers(device, threads)
+    tokens, rows = _CUDA_LIMITS if device.type == "cuda" else _CPU_LIMITS
     costs = np.maximum(lengths[order], tokens // rows) * max(width, 2)
+    parts = split_by_tokens(costs, min(tokens, int(costs.sum()) // workers + 1))
+    batches = [order[part].tolist() for part in reversed(parts)]
 
-    def total(hypothesis: _Hypothesis) -> float:
+    def work(batch: list[int], cancelled: Event) -> list[list[Hypothesis]]:
+        inputs = [[ids[index] for index in batch] for ids in encoded]
+        return _search(models, inputs, chooser(batch), width, ensemble, adjust, cancelled)
+
+    lists = [[Hypothesis([], [0.0] * (len(models) + 1))] for _ in lengths]
+    progress = Progress("Translating with a neural model", int(lengths[order].sum()))
+    with side_by_side(work, batches, workers, threads) as results:
+        for batch, found in zip(batches, results, strict=True):
+            for index, hypotheses in zip(batch, found, strict=True):
+                lists[index] = hypotheses
+            progress.advance(int(lengths[batch].sum()))
+    return lists
+
+
+def ranked(
+    models: Sequence[NmtModel],
+    found: Sequence[Sequence[Hypothesis]],
+    keep: int,
+    normalize: float,
+    first_id: int,
+) -> NBest:
+    """The best ``keep`` of each source's hypotheses, as text."""
+
+    def total(hypothesis: Hypothesis) -> float:
         return hypothesis.scores[-1] / (len(hypothesis.ids) + 1) ** normalize
 
-    lists = [[_Hypothesis([], [0.0] * (len(models) + 1))] for _ in sources]
-    progress = Progress("Translating with a neural model", int(lengths[order].sum()))
-    for part in split_by_tokens(costs, tokens):
-        batch = order[part].tolist()
-        inputs = [[ids[index] for index in batch] for ids in encoded]
-        found = _search(
-            models, inputs, chooser([first_id + i for i in batch]), width, ensemble, adjust
-        )
-        for index, hypotheses in zip(batch, found, strict=True):
-            lists[index] = sorted(hypotheses, key=total, reverse=True)[:keep]
-        progress.advance(int(lengths[batch].sum()))
+    first = models[0]
+    lists = [sorted(hypotheses, key=total, reverse=True)[:keep] for hypotheses in found]
     flat = [hypothesis for hypotheses in lists for hypothesis in hypotheses]
     return NBest.from_lists(
         [[first.target.decode(first.ordered(h.ids)) for h in hypotheses] for hypotheses in lists],
@@ -157,6 +178,13 @@ def _generate(
     )
 
 
+def _encode(
+    models: Sequence[NmtModel], sources: Sequence[str], first_id: int
+) -> list[list[list[int]]]:
+    check_ensemble(models)
+    return [model.source_ids(sources, first_id) for model in models]
+
+
 def _search(
     models: Sequence[NmtModel],
     inputs: Sequence[Sequence[Sequence[int]]],
@@ -164,20 +192,21 @@ def _search(
     width: int,
     ensemble: Ensemble,
     adjust: Adjust | None,
-) -> list[list[_Hypothesis]]:
+    cancelled: Event,
+) -> list[list[Hypothesis]]:
     """Up to ``width`` hypotheses for each source. As in Marian, each that ends narrows the beam."""
     vocabulary, device = models[0].target.vocabulary, models[0].network.device
     steppers = [Stepper(m.network, sources) for m, sources in zip(models, inputs, strict=True)]
-    found: list[list[_Hypothesis]] = [[] for _ in inputs[0]]
+    found: list[list[Hypothesis]] = [[] for _ in inputs[0]]
     # For each line of the grid: its source, its length limit, and the hypotheses still wanted.
     sources = torch.arange(len(found), device=device)
-    limits = torch.tensor([_LENGTH_FACTOR * len(ids) for ids in inputs[0]], device=device)
+    limits = torch.tensor([LENGTH_FACTOR * len(ids) for ids in inputs[0]], device=device)
     wanted = torch.full_like(sources, width)
     # For each live row: its place on the grid, its parent, its tokens and its scores.
     lines, places, parents, tokens = sources, torch.zeros_like(sources), sources, sources * 0
     history = sources.new_empty(len(found), 0)
     scores = torch.zeros(len(found), len(models) + 1, device=device)
-    while len(lines):
+    while len(lines) and not cancelled.is_set():
         slots = int(places.max()) + 1
         cells = lines * slots + places
         observed: list[Tensor] = []
@@ -201,7 +230,7 @@ def _search(
         for source, ids, values in zip(
             *(part[ended].tolist() for part in (sources[lines], history, scores)), strict=True
         ):
-            found[source].append(_Hypothesis(ids, values))
+            found[source].append(Hypothesis(ids, values))
         wanted = wanted - torch.bincount(lines[ended], minlength=len(wanted))
         live = (~ended).nonzero()[:, 0]
         lines, parents, tokens, scores = lines[live], parents[live], tokens[live], scores[live]

@@ -163,11 +163,12 @@ class Transformer:
         return words * scale
 
     def _position_table(self, length: int) -> Tensor:
-        if len(self._positions) < length:
+        table = self._positions  # Another thread may replace it.
+        if len(table) < length:
             angles = torch.arange(max(2 * length, 1024), device=self.device)[:, None]
             angles = angles * self._frequencies
-            self._positions = torch.cat([angles.sin(), angles.cos()], dim=1)
-        return self._positions[:length]
+            self._positions = table = torch.cat([angles.sin(), angles.cos()], dim=1)
+        return table[:length]
 
     def _linear(self, block: str, part: str, states: Tensor) -> Tensor:
         matrix, bias = self.weights[f"{block}_W{part}"], self.weights[f"{block}_b{part}"]

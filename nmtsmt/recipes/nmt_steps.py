@@ -1,5 +1,7 @@
 """Steps that learn subwords, back-translate and train the neural models."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from math import ceil
 from pathlib import Path
@@ -39,6 +41,10 @@ def plan_nmt(recipe: Recipe, corpus: Corpus, reverse_smt: Output) -> dict[str, O
 def check_nmt_engine(recipe: Recipe) -> None:
     """Stop now if the engine or its device is missing."""
     device, replicas = recipe.nmt.training.device, recipe.nmt.training.replicas
+    if recipe.nmt.engine == "ctranslate2":
+        from nmtsmt.nmt.ctranslate2.translator import find_ctranslate2
+
+        find_ctranslate2()
     if recipe.nmt.engine == "marian":
         from nmtsmt.nmt.marian.program import find_marian, uses_gpu
 
@@ -50,9 +56,11 @@ def check_nmt_engine(recipe: Recipe) -> None:
         choose_device(device, replicas)
 
 
-def generator_spec(recipe: Recipe) -> type[NmtSpec]:
+def generator_spec(recipe: Recipe) -> Callable[..., NmtSpec]:
     """The kind of neural generator that runs on the recipe's engine."""
-    return MarianSpec if recipe.nmt.engine == "marian" else NmtSpec
+    if recipe.nmt.engine == "marian":
+        return MarianSpec
+    return partial(NmtSpec, ctranslate2=recipe.nmt.engine == "ctranslate2")
 
 
 def gpus_for(recipe: Recipe) -> int:
@@ -76,7 +84,7 @@ def _plan_training(
         # Each model has a seed of its own, which does not change with the number of models.
         "seed": (recipe.seed * 1009 + int.from_bytes(name.encode())) % 2**31,
     }
-    if recipe.nmt.engine != "torch":
+    if recipe.nmt.engine == "marian":
         settings["engine"] = recipe.nmt.engine
     inputs: dict[str, Inputs] = {"pairs": pairs, "dev": dev, "subwords": subwords, "text": text}
     replicas = recipe.nmt.training.replicas

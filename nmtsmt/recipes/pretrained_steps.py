@@ -49,7 +49,12 @@ def plan_pretrained(recipe: Recipe, raw: RawFiles) -> PretrainedModels:
         generator: PretrainedSpec | NmtSpec
         if model.path is None or is_huggingface(model.path.expanduser()):
             planned.models[place] = _plan_huggingface(name, model, recipe, raw)
-            generator = PretrainedSpec(name=system, models=(place,), beams=model.beams)
+            generator = PretrainedSpec(
+                name=system,
+                models=(place,),
+                beams=model.beams,
+                ctranslate2=recipe.nmt.engine == "ctranslate2",
+            )
         else:
             planned.models[place] = _plan_marian(name, model, model.path.expanduser())
             generator = generator_spec(recipe)(

@@ -62,6 +62,7 @@ class NmtSpec(_Part):
     models: tuple[ModelPath, ...] = Field(min_length=1)
     beams: tuple[Annotated[int, Field(ge=1)], ...] = Field(min_length=1)
     normalize: float
+    ctranslate2: bool = False
 
 
 class MarianSpec(NmtSpec):
@@ -77,6 +78,7 @@ class PretrainedSpec(_Part):
     name: str
     models: tuple[ModelPath]
     beams: tuple[Annotated[int, Field(ge=1)], ...] = Field(min_length=1)
+    ctranslate2: bool = False
 
 
 class JoinedSpec(_Part):

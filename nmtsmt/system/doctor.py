@@ -29,6 +29,7 @@ _KERNELS = (
     "tuning._optimizers",
 )
 _EXTRAS = {
+    "ctranslate2": ("Faster neural search", ("ctranslate2",)),
     "demo": ("The demo's corpus", ("Django", "plone.app.locales")),
     "hf": ("Hugging Face models and COMET", ("transformers", "sentencepiece")),
     "ja": ("Japanese BLEU", ("mecab-python3", "ipadic")),

@@ -11,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from nmtsmt.core.nbest import NBest
-from nmtsmt.nmt.engine import engine_named
+from nmtsmt.nmt.engine import EngineName, engine_named, pretrained_beam_search
 from nmtsmt.smt.engine import PhraseDecoder, load_decoder
 from nmtsmt.system.description import (
     GeneratorSpec,
@@ -91,7 +91,7 @@ class _SmtGenerator:
 class _NmtGenerator:
     def __init__(self, spec: NmtSpec, folders: Sequence[Path], threads: int) -> None:
         self._spec = spec
-        self._engine = engine_named("marian" if isinstance(spec, MarianSpec) else "torch")
+        self._engine = engine_named(_engine_of(spec))
         self._models = [self._engine.load(folder) for folder in folders]
         self._threads = threads
 
@@ -118,21 +118,23 @@ class _PretrainedGenerator:
         from nmtsmt.nmt.huggingface.folder import load_folder
 
         self._beams = spec.beams
-        self._model = load_folder(folder)
+        self._beam_search = pretrained_beam_search(load_folder(folder), _engine_of(spec))
         self._threads = threads
 
     def _search(self, sources: Sequence[str], first_id: int, beam: int, nbest: int) -> NBest:
-        from nmtsmt.nmt.huggingface.search import beam_search
-
-        return beam_search(
-            self._model, sources, beam, nbest, threads=self._threads, first_id=first_id
-        )
+        return self._beam_search(sources, beam, nbest, threads=self._threads, first_id=first_id)
 
     def best(self, sources: Sequence[str], first_id: int) -> Sequence[str]:
         return self._search(sources, first_id, self._beams[0], 1).texts
 
     def candidates(self, sources: Sequence[str], first_id: int) -> NBest:
         return _one_list([self._search(sources, first_id, beam, beam) for beam in self._beams])
+
+
+def _engine_of(spec: NmtSpec | PretrainedSpec) -> EngineName:
+    if isinstance(spec, MarianSpec):
+        return "marian"
+    return "ctranslate2" if spec.ctranslate2 else "torch"
 
 
 def _one_list(lists: Sequence[NBest]) -> NBest:

@@ -8,6 +8,7 @@ import torch
 from nmtsmt.core.errors import InputError
 from nmtsmt.nmt.choosers import truncate
 from nmtsmt.nmt.search import beam_search, sample
+from nmtsmt.nmt.workers import side_by_side
 
 
 def next_log_probabilities(model, source, prefix):
@@ -126,3 +127,27 @@ def test_the_search_follows_adjusted_probabilities(random_model):
     memory, forced = model.network.encode_lists(model.source_ids(["a b"])), []
     model.network.force(memory, torch.tensor([wanted]), forced.append)
     torch.testing.assert_close(torch.cat(seen), forced[0][0])
+
+
+def test_threads_take_batches_of_their_own_and_change_nothing(random_model, monkeypatch):
+    monkeypatch.setattr("nmtsmt.nmt.model._CPU_GROUP_TOKENS", 10)
+    model, sources, before = random_model(), ["a b", "c", "", "e d a", "b"], torch.get_num_threads()
+    one, three = (beam_search([model], sources, 3, 3, threads=count) for count in (1, 3))
+    assert three.texts == one.texts
+    assert three.totals == pytest.approx(one.totals, abs=1e-4)
+    scores = [model.score(sources, one.lists(), threads=count)[0] for count in (1, 3)]
+    assert scores[1] == pytest.approx(scores[0], abs=1e-4)
+    assert torch.get_num_threads() == before
+
+
+def test_an_interrupt_stops_the_other_threads():
+    stopped = []
+
+    def work(batch, cancelled):
+        if batch:
+            stopped.append(cancelled.wait(60))
+
+    with pytest.raises(KeyboardInterrupt), side_by_side(work, range(50), 2, 2) as results:
+        next(results)
+        raise KeyboardInterrupt
+    assert all(stopped)

@@ -49,7 +49,7 @@ def beam_search(
             lists = _generate(model, [encoded[index] for index in order[part]], beam, options)
             found.update(zip(order[part], lists, strict=True))
             progress.advance(len(lists))
-        return _ranked(model, encoded, found, nbest, first_id)
+        return ranked(model, encoded, found, nbest, first_id)
 
 
 def sample(
@@ -76,7 +76,7 @@ def sample(
         for index in track(filled, "Translating with a neural model", len(filled)):
             torch.manual_seed(int(np.random.default_rng([seed, first_id + index]).integers(2**63)))
             (found[index],) = _generate(model, [encoded[index]], count, options)
-        return _ranked(model, encoded, found, count, first_id)
+        return ranked(model, encoded, found, count, first_id)
 
 
 def _filled(sources: Sequence[str]) -> list[int]:
@@ -88,16 +88,13 @@ def _generate(
 ) -> list[list[str]]:
     network, tokenizer = model.network, model.tokenizer
     ids, mask = model.padded(sources)
-    end, size = tokenizer.eos_token_id, network.get_output_embeddings().out_features
-    # The output layer may be padded beyond the subwords that the tokeniser can spell.
-    spare = range(len(tokenizer), size) if network.config.model_type != "marian" else ()
-    unwanted = {*tokenizer.all_special_ids, *model.direction.tags, *spare} - {end}
+    end = tokenizer.eos_token_id
     # A fresh configuration, so that the model's own penalties and limits do not shape the search.
     network.generation_config = type(network.generation_config)(
         decoder_start_token_id=model.prompt[0],
         eos_token_id=end,
         pad_token_id=tokenizer.pad_token_id,
-        suppress_tokens=sorted(index for index in unwanted if index < size),
+        suppress_tokens=unwanted_ids(model),
         begin_suppress_tokens=[end],
         max_new_tokens=min(_LENGTH_FACTOR * ids.shape[1], model.max_target),
         num_return_sequences=count,
@@ -107,18 +104,29 @@ def _generate(
     prompts, _ = model.padded([model.prompt] * len(sources))
     rows = network.generate(input_ids=ids, attention_mask=mask, decoder_input_ids=prompts)
     texts = [
-        tokenizer.decode(
-            row[: row.index(end)] if end in row else row,
-            skip_special_tokens=True,
-            clean_up_tokenization_spaces=False,
-        )
+        text_of(model, row[: row.index(end)] if end in row else row)
         for row in rows[:, len(model.prompt) :].tolist()
     ]
-    texts = [text.replace("\n", " ").replace("\r", " ").strip() for text in texts]
     return [texts[start : start + count] for start in range(0, len(texts), count)]
 
 
-def _ranked(
+def unwanted_ids(model: HuggingFaceModel) -> list[int]:
+    """The subwords that no translation may hold."""
+    network, tokenizer = model.network, model.tokenizer
+    size = network.get_output_embeddings().out_features
+    # The output layer may be padded beyond the subwords that the tokeniser can spell.
+    spare = range(len(tokenizer), size) if network.config.model_type != "marian" else ()
+    unwanted = {*tokenizer.all_special_ids, *model.direction.tags, *spare}
+    return sorted(index for index in unwanted - {tokenizer.eos_token_id} if index < size)
+
+
+def text_of(model: HuggingFaceModel, ids: list[int]) -> str:
+    """The one line that these ids spell."""
+    text = model.tokenizer.decode(ids, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+    return text.replace("\n", " ").replace("\r", " ").strip()
+
+
+def ranked(
     model: HuggingFaceModel,
     encoded: list[list[int]],
     found: dict[int, list[str]],
@@ -131,11 +139,11 @@ def _ranked(
     lists = []
     for index, texts in enumerate(distinct):
         rows = {text: (text, *next(scores)) for text in texts}
-        ranked = sorted(map(rows.__getitem__, found.get(index, [])), key=lambda r: -r[1] / r[2])
-        lists.append(ranked[:keep] or [("", 0.0, 1)])
-    flat = [row for ranked in lists for row in ranked]
+        best = sorted(map(rows.__getitem__, found.get(index, [])), key=lambda r: -r[1] / r[2])
+        lists.append(best[:keep] or [("", 0.0, 1)])
+    flat = [row for best in lists for row in best]
     return NBest.from_lists(
-        [[text for text, _, _ in ranked] for ranked in lists],
+        [[text for text, _, _ in best] for best in lists],
         features={"F0": 1},
         values=[score for _, score, _ in flat],
         totals=[score / count for _, score, count in flat],

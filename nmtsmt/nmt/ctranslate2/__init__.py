@@ -1,0 +1,1 @@
+"""Beam search with CTranslate2, for our models and for Hugging Face ones."""

@@ -1,0 +1,123 @@
+"""Beam search with a Hugging Face model in CTranslate2. The scores are still torch's."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.nbest import NBest
+from nmtsmt.nmt.ctranslate2.translator import Translator
+from nmtsmt.nmt.huggingface import search
+from nmtsmt.nmt.huggingface.model import HuggingFaceModel
+from nmtsmt.nmt.runtime import computing
+
+
+class PretrainedSearch:
+    """Holds the converted model, and is called as the ``beam_search`` of a Hugging Face one."""
+
+    def __init__(self, model: HuggingFaceModel) -> None:
+        self._model = model
+        self._translator = Translator(partial(_convert, model), model.network.device)
+        self._unwanted = [[str(i)] for i in search.unwanted_ids(model) if i < _size(model)]
+
+    def __call__(
+        self,
+        sources: Sequence[str],
+        beam: int,
+        nbest: int = 1,
+        *,
+        threads: int | None = None,
+        first_id: int = 0,
+    ) -> NBest:
+        if min(beam, nbest) < 1:
+            raise InputError("the beam and the number of translations must be at least 1")
+        model = self._model
+        encoded, prefix = model.source_ids(sources, first_id), _names(model.prompt[1:])
+        results = self._translator.search(
+            {index: _names(encoded[index]) for index, line in enumerate(sources) if line.strip()},
+            beam,
+            model.max_target,
+            threads,
+            prefix,
+            min_decoding_length=len(prefix) + 1,
+            suppress_sequences=self._unwanted,
+        )
+        found = {
+            index: [
+                search.text_of(model, [int(name) for name in names[len(prefix) :]])
+                for names in result.hypotheses
+            ]
+            for index, result in results
+        }
+        with computing(threads):
+            return search.ranked(model, encoded, found, nbest, first_id)
+
+
+def _names(ids: Iterable[int]) -> list[str]:
+    """CTranslate2 gets ids for subwords: its converter misses some tokenisers' language tags."""
+    return [str(index) for index in ids]
+
+
+def _size(model: HuggingFaceModel) -> int:
+    """The converter drops OPUS-MT's last subword, the padding that starts each translation."""
+    config = model.network.config
+    return config.vocab_size - (config.model_type == "marian")
+
+
+def _convert(model: HuggingFaceModel, folder: Path) -> None:
+    """Give the converter the network that we have checked, so that it reads no file of its own."""
+    from ctranslate2.converters import TransformersConverter
+
+    network, kind = model.network, model.network.config.model_type
+
+    class Converter(TransformersConverter):  # type: ignore[misc]
+        def load_model(self, *_: Any, **__: Any) -> Any:
+            return network
+
+        def load_tokenizer(self, *_: Any, **__: Any) -> Any:
+            return _numbering(model)
+
+        def _load(self) -> Any:
+            spec = super()._load()
+            if kind == "marian":
+                _keep_start(model, spec.decoder.position_encodings)
+            return spec
+
+    network.config.save_pretrained(folder)
+    device = network.device
+    try:
+        network.cpu()
+        Converter(str(folder)).convert(str(folder), force=True)
+    except (ValueError, NotImplementedError, AttributeError, KeyError) as error:
+        raise InputError(
+            f"CTranslate2 cannot convert this {kind} model ({str(error).partition(' (')[0]})",
+            remedy="Use the engine torch.",
+        ) from None
+    finally:
+        network.to(device)
+
+
+def _numbering(model: HuggingFaceModel) -> SimpleNamespace:
+    """What the converter asks of a tokeniser, for subwords that are named by their ids."""
+    tokenizer = model.tokenizer
+    return SimpleNamespace(
+        get_vocab=lambda: {str(index): index for index in range(_size(model))},
+        convert_ids_to_tokens=str,
+        special_tokens_map={},
+        bos_token=str(model.prompt[0]),
+        eos_token=str(tokenizer.eos_token_id),
+        pad_token=str(tokenizer.pad_token_id),
+        unk_token=str(tokenizer.unk_token_id),
+        unk_token_id=tokenizer.unk_token_id,
+    )
+
+
+def _keep_start(model: HuggingFaceModel, positions: Any) -> None:
+    """The converter takes the start's embedding for zero, which fine-tuning can change."""
+    if model.prompt[0] != _size(model):
+        raise ValueError("it does not start from its last subword")
+    decoder = model.network.get_decoder()
+    positions.encodings = positions.encodings.clone()
+    positions.encodings[0] += decoder.embed_scale * decoder.embed_tokens.weight[model.prompt[0]]

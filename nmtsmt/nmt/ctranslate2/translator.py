@@ -1,0 +1,85 @@
+"""A converted model in CTranslate2, and batches for it."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+
+from nmtsmt.core.errors import require
+from nmtsmt.core.progress import Progress
+from nmtsmt.nmt.corpus import split_by_tokens
+from nmtsmt.nmt.search import LENGTH_FACTOR
+
+# Source subwords times beam in one batch.
+_CPU_BATCH, _CUDA_BATCH = 4_000, 50_000
+
+
+def find_ctranslate2() -> ModuleType:
+    """The package, or a message that says how to get it."""
+    return require("ctranslate2", extra="ctranslate2", purpose="The engine ctranslate2")
+
+
+class Translator:
+    """``convert`` writes the model into a folder, which lasts as long as this object."""
+
+    def __init__(self, convert: Callable[[Path], None], device: torch.device) -> None:
+        self._package = find_ctranslate2()
+        self._device = device.type
+        self._folder = TemporaryDirectory(prefix="nmtsmt-ctranslate2-")
+        self._loaded: tuple[int, Any] | None = None
+        convert(Path(self._folder.name))
+
+    def search(
+        self,
+        sources: Mapping[int, list[str]],
+        beam: int,
+        longest: int,
+        threads: int | None,
+        prefix: list[str] | None = None,
+        **options: Any,
+    ) -> Iterator[tuple[int, Any]]:
+        """Each source's key and result. Translations have at most ``longest`` subwords."""
+        workers = 1 if self._device == "cuda" else threads or torch.get_num_threads()
+        translator = self._load(workers)
+        keys = sorted(sources, key=lambda key: len(sources[key]))
+        costs = np.array([len(sources[key]) * max(beam, 2) for key in keys], np.int64)
+        limit = _CUDA_BATCH if self._device == "cuda" else _CPU_BATCH
+        parts = split_by_tokens(costs, min(limit, int(costs.sum()) // workers + 1))
+        progress = Progress("Translating with CTranslate2", len(keys))
+        # Only a few batches wait at a time, since none can be taken back at Ctrl-C.
+        waiting: deque[list[tuple[int, Any]]] = deque()
+        while parts or waiting:
+            if parts and len(waiting) < 2 * workers:
+                batch = keys[parts.pop()]
+                steps = min(LENGTH_FACTOR * len(sources[batch[-1]]), longest) + len(prefix or ())
+                results = translator.translate_batch(
+                    [sources[key] for key in batch],
+                    [prefix] * len(batch) if prefix else None,
+                    beam_size=beam,
+                    num_hypotheses=beam,
+                    max_input_length=0,
+                    max_decoding_length=steps,
+                    asynchronous=True,
+                    **options,
+                )
+                waiting.append(list(zip(batch, results, strict=True)))
+            else:
+                yield from ((key, future.result()) for key, future in waiting[0])
+                progress.advance(len(waiting.popleft()))
+
+    def _load(self, workers: int) -> Any:
+        if self._loaded is None or self._loaded[0] != workers:
+            translator = self._package.Translator(
+                self._folder.name,
+                self._device,
+                compute_type="float32",
+                inter_threads=workers,
+                intra_threads=1,
+            )
+            self._loaded = workers, translator
+        return self._loaded[1]
