@@ -22,7 +22,10 @@ _OWN_NAMES = re.compile(
 class Nmt(Group):
     """The neural systems."""
 
-    engine: EngineName = Field(default="torch", description="What trains and decodes.")
+    engine: EngineName = Field(
+        default="torch",
+        description="What trains and decodes. ctranslate2 is torch with a faster search.",
+    )
     left_to_right: int = Field(default=4, ge=0, description="Models in the ensemble.")
     right_to_left: int = Field(default=1, ge=0, description="Models that write backwards.")
     model: nmt.ModelSettings = nmt.ModelSettings()

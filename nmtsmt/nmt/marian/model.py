@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 VOCABULARIES = ("source.yml", "target.yml")
 _MAX_TARGET_SUBWORDS = 3 * (MAX_SOURCE_SUBWORDS + 1)
-_BATCH_TOKENS, _BATCH_LINES = 8000, 64
+_BATCH_TOKENS, _CPU_LINES, _GPU_LINES = 8000, 16, 64
 
 
 def spell(vocabulary: Vocabulary, ids: Iterable[int]) -> str:
@@ -100,7 +100,7 @@ class MarianModel:
             "train-sets": ("source", "target"),
             "max-length": _MAX_TARGET_SUBWORDS + 1,
             "max-length-crop": True,
-            "mini-batch": min(_BATCH_LINES, _BATCH_TOKENS // longest),
+            "mini-batch": min(_GPU_LINES if self.gpu else _CPU_LINES, _BATCH_TOKENS // longest),
             "maxi-batch": 100,
             "maxi-batch-sort": "trg",
             "log-level": "warn",
