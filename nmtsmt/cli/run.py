@@ -19,7 +19,7 @@ def run(
         typer.Option("--set", metavar="KEY=VALUE", help="Change one key of the recipe."),
     ] = None,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="List the steps, and run none of them.")
+        bool, typer.Option("--dry-run", help="List the steps and their rough costs; run none.")
     ] = False,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
@@ -32,10 +32,10 @@ def run(
 ) -> None:
     """Train, combine and score the systems of a recipe. A rerun does only what changed."""
     from nmtsmt.recipes import run as recipes
-    from nmtsmt.recipes.summary import print_plan, print_summary
+    from nmtsmt.recipes.summary import print_forecast, print_summary
 
     if dry_run:
-        print_plan(recipes.dry_run(recipe, work, settings or ()))
+        print_forecast(recipes.estimate(recipe, work, settings or (), threads), work)
     else:
         results = recipes.run(
             recipe, work, settings or (), threads=threads, scheduler=scheduler, slurm=slurm

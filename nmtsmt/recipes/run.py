@@ -15,10 +15,12 @@ from nmtsmt.metrics.report import check_language, signatures
 from nmtsmt.pipeline.cluster import ClusterExecutor, at_address
 from nmtsmt.pipeline.executor import Executor
 from nmtsmt.pipeline.lock import work_lock
+from nmtsmt.pipeline.resources import Resources
 from nmtsmt.pipeline.runner import Run, plan_steps, run_steps
 from nmtsmt.pipeline.slurm import on_slurm
 from nmtsmt.pipeline.step import Step
 from nmtsmt.recipes.common import BaseRecipe
+from nmtsmt.recipes.estimates.forecast import Forecast, forecast
 from nmtsmt.recipes.files import link_files, same_files
 from nmtsmt.recipes.kinds import Plan, plan
 from nmtsmt.recipes.loading import load_recipe
@@ -65,6 +67,14 @@ def _cluster(
 def dry_run(recipe: StrPath, work: StrPath, settings: Overrides = ()) -> list[tuple[Step, bool]]:
     """Each step that ``run`` needs, and whether it is cached."""
     return plan_steps(plan(_load(recipe, settings)).targets, work)
+
+
+def estimate(
+    recipe: StrPath, work: StrPath, settings: Overrides = (), threads: int | None = None
+) -> Forecast:
+    """What ``run`` would cost on this machine."""
+    steps = dry_run(recipe, work, settings)
+    return forecast(_load(recipe, settings), steps, Resources.of_this_machine(threads))
 
 
 def _load(recipe: StrPath, settings: Overrides) -> BaseRecipe:

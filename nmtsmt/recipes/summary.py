@@ -1,17 +1,20 @@
 """What ``nmtsmt run`` prints on standard output."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+import shutil
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from nmtsmt.core.lines import read_parallel
 from nmtsmt.core.output import write_lines
-from nmtsmt.pipeline.step import Step
+from nmtsmt.recipes.estimates.forecast import Forecast
 
 _EXAMPLES = 3
 _EXAMPLE_CHARACTERS = range(30, 100)
+_UNITS = {"days": 86_400, "h": 3600, "min": 60, "s": 1}
+_TOO_LONG = 2 * _UNITS["days"]
 
 
 def print_summary(results: dict[str, Any], work: Path) -> None:
@@ -36,13 +39,50 @@ def print_summary(results: dict[str, Any], work: Path) -> None:
     write_lines("-", lines)
 
 
-def print_plan(steps: Sequence[tuple[Step, bool]]) -> None:
-    """Each step, what it asks for, and whether it is cached."""
+def print_forecast(forecast: Forecast, work: Path) -> None:
+    """Each step, what it asks for and may cost, and whether this machine is enough."""
     rows = [
-        [step.name, "cached" if cached else "to run", str(step.threads), f"{step.memory_gib:.0f}"]
-        for step, cached in steps
+        [
+            estimate.step.name,
+            "cached" if estimate.cached else "to run",
+            str(estimate.share.threads),
+            str(len(estimate.share.gpus)),
+            f"{estimate.memory_gib:.0f} GiB",
+            "?" if estimate.seconds is None else _duration(estimate.seconds),
+            "?" if estimate.disk is None else _bytes(estimate.disk),
+        ]
+        for estimate in forecast.steps
     ]
-    write_lines("-", _table([["step", "state", "threads", "GiB"], *rows]))
+    heading = ["step", "state", "threads", "GPUs", "memory", "time", "disk"]
+    write_lines("-", [*_table([heading, *rows]), "", *_totals(forecast, work)])
+
+
+def _totals(forecast: Forecast, work: Path) -> Iterator[str]:
+    pending, machine = forecast.pending, forecast.machine
+    if not pending:
+        yield "Every step is cached."
+        return
+    memory = max(estimate.memory_gib for estimate in pending)
+    disk = sum(estimate.disk or 0 for estimate in pending)
+    free = shutil.disk_usage(next(p for p in (work, *work.absolute().parents) if p.exists())).free
+    gpus = f"{len(machine.gpus)} GPUs" if machine.gpus else "no GPU"
+    yield f"{len(pending)} of {len(forecast.steps)} steps to run. Very roughly:"
+    yield f"  time    {_duration(forecast.seconds)} on {machine.threads} cores and {gpus}"
+    yield f"  memory  {memory:.0f} GiB for the largest step, of {machine.memory_gib:.0f} GiB"
+    yield f"  disk    {_bytes(disk)}, of {_bytes(free)} free"
+    if any(estimate.seconds is None for estimate in pending):
+        yield "Steps marked ? run models or programs of yours, and are not counted."
+    if memory > machine.memory_gib or disk > free or forecast.seconds > _TOO_LONG:
+        yield "That may be too much for this machine. Try a -small recipe, GPUs or a cluster."
+
+
+def _duration(seconds: float) -> str:
+    unit, length = next((u, n) for u, n in _UNITS.items() if seconds >= 2 * n or n == 1)
+    return f"{seconds / length:.0f} {unit}"
+
+
+def _bytes(count: float) -> str:
+    return f"{count / 1e9:.0f} GB" if count >= 2e9 else f"{count / 1e6:.0f} MB"
 
 
 def _table(rows: list[list[str]]) -> Iterator[str]:

@@ -1,0 +1,127 @@
+"""What each kind of work costs, at the rates of one core of an AMD EPYC (Zen 3) on small runs."""
+
+from dataclasses import dataclass
+
+from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
+from nmtsmt.recipes.estimates.sizes import Size
+from nmtsmt.smt.search_settings import SearchSettings
+from nmtsmt.smt.settings import AlignmentSettings
+
+_CORE_FLOPS = 3e10
+_SUBWORDS_PER_WORD = 1.4
+_EPOCHS_UNTIL_STOPPING = 20
+_POPS_LIKE_ONE_IN_A_STACK = 2.5
+_TORCH_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Core-seconds, of which a GPU can take over ``neural``; bytes kept; and bytes of memory."""
+
+    seconds: float = 0
+    disk: float = 0
+    memory: float = 0
+    neural: float = 0
+    time_limit: float = float("inf")
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(
+            self.seconds + other.seconds,
+            self.disk + other.disk,
+            max(self.memory, other.memory),
+            self.neural + other.neural,
+        )
+
+    def __mul__(self, times: float) -> "Cost":
+        return Cost(self.seconds * times, self.disk * times, self.memory, self.neural * times)
+
+
+Costs = dict[str, Cost | None]
+"""By a pattern for step names; the first match counts. None is a cost that cannot be known."""
+
+
+def per_word(text: Size, microseconds: float, disk: float = 6, memory: float = 0) -> Cost:
+    """Work in proportion to a text. By default it leaves a copy."""
+    return Cost(text.words * microseconds / 1e6, text.words * disk, text.words * memory)
+
+
+def tokenizing(text: Size) -> Cost:
+    return per_word(text, 5)
+
+
+def aligning(pairs: Size, settings: AlignmentSettings) -> Cost:
+    return per_word(pairs, 25 if settings.model == "fast_align" else 150, disk=12, memory=300)
+
+
+def extracting(pairs: Size) -> Cost:
+    return per_word(pairs, 23, disk=130)
+
+
+def compiling(pairs: Size) -> Cost:
+    return per_word(pairs, 15, disk=400)
+
+
+def counting(text: Size) -> Cost:
+    """A language model, as ARPA text and compiled."""
+    return per_word(text, 2.5, disk=115)
+
+
+def decoding(text: Size, search: SearchSettings) -> Cost:
+    pops = search.cube_pruning or search.stack_size * _POPS_LIKE_ONE_IN_A_STACK
+    return per_word(text, 50 + 1.5 * pops)
+
+
+def computing(flops: float, overhead: float = 0) -> Cost:
+    """Running a network."""
+    seconds = flops / _CORE_FLOPS + overhead
+    return Cost(_TORCH_SECONDS + seconds, neural=seconds)
+
+
+@dataclass(frozen=True)
+class Network:
+    """A Transformer and the size of its vocabulary."""
+
+    shape: ModelSettings
+    vocabulary: int
+
+    @property
+    def _decoder_weights(self) -> int:
+        width, shape = self.shape.width, self.shape
+        return width * (
+            shape.decoder_layers * (8 * width + 2 * shape.feed_forward) + self.vocabulary
+        )
+
+    @property
+    def _weights(self) -> int:
+        width, shape = self.shape.width, self.shape
+        encoder = width * shape.encoder_layers * (4 * width + 2 * shape.feed_forward)
+        return encoder + self._decoder_weights
+
+    def training(self, pairs: Size, settings: TrainingSettings) -> Cost:
+        epochs = settings.max_epochs or _EPOCHS_UNTIL_STOPPING
+        tokens = pairs.words * _SUBWORDS_PER_WORD * epochs
+        if settings.max_updates:
+            updates = settings.max_updates * settings.batch_tokens * settings.accumulate
+            tokens = min(tokens, updates) if settings.max_epochs else updates
+        cost = computing(6 * self._weights * tokens, overhead=tokens * 2e-5)
+        layers = self.shape.encoder_layers + self.shape.decoder_layers
+        activations = settings.batch_tokens * (30 * layers * self.shape.width + 2 * self.vocabulary)
+        return Cost(
+            cost.seconds,
+            disk=6 * self._weights,
+            memory=4 * (6 * self._weights + activations),
+            neural=cost.neural,
+            time_limit=60 * (settings.max_minutes or float("inf")),
+        )
+
+    def searching(self, text: Size, hypotheses: int) -> Cost:
+        steps = text.words * _SUBWORDS_PER_WORD * hypotheses
+        cost = computing(2 * self._decoder_weights * steps, overhead=steps * 5e-5)
+        return cost + per_word(text, 0, disk=6 * hypotheses)
+
+    def scoring(self, hypotheses: Size) -> Cost:
+        """About half of a list's prefixes are distinct."""
+        return computing(self._decoder_weights * hypotheses.words * _SUBWORDS_PER_WORD)
+
+    def reading(self, pairs: Size) -> Cost:
+        return computing(2 * self._weights * pairs.words * _SUBWORDS_PER_WORD)

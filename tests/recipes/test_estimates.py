@@ -1,0 +1,69 @@
+"""What --dry-run foresees."""
+
+import gzip
+import lzma
+import random
+
+import pytest
+
+from nmtsmt.pipeline.resources import Resources
+from nmtsmt.recipes.estimates import sizes
+from nmtsmt.recipes.estimates.forecast import forecast
+from nmtsmt.recipes.loading import load_recipe
+from nmtsmt.recipes.run import dry_run
+
+LAPTOP, SERVER = Resources(4, 8), Resources(32, 256, tuple("01234567"))
+
+
+def foresee(recipe, data, machine=LAPTOP, **settings):
+    settings |= {"data.dir": data, "source": "es", "target": "pt"}
+    return forecast(load_recipe(recipe, settings), dry_run(recipe, data / "w", settings), machine)
+
+
+@pytest.fixture
+def large(data, tmp_path):
+    (tmp_path / "large").mkdir()
+    for file in data.iterdir():
+        (tmp_path / "large" / file.name).write_bytes(file.read_bytes() * 1000)
+    return tmp_path / "large"
+
+
+@pytest.mark.parametrize("kind", ["wmt19", "usmt", "wmt23"])
+def test_more_text_and_the_papers_settings_cost_more(kind, data, large):
+    if kind == "wmt23":
+        pytest.importorskip("faiss")
+    tiny, small, paper = (
+        foresee(f"{kind}-small", data),
+        foresee(f"{kind}-small", large),
+        foresee(kind, large),
+    )
+    assert tiny.seconds < small.seconds < paper.seconds / 3
+    assert sum(s.disk for s in tiny.steps) < sum(s.disk for s in small.steps)
+
+
+def test_gpus_and_time_limits_count(large):
+    assert (
+        foresee("wmt19", large).seconds > 5 * 86_400 > 20 * foresee("wmt19", large, SERVER).seconds
+    )
+    limited = foresee("wmt19", large, **{"nmt.training.max_minutes": 10})
+    assert {round(s.seconds / 60) for s in limited.steps if s.step.name.startswith("nmt.")} == {10}
+
+
+@pytest.mark.parametrize(
+    ("suffix", "pack"), [("", bytes), (".gz", gzip.compress), (".xz", lzma.compress)]
+)
+def test_a_files_start_gives_its_size(tmp_path, monkeypatch, suffix, pack):
+    monkeypatch.setattr(sizes, "_SAMPLE_BYTES", 300_000)
+    draw = random.Random(0)
+    text = "".join(f"{draw.randbytes(29).hex()} \n" for _ in range(15_000))
+    (tmp_path / f"a{suffix}").write_bytes(pack(text.encode()))
+    size = sizes._measure(tmp_path / f"a{suffix}")
+    assert (size.lines, size.words) == pytest.approx((15_000, 150_000), rel=0.15)
+
+
+def test_the_command_warns_and_writes_nothing(cli, large, tmp_path):
+    result = cli(
+        "run", "wmt19", "--work", "a/b", "--dry-run", "--threads", 2, "--set", f"data.dir={large}"
+    )
+    assert "days on 2 cores" in result.stdout and "too much for this machine" in result.stdout
+    assert not (tmp_path / "a").exists()
