@@ -5,50 +5,12 @@ A test that takes ``command`` runs for each command. The fixtures at the end nar
 
 import gzip
 import shutil
+from functools import cache
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from nmtsmt import Scorer, fit_combiner, read_nbest, train_lm, train_smt, write_weights
-from nmtsmt.core.weights import Weights
-from nmtsmt.nmt.architecture import OUTPUT_BIAS, Architecture
-from nmtsmt.nmt.npz import write_npz
-from nmtsmt.nmt.settings import ModelSettings
-from nmtsmt.nmt.vocabulary import Vocabulary
-from nmtsmt.smt.compile import compile_model
-from nmtsmt.smt.search_settings import SearchSettings
-from nmtsmt.system.description import Description, FeatureSpec, NmtSpec, SmtSpec
-from nmtsmt.text.processor import TextPair, TextProcessor
-
-SOURCE = ["el niño come pan", "la niña bebe té", "el gato bebe agua"]
-REFERENCE = ["o menino come pão", "a menina bebe chá", "o gato bebe água"]
-SYSTEMS = {
-    "a": ["o menino come pão", "a menina toma chá", "um gato bebe água"],
-    "b": ["o rapaz come pão", "a menina bebe chá", "o gato bebe água"],
-    "c": ["o menino come bolo", "uma menina bebe chá", "o gato bebe leite"],
-}
-
-
-def nbest(*names):
-    return [
-        f"{segment} ||| {SYSTEMS[name][segment]} ||| F0= -{rank} G= {len(name)} 2 ||| -{rank}"
-        for segment in range(3)
-        for rank, name in enumerate(names, 1)
-    ]
-
-
-TEXTS = {
-    "src": SOURCE,
-    "ref": REFERENCE,
-    "links": ["0-0 1-1 2-2 3-3"] * 3,
-    **{f"{name}.txt": lines for name, lines in SYSTEMS.items()},
-    "flat": [text for texts in zip(*SYSTEMS.values(), strict=True) for text in texts],
-    "x.nbest": nbest("a", "b", "c"),
-    "y.nbest": nbest("c"),
-    "pairs.tsv": list(map("\t".join, zip(SOURCE, REFERENCE, strict=True))),
-}
-"""The user's text, which --encoding applies to."""
+from .clean_files import ON_DEMAND, TEXTS, write_files
 
 OUTPUTS = "--systems a.txt b.txt c.txt"
 COMMANDS = {
@@ -67,55 +29,28 @@ COMMANDS = {
     "combine-fit": f"combine fit {OUTPUTS} --source src --ref ref --lang es-pt --out out",
     "combine-apply": f"combine apply {OUTPUTS} --source src --model combiner",
     "evaluate": f"evaluate {OUTPUTS} --ref ref --source src --lang es-pt --trials 9 --json",
+    "knn-build": "knn build --model model/nmt --source src --target ref --out out",
+    "knn-generate": "knn generate --model model/nmt --store store --beam 2 < src",
+    "drnmt-train": "drnmt train --nbest x.nbest --source src --ref ref --dev-nbest x.nbest "
+    "--dev-source src --dev-ref ref --lang es-pt --encoder encoder --epochs 1 --out out",
+    "drnmt-apply": "drnmt apply --nbest x.nbest --source src --model reranker",
     "corpus-import": "corpus import pairs.tsv --lang es-pt --out out",
 }
 
 
 def texts_of(command):
-    return [word for word in COMMANDS[command].split() if word in TEXTS]
+    return [word for word in dict.fromkeys(COMMANDS[command].split()) if word in TEXTS]
 
 
 @pytest.fixture(scope="session")
 def clean_files(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("clean")
-    for name, lines in {**TEXTS, "weights": ["F0= 1", "G= 0 0"]}.items():
-        (folder / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-    source, reference, lm = folder / "src", folder / "ref", folder / "lm.arpa"
-    train_lm([reference], lm, order=2)
-    ini = train_smt(source, reference, lm, folder / "smt", folder / "links")
-    fit_combiner(SYSTEMS, SOURCE, [REFERENCE], "pt").save(folder / "combiner")
-    write_model(folder / "model", ini, read_nbest(folder / "x.nbest"))
+    write_files(folder := tmp_path_factory.mktemp("clean"))
     return folder
 
 
-def write_model(model, ini, lists):
-    """A model folder whose network is random, but soon ends each sentence."""
-    compile_model(ini, model / "smt")
-    shutil.copytree(ini.parent, model / "lex", ignore=shutil.ignore_patterns("*.gz", "*.ini"))
-    vocabulary = Vocabulary(["</s>", "<unk>", *sorted({*" ".join(SOURCE + REFERENCE).split()})])
-    vocabulary.save(model / "nmt/vocab.yml")
-    shape = ModelSettings(width=8, feed_forward=8, heads=2, encoder_layers=1, decoder_layers=1)
-    architecture = Architecture(shape, len(vocabulary), len(vocabulary))
-    generator = np.random.default_rng(0)
-    arrays = {
-        name: generator.normal("scale" in name, 0.3, size).astype(np.float32)
-        for name, size in architecture.shapes().items()
-    }
-    arrays[OUTPUT_BIAS][0, vocabulary.end] = 5
-    write_npz(model / "nmt/model.npz", architecture, arrays)
-    for place in ("text", "nmt/text"):
-        TextPair(TextProcessor("es"), TextProcessor("pt")).save(model / place)
-    models = {"neural": "nmt", "lex": "lex", "lm": "smt", "smt": "smt"}
-    Description(
-        generators=(
-            SmtSpec(name="smt", models=("smt",), search=SearchSettings(stack_size=5), nbest=2),
-            NmtSpec(name="nmt", models=("nmt",), beams=(2,), normalize=0),
-        ),
-        features=tuple(FeatureSpec(kind=k, name=k.upper(), models=(m,)) for k, m in models.items()),
-    ).save(model)
-    added = Scorer.load(model).score(lists, SOURCE).features.items()
-    weights = {name: [name == "SMT"] * size for name, size in added if name not in lists.features}
-    write_weights(model / "weights.txt", Weights(weights))
+@cache
+def write_once(write, folder):
+    write(folder)
 
 
 class Desk:
@@ -142,6 +77,11 @@ class Desk:
     def run(self, command, *options):
         """A command by name, or spelt out. The result's ``made`` is all that it wrote."""
         words, _, stdin = COMMANDS.get(command, command).partition(" < ")
+        if write := ON_DEMAND.get(words.split()[0]):
+            write_once(write, self._clean_files)
+            for made in self._clean_files.iterdir():
+                if made.is_dir() and not Path(made.name).exists():
+                    shutil.copytree(made, made.name)
         result = self.call(*words.split(), *options, stdin=stdin and Path(stdin).read_bytes())
         out, result.made = Path("out"), result.stdout
         for file in sorted(filter(Path.is_file, [out, *out.rglob("*")])):

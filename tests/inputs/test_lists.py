@@ -52,7 +52,7 @@ def test_an_empty_hypothesis_is_kept(desk, list_reader):
     desk.write("x.nbest", ["0 |||  ||| F0= -1 G= 1 2 ||| -1", *lines[3:]])
     made = desk.output(list_reader)
     assert not re.search("nan|inf", "".join(made))
-    if list_reader != "tune":
+    if list_reader not in ("tune", "drnmt-train"):
         assert made[0].startswith("0 |||  ||| F0= -1 ") if "|" in made[1] else made[0] == ""
 
 
@@ -101,6 +101,12 @@ def uneven(desk):
 def test_tuning_on_uneven_lists(desk, uneven, optimizer):
     desk.write("weights", desk.output("tune", "--optimizer", optimizer))
     assert desk.output("rerank") == desk.lines("ref")
+
+
+def test_drnmt_on_uneven_lists(desk, uneven):
+    assert "Dev BLEU" in desk.result("drnmt-train")
+    lists = [[row.split(" ||| ")[1] for row in desk.lines("x.nbest") if row[0] == n] for n in "012"]
+    assert all(text in own for text, own in zip(desk.output("drnmt-apply"), lists, strict=True))
 
 
 def test_in_uneven_lists_only_real_candidates_vote(desk, uneven):

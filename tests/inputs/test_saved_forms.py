@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -36,8 +37,8 @@ def test_false_line_ends_shift_nothing(desk, command):
     odd = "".join(f"{end}e" for end in FALSE_ENDS)
     desk.edit(desk.texts_of(command), lambda text: text.replace("come", f"com{odd}"))
     found = lines(desk.result(command))
-    if command == "combine-fit":
-        assert "3 segments" in "".join(found)
+    if command in ("combine-fit", "drnmt-train"):
+        assert re.search('3 segments|"lists": 3', "".join(found))
         return
     assert len(found) == len(clean)
     if command not in ("lm-train", "smt-train"):  # They pool the segments.

@@ -44,7 +44,7 @@ def test_a_blank_source_or_reference_stays_aligned(desk, command, name):
 def test_unequal_files_are_named_with_their_counts(desk, pairing_command):
     short = desk.texts_of(pairing_command)[-1]
     desk.write(short, desk.lines(short)[:2])
-    other = desk.texts_of(pairing_command)[0]
+    other = "src" if pairing_command == "drnmt-train" else desk.texts_of(pairing_command)[0]
     desk.stops(pairing_command, short, other, "2")
 
 

@@ -85,6 +85,17 @@ def test_a_neural_model_is_only_data(desk, change, phrase):
     desk.stops("nmt-generate", "model.npz", phrase)
 
 
+def test_an_encoder_cannot_name_code_to_load(desk):
+    clean = desk.result("drnmt-apply")
+    hook = '{"attn_implementation": "absent-kernel", "auto_map": {"AutoModel": "own.Model"},'
+    desk.edit("reranker/encoder/config.json", lambda text: text.replace("{", hook, 1))
+    desk.write("reranker/encoder/own.py", ["open('out', 'w').write('ran')"])
+    assert desk.result("drnmt-apply") == clean
+    assert desk.result("mbr-systems", "--utility", "embedding:reranker/encoder").count("\n") == 3
+    desk.write("reranker/encoder/modules.json", ['[{"type": "Pooling", "path": "../../encoder"}]'])
+    desk.stops("mbr --nbest x.nbest --utility embedding:reranker/encoder", "leaves the model")
+
+
 @pytest.mark.parametrize("name", ["phrases0.bin", "reordering0.bin", "lm0.bin"])
 def test_a_compiled_file_that_is_cut_short(desk, name):
     file = Path("model/smt", name)
