@@ -1,0 +1,386 @@
+"""Each of our parsers as a function of bytes, with a valid sample. They work in the current folder.
+
+A parser passes if it returns or raises ``NmtsmtError``. ``TARGETS`` groups them for fuzzing.
+Imports are late, so that a fuzzer instruments only what its target uses.
+"""
+
+import gzip
+import json
+import lzma
+import math
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Parser(NamedTuple):
+    parse: Callable[[bytes], object]
+    sample: str | bytes | Callable[[], bytes]
+
+    def sample_bytes(self):
+        sample = self.sample() if callable(self.sample) else self.sample
+        return sample.encode() if isinstance(sample, str) else sample
+
+
+def saved(data, name="input"):
+    path = Path(name)
+    path.parent.mkdir(exist_ok=True)
+    path.unlink(missing_ok=True)
+    path.write_bytes(data.encode() if isinstance(data, str) else data)
+    return path
+
+
+def lines(name, data):
+    from nmtsmt.core.lines import read_lines
+
+    found = list(read_lines(saved(data, name), "utf-16" if "16" in name else "utf-8"))
+    assert not any("\n" in line or "\0" in line for line in found)
+    return found
+
+
+def raw_text(language, data):
+    from nmtsmt.text.spacing import detokenize
+    from nmtsmt.text.tokenize import tokenize
+    from nmtsmt.text.truecase import detruecase
+
+    for tokens in tokenize(lines("input", data), language):
+        assert not set(tokens) & set("|<>[]\n\r\t")
+        assert "\n" not in detokenize(detruecase(tokens), language)
+
+
+def truecaser(data):
+    from nmtsmt.text.truecase import Truecaser
+
+    assert len(Truecaser(saved(data)).apply("The cat").split(" ")) == 2
+
+
+def bpe_codes(data):
+    from nmtsmt.text.subwords import Bpe, join_subwords
+
+    assert join_subwords(Bpe(saved(data)).encode("la casa@@ verde")) == "la casa@@ verde"
+
+
+def corpus(suffix, data):
+    from nmtsmt.text.corpus.formats import read_units
+    from nmtsmt.text.corpus.units import Layout, Tally
+
+    layout, tally = Layout(("es", "pt")), Tally()
+    pairs = list(tally.pairs(read_units([saved(data, f"a.{suffix}")], layout), layout.languages))
+    assert len(pairs) + tally.skipped.total() == tally.units
+    assert all(len(text.splitlines()) == 1 and text.encode() for pair in pairs for text in pair)
+
+
+def system_outputs(data):
+    from nmtsmt.core.systems import format_output, read_segments
+
+    systems = {"a": saved(data, "a.jsonl"), "b": saved('{"id": 1, "text": "b"}', "b.jsonl")}
+    for source in (None, saved("one\ntwo\n")):
+        for segment in read_segments(systems, source):
+            assert b"\n" not in format_output(segment, segment.outputs[0], jsonl=True).encode()
+
+
+def score_table(data):
+    from nmtsmt.selection.combine.inputs import segments_from_files
+
+    text = saved("one\ntwo\n", "text")
+    for segment in segments_from_files({"a": text, "b": text}, text, (), {"qe": saved(data)}):
+        assert all(math.isfinite(value) for own in segment.scores for value in own.values())
+
+
+def weights(data):
+    from nmtsmt.core.weights import read_weights
+
+    found = read_weights(saved(data), {"A": 1, "B": 2})
+    assert all(map(math.isfinite, (weight for row in found.values() for weight in row)))
+
+
+def word_table(data):
+    from nmtsmt.features.lexical import WordTable
+
+    matrix = WordTable(saved(data)).probabilities(["a", "casa"], ["la", "NULL"])
+    assert ((matrix >= 0) & (matrix <= 1)).all()
+
+
+def giza_alignment(data):
+    from nmtsmt.smt.alignment.giza import read_a3
+
+    assert all(pick >= 0 for picks in read_a3(saved(data)) for pick in picks)
+
+
+def recipe(data):
+    from nmtsmt.recipes.loading import load_recipe
+
+    load_recipe(saved(data, "recipe.yaml"))
+
+
+def arguments(data):
+    from nmtsmt.core.languages import split_pair
+    from nmtsmt.core.shard import Shard
+    from nmtsmt.core.systems import name_systems
+    from nmtsmt.recipes.loading import load_recipe
+    from nmtsmt.selection.mbr.decision import parse_term
+    from nmtsmt.selection.merge import name_lists
+
+    parsers = [split_pair, Shard.parse, parse_term]
+    parsers += [lambda text, f=f: f(text.split(" ")) for f in (name_systems, name_lists)]
+    parsers.append(lambda text: load_recipe(saved("source: es\ntarget: pt", "recipe.yaml"), [text]))
+    for parse, text in zip(parsers, lines("input", data), strict=False):
+        parse(text)
+
+
+def system_description(data):
+    from nmtsmt.system.description import Description
+
+    Description.load(saved(data, "model/system.json").parent)
+
+
+def text_description(data):
+    from nmtsmt.text.processor import TextPair
+
+    pair = TextPair.load(saved(data, "text/text.json").parent)
+    assert len(list(pair.target.decode(["a"]))) == 1
+
+
+def combiner(data):
+    from nmtsmt.selection.combine.model import Combiner
+
+    model = Combiner.load(saved(data, "combiner/combiner.json").parent)
+    assert len(model.apply(dict.fromkeys(model.systems, ("a b",)), ["x"], threads=1)) == 1
+
+
+def fitted_combiner():
+    from nmtsmt.selection.combine.fitting import fit_combiner
+
+    fit_combiner({"a": ["a", "b"], "b": ["a", "c"]}, ["x", "y"], [["a", "b"]], "en").save("fitted")
+    return json.dumps(json.loads(Path("fitted/combiner.json").read_bytes())).encode()
+
+
+def vocabulary(data):
+    from nmtsmt.nmt.vocabulary import Vocabulary
+
+    found = Vocabulary.load(saved(data))
+    found.save("again")
+    assert Vocabulary.load("again").tokens == found.tokens
+
+
+def network(data):
+    from nmtsmt.nmt.npz import read_npz
+
+    read_npz(saved(data))
+
+
+def network_with(configuration):
+    import numpy as np
+
+    from nmtsmt.nmt.architecture import Architecture
+    from nmtsmt.nmt.settings import ModelSettings
+
+    sizes = {"width": 4, "feed_forward": 2, "heads": 1, "encoder_layers": 1, "decoder_layers": 1}
+    shapes = Architecture(ModelSettings(**sizes, tying="all", norm="post"), 3, 3).shapes()
+    arrays = {"special:model.yml": np.frombuffer(configuration, np.int8)}
+    np.savez("made.npz", **arrays | {name: np.ones(shape, "f") for name, shape in shapes.items()})
+    return Path("made.npz").read_bytes()
+
+
+def nbest(data):
+    from nmtsmt.core.nbest_io import format_nbest, read_nbest, read_nbest_blocks
+
+    found = read_nbest(saved(data), allow_gaps=True, expected=9)
+    again = saved(b"".join(format_nbest([found])), "again")
+    blocks = read_nbest_blocks(again, 2, allow_gaps=True, expected=9)
+    assert [text for block in blocks for text in block.texts] == list(found.texts)
+
+
+def phrase_model(name, data):
+    """Decode with one of a model's files replaced. A ``.bin`` name is a compiled file."""
+    import numpy as np
+
+    from nmtsmt.smt.decoder import Decoder
+    from nmtsmt.smt.search_settings import SearchSettings
+
+    for part in ("phrases.bin", "reordering.bin", "lm.bin"):
+        saved(compiled(part), part)
+    if name == "moses.ini":
+        saved(data, name)
+    else:
+        saved(MOSES_INI, "moses.ini")
+        saved(data if name.endswith(".bin") else compile_text(name, data), f"{Path(name).stem}.bin")
+    decoder, source = Decoder.load("moses.ini"), ["la casa verde ?"]
+    for search in (None, SearchSettings(cube_pruning=9, fill_nbest=True)):
+        assert decoder.decode(source, search, nbest=5).texts
+    assert np.isfinite(decoder.force(source, [["o lar verde", ""]])).all()
+
+
+def compile_text(name, data):
+    from nmtsmt.smt.compile import compile_table
+    from nmtsmt.smt.ini import read_ini
+    from nmtsmt.smt.lm.model import compile_lm
+
+    if name == "lm":
+        compile_lm(saved(data), "out")
+    else:
+        saved(data)
+        features = read_ini(saved(MOSES_INI.replace(f"{name}.bin", "input"), "text.ini")).features
+        compile_table(next(f for f in features if f.path == Path("input")), "out", buffer_mib=1)
+    return Path("out").read_bytes()
+
+
+_compiled = {}
+
+
+def compiled(name):
+    if name not in _compiled:
+        _compiled[name] = compile_text(Path(name).stem, MODEL_TEXTS[Path(name).stem])
+    return _compiled[name]
+
+
+def aligned_text(data):
+    from nmtsmt.smt.phrases.tables import write_tables
+    from nmtsmt.smt.settings import TrainingSettings
+
+    rows = data.split(b"\n")
+    files = [saved(b"\n".join(rows[n::3]), f"side{n}") for n in range(3)]
+    write_tables(*files, Path(), TrainingSettings(buffer_mib=1), 1)
+
+
+def lm_text(data):
+    from nmtsmt.core.errors import InputError
+    from nmtsmt.smt.lm.estimate import train_lm
+    from nmtsmt.smt.lm.model import compile_lm
+
+    train_lm([saved(data)], "made.arpa", order=3, threads=1, buffer_mib=1)
+    try:
+        compile_lm("made.arpa", "out")
+    except InputError as error:
+        raise AssertionError("our own ARPA file is refused") from error
+
+
+def scored_text(data):
+    """The C++ tokeniser of BLEU, and both metrics' splitting, against sacreBLEU's."""
+    import sacrebleu
+
+    from nmtsmt.metrics import Bleu, Chrf
+    from nmtsmt.selection.mbr.decision import Mbr
+
+    texts = [*lines("input", data), "", ""]
+    for ours, theirs in ((Bleu(), sacrebleu.corpus_bleu), (Chrf(), sacrebleu.corpus_chrf)):
+        score = ours.score(ours.statistics([texts[:1]], [texts[1:2]])[0])
+        assert math.isclose(score, theirs(texts[:1], [texts[1:2]]).score, abs_tol=1e-6)
+    assert Mbr(["bleu", "chrf"], threads=1).select([texts])[0] in texts
+
+
+TEXT = 'L\'été: "10:30" <b>%s</b> a@b.org, and/or… 東京 &amp; [x]|y.\n\nनमस्ते R$ 1,5-2\n'
+TMX = """<?xml version="1.0" encoding="UTF-8"?><!DOCTYPE tmx SYSTEM "tmx14.dtd">
+<tmx version="1.4"><header srclang="es"/><body><tu><tuv xml:lang="ES-es"><seg>a<ph type="lb">&lt;br>
+</ph><hi>é</hi></seg></tuv><tuv lang="pt"><seg><![CDATA[b]]></seg></tuv></tu><tu/></body></tmx>"""
+PO = """msgid ""\nmsgstr "Language: pt\\n"\n\n#, fuzzy\nmsgctxt "c"\nmsgid "a"\nmsgstr ""\n"b"\n
+msgid "one"\nmsgid_plural "many"\nmsgstr[0] "um"\nmsgstr[1] "\\"mil\\""
+#~ msgid "x"\n#~ msgstr "y"\n"""
+RECIPE = """source: es\ntarget: pt\ndata: {dir: ~/text, tests: [test, news], files: {dev: {es: a}}}
+seed: &n 3\nnmt.beams: [*n]\nwhen:\n  smt.engine=moses:\n    smt: {nbest: 5}\n"""
+SYSTEM = """{"format": "nmtsmt-system", "version": 1, "best": "smt", "splices": 0, "generators": [
+{"kind": "smt", "name": "smt", "models": ["smt"], "search": {"stack_size": 9}, "nbest": 2}],
+"features": [{"kind": "lex", "name": "LEX", "models": ["lex"], "lexical": null}]}"""
+TEXT_PAIR = """{"format": "nmtsmt-text", "version": 1,
+"source": {"language": "es", "truecase": true}, "target": {"language": "pt", "truecase": false}}"""
+MARIAN = b"""dim-emb: 4\ntransformer-dim-ffn: 2\ntransformer-heads: 1\nenc-depth: 1\ndec-depth: 1
+dim-vocabs: [3, 3]\ntied-embeddings-all: true\ntransformer-postprocess: dan\nnmtsmt-format: 1
+nmtsmt-position-shift: 1\ntype: transformer\n"""
+MOSES_LIST = """0 ||| a |0-0| casa |1-1| ||| d: 0 -1.5 lm: -2e1 ||| -3 ||| 0-0 1-1
+0 |||  x ||| y  ||| d= 1 2 origin:smt= 1 text:verbatim= 1 ||| +4\n2 |||  ||| lm=0.25 ||| 0\n"""
+MARIAN_LIST = "0 ||| ca@@ sa ||| 0-0 1-1 ||| WordScores= -1 -2 ||| F0= -3 ||| -1.5\n"
+FAIRSEQ_LIST = "S-1\tla\nH-1\t-0.5\tca@@ sa\nD-1\t-0.5\tcasa\nH-0\t-1\ta\nP-0\t-1\n"
+MOSES_INI = """[mapping]\n0 T 0\n[distortion-limit]\n6\n[stack]\n20\n[search-algorithm]\n0
+[feature]\nUnknownWordPenalty\nWordPenalty\nDistortion\nKENLM name=LM path=lm.bin order=3
+PhraseDictionaryMemory name=TM num-features=2 table-limit=20 path=phrases.bin
+LexicalReordering name=LR num-features=6 type=wbe-msd-bidirectional-fe path=reordering.bin
+[weight]\nWordPenalty0= -1\nDistortion0= 0.3\nLM= 0.5\nTM= 0.2 0.2\nLR= 1 1 1 1 1 1\n"""
+MODEL_TEXTS = {
+    "phrases": "la ||| a ||| 0.6 0.5 ||| 0-0 |||\nla ||| o ||| 0.3 1e-9\ncasa ||| lar ||| 1 0\n"
+    "la casa ||| a casa ||| 0.7 0.4\nverde ||| verde ||| 0.9 0.9\n",
+    "reordering": "la ||| a ||| 0.7 0.1 0.2 0.6 0.2 0.2\ncasa ||| lar ||| 0.5 0.3 0.2 1 0 0\n",
+    "lm": "\\data\\\nngram 1=5\nngram 2=2\nngram 3=1\n\n\\1-grams:\n-2\t<unk>\n0\t<s>\t-0.3\n"
+    "-1\t</s>\n-0.7\ta\t-0.3\n-0.9\tcasa\t0\n\n\\2-grams:\n-0.3\t<s> a\t-0.1\n-0.2\ta casa\n\n"
+    "\\3-grams:\n-0.1\t<s> a casa\n\n\\end\\\n",
+}
+
+TARGETS = {
+    "text": {
+        "plain": Parser(partial(lines, "input"), TEXT),
+        "utf-16": Parser(partial(lines, "input16"), TEXT.encode("utf-16")),
+        "gz": Parser(partial(lines, "input.gz"), gzip.compress(TEXT.encode(), mtime=0)),
+        "xz": Parser(partial(lines, "input.xz"), lzma.compress(TEXT.encode(), preset=0)),
+        **{f"raw-{code}": Parser(partial(raw_text, code), TEXT) for code in ("en", "pt", "ja")},
+        "truecaser": Parser(truecaser, "the (9/10) The (1)\ncat (1/1)\n"),
+        "bpe": Parser(bpe_codes, "#version: 0.2\nc a\ns a</w>\nl a</w>\n@ @</w>\n"),
+    },
+    "corpus": {
+        "tmx": Parser(partial(corpus, "tmx"), TMX),
+        "po": Parser(partial(corpus, "po"), PO),
+        "tsv": Parser(partial(corpus, "tsv"), 'a\tb\n"c\nd"\t"""e"""\nf\n'),
+        "csv": Parser(partial(corpus, "csv"), 'Title\nid;Spanish;pt-BR\n1;"a;\n""b""";c\n;;\n'),
+        "jsonl": Parser(partial(corpus, "jsonl"), '{"translation": {"es": "\\u00e9", "pt": "b"}}'),
+    },
+    "scores": {
+        "outputs": Parser(
+            system_outputs,
+            '{"id": 1, "text": "a\\n", "scores": {"qe": 1}}\n{"id": "0", "text": null}',
+        ),
+        "score-table": Parser(score_table, "b\ta\n1\t-2.5\n\t3e2\n"),
+        "weights": Parser(weights, "# tuned\n[weight]\nA= 1\nB: -2 3e-1\n"),
+        "init.opt": Parser(weights, "1 2 3\n0 0 0\n4 4 4\n"),
+        "lex": Parser(word_table, "a la 0.5\ncasa NULL 1e-3\n"),
+        "a3": Parser(giza_alignment, "# Sentence pair (1)\na b\nNULL ({ 2 }) x ({ 1 })\n"),
+    },
+    "recipes": {
+        "recipe": Parser(recipe, RECIPE),
+        "arguments": Parser(
+            arguments, "en-US-pt_BR\n2/8\ncomet:a=b=0.5\nx=a b/c.txt\na.nbest.gz n=b\nnmt.beams=[2]"
+        ),
+    },
+    "models": {
+        "system.json": Parser(system_description, SYSTEM),
+        "text.json": Parser(text_description, TEXT_PAIR),
+        "combiner.json": Parser(combiner, fitted_combiner),
+        "vocab.yml": Parser(vocabulary, '</s>: 0\n<unk>: 1\n"\\u2028@@": 2\nno: 3\n'),
+        "model.yml": Parser(lambda data: network(network_with(data)), MARIAN),
+        "model.npz": Parser(network, partial(network_with, MARIAN)),
+    },
+    "nbest": {
+        "moses": Parser(nbest, MOSES_LIST),
+        "marian": Parser(nbest, MARIAN_LIST),
+        "fairseq": Parser(nbest, FAIRSEQ_LIST),
+    },
+    "smt-text": {
+        "moses.ini": Parser(partial(phrase_model, "moses.ini"), MOSES_INI),
+        **{name: Parser(partial(phrase_model, name), text) for name, text in MODEL_TEXTS.items()},
+    },
+    "smt-compiled": {
+        name: Parser(partial(phrase_model, name), partial(compiled, name))
+        for name in ("phrases.bin", "reordering.bin", "lm.bin")
+    },
+    "smt-training": {
+        "links": Parser(aligned_text, "la casa\na casa\n0-0 1-1\nun a b\num c\n0-0 2-1 2-0"),
+        "lm-text": Parser(lm_text, "a b c\n\na\tb &lt; é\n"),
+    },
+    "metrics": {"scored-text": Parser(scored_text, "A &amp; b, 1.5-2 (é)?\nA & b, 1.5 - 2 (é)!\n")},
+}
+
+_DECODING = ["smt.decoding._decoder", "smt.decoding._table_compiler", "smt.lm._query"]
+NATIVE = {
+    "nbest": ["core._nbest_text"],
+    "smt-text": _DECODING,
+    "smt-compiled": _DECODING,
+    "smt-training": ["smt.phrases._phrases", "smt.lm._estimate", "smt.lm._query"],
+    "metrics": ["metrics._reference_counts", "metrics._pairwise"],
+}
+"""The C++ modules that a target runs, which the fuzzer builds with sanitizers."""
+
+FRAGMENTS = [
+    *(character.encode() for character in "\0\t\n\r \"#'*,-.:;=[\\]{}~\ufeff\u2028\x85\xa0٣²"),
+    *rb"||| @@ &e; <s> \ud800 nan .inf 1e38 1e999 -1 0 null".split(),
+    *(b"9" * digits for digits in (9, 20, 400)),
+    b"\xff",
+]
+"""What parsers are apt to trip over."""

@@ -1,0 +1,70 @@
+"""Fuzz a target, or all of them in turn, with atheris: python tests/fuzz/run.py TARGET SECONDS
+
+What it learns is kept in build/fuzz/TARGET/ for the next run. An input that crashes a parser is
+saved as build/fuzz/TARGET-crash-*; give that file in place of SECONDS to run it again.
+"""
+
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+import sanitized
+from parsers import FRAGMENTS, NATIVE, TARGETS
+
+_INSIDE = "--inside"
+
+
+def fuzz(target, seconds):
+    """The first byte of an input chooses among the target's parsers."""
+    corpus, parsers = sanitized.BUILD / target, list(TARGETS[target].values())
+    corpus.mkdir(exist_ok=True)
+    logging.disable()
+    sanitized.load(NATIVE.get(target, ()))
+    with atheris.instrument_imports(include=["nmtsmt"], enable_loader_override=False):
+        from nmtsmt.core.errors import NmtsmtError
+
+        for number, parser in enumerate(parsers):
+            parser.parse(sample := parser.sample_bytes())
+            (corpus / f"sample{number}").write_bytes(bytes([number]) + sample)
+
+    def parse(data):
+        with suppress(NmtsmtError):
+            parsers[sum(data[:1]) % len(parsers)].parse(data[1:])
+
+    words = ("".join(f"\\x{byte:02x}" for byte in part[:64]) for part in FRAGMENTS)
+    Path("fragments").write_text("".join(f'"{word}"\n' for word in words))
+    options = ["-dict=fragments", "-timeout=60", "-verbosity=0", "-print_final_stats=1"]
+    options += ["-print_funcs=0", f"-artifact_prefix={corpus}-"]
+    inputs = [f"-max_total_time={seconds}", str(corpus)] if seconds.isdigit() else [seconds]
+    atheris.Setup([sys.argv[0], *options, *inputs], parse)
+    atheris.Fuzz()
+
+
+def start(target, seconds):
+    """Run one target in a process and a folder of its own; say whether it found nothing."""
+    print(f"== {target}", file=sys.stderr, flush=True)
+    sanitized.BUILD.mkdir(parents=True, exist_ok=True)
+    environment = sanitized.build(NATIVE[target]) if target in NATIVE else os.environ
+    amount = seconds if seconds.isdigit() else Path(seconds).resolve()
+    # Parsers write and sync many small files, which is quickest in memory.
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if Path("/dev/shm").is_dir() else None) as here:
+        command = [sys.executable, Path(__file__).resolve(), _INSIDE, target, amount]
+        settings = {**environment, "XDG_CACHE_HOME": here, "OMP_NUM_THREADS": "1"}
+        return subprocess.run(command, cwd=here, env=settings).returncode == 0
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case [flag, target, seconds] if flag == _INSIDE:
+            fuzz(target, seconds)
+        case [target, seconds] if target == "all" or target in TARGETS:
+            names = TARGETS if target == "all" else [target]
+            if failed := [name for name in names if not start(name, seconds)]:
+                sys.exit(f"Findings in: {', '.join(failed)}")
+        case _:
+            sys.exit(f"{__doc__}\nThe targets are: all, {', '.join(TARGETS)}")
