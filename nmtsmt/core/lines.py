@@ -82,8 +82,11 @@ def read_lines(path: StrPath, encoding: str | None = None) -> Iterator[str]:
             number = 0
             while line := text.readline(MAX_LINE_CHARACTERS + 2):
                 number += 1
-                if number == 1 and not (line := line.removeprefix("\ufeff")):
-                    return
+                if number == 1:
+                    if not (line := line.removeprefix("\ufeff")):
+                        return
+                    if not line.endswith("\n") and line.count("\r") > 1 and "\0" not in line:
+                        raise carriage_returns(path)
                 line = line.removesuffix("\n").removesuffix("\r")
                 if "\0" in line or len(line) > MAX_LINE_CHARACTERS:
                     raise _bad_line(line, path, number, encoding)
@@ -115,6 +118,12 @@ def _bad_line(line: str, path: StrPath, number: int, encoding: str) -> InputErro
         line=number,
         remedy="Put one segment on each line, ended by a line feed.",
     )
+
+
+def carriage_returns(path: StrPath) -> InputError:
+    """The error for a file in the old Macintosh form, which would pass for one long line."""
+    cause = "its lines end in a carriage return alone"
+    return InputError(cause, path=path, line=1, remedy="Save it with line feeds.")
 
 
 def count_lines(path: StrPath, encoding: str | None = None) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 
 from nmtsmt.core import _nbest_text
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, batched, read_lines
+from nmtsmt.core.lines import StrPath, batched, carriage_returns, read_lines
 from nmtsmt.core.nbest import NBest
 
 _LINES_PER_BATCH = 8192
@@ -43,18 +43,17 @@ def read_rows(path: StrPath, origin: str, encoding: str | None) -> Iterator[Rows
     if first is None:
         return
     if re.search(r"\|\|\| *[-+.\deE]+ *\r\d+ *\|\|\|", first[0]):
-        raise InputError(
-            "its lines end in a carriage return alone",
-            path=path,
-            line=1,
-            remedy="Save it with line feeds.",
-        )
+        raise carriage_returns(path)
     batches = chain([first], batches)
     if not re.match(r"\s*\d+\s*\|\|\|", first[0]) and any(map(_FAIRSEQ_LINE.match, first)):
         yield _fairseq_rows(chain.from_iterable(batches), path, origin)
         return
     parser = _nbest_text.Parser(origin)
     for lines in batches:
+        while 0 < len(lines) < _LINES_PER_BATCH and not lines[-1].strip():
+            lines.pop()  # Blank lines at the end of the file.
+        if not lines:
+            break
         try:
             ids, texts, values, totals, origins = parser.parse(lines)
         except ValueError as error:

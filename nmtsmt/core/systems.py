@@ -248,6 +248,7 @@ def _parse_record(document: Any, fields: Sequence[str], number: int) -> _Record:
     scores = document.get("scores") or {}
     if not isinstance(scores, dict):
         raise ValueError('"scores" must map names to numbers')
+    scores = {name: value for name, value in scores.items() if value is not None}
     for name, value in scores.items():
         if type(value) not in (int, float) or not math.isfinite(value):
             raise ValueError(f"the score {name!r} is {value!r}, not a finite number")

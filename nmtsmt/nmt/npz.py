@@ -1,7 +1,5 @@
 """Marian's model files: named arrays, with the configuration as YAML bytes among them."""
 
-import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -78,7 +76,9 @@ def read_npz(path: Path) -> tuple[Architecture, dict[str, np.ndarray]]:
         fault = error.errors()[0]
         cause = f"unsupported {' '.join(map(str, fault['loc'])) or 'shape'} ({fault['msg']})"
         raise InputError(cause, path=path, remedy=_REMEDY) from None
-    except (zipfile.BadZipFile, zlib.error, yaml.YAMLError, EOFError, TypeError, ValueError):
+    except InputError:
+        raise
+    except Exception:  # The readers of zip, npy and YAML raise a dozen unrelated classes.
         raise InputError("is not a whole model file", path=path, remedy=_REMEDY) from None
     if architecture.settings.encoder_layers + architecture.settings.decoder_layers > len(arrays):
         raise InputError("it has more layers than weights", path=path, remedy=_REMEDY)

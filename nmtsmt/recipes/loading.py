@@ -1,6 +1,8 @@
 """From a YAML file and ``--set`` overrides to a validated recipe."""
 
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
@@ -153,7 +155,7 @@ class _Document:
         elif not isinstance(node, yaml.MappingNode):
             value = self._plain(node, origin, len(key))
             if folder and isinstance(value, str) and is_path(self._schema, key):
-                value = str(folder / Path(value).expanduser())
+                value = str(folder / _path(value, (origin, line)))
             self.set(key, value, (origin, line))
 
     def _plain(self, node: yaml.Node, origin: str, depth: int) -> Any:
@@ -171,6 +173,8 @@ class _Document:
             raise InputError(_TOO_LARGE, path=origin)
 
     def set(self, key: Key, value: Any, place: tuple[str, int | None]) -> None:
+        if isinstance(value, str) and is_path(self._schema, key):
+            _path(value, place)
         branch = self._tree
         for depth, name in enumerate(key[:-1], 1):
             if not isinstance(branch.get(name), dict):
@@ -206,6 +210,15 @@ class _Document:
             reason = f"It is a group of settings. {suggest(self._schema, (*key, ''))}"
         cause = f"{name} cannot be {error['input']!r}"
         raise InputError(cause, path=origin, line=line, remedy=reason.rstrip(".") + ".")
+
+
+def _path(text: str, place: tuple[str, int | None]) -> Path:
+    """A path with its ``~`` expanded."""
+    with suppress(RuntimeError, ValueError):
+        if b"\0" not in os.fsencode(path := Path(text).expanduser()):
+            return path
+    cause = f"{text!r} is not a path, or names the home of an unknown user"
+    raise InputError(cause, path=place[0], line=place[1])
 
 
 def _compose(text: str, origin: str, numbered: bool = False) -> yaml.Node | None:

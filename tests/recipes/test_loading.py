@@ -78,6 +78,8 @@ def test_null_lifts_a_limit():
         ("base: my.yaml", "is its own base"),
         ("base: wmt91", "no recipe file or shipped recipe called 'wmt91'"),
         ("source: es", "the recipe needs target"),
+        ("base: wmt19\nsource:", "line 2: source has no value"),
+        ("base: wmt19\ndata.dir: ~no-such-user/text", "line 2: .* home of an unknown user"),
         ("", "is not a recipe"),
         ("a: &a [*a]", "levels deep"),
         ("a: &a {b: *a}", "levels deep"),

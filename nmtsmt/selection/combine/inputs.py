@@ -76,9 +76,11 @@ def _with_scores(
     segments: Iterator[Segment], systems: Sequence[str], score: str, path: StrPath
 ) -> Iterator[Segment]:
     lines = read_lines(path)
-    header = next(lines, "").split("\t")
+    header = _cells(next(lines, ""))
     _check_scored_systems(header, systems, f"the header of {path}")
     for done, (segment, line) in enumerate(zip_longest(segments, lines)):
+        if segment is None and line is not None and not line.strip():
+            continue
         if segment is None or line is None:
             rows = done + (line is not None) + sum(1 for _ in lines)
             count = done + (segment is not None) + sum(1 for _ in segments)
@@ -93,11 +95,19 @@ def _with_scores(
         )
 
 
+def _cells(line: str, least: int = 1) -> list[str]:
+    """Without the spaces, quotes and further empty columns that spreadsheets add."""
+    cells = [cell.strip(' "') for cell in line.split("\t")]
+    while len(cells) > least and not cells[-1]:
+        cells.pop()
+    return cells
+
+
 def _parse_row(
     line: str, header: Sequence[str], score: str, path: StrPath, number: int
 ) -> dict[str, float]:
     remedy = "Give a number or nothing for each system of the header, with tabs between."
-    cells = line.split("\t")
+    cells = _cells(line, len(header))
     if len(cells) != len(header):
         cause = f"the row has {len(cells)} cells and the header has {len(header)}"
         raise InputError(cause, path=path, line=number, remedy=remedy)

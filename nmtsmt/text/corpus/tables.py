@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import read_lines
 from nmtsmt.text.corpus.labels import by_heading, language_of
 from nmtsmt.text.corpus.rows import Row, has_quoted_cells, read_rows
 from nmtsmt.text.corpus.units import Layout, Unit
@@ -61,9 +60,12 @@ def read_csv(path: Path, layout: Layout) -> Iterator[Unit]:
     if errors and not (tables and (tables[0].header or _is_regular(tables[0]))):
         raise errors[0]
     best, *others = tables
-    if not best.header and others and others[0].regular_rows == best.regular_rows > 0:
+    tied = others and others[0].regular_rows == best.regular_rows > 0
+    if best.sample and not (best.header or layout.delimiter) and (tied or not _is_regular(best)):
         raise InputError(
-            f"its cells could end at {best.delimiter!r} or at {others[0].delimiter!r}",
+            f"its cells could end at {best.delimiter!r} or at {others[0].delimiter!r}"
+            if tied
+            else "most of its rows do not have the same two or more columns",
             path=path,
             remedy="Add a header with the two language codes, or choose with --delimiter.",
         )
@@ -98,9 +100,7 @@ def _columns(path: Path, table: _Table, layout: Layout) -> list[int]:
     def refuse(cause: str, remedy: str = _NAME_COLUMNS) -> InputError:
         return InputError(cause, path=path, line=first.line, remedy=remedy)
 
-    if len(table.sample) == 1 and "\r" in next(read_lines(path)).strip():
-        raise refuse("its rows end at carriage returns", "Save it with LF or CRLF line ends.")
-    if not (table.header or _is_regular(table)) and table.width == 1:
+    if table.width == 1:
         cause = f"it is not a table whose cells end at {table.delimiter!r}"
         raise refuse(cause, "Name the right character with --delimiter.")
     if numbers := _numbers(layout):
