@@ -1,7 +1,7 @@
 """Each of our parsers as a function of bytes, with a valid sample. They work in the current folder.
 
-A parser passes if it returns or raises ``NmtsmtError``. ``TARGETS`` groups them for fuzzing.
-Imports are late, so that a fuzzer instruments only what its target uses.
+A parser passes if it returns or raises ``NmtsmtError`` or ``OSError``, which the command line turns
+into a message. Imports are late, so that a fuzzer instruments only what its target uses.
 """
 
 import gzip
@@ -100,6 +100,13 @@ def word_table(data):
 
     matrix = WordTable(saved(data)).probabilities(["a", "casa"], ["la", "NULL"])
     assert ((matrix >= 0) & (matrix <= 1)).all()
+
+
+def vectors(data):
+    from nmtsmt.usmt.vector_files import read_vectors, write_vectors
+
+    write_vectors("again", found := read_vectors(saved(data)))
+    assert read_vectors("again").words == found.words
 
 
 def giza_alignment(data):
@@ -331,6 +338,7 @@ TARGETS = {
         "weights": Parser(weights, "# tuned\n[weight]\nA= 1\nB: -2 3e-1\n"),
         "init.opt": Parser(weights, "1 2 3\n0 0 0\n4 4 4\n"),
         "lex": Parser(word_table, "a la 0.5\ncasa NULL 1e-3\n"),
+        "vec": Parser(vectors, "3 2\na 0.1 -2 \n10\xa0km 1e-3 0\na 1 1\n"),
         "a3": Parser(giza_alignment, "# Sentence pair (1)\na b\nNULL ({ 2 }) x ({ 1 })\n"),
     },
     "recipes": {

@@ -33,7 +33,7 @@ def fuzz(target, seconds):
             (corpus / f"sample{number}").write_bytes(bytes([number]) + sample)
 
     def parse(data):
-        with suppress(NmtsmtError):
+        with suppress(NmtsmtError, OSError):
             parsers[sum(data[:1]) % len(parsers)].parse(data[1:])
 
     words = ("".join(f"\\x{byte:02x}" for byte in part[:64]) for part in FRAGMENTS)

@@ -27,7 +27,7 @@ def test_a_damaged_sample_is_read_or_refused(name, tmp_path, monkeypatch):
         for place, removed, fragment in edits:
             # A binary file of another length is refused at once.
             data[place : place + (len(fragment) if b"\0" in sample else removed)] = fragment
-        with suppress(NmtsmtError):
+        with suppress(NmtsmtError, OSError):
             parser.parse(bytes(data))
 
     check()

@@ -41,6 +41,8 @@ TEXTS = {
     "flat": [text for texts in zip(*SYSTEMS.values(), strict=True) for text in texts],
     "x.nbest": nbest("a", "b", "c"),
     "y.nbest": nbest("c"),
+    "es.vec": ["4 2", "come 1 0.5", "niño 0.25 -1", "bebe -1 0.125", "té 0.5 0.5"],
+    "pt.vec": ["4 2", "come 0.5 1", "menino -1 0.25", "bebe 0.125 -1", "chá 0.5 0.5"],
     "pairs.tsv": list(map("\t".join, zip(SOURCE, REFERENCE, strict=True))),
 }
 """The user's text, which --encoding applies to."""

@@ -29,6 +29,7 @@ COMMANDS = {
     "combine-fit": f"combine fit {OUTPUTS} --source src --ref ref --lang es-pt --out out",
     "combine-apply": f"combine apply {OUTPUTS} --source src --model combiner",
     "evaluate": f"evaluate {OUTPUTS} --ref ref --source src --lang es-pt --trials 9 --json",
+    "usmt-map": "usmt map --source es.vec --target pt.vec --threads 1 --out out",
     "knn-build": "knn build --model model/nmt --source src --target ref --out out",
     "knn-generate": "knn generate --model model/nmt --store store --beam 2 < src",
     "drnmt-train": "drnmt train --nbest x.nbest --source src --ref ref --dev-nbest x.nbest "
@@ -134,4 +135,4 @@ translator = each(name for name, words in COMMANDS.items() if " < " in words)
 trainer = each(name for name, words in COMMANDS.items() if " --out " in words)
 list_reader = each(name for name in COMMANDS if "x.nbest" in texts_of(name))
 output_reader = each(name for name in COMMANDS if "a.txt" in texts_of(name))
-pairing_command = each(name for name in COMMANDS if len(texts_of(name)) > 1)
+pairing_command = each(name for name in COMMANDS if len(texts_of(name)) > 1 and name != "usmt-map")

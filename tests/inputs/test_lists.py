@@ -30,7 +30,7 @@ def test_an_id_that_comes_back_is_regrouped_or_stops(desk, list_reader):
     lines = desk.lines("x.nbest")
     lines.insert(5, lines.pop(2))
     desk.write("x.nbest", lines)
-    if list_reader == "tune":
+    if list_reader in ("tune", "ablate"):
         assert desk.result(list_reader) == clean
     else:
         desk.stops(list_reader, "x.nbest, line 6", "id 0 comes after id 1")
@@ -41,7 +41,7 @@ def test_an_id_out_of_range_stops(desk, list_reader):
     desk.stops(list_reader, "x.nbest, line 10", "7")
 
 
-@pytest.mark.parametrize("name", ["score", "tune", "mbr-nbest"])
+@pytest.mark.parametrize("name", ["score", "tune", "mbr-nbest", "drnmt-apply"])
 def test_a_list_that_ends_early_stops(desk, name):
     desk.write("x.nbest", desk.lines("x.nbest")[:6])
     desk.stops(name, "x.nbest", "id 2 has no candidates")
@@ -51,8 +51,8 @@ def test_an_empty_hypothesis_is_kept(desk, list_reader):
     lines = desk.lines("x.nbest")
     desk.write("x.nbest", ["0 |||  ||| F0= -1 G= 1 2 ||| -1", *lines[3:]])
     made = desk.output(list_reader)
-    assert not re.search("nan|inf", "".join(made))
-    if list_reader not in ("tune", "drnmt-train"):
+    assert not re.search(r"(?i)\b(nan|inf)\b", " ".join(made))
+    if list_reader not in ("tune", "ablate", "drnmt-train"):
         assert made[0].startswith("0 |||  ||| F0= -1 ") if "|" in made[1] else made[0] == ""
 
 

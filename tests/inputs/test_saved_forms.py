@@ -45,6 +45,24 @@ def test_false_line_ends_shift_nothing(desk, command):
         assert [line for line in found if "bebe" in line] == [s for s in clean if "bebe" in s]
 
 
+def test_a_file_with_only_carriage_returns_stops(desk, command):
+    desk.edit(desk.texts_of(command), lambda text: text.replace("\n", "\r"))
+    desk.stops(command, "line 1", "carriage return alone")
+
+
+def test_blank_lines_after_a_list_change_nothing(desk, list_reader):
+    clean = desk.clean_result(list_reader)
+    desk.edit("x.nbest", lambda text: text + "\n \n")
+    assert desk.result(list_reader) == clean
+
+
+def test_a_score_table_from_a_spreadsheet(desk):
+    desk.write("qe", ["a\tb", "1\t2", "3\t", "0\t1"])
+    clean = desk.result("combine-fit", "--scores", "qe")
+    desk.write("qe", ['"a"\tb \t', '"1"\t2\t', "3\t\t", "0\t1\t", "\t\t", ""])
+    assert desk.result("combine-fit", "--scores", "qe") == clean
+
+
 @pytest.mark.parametrize("end", FALSE_ENDS)
 def test_false_line_ends_in_bpe_codes(desk, end):
     desk.write("codes", ["#version: 0.2", f"{end} b</w>", f"a {end}b</w>"])
@@ -58,6 +76,7 @@ def test_another_encoding_is_never_guessed(desk, command, encoding):
         text = Path(name).read_bytes()
         desk.edit(name, lambda text: text.encode(encoding))
         line = next(n for n, row in enumerate(text.split(b"\n"), 1) if not row.isascii())
+        line = 1 if encoding == "utf-16" else line
         place = "standard input" if names == ["src"] else name
         desk.stops(command, f"{place}, line {line}", "not UTF-8", "--encoding")
         Path(name).write_bytes(text)
