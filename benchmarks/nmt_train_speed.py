@@ -3,7 +3,8 @@
     python benchmarks/nmt_train_speed.py --subwords DIR --train train.es train.pt [--recipe wmt19]
 
 DIR has bpe.codes and vocab.yml, and the text is tokenised. The settings are those that the recipe
-has for Marian. The first update is not timed, and nothing is validated or saved.
+has for Marian, and a smaller vocabulary than the recipe's is filled up. The first update is not
+timed, and nothing is validated or saved.
 """
 
 import argparse
@@ -75,6 +76,8 @@ def run_peer(nmt, segmenter, options, folder):
         **training_options(nmt.training, 1),
         **device_options(False, options.threads),
         "disp-freq": 1,
+        "cost-type": "ce-sum",  # Only then does it print its count of target subwords.
+        "after-batches": options.updates + 2,
     }
     with suppress(Enough):
         run_marian("train", arguments, folder, on_message=follow)
@@ -92,8 +95,10 @@ def main():
     options = parser.parse_args()
 
     fixed = ["nmt.engine=marian", "nmt.training.precision=float32"]
-    nmt = load_recipe(options.recipe, [*fixed, *options.set]).nmt
-    vocabulary = Vocabulary.load(options.subwords / VOCABULARY_FILE)
+    recipe = load_recipe(options.recipe, [*fixed, *options.set])
+    nmt, tokens = recipe.nmt, Vocabulary.load(options.subwords / VOCABULARY_FILE).tokens
+    unused = (f"unused{index}" for index in range(len(tokens), recipe.text.bpe_merges))
+    vocabulary = Vocabulary([*tokens, *unused])
     segmenter = Segmenter(vocabulary, options.subwords / CODES_FILE)
     print(f"{nmt.model}; {len(vocabulary)} subwords; {options.threads} threads")
     speeds = []
