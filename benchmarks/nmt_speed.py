@@ -1,6 +1,6 @@
 """Time n-best decoding and rescoring beside Marian and CTranslate2, on one model.
 
-    python benchmarks/nmt_speed.py --model DIR --source test.es --nbest smt.nbest [--base]
+    python benchmarks/nmt_speed.py --model DIR --source test.es --nbest smt.nbest
 
 The model is post-norm, and the source and the SMT system's list are tokenised. The lists to rescore
 are SMT's merged with those of each beam. Every engine gets each distinct hypothesis once, and goes
@@ -11,28 +11,20 @@ import argparse
 import os
 import tempfile
 import time
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import ctranslate2
 import numpy as np
-import torch
 
 from nmtsmt.core.lines import read_lines
 from nmtsmt.core.nbest_io import read_nbest
-from nmtsmt.nmt.architecture import Architecture
 from nmtsmt.nmt.ctranslate2 import search as ctranslate2_search
-from nmtsmt.nmt.initialise import glorot_weights
 from nmtsmt.nmt.marian import search as marian_search
 from nmtsmt.nmt.marian.model import MarianModel
-from nmtsmt.nmt.model import CODES_FILE, NmtModel
+from nmtsmt.nmt.model import NmtModel
 from nmtsmt.nmt.search import beam_search
-from nmtsmt.nmt.settings import ModelSettings
-from nmtsmt.nmt.transformer import Transformer
-from nmtsmt.nmt.vocabulary import END, Segmenter, Vocabulary
-
-BASE_VOCABULARY, BASE_SOURCE_SUBWORDS = 30_000, 10
+from nmtsmt.nmt.vocabulary import END
 
 
 def clocks():
@@ -71,24 +63,6 @@ def same_best(ours, theirs):
 
 def same_scores(ours, theirs):
     return f"scores differ by at most {np.abs(ours - theirs).max():.0e}"
-
-
-def untrained_base(folder, model):
-    """The paper's network and vocabulary size, with the subwords of a trained model."""
-    tokens = model.target.vocabulary.tokens
-    tokens = [*tokens, *(f"unused{index}" for index in range(len(tokens), BASE_VOCABULARY))]
-    segmenter = Segmenter(Vocabulary(tokens), folder / CODES_FILE)
-    architecture = Architecture(ModelSettings(), len(tokens), len(tokens))
-    torch.manual_seed(1)
-    network = Transformer(architecture, glorot_weights(architecture))
-    return replace(model, network=network, source=segmenter, target=segmenter)
-
-
-def equally_long(model, lines, count):
-    """Beginnings of lines. An untrained model runs to a length limit, the same in all engines."""
-    starts = (" ".join(line.split()[:words]) for line in lines for words in range(1, 11))
-    found = [start for start in starts if len(model.source.encode(start)) == BASE_SOURCE_SUBWORDS]
-    return found[:count]
 
 
 def score_with_ctranslate2(peer, model, sources, lists):
@@ -135,15 +109,13 @@ def main():
     parser.add_argument("--model", type=Path, required=True)
     parser.add_argument("--source", type=Path, required=True)
     parser.add_argument("--nbest", type=Path, required=True, help="SMT's list for the source")
-    parser.add_argument("--base", action="store_true", help="time an untrained Transformer base")
     parser.add_argument("--beams", type=int, nargs="*", default=[1, 12, 100])
     parser.add_argument("--rows", type=int, default=4800, help="lines times beam, in search")
-    parser.add_argument("--lists", type=int, default=50, help="lists to rescore")
+    parser.add_argument("--lists", type=int, default=25, help="lists to rescore")
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
 
-    trained = NmtModel.load(options.model, "cpu")
-    model = untrained_base(options.model, trained) if options.base else trained
+    model = NmtModel.load(options.model, "cpu")
     lines = list(read_lines(options.source))
     smt = read_nbest(options.nbest, expected=len(lines)).lists()
     order = [i for i in np.random.default_rng(1).permutation(len(lines)) if lines[i].strip()]
@@ -154,14 +126,13 @@ def main():
     print(f"{model.network.architecture.settings}; {options.threads} threads")
 
     for beam in options.beams:
-        count = max(options.rows // beam, options.threads)
-        sources = equally_long(model, lines, count) if options.base else lines[:count]
+        sources = lines[: max(options.rows // beam, options.threads)]
         model.source_ids(sources)  # The engines share a cache of split words.
         title = f"{beam}-best lists of {len(sources)} lines"
         compare(title, searches, (sources, beam), ([word], 1), same_best)
 
     if sources := lines[: options.lists]:
-        neural = [beam_search([trained], sources, beam, beam).lists() for beam in (12, 100)]
+        neural = [beam_search([model], sources, beam, beam).lists() for beam in (12, 100)]
         merged = zip(smt[: len(sources)], *neural, strict=True)
         lists = [list(dict.fromkeys(text for part in parts for text in part)) for parts in merged]
         model.target.encode(" ".join(text for texts in lists for text in texts))

@@ -90,7 +90,7 @@ def main():
     parser.add_argument("--train", type=Path, nargs=2, required=True)
     parser.add_argument("--recipe", default="wmt19-small")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--updates", type=int, default=40)
+    parser.add_argument("--updates", type=int, default=15)
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
 
