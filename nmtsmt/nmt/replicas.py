@@ -153,7 +153,7 @@ def _join(own: Backpropagator, store: str, rank: int) -> None:
     count, hook = own.settings.replicas, sys.excepthook
     distributed.init_process_group(
         "nccl" if own.network.device.type == "cuda" else "gloo",
-        store=distributed.FileStore(store, count),
+        store=distributed.FileStore(store, count),  # type: ignore[attr-defined]
         rank=rank,
         world_size=count,
     )

@@ -6,7 +6,7 @@ from nmtsmt.core.errors import InputError, MissingDependencyError
 from nmtsmt.core.lines import read_lines
 from nmtsmt.core.output import write_lines
 from nmtsmt.pipeline.step import ordered_steps
-from nmtsmt.recipes.loading import load_recipe, shipped_recipes
+from nmtsmt.recipes.loading import load_recipe
 from nmtsmt.recipes.nmt_steps import back_translate
 from nmtsmt.recipes.run import dry_run
 from nmtsmt.recipes.wmt19 import plan
@@ -15,7 +15,7 @@ from nmtsmt.system.description import Description, MarianSpec
 MARIAN = "nmt.engine=marian"
 
 
-@pytest.mark.parametrize("name", shipped_recipes())
+@pytest.mark.parametrize("name", ["demo", "wmt19", "wmt19-small"])
 def test_the_shipped_recipes_suit_marian(name):
     assert load_recipe(name, [MARIAN]).nmt.training.optimizer == "adam"
 
