@@ -34,6 +34,7 @@ _EXTRAS = {
     "hf": ("Hugging Face models and COMET", ("transformers", "sentencepiece")),
     "ja": ("Japanese BLEU", ("mecab-python3", "ipadic")),
     "kenlm": ("KenLM binary files", ("kenlm",)),
+    "wmt23": ("kNN-MT and the language filter", ("faiss-cpu", "fasttext-community")),
     "usmt": ("Unsupervised SMT", ("gensim", "rapidfuzz")),
 }
 

@@ -77,6 +77,14 @@ def test_a_foreign_or_damaged_store_is_refused(random_model, text, tmp_path):
     build_datastore(random_model(), text, tmp_path)
     with pytest.raises(InputError, match="another model"):
         Datastore(tmp_path, random_model(1))
+    tokens = np.load(tmp_path / "tokens.npy")
+    np.save(tmp_path / "tokens.npy", tokens + 7)
+    with pytest.raises(InputError, match="damaged"):
+        Datastore(tmp_path, random_model()).neighbours(torch.zeros(1, 8), 1)
+    np.save(tmp_path / "tokens.npy", tokens[1:])
+    with pytest.raises(InputError, match="damaged"):
+        Datastore(tmp_path, random_model())
+    np.save(tmp_path / "tokens.npy", tokens)
     index = tmp_path / "keys.faiss"
     index.write_bytes(index.read_bytes()[:1000])
     with pytest.raises(InputError, match="damaged"):

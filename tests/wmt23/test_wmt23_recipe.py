@@ -11,6 +11,7 @@ from nmtsmt.core.output import write_lines
 from nmtsmt.recipes.loading import load_recipe
 from nmtsmt.recipes.run import dry_run
 from nmtsmt.recipes.wmt23.figures import figures
+from nmtsmt.system.staged.utility import within
 
 for package in ("faiss", "fasttext", "sentencepiece"):
     pytest.importorskip(package, reason='needs pip install ".[wmt23]"')
@@ -89,16 +90,27 @@ def test_a_damaged_description_is_named(finished, tmp_path):
         nmtsmt.Translator(tmp_path)
 
 
-def test_the_other_direction_with_the_paper_s_choices(finished, run, tmp_path):
+def test_a_stored_utility_cannot_leave_the_folder(tmp_path):
+    assert within(tmp_path, "comet:Unbabel/wmt22-comet-da") == "comet:Unbabel/wmt22-comet-da"
+    for path in ("../other", "a/../../other", tmp_path.parent):
+        with pytest.raises(InputError, match="leaves the model folder"):
+            within(tmp_path, f"comet:{path}")
+
+
+def test_the_other_direction_with_the_paper_s_choices(finished, run, encoder, tmp_path):
     pytest.importorskip("MeCab")
     for name in ("tiny.yaml", "data"):
         (tmp_path / name).symlink_to(finished / name)
     settings = ["source=en", "target=ja", "text.truecase=en", "data.tests=dev", "nmt.variants=[{}]"]
     settings += [f"data.files.datastore.{side}={finished}/data/dev.{side}" for side in ("en", "ja")]
     settings += ["drnmt.reading=together", "drnmt.epochs=0.1", "rerank={held_out: 0, kbmira: no}"]
-    results = run(tmp_path, *settings, "knn.weights=0.9")
+    results = run(
+        tmp_path, *settings, "knn.weights=0.9", f"rerank.utility=chrf,embedding:{encoder}=2"
+    )
     assert list(results["systems"]) == ["nmt", "knn", "drnmt", "mbr", "two-stage", "combined"]
     assert "ja-mecab" in results["signatures"]["bleu"] and results["drnmt"]["lists"] > 150
+    stored = (tmp_path / "work/model/system.json").read_text()
+    assert "embedding:./utility2=2" in stored and str(encoder) not in stored + str(results)
     assert results["drnmt"]["kept"]["weights"]["length_unit"] == "characters"
     assert results["systems"]["knn"]["dev"]["bleu"] > results["systems"]["nmt"]["dev"]["bleu"]
 

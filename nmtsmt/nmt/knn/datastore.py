@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from nmtsmt.core.errors import InputError, require
+from nmtsmt.core.folders import check_entries
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.core.output import atomic_directory
@@ -97,6 +98,18 @@ def _compressing_index(faiss: Any, width: int, centroids: int, settings: IndexSe
     return faiss.IndexPreTransform(rotation, cells)
 
 
+def _is_ours(faiss: Any, index: Any) -> bool:
+    """Other kinds of index can keep their keys in a file that they name."""
+    if not isinstance(index, faiss.IndexPreTransform):
+        return isinstance(index, faiss.IndexFlatL2)
+    cells = faiss.downcast_index(index.index)
+    return (
+        isinstance(cells, faiss.IndexIVFPQ)
+        and isinstance(faiss.downcast_index(cells.quantizer), faiss.IndexFlatL2)
+        and isinstance(faiss.downcast_InvertedLists(cells.invlists), faiss.ArrayInvertedLists)
+    )
+
+
 def _take(stream: Iterator[np.ndarray], rows: int) -> np.ndarray:
     parts = []
     for part in stream:
@@ -119,20 +132,27 @@ class Datastore:
     def __init__(self, folder: StrPath, model: NmtModel, threads: int = 1) -> None:
         faiss, folder = _faiss(threads), Path(folder)
         manifest = read_manifest(folder / MANIFEST, _FORMAT, _VERSION)
+        check_entries(folder)
         if manifest.get("model") != _fingerprint(model):
             raise InputError(
                 "its keys come from another model",
                 path=folder,
                 remedy="Name the model that built it first, or build it again.",
             )
+        self._damaged = InputError(
+            "the datastore is damaged", path=folder, remedy="Build it again."
+        )
+        self._vocabulary = len(model.target.vocabulary)
         try:
-            self._index = faiss.read_index(str(folder / _INDEX_FILE), faiss.IO_FLAG_MMAP_IFC)
-            self._tokens = np.load(folder / _TOKENS_FILE, mmap_mode="r")
-            whole = self._index.ntotal == len(self._tokens) == manifest.get("entries")
-        except (RuntimeError, OSError, ValueError, EOFError):
-            whole = False
-        if not whole:
-            raise InputError("the datastore is damaged", path=folder, remedy="Build it again.")
+            flags = faiss.IO_FLAG_MMAP_IFC | faiss.IO_FLAG_READ_ONLY
+            self._index = faiss.read_index(str(folder / _INDEX_FILE), flags)
+            self._tokens = np.lib.format.open_memmap(folder / _TOKENS_FILE, "r")
+        except (RuntimeError, OSError, ValueError, MemoryError):
+            raise self._damaged from None
+        found = (self._index.d, self._tokens.dtype, self._tokens.shape)
+        wanted = (model.network.architecture.settings.width, np.int32, (self._index.ntotal,))
+        if found != wanted or not self._index.ntotal or not _is_ours(faiss, self._index):
+            raise self._damaged
 
     def neighbours(self, queries: Tensor, count: int) -> tuple[Tensor, Tensor]:
         """Each query's nearest squared distances, and their tokens.
@@ -141,7 +161,12 @@ class Datastore:
         """
         distances, rows = self._index.search(queries.cpu().numpy(), min(count, len(self._tokens)))
         distances[rows < 0] = np.inf
+        # Checked as they are met: a check of all would read the whole store.
+        if rows.min() < -1 or rows.max() >= len(self._tokens):
+            raise self._damaged
         tokens = np.array(self._tokens[rows], np.int64)
+        if tokens.min() < 0 or tokens.max() >= self._vocabulary:
+            raise self._damaged
         device = queries.device
         return torch.from_numpy(distances).to(device), torch.from_numpy(tokens).to(device)
 

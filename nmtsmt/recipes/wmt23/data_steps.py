@@ -11,7 +11,14 @@ from typing import Any
 import numpy as np
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import batched, count_lines, read_lines, read_parallel, split_tokens
+from nmtsmt.core.lines import (
+    batched,
+    count_lines,
+    read_lines,
+    read_parallel,
+    set_user_encoding,
+    split_tokens,
+)
 from nmtsmt.core.output import write_bytes, write_lines, write_text
 from nmtsmt.core.progress import track
 from nmtsmt.recipes.files import link_files
@@ -55,8 +62,9 @@ def _add_row(table: list[dict[str, Any]], name: str, left: int, remedy: str = ""
     table.append({"filter": name, "removed": removed, "left": left})
     if not left:
         raise InputError(f"no training pair is left after the filter for {name}", remedy=remedy)
-    level = logging.WARNING if removed > left else logging.INFO
-    logger.log(level, "%s: removed %d pairs, leaving %d", name, removed, left)
+    if removed:
+        level = logging.WARNING if removed > left else logging.INFO
+        logger.log(level, "%s: removed %d pairs, leaving %d", name, removed, left)
 
 
 def filter_pairs(
@@ -70,6 +78,7 @@ def filter_pairs(
     seed: int,
 ) -> None:
     """Drop repeats and wrong languages, and restore capitals. No ``confidence``, no filter."""
+    set_user_encoding("utf-8")  # The identifier is the user's file, but the text is a checked copy.
     table: list[dict[str, Any]] = []
     hashes = _hashes(map("\n".join, track(read_parallel(*sides), "Finding duplicates")))
     first = np.zeros(len(hashes), bool)

@@ -52,7 +52,6 @@ def plan(recipe: Recipe) -> Plan:
     generators = _plan_generators(recipe, raw, text)
     lists = {name: _plan_lists(recipe, name, sets[name][0], text, generators) for name in sets}
     fetched, drnmt = _plan_drnmt(recipe, text, generators, lists["dev"], sets["dev"])
-    rule = {"utility": recipe.rerank.utility, "tokenize": tokenizer_for(recipe.target)}
     pools = {
         name: _neural(
             recipe,
@@ -64,8 +63,9 @@ def plan(recipe: Recipe) -> Plan:
                 "drnmt": drnmt / "model",
                 "models": list(generators.models.values()) if recipe.rerank.kbmira else [],
                 "text": text.pieces,
+                "utility_models": recipe.rerank.utility_models,
             },
-            rule,
+            _rule(recipe),
         )
         / "nbest.gz"
         for name in sets
@@ -75,9 +75,15 @@ def plan(recipe: Recipe) -> Plan:
         recipe,
         "rerank.tune",
         f"{_SELECTION}:tune_choice",
-        {"pool": pools["dev"], "sides": sets["dev"], "record": record, "vote": generators.vote},
         {
-            **rule,
+            "pool": pools["dev"],
+            "sides": sets["dev"],
+            "record": record,
+            "vote": generators.vote,
+            "utility_models": recipe.rerank.utility_models,
+        },
+        {
+            **_rule(recipe),
             "models": len(generators.models),
             "candidates": recipe.candidates,
             "kbmira": recipe.rerank.kbmira,
@@ -121,11 +127,21 @@ def plan(recipe: Recipe) -> Plan:
 def _check(recipe: Recipe) -> None:
     if recipe.knn.enabled:
         require("faiss", extra="wmt23", purpose="kNN-MT")
+    for path in recipe.rerank.utility_models:
+        if path and not path.is_dir():
+            raise InputError("is a file", path=path, remedy="Name its folder in rerank.utility.")
     training = recipe.nmt.training
     if training.device == "cuda" or training.replicas > 1:
         from nmtsmt.nmt.runtime import choose_device
 
         choose_device(training.device, training.replicas)
+
+
+def _rule(recipe: Recipe) -> dict[str, Any]:
+    return {
+        "utility": recipe.rerank.model_dump()["utility"],
+        "tokenize": tokenizer_for(recipe.target),
+    }
 
 
 def _sides(recipe: Recipe, raw: RawFiles, name: str) -> list[Output]:
@@ -285,12 +301,11 @@ def _plan_drnmt(
     """The step that fetches the pretrained models before all else, and the one that trains."""
     folder = Path(recipe.drnmt.encoder).expanduser()
     encoder = folder if folder.is_dir() else None
-    rule = {"utility": recipe.rerank.utility, "tokenize": tokenizer_for(recipe.target)}
     fetched = Step(
         "pretrained",
         f"{_MODEL}:fetch_pretrained",
-        {"encoder": encoder},
-        {"settings": recipe.drnmt, **rule},
+        {"encoder": encoder, "utility_models": recipe.rerank.utility_models},
+        {"settings": recipe.drnmt, **_rule(recipe)},
         memory_gib=3,
         priority=4,
     )

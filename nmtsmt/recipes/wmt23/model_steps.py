@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from nmtsmt.core.lines import count_lines, read_lines
+from nmtsmt.core.lines import count_lines, read_lines, set_user_encoding
 from nmtsmt.core.nbest_io import read_nbest_blocks, write_nbest
 from nmtsmt.core.output import write_lines, write_text
 from nmtsmt.core.shard import Shard
@@ -25,11 +25,11 @@ from nmtsmt.selection.drnmt.settings import DrnmtSettings
 from nmtsmt.selection.drnmt.train import train_drnmt
 from nmtsmt.selection.merge import merge
 from nmtsmt.system.description import BLOCK_LINES
-from nmtsmt.system.staged.description import load_mbr
 from nmtsmt.system.staged.features import MbrFeature, ModelFeatures
 from nmtsmt.system.staged.generator import Generator
 from nmtsmt.system.staged.names import BEAM, TOP_P
 from nmtsmt.system.staged.settings import CandidateSettings
+from nmtsmt.system.staged.utility import load_mbr, with_model
 from nmtsmt.text.pieces import PiecePair, Pieces
 
 
@@ -42,10 +42,15 @@ def _located(settings: DrnmtSettings, encoder: Path | None) -> DrnmtSettings:
 
 
 def fetch_pretrained(
-    out: Path, encoder: Path | None, settings: DrnmtSettings, utility: list[str], tokenize: str
+    out: Path,
+    encoder: Path | None,
+    utility_models: list[Path | None],
+    settings: DrnmtSettings,
+    utility: list[str],
+    tokenize: str,
 ) -> None:
     """Load what selection will need, so that a missing model shows before any training."""
-    load_mbr(tuple(utility), tokenize, 1)
+    load_mbr(list(map(with_model, utility, utility_models)), tokenize, 1)
     weights = Drnmt(_located(settings, encoder)).network.parameters()
     sizes = [(weight.numel(), weight.requires_grad) for weight in weights]
     content = {
@@ -164,6 +169,7 @@ def train_reranker(
     threads: int,
 ) -> None:
     """Train DrNMT. ``dev`` is a list, its source and its reference."""
+    set_user_encoding("utf-8")  # The encoder may be the user's, but the text is a checked copy.
     record = train_drnmt(
         [ListFiles(shard / BEAM, shard / "source", [shard / "target"]) for shard in shards],
         ListFiles(dev[0], dev[1], dev[2:]),
@@ -183,6 +189,7 @@ def score_pool(
     drnmt: Path,
     models: list[Path],
     text: Path,
+    utility_models: list[Path | None],
     utility: list[str],
     tokenize: str,
     threads: int,
@@ -190,7 +197,7 @@ def score_pool(
     """Merge a set's lists, and add DrNMT's score, the mean utility and those of any ``models``."""
     features: list[Feature] = [
         Drnmt.load(drnmt, threads),
-        MbrFeature(load_mbr(tuple(utility), tokenize, threads)),
+        MbrFeature(load_mbr(list(map(with_model, utility, utility_models)), tokenize, threads)),
     ]
     if models:
         loaded = [NmtModel.load(model) for model in models]

@@ -3,13 +3,15 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_serializer, model_validator
 
 from nmtsmt.nmt.knn.settings import IndexSettings
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
 from nmtsmt.recipes.common import BaseRecipe, Commas, Count, Group, Name
 from nmtsmt.selection.drnmt.settings import DrnmtSettings
+from nmtsmt.selection.mbr.decision import parse_term
 from nmtsmt.system.staged.settings import CandidateSettings
+from nmtsmt.system.staged.utility import with_model
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Coverage = Annotated[float, Field(ge=0.98, le=1)]
@@ -126,6 +128,18 @@ class Rerank(Group):
     kbmira: bool = Field(
         default=False, description="Add a system that weighs all scores of all lists by KB-MIRA."
     )
+
+    @property
+    def utility_models(self) -> list[Path | None]:
+        """Each utility's model, if that is a path on this machine."""
+        paths = (parse_term(term).model for term in self.utility)
+        found = (Path(path).expanduser() if path else None for path in paths)
+        return [path if path and path.exists() else None for path in found]
+
+    @field_serializer("utility")
+    def _without_places(self, utility: tuple[str, ...]) -> list[str]:
+        names = (path and path.resolve().name for path in self.utility_models)
+        return list(map(with_model, utility, names))
 
 
 class Recipe(BaseRecipe):

@@ -21,6 +21,7 @@ from nmtsmt.system.staged.chooser import Chooser
 from nmtsmt.system.staged.description import Staged
 from nmtsmt.system.staged.names import TWO_STAGE
 from nmtsmt.system.staged.settings import CandidateSettings
+from nmtsmt.system.staged.utility import with_model
 
 ORACLE = "oracle"
 
@@ -31,6 +32,7 @@ def tune_choice(
     sides: list[Path],
     record: Path,
     vote: Path | None,
+    utility_models: list[Path | None],
     models: int,
     candidates: CandidateSettings,
     utility: list[str],
@@ -53,6 +55,10 @@ def tune_choice(
             nbest, [references], metric=metric, indicators=True, seed=seed, threads=threads
         )
         write_weights(out / WEIGHTS_FILE, tuned)
+    for index, model in enumerate(utility_models):
+        if model:
+            link_files(model, out / f"utility{index + 1}")
+            utility[index] = with_model(utility[index], f"./utility{index + 1}")
     description = Staged(
         models=models,
         candidates=candidates,

@@ -12,8 +12,9 @@ from nmtsmt.selection.mbr.decision import Mbr
 from nmtsmt.selection.rerank import rerank
 from nmtsmt.system.description import WEIGHTS_FILE
 from nmtsmt.system.staged import names
-from nmtsmt.system.staged.description import Staged, load_mbr
+from nmtsmt.system.staged.description import Staged
 from nmtsmt.system.staged.features import MbrFeature
+from nmtsmt.system.staged.utility import load_mbr, within
 
 
 @dataclass
@@ -27,7 +28,8 @@ class Chooser:
     @cached_property
     def mbr(self) -> Mbr:
         """The decision rule of both kinds of MBR."""
-        return load_mbr(self.description.utility, self.description.tokenize, self.threads)
+        utility = [within(self.folder, term) for term in self.description.utility]
+        return load_mbr(utility, self.description.tokenize, self.threads)
 
     @cached_property
     def _kbmira(self) -> Weights:

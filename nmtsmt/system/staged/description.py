@@ -8,7 +8,6 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from nmtsmt.core.manifest import write_manifest
 from nmtsmt.nmt.knn.settings import Vote
 from nmtsmt.selection.drnmt.weights import ListWeights
-from nmtsmt.selection.mbr.decision import Mbr
 from nmtsmt.system.description import COMBINED, MANIFEST, read_description
 from nmtsmt.system.staged import names
 from nmtsmt.system.staged.settings import CandidateSettings
@@ -60,8 +59,3 @@ class Staged(BaseModel):
     def load(cls, folder: Path) -> Self:
         """Read a folder's ``system.json``."""
         return read_description(cls, folder, names.FORMAT, _VERSION)
-
-
-def load_mbr(utility: tuple[str, ...], tokenize: str, threads: int) -> Mbr:
-    """As in the paper, a candidate is not its own reference."""
-    return Mbr(utility, include_self=False, tokenize=tokenize, threads=threads)

@@ -1,0 +1,27 @@
+"""MBR's utilities in a model folder. A model that is not on the hub lies in the folder too."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from nmtsmt.core.folders import require_inside
+from nmtsmt.selection.mbr.decision import Mbr, parse_term
+from nmtsmt.system.description import MANIFEST
+
+
+def load_mbr(utility: Sequence[str], tokenize: str, threads: int) -> Mbr:
+    """As in the paper, a candidate is not its own reference."""
+    return Mbr(utility, include_self=False, tokenize=tokenize, threads=threads)
+
+
+def with_model(term: str, model: str | Path | None) -> str:
+    """``NAME:MODEL=WEIGHT`` with another model; without one, the term as it is."""
+    name, _, weight = parse_term(term)
+    return f"{name}:{model}={weight}" if model else term
+
+
+def within(folder: Path, term: str) -> str:
+    """A stored term, with any path in it taken as one inside ``folder``."""
+    model = parse_term(term).model
+    if not model or (not model.startswith((".", "/", "~")) and ".." not in model):
+        return term
+    return with_model(term, require_inside(folder, folder / model, folder / MANIFEST).absolute())
