@@ -9,6 +9,8 @@ from pydantic import BaseModel
 import nmtsmt
 from nmtsmt.nmt.huggingface.settings import FineTuningSettings
 from nmtsmt.recipes.brought import Outside, Pretrained
+from nmtsmt.recipes.common import BaseRecipe
+from nmtsmt.recipes.kinds import schema_of
 from nmtsmt.recipes.schema import Recipe
 
 ROOT = Path(__file__).parents[1]
@@ -31,6 +33,13 @@ def keys(group, prefix=""):
 def test_the_recipe_reference_has_exactly_the_keys():
     reference = (ROOT / "docs/recipes.md").read_text().partition("## Keys")[2]
     assert set(re.findall(r"^\| `([\w.]+)` \|", reference, re.MULTILINE)) == set(keys(Recipe))
+
+
+def test_the_wmt23_page_has_exactly_that_kind_s_own_keys():
+    reference = (ROOT / "docs/wmt23.md").read_text().partition("## Keys")[2]
+    own = set(keys(schema_of("wmt23"))) - set(keys(BaseRecipe))
+    own = {key for key in own if not key.startswith(("nmt.model.", "nmt.training."))}
+    assert set(re.findall(r"^\| `([\w.]+)` \|", reference, re.MULTILINE)) == own
 
 
 @pytest.mark.parametrize(
