@@ -1,9 +1,10 @@
 """The keys for what users bring to a ``wmt19`` recipe: pretrained models and outside systems."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
 
 from nmtsmt.nmt.huggingface.settings import FineTuningSettings
 from nmtsmt.nmt.settings import Device
@@ -14,7 +15,8 @@ from nmtsmt.system.outside import split_command
 def _switch(value: Any) -> Any:
     """``true`` stands for a group's defaults, and ``false`` for leaving it out."""
     if isinstance(value, str | bool):
-        return {"true": {}, "false": None}.get(str(value).lower(), value)
+        with suppress(ValidationError):
+            return {} if TypeAdapter(bool).validate_python(value) else None
     return value
 
 

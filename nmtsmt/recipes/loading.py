@@ -152,7 +152,11 @@ class _Document:
                 seen.add(child_key)
                 self._read_node(child_key, child, origin, folder)
                 self._places[child_key] = (origin, line)
-        elif not isinstance(node, yaml.MappingNode):
+        elif isinstance(node, yaml.MappingNode):
+            # It turns an optional group on, and leaves what a base has set there.
+            if key and not isinstance(self._get(key), dict):
+                self.set(key, {}, (origin, line))
+        else:
             value = self._plain(node, origin, len(key))
             if folder and isinstance(value, str) and is_path(self._schema, key):
                 value = str(folder / _path(value, (origin, line)))
@@ -171,6 +175,12 @@ class _Document:
         self._values += 1
         if depth > _MAX_DEPTH or self._values > _MAX_VALUES:
             raise InputError(_TOO_LARGE, path=origin)
+
+    def _get(self, key: Key) -> Any:
+        value: Any = self._tree
+        for name in key:
+            value = value.get(name) if isinstance(value, dict) else None
+        return value
 
     def set(self, key: Key, value: Any, place: tuple[str, int | None]) -> None:
         if isinstance(value, str) and is_path(self._schema, key):

@@ -14,6 +14,7 @@ import nmtsmt
 from nmtsmt import InputError
 from nmtsmt.cli.main import build_app
 from nmtsmt.core.errors import ProgramError
+from nmtsmt.recipes.loading import load_recipe
 from nmtsmt.recipes.run import dry_run
 from nmtsmt.system.outside import run_command, split_command
 
@@ -173,6 +174,15 @@ def test_editing_a_script_runs_it_again_and_trains_nothing(runs):
 def test_mistakes_stop_a_run_before_it_starts(runs, settings, message):
     with pytest.raises(InputError, match=message):
         dry_run(runs / "tiny.yaml", runs / "work", [s.format(runs=runs) for s in settings])
+
+
+@pytest.mark.parametrize(
+    ("value", "on"), [("true", True), ("yes", True), ("{}", True), ("off", False), ("", False)]
+)
+def test_fine_tuning_is_a_switch_or_a_group(value, on):
+    settings = ["pretrained.a.hub=a/b", f"pretrained.a.fine_tune={value}", "nmt={}"]
+    recipe = load_recipe("wmt19-small", settings)
+    assert bool(recipe.pretrained["a"].fine_tune) == on and recipe.nmt.left_to_right == 1
 
 
 def test_saved_outputs_of_another_text_are_refused(runs, run_inline, tmp_path):
