@@ -150,7 +150,11 @@ class Datastore:
         except (RuntimeError, OSError, ValueError, MemoryError):
             raise self._damaged from None
         found = (self._index.d, self._tokens.dtype, self._tokens.shape)
-        wanted = (model.network.architecture.settings.width, np.int32, (self._index.ntotal,))
+        wanted = (
+            model.network.architecture.settings.width,
+            np.dtype(np.int32),
+            (self._index.ntotal,),
+        )
         if found != wanted or not self._index.ntotal or not _is_ours(faiss, self._index):
             raise self._damaged
 

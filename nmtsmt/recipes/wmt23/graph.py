@@ -109,7 +109,7 @@ def plan(recipe: Recipe) -> Plan:
     parts = {".": choice / ".", TEXT_FOLDER: text.pieces, names.DRNMT_FOLDER: drnmt / "model"}
     parts |= {f"{names.MODELS_FOLDER}/{name}": folder for name, folder in generators.models.items()}
     parts |= {names.DATASTORE_FOLDER: generators.store} if generators.store else {}
-    copies = {}
+    copies: dict[str, Output] = {}
     for name, (source, reference) in sets.items():
         copies |= {f"sets/source.{name}.txt": source, f"sets/reference.{name}.txt": reference}
         copies[f"sets/oracle.{name}.txt"] = evaluations[name] / "oracle.txt"
@@ -270,7 +270,7 @@ def _plan_generators(recipe: Recipe, raw: RawFiles, text: _Text) -> _Generators:
 def _plan_lists(
     recipe: Recipe, set_name: str, source: Output, text: _Text, generators: _Generators
 ) -> dict[str, Output]:
-    lists = {}
+    lists: dict[str, Output] = {}
     for name in generators.names:
         members = names.members(name, list(generators.models))
         step = _neural(

@@ -136,7 +136,7 @@ class Apart(Reader):
     def _states(self, texts: list[tuple[int, ...]]) -> dict[tuple[int, ...], Tensor]:
         """Each text's [tokens, layers, width], from batches that hold little padding."""
         waiting = sorted(dict.fromkeys(texts), key=len, reverse=True)
-        states = {}
+        states: dict[tuple[int, ...], Tensor] = {}
         while waiting:
             length = len(waiting[0])
             batch = waiting[: max(1, _TOKENS_PER_BATCH // length)]

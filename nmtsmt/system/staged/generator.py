@@ -37,7 +37,7 @@ class Generator:
 
     def candidates(self, method: str, lines: Sequence[str], first_id: int) -> NBest:
         """The beam list or the top-p list, best first. A row has its total, and no features."""
-        settings, options = self._settings, self._options | {"first_id": first_id}
+        settings, options = self._settings, {**self._options, "first_id": first_id}
         sources = [self._text.source.encode(line) for line in lines]
         if method == BEAM:
             found = beam_search(self._models, sources, settings.beam, settings.beam, **options)
