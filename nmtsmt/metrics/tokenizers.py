@@ -44,17 +44,19 @@ def load_tokenizer(name: str) -> Callable[[str], str]:
         ) from error
 
 
-def warn_if_unspaced(references: Iterable[str], tokenize: str) -> bool:
+def warn_if_unspaced(texts: Iterable[str], tokenize: str, what: str = "references") -> bool:
     """Warn if this tokeniser would take whole clauses for words, and return whether it would."""
-    text = " ".join(islice(references, _LINES_SAMPLED))
+    text = " ".join(islice(texts, _LINES_SAMPLED))
     if tokenize not in _SPLIT_AT_SPACES or max(text, default="") < "\u0e00":
         return False
     in_runs = sum(map(len, re.findall(_UNSPACED_RUN, text)))
     if 2 * in_runs <= len(text) - text.count(" "):
         return False
     logger.warning(
-        "the references have no spaces between words, so BLEU with the tokeniser %s sees a whole "
-        "clause as one token. Use chrF, or the tokeniser ja-mecab, zh or char.",
+        "the %s have no spaces between words, so BLEU's tokeniser %s takes a whole clause for one "
+        "word and BLEU means little. Use chrF, or a tokeniser for the language (--tokenize): "
+        "ja-mecab for Japanese, zh for Chinese, char for any other.",
+        what,
         tokenize,
     )
     return True

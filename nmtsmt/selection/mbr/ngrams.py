@@ -57,5 +57,7 @@ class BleuUtility(_NgramUtility):
         self._warned = False
 
     def expected(self, batch: Batch) -> np.ndarray:
-        self._warned = self._warned or warn_if_unspaced(batch.votes.texts, self.settings.tokenize)
+        self._warned = self._warned or warn_if_unspaced(
+            batch.votes.texts, self.settings.tokenize, "candidates"
+        )
         return super().expected(batch)
