@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.options import Encoding, Seed, Threads, target_language
+from nmtsmt.cli.options import Encoding, Seed, Threads
+from nmtsmt.core.languages import split_pair
 
 app = typer.Typer(
     name="combine", help="Make one better translation from several outputs.", no_args_is_help=True
@@ -49,11 +50,11 @@ def fit(
     from nmtsmt.selection.combine.inputs import segments_from_files
     from nmtsmt.selection.combine.model import MODEL_FILE
 
-    target = target_language(lang)
+    source_language, target = split_pair(lang)
     files = dict(sorted(name_systems(systems).items()))
     segments = segments_from_files(files, source, ref, name_systems(scores or ()))
     with atomic_directory(out, marker=MODEL_FILE) as folder:
-        combiner = fit_segments(list(files), segments, target, fuse, seed, threads)
+        combiner = fit_segments(list(files), segments, target, fuse, seed, threads, source_language)
         combiner.write(folder)
     write_text("-", f"{combiner.report}\n")
 

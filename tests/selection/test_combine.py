@@ -9,12 +9,16 @@ import pytest
 from nmtsmt.cli.options import target_language
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines
-from nmtsmt.core.systems import name_systems
+from nmtsmt.core.systems import Segment, name_systems
 from nmtsmt.metrics.statistics import Bleu
+from nmtsmt.selection.combine.direction import check_direction
 from nmtsmt.selection.combine.fitting import fit_combiner
-from nmtsmt.selection.combine.inputs import segments_from_files
+from nmtsmt.selection.combine.inputs import segments_from_files, segments_from_lists
+from nmtsmt.selection.combine.memory import Memory
 from nmtsmt.selection.combine.model import MODEL_FILE, Combiner
-from nmtsmt.selection.combine.posterior import fit_logistic
+from nmtsmt.selection.combine.ngrams import NgramTable
+from nmtsmt.selection.combine.regression import fit_logistic, fit_network
+from nmtsmt.selection.combine.validation import Judge
 
 WORDS = [a + b + c for a in "bdfgklmnprst" for b in "aeiou" for c in "bdfgklmnprst"]
 ERROR_RATES = {"a": 0.12, "b": 0.14, "c": 0.16, "d": 0.2, "poor": 0.6}
@@ -135,7 +139,14 @@ def test_a_saved_model_gives_the_same_for_any_order_and_threads(fuser, tmp_path)
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"trust": [1.0]}, "damaged"), ({"token_cost": "x"}, "token_cost"), ({"version": 9}, "Upgr")],
+    [
+        ({"trust": [1.0]}, "damaged"),
+        ({"token_cost": "x"}, "token_cost"),
+        ({"version": 9}, "Upgr"),
+        ({"memory": [{"held": "abc", "missed": ""}]}, "memory.0.held"),
+        ({"memory": []}, "memory"),
+        ({"network": [{"inputs": [1], "bias": 0, "output": 0}]}, "do not fit"),
+    ],
 )
 def test_a_damaged_model_stops(selector, tmp_path, change, message):
     selector.save(tmp_path)
@@ -195,7 +206,11 @@ def test_language_pairs(pair):
     ("table", "message"),
     [
         ("a\n1.5\n\n", None),
-        ("z\n1\n2\n", "names 'z'"),
+        ('"a"\t\r\n"1.5"\t\r\n\t\r\n\r\n\r\n', None),
+        ("a,b\n1,2\n3,4\n", "line 1: the header has 'a,b'.* with tabs between"),
+        ("", "line 1: the header has ''"),
+        ("a\tz\n1\t2\n", "names 'z'"),
+        ("a\n1\n2\n\n3\n\n", "the source has 2, .* has 4"),
         ("a\n1\nnan\n", "line 3: the score 'qe' of a is 'nan'"),
         ("a\n1\t2\n", "line 2: the row has 2 cells"),
         ("a\n1\n", "the source has 2, .* has 1"),
@@ -210,6 +225,73 @@ def test_score_tables(tmp_path, table, message):
     else:
         with pytest.raises(InputError, match=message):
             list(segments)
+
+
+def test_the_network_learns_what_no_line_separates():
+    rng = np.random.default_rng(0)
+    features = rng.standard_normal((30_000, 2)).astype(np.float32)
+    labels = features[:, 0] * features[:, 1] > 0
+    features = features * 10 + 50
+    network = fit_network(features, labels, np.zeros(len(labels), np.float32), seed=0)
+    assert ((network(features) > 0) == labels).mean() > 0.9
+
+
+def test_the_memory_recalls_similar_segments_but_not_a_segment_itself():
+    references = ["river shore", "river shore", "money bank", "money bank"]
+    systems = {"a": ["river bank", "river bank", "money bank", "money bank"]}
+    table = NgramTable(segments_from_lists(systems, ["s"] * 4, [references]), "13a")
+    memory, rows = Memory.of(table, np.ones(4, bool), np.ones(len(table)))
+    banks = table.at[1::2, 0]
+    held, missed, held_nearby, missed_nearby = memory.recall(table, np.arange(len(table)), rows)
+    assert (held[banks].tolist(), missed[banks].tolist()) == ([2, 2, 1, 1], [1, 1, 2, 2])
+    assert (held_nearby > missed_nearby)[banks].tolist() == [False, False, True, True]
+    assert memory.recall(table, banks)[0, banks].tolist() == [2, 2, 2, 2]
+
+
+def test_a_swapped_source_and_reference_stop():
+    systems, sources, references = corpus(0)
+    with pytest.raises(InputError, match=r"more like the source .* Swap --source and --ref"):
+        fit(systems, references, sources)
+
+
+EN, JA, ZH = "The cat sleeps by the window.", "猫が窓辺で眠る。", "猫在窗边睡觉。"
+
+
+@pytest.mark.parametrize(
+    ("source", "reference", "pair"), [(EN, JA, "ja-en"), (JA, EN, "en-ja"), (JA, ZH, "zh-ja")]
+)
+def test_a_reversed_pair_of_languages_stops(source, reference, pair, caplog):
+    segments = [Segment(0, source, (reference,), (reference,) * 2, ({},) * 2)]
+    first, second = pair.split("-")
+    check_direction(segments, first, second)
+    assert not caplog.text
+    with pytest.raises(InputError, match=f"--lang {second}-{first}"):
+        check_direction(segments, second, first)
+
+
+@pytest.mark.parametrize(
+    ("source", "reference", "output", "target", "warning"),
+    [
+        ("El gato come queso.", "O gato come queijo.", "El gato come queso!", "pt", "swapped?"),
+        (EN, ZH, ZH, "yue", "look Chinese"),
+    ],
+)
+def test_a_doubtful_direction_is_warned_of(source, reference, output, target, warning, caplog):
+    check_direction([Segment(0, source, (reference,), (output,) * 2, ({},) * 2)], target, "en")
+    assert warning in caplog.text
+
+
+def test_the_reason_admits_a_loss():
+    _, sources, references = corpus(0, {}, size=20)
+    half = [" ".join(line.split()[:-3]) for line in references]
+    systems = {"a": references[:10] + half[10:], "b": half[:10] + references[10:]}
+    judge = Judge(segments_from_lists(systems, sources, [references]), "13a", 0, 1)
+    worst = np.repeat([1, 0], 10)
+    chosen = np.full(20, judge.best)
+    chosen[[0, -1]] = worst[[0, -1]]
+    mode, reason = judge.choose_mode({"selection": judge.of_systems(chosen)}, worst)
+    assert mode == "selection"
+    assert "BLEU below the best system" in reason
 
 
 def test_the_commands(cli, tmp_path, fuser):
@@ -250,5 +332,5 @@ def test_real_submissions_gain_from_a_few_hundred_lines(shared):
         list(read_lines(folder / f"{n}.txt.xz"))[::8] for n in ("source", "ref.A")
     )
     report = fit(systems, sources, references, fuse=True).report
-    assert report.mode != "best"
+    assert report.methods["fusion"].bleu.gain > 0.5
     assert report.methods["fusion"].chrf.gain > 0

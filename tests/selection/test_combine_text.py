@@ -35,12 +35,12 @@ def table_of(outputs, reference, tokenizer="13a"):
     return NgramTable([segment], tokenizer)
 
 
-def fuse(outputs, wanted, tokenizer="13a"):
+def fuse(outputs, wanted, tokenizer="13a", frequent=FREQUENT):
     """Edit the first output, with a model that knows the reference to be ``wanted``."""
     table = table_of(outputs, wanted, tokenizer)
     decider = Decider(table, table.in_reference.astype(np.float32), np.ones(4), best=0)
     decider.select = lambda cost: np.array([0])
-    return "".join(piece.text for piece in decider.fuse(0.3, FREQUENT, tokenizer, 1).pieces(0))
+    return "".join(piece.text for piece in decider.fuse(0.3, frequent, tokenizer, 1).pieces(0))
 
 
 @pytest.mark.parametrize(
@@ -135,10 +135,68 @@ def test_fusion_of_unspaced_text_adds_no_spaces():
         ("we saw it in town.", "we saw it in town, and dogs barked."),
         ("we saw it in town.", "we saw it in the"),
         ("we saw it in town.\nThe end.", "we saw it in town. A end."),
+        ("we saw it in town, it was red.", "we saw it in town. it was red."),
+        ("we saw it in town. it was red.", "we saw it in town, it was red."),
+        ("but we saw it in town.", "we saw it in town."),
     ],
 )
 def test_fusion_refuses_damage_that_would_raise_bleu(base, donor):
     assert fuse([base, donor], donor) == base
+
+
+@pytest.mark.parametrize("space", ["\u3000", "\t", "\xa0"])
+def test_a_donors_odd_space_is_not_taken(space):
+    donor = f"we saw it in the{space}city at noon"
+    assert fuse(["we saw it in the town at noon", donor], donor) == "we saw it in the city at noon"
+    outputs = ["小猫今天在窗户旁边睡觉。天气很好。", f"小猫今天在窗户旁边睡觉。{space}阳光很好。"]
+    assert fuse(outputs, outputs[1], "zh") == outputs[1].replace(space, "")
+
+
+MIDDLE = "old red dogs saw big green birds"
+
+
+@pytest.mark.parametrize(
+    ("base", "donor", "frequent"),
+    [
+        # Half of a construction, within a clause
+        ("though | is here .", "with | in place .", "though with is in"),
+        # Two forms of address
+        ("du | , p q du | .", "Sie | , p q Sie | .", "du Sie"),
+        # Two levels of politeness, in different words
+        ("| da . p q r ru .", "| desu . p q r masu .", "da ru desu masu"),
+    ],
+)
+def test_two_changes_that_belong_together_are_not_parted(base, donor, frequent):
+    base, donor = (t.replace("|", MIDDLE, 1).replace("|", "u v w x") for t in (base, donor))
+    seam = " p q " if " p q " in base else " big "
+    half = donor.partition(seam)[0] + seam + base.partition(seam)[2]
+    assert fuse([base, donor], half, frequent=frequent.split()) != half
+    assert fuse([base, donor], donor, frequent=frequent.split()) in (base, donor)
+
+
+def test_a_modifier_is_not_dropped_or_added_along_with_another_change():
+    long, short = "we saw the very old town of it", "we saw the old town in it"
+    assert "very" in fuse([long, short], short)
+    assert "very" not in fuse([short, long], long)
+
+
+def test_an_opening_phrase_is_not_doubled():
+    base, donor = f"so {MIDDLE}, u v and I think w x", f"I think {MIDDLE}, u v and so w x"
+    doubled = f"I think {MIDDLE}, u v and I think w x"
+    outputs = [base, donor, "I think I think"]
+    assert fuse(outputs, doubled, frequent=["so", "I", "think", "and"]) != doubled
+
+
+def test_a_word_that_most_systems_have_is_not_dropped():
+    base, donor = f"{MIDDLE} at the wet town gate", f"{MIDDLE} at the city gate"
+    assert fuse([base, donor], donor) == donor
+    assert fuse([base, base, base, donor], donor) == base
+
+
+def test_the_worst_outputs_give_nothing():
+    base, wanted = f"{MIDDLE} at noon", f"{MIDDLE} at dawn"
+    assert fuse([base, "x big green birds at dawn"], wanted) == wanted
+    assert fuse([*[base] * 4, "x big green birds at dawn"], wanted) == base
 
 
 def test_a_moved_word_is_not_doubled():

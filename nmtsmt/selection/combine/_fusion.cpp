@@ -49,11 +49,11 @@ std::vector<Fused> fuse(Vector<int32_t> words, Vector<int32_t> guards, Vector<in
       const int64_t end = offset[segment * systems + system + 1];
       if (begin == end || end - begin > kMaxTokens) continue;
       if (system == bases(segment)) base = outputs.size();
-      Sentence& output = outputs.emplace_back(1, Token{kStart, 0, Kind::kFrequent, -1, -1});
+      Sentence& output = outputs.emplace_back(1, Token{kStart, 0, Kind::kSentinel, -1, -1});
       for (int64_t at = begin; at < end; ++at) {
         output.push_back({words(at), guards(at), static_cast<Kind>(kinds(at)), at, at});
       }
-      output.push_back({kEnd, 0, Kind::kFrequent, -1, -1});
+      output.push_back({kEnd, 0, Kind::kSentinel, -1, -1});
     }
     if (base < 0) return;
     const Sentence fused = Fuser(outputs, base, gains.data(), limits).run();

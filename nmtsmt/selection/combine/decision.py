@@ -71,7 +71,7 @@ class Decider:
         table = self._table
         bases = self.select(cost)
         # The values of Kind in ngram_gains.hpp.
-        kinds = table.is_content(frequent_words) + 2 * table.is_punctuation
+        kinds = table.is_content(frequent_words) + 2 * table.is_punctuation + table.is_stop
         tokens = _fusion.fuse(
             table.words,
             table.guards,
@@ -113,6 +113,9 @@ class Fusion:
             row = int(table.rows[position])
             space, _ = table.tokens.piece(int(table.rows[spacing]), spacing)
             _, token = table.tokens.piece(row, position)
+            # An ideographic space or a tab is one system's habit too.
+            if not set(space) <= {" ", *original}:
+                space = " "
             if (
                 space
                 and texts

@@ -1,14 +1,15 @@
-"""What is known about each n-gram, as the inputs of the two regressions in ``posterior``."""
+"""What is known about each n-gram, as the inputs of the learners in ``posterior``."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy.special import expit
 
 from nmtsmt.selection.combine.ngrams import ORDERS, NgramTable
 
 VOTE_FEATURES = 3 * ORDERS + 2
 """The columns of ``vote_features`` that follow the one for each system."""
-CONTEXT_FEATURES = 4 * ORDERS + 22
+CONTEXT_FEATURES = 6 * ORDERS + 32
 """The columns of ``Context.features`` that come before the two for each of the user's scores."""
 
 
@@ -49,10 +50,16 @@ class Context:
         trust: np.ndarray,
         odds: np.ndarray,
         habits: np.ndarray,
+        recalled: np.ndarray,
         frequent_words: Sequence[str],
         score_scales: Mapping[str, float],
     ) -> None:
         self._table, self._trust, self._odds, self._habits = table, trust, odds, habits
+        self._held, self._missed = np.log1p(recalled[:2])
+        # As a habit is for the whole text, this is a step of log odds for the nearest segments.
+        expected, near = expit(odds + habits), recalled[2] + recalled[3]
+        self._nearby = (recalled[2] - near * expected) / (near * expected * (1 - expected) + 0.3)
+        self._held_nearby, self._missed_nearby = np.sqrt(recalled[2:])
         shares = table.by_output(table.by_position(table.votes @ trust).mean(axis=1))
         agreement = shares / np.maximum(table.lengths, 1)
         self._agreement = agreement @ trust
@@ -75,6 +82,7 @@ class Context:
         positions = start + np.minimum(np.arange(ORDERS)[:, None], order)
         unigrams, words = table.at[positions, 0], table.words[positions]
         odds, habit = self._odds[entries], self._habits[entries]
+        held, missed = self._held[entries], self._missed[entries]
         word_odds, word_habits = self._odds[unigrams], self._habits[unigrams]
         votes = table.votes[entries].toarray()
         voters = votes.sum(axis=1)
@@ -82,7 +90,7 @@ class Context:
 
         columns = [
             value * (order == n)
-            for value in (1, odds, habit, word_odds.min(axis=0))
+            for value in (1, odds, habit, word_odds.min(axis=0), held, missed)
             for n in range(ORDERS)
         ]
         columns += [
@@ -96,6 +104,16 @@ class Context:
             self._habits[halves].mean(axis=0),
             word_habits.mean(axis=0),
             (word_odds + word_habits).min(axis=0),
+            (self._odds[halves] + self._habits[halves]).min(axis=0),
+            habit * odds,
+            held * odds,
+            missed * odds,
+            self._held[halves].min(axis=0),
+            self._missed[halves].min(axis=0),
+            self._held_nearby[entries],
+            self._missed_nearby[entries],
+            self._nearby[entries],
+            self._nearby[halves].mean(axis=0),
             self._agreement[segment],
             self._agreement[segment] * odds,
             self._length[segment],

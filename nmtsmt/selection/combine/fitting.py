@@ -10,6 +10,7 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.systems import Segment
 from nmtsmt.selection.combine.decision import Decider
+from nmtsmt.selection.combine.direction import check_direction
 from nmtsmt.selection.combine.inputs import Outputs, Scores, segments_from_lists
 from nmtsmt.selection.combine.model import Combiner
 from nmtsmt.selection.combine.ngrams import ORDERS, NgramTable
@@ -52,12 +53,14 @@ def fit_segments(
     fuse: bool,
     seed: int,
     threads: int | None,
+    source_language: str | None = None,
 ) -> Combiner:
     """As ``fit_combiner``, for segments whose outputs are in the order of ``names``."""
     if len(names) < 2:
         raise InputError("there is nothing to combine", remedy="Give at least two systems.")
     threads = threads or available_cpus()
     segments = _usable_segments(given)
+    check_direction(segments, target_language, source_language)
     tokenizer = choose_tokenizer(target_language, [segment.references[0] for segment in segments])
     folds = np.arange(len(segments)) % _FOLDS
     fold_count = int(folds.max()) + 1

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdlib>
+#include <numeric>
 #include <utility>
 #include <vector>
 
+#include "nmtsmt/selection/combine/clause_shapes.hpp"
+#include "nmtsmt/selection/combine/edit_rules.hpp"
 #include "nmtsmt/selection/combine/ngram_gains.hpp"
 #include "nmtsmt/selection/combine/word_pairs.hpp"
 
@@ -13,7 +15,8 @@ namespace nmtsmt::combine {
 
 struct Limits {
   int attested_order;  // Every n-gram up to this length must occur in some output.
-  int anchor;          // How many tokens must match on either side of an edit.
+  int anchor;          // How many tokens must match on either side of an edit; two more,
+                       // or all up to a punctuation mark, if it changes a clause's shape.
   int content_slack;   // By how many content words an edit may change the length.
   double clash;        // The significance level at which two words clash; see WordPairs.
   double min_gain;     // What an edit must be worth.
@@ -24,8 +27,6 @@ struct Edit {
   int begin, end, donor, from, to;
   double gain;
 };
-
-inline bool is_content(const Token& token) { return token.kind == Kind::kContent; }
 
 // The positions that two sentences share, in order. Content words and runs count for more, so
 // that a stray article or particle does not tie unrelated clauses together.
@@ -68,7 +69,10 @@ class Fuser {
         depth_(std::max(kScoredOrders, limits.attested_order)),
         ngrams_(outputs, gains, depth_),
         pairs_(outputs),
+        donors_(choose_donors(outputs, gains)),
         sentence_(outputs[base]) {
+    shapes_.learn(sentence_);
+    for (int donor : donors_) shapes_.learn(outputs[donor]);
     collect(sentence_, added_);
     for (int32_t node : added_) ngrams_.add(node);
   }
@@ -81,12 +85,30 @@ class Fuser {
 
  private:
   static constexpr int kRounds = 5;
-  static constexpr size_t kGapsInEdit = 3;
+  static constexpr size_t kGapsInEdit = 8;
+  // A word that this share of the outputs have is surely in the source.
+  static constexpr double kAgreed = 0.7;
+
+  // The worst quarter of the outputs give nothing: their own words are mostly mistakes.
+  static std::vector<int> choose_donors(const std::vector<Sentence>& outputs, const float* gains) {
+    std::vector<double> worth;
+    for (const Sentence& output : outputs) {
+      const float* first = gains + output[1].position * kScoredOrders;
+      worth.push_back(std::accumulate(first, first + (output.size() - 2) * kScoredOrders, 0.0));
+    }
+    std::vector<int> donors;
+    for (size_t output = 0; output < outputs.size(); ++output) {
+      auto better = [&](double other) { return other > worth[output]; };
+      const size_t rank = std::count_if(worth.begin(), worth.end(), better);
+      if (4 * rank <= 3 * outputs.size()) donors.push_back(output);
+    }
+    return donors;
+  }
 
   // Every allowed edit that gains enough, best first.
   std::vector<Edit> propose() {
     std::vector<Edit> edits, gaps;
-    for (int donor = 0; donor < static_cast<int>(outputs_.size()); ++donor) {
+    for (int donor : donors_) {
       auto links = align(sentence_, outputs_[donor]);
       gaps.clear();
       for (size_t link = 1; link < links.size(); ++link) {
@@ -124,7 +146,7 @@ class Fuser {
       }
       if (touches) continue;
       Sentence result = edited(moved);
-      if (pairs_.clash(sentence_, result, limits_.clash) || !weigh(moved, true)) continue;
+      if (!is_safe(moved, result) || !weigh(moved, true)) continue;
       sentence_ = std::move(result);
       made.push_back(edit);
     }
@@ -144,7 +166,7 @@ class Fuser {
   // Sets the edit's gain, and returns whether it is allowed and gains enough.
   // If so, and with `keep`, the n-gram counts become those of the edited sentence.
   bool weigh(Edit& edit, bool keep) {
-    if (!keeps_guards(edit) || !keeps_ending(edit) || !keeps_amount_of_content(edit)) return false;
+    if (!exchange(edit).is_fair(limits_.content_slack)) return false;
     const Sentence& donor = outputs_[edit.donor];
     const Token* tokens = sentence_.data();
     const Token* left = tokens + std::max(0, edit.begin - depth_ + 1);
@@ -161,8 +183,7 @@ class Fuser {
     for (int32_t node : added_) edit.gain += ngrams_.add(node);
     bool good = edit.gain > limits_.min_gain &&
                 std::none_of(added_.begin(), added_.end(),
-                             [&](int32_t node) { return ngrams_.overused(node); }) &&
-                keeps_shared_content(edit);
+                             [&](int32_t node) { return ngrams_.overused(node); });
     if (!good || !keep) {
       for (int32_t node : added_) ngrams_.remove(node);
       for (int32_t node : removed_) ngrams_.add(node);
@@ -187,46 +208,37 @@ class Fuser {
     return true;
   }
 
-  // Whether the same guarded tokens go in as come out, in the same order.
-  bool keeps_guards(const Edit& edit) const {
+  Exchange exchange(const Edit& edit) const {
     const Sentence& donor = outputs_[edit.donor];
-    for (int i = edit.begin, k = edit.from;; ++i, ++k) {
-      while (i < edit.end && !sentence_[i].guard) ++i;
-      while (k < edit.to && !donor[k].guard) ++k;
-      if (i == edit.end || k == edit.to) return i == edit.end && k == edit.to;
-      if (sentence_[i].guard != donor[k].guard) return false;
-    }
+    return {sentence_, {sentence_, edit.begin, edit.end}, donor, {donor, edit.from, edit.to}};
   }
 
-  // A donor that stops without punctuation may have been cut short.
-  bool keeps_ending(const Edit& edit) const {
-    return sentence_[edit.end].word != kEnd || sentence_[edit.end - 1].kind != Kind::kPunctuation ||
-           outputs_[edit.donor][edit.to - 1].kind == Kind::kPunctuation;
-  }
-
-  // Words on which the systems disagree are cheap to drop, but they mean something: content
-  // may only be exchanged for about as much content.
-  bool keeps_amount_of_content(const Edit& edit) const {
-    const Sentence& donor = outputs_[edit.donor];
-    int out = std::count_if(&sentence_[edit.begin], &sentence_[edit.end], is_content);
-    int in = std::count_if(&donor[edit.from], &donor[edit.to], is_content);
-    return (out == 0) == (in == 0) && std::abs(out - in) <= limits_.content_slack;
-  }
-
-  // When the donor orders its clauses differently, an edit would drop or double one. So each
-  // content word's count may move towards the donor's and no further. Call with the edit counted.
-  bool keeps_shared_content(const Edit& edit) const {
-    const Sentence& donor = outputs_[edit.donor];
-    auto in_range = [&](const Token& token) {
-      if (!is_content(token)) return true;
-      auto same = [&](const Token& other) { return other.word == token.word; };
-      int ours = std::count_if(sentence_.begin(), sentence_.end(), same);
-      int theirs = std::count_if(donor.begin(), donor.end(), same);
-      int now = ngrams_.count(ngrams_.child(NgramGains::kRoot, token.word));
-      return std::min(ours, theirs) <= now && now <= std::max(ours, theirs);
+  // The slower safeguards, for the few edits that gain enough.
+  bool is_safe(const Edit& edit, const Sentence& result) const {
+    auto agreed = [&](const Token& token) {
+      return ngrams_.users(token.word) >= kAgreed * outputs_.size();
     };
-    return std::all_of(&sentence_[edit.begin], &sentence_[edit.end], in_range) &&
-           std::all_of(&donor[edit.from], &donor[edit.to], in_range);
+    const Exchange change = exchange(edit);
+    if (!change.suits(result) || change.drops(result, agreed)) return false;
+    if (ClauseShapes::of(result) != ClauseShapes::of(sentence_) &&
+        !(is_anchored(edit, limits_.anchor + 2) && shapes_.has_all_of(result))) {
+      return false;
+    }
+    return !pairs_.clash(sentence_, result, limits_.clash);
+  }
+
+  // Whether the donor has the same words on either side, this far or to the clause's end.
+  bool is_anchored(const Edit& edit, int reach) const {
+    auto agrees = [&](const Token* ours, const Token* theirs, int step) {
+      for (int seen = 0; seen < reach; ++seen, ours += step, theirs += step) {
+        if (ours->word != theirs->word) return false;
+        if (!is_word(*ours)) break;
+      }
+      return true;
+    };
+    const Sentence& donor = outputs_[edit.donor];
+    return agrees(&sentence_[edit.begin - 1], &donor[edit.from - 1], -1) &&
+           agrees(&sentence_[edit.end], &donor[edit.to], 1);
   }
 
   const std::vector<Sentence>& outputs_;
@@ -234,6 +246,8 @@ class Fuser {
   const int depth_;
   NgramGains ngrams_;
   const WordPairs pairs_;
+  const std::vector<int> donors_;
+  ClauseShapes shapes_;
   Sentence sentence_, window_;
   std::vector<int32_t> added_, removed_;
 };

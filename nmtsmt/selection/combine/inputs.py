@@ -77,6 +77,13 @@ def _with_scores(
 ) -> Iterator[Segment]:
     lines = read_lines(path)
     header = _cells(next(lines, ""))
+    if len(header) == 1 and header[0] not in systems:
+        raise InputError(
+            f"the header has {header[0]!r}, which is not a system's name",
+            path=path,
+            line=1,
+            remedy=f"Start with some of these names, with tabs between: {', '.join(systems)}.",
+        )
     _check_scored_systems(header, systems, f"the header of {path}")
     for done, (segment, line) in enumerate(zip_longest(segments, lines)):
         if segment is None and line is not None and not line.strip():

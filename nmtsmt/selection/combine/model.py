@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import ValidationError
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
@@ -16,10 +16,10 @@ from nmtsmt.core.output import atomic_directory
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.systems import Segment
 from nmtsmt.selection.combine.decision import Decider, Piece
-from nmtsmt.selection.combine.evidence import CONTEXT_FEATURES, VOTE_FEATURES
 from nmtsmt.selection.combine.inputs import Outputs, Scores, segments_from_lists
-from nmtsmt.selection.combine.ngrams import ORDERS, NgramTable
+from nmtsmt.selection.combine.ngrams import NgramTable
 from nmtsmt.selection.combine.posterior import Posterior
+from nmtsmt.selection.combine.stored import StoredModel
 from nmtsmt.selection.combine.validation import Report
 
 MODEL_FILE = "combiner.json"
@@ -146,21 +146,7 @@ class Combiner:
 
     def write(self, folder: Path) -> None:
         """Write the model's file into a folder that exists."""
-        posterior = self.posterior
-        keys, habits = posterior.habit_keys.tolist(), posterior.habits.tolist()
-        stored = _Stored(
-            report=self.report,
-            token_cost=self.token_cost,
-            order_weights=self.order_weights.tolist(),
-            trust=posterior.trust.tolist(),
-            vote_weights=posterior.vote_weights.tolist(),
-            context_weights=posterior.context_weights.tolist(),
-            score_scales=dict(posterior.score_scales),
-            frequent_words=list(posterior.frequent_words),
-            habits={
-                f"{key:016x}": round(habit, 2) for key, habit in zip(keys, habits, strict=True)
-            },
-        )
+        stored = StoredModel.of(self.report, self.posterior, self.order_weights, self.token_cost)
         write_manifest(folder / MODEL_FILE, _FORMAT, _VERSION, stored.model_dump())
 
     @classmethod
@@ -171,47 +157,11 @@ class Combiner:
         if not path.is_file():
             raise InputError(f"there is no {MODEL_FILE} in it", path=folder, remedy=remedy)
         try:
-            stored = _Stored.model_validate(read_manifest(path, _FORMAT, _VERSION))
+            stored = StoredModel.model_validate(read_manifest(path, _FORMAT, _VERSION))
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"])) or "model"
             cause = f"the model is damaged ({place}: {fault['msg']})"
             raise InputError(cause, path=path, remedy=remedy) from None
-        keys = sorted(stored.habits)
-        posterior = Posterior(
-            trust=np.array(stored.trust, np.float32),
-            vote_weights=np.array(stored.vote_weights, np.float32),
-            habit_keys=np.array([int(key, 16) for key in keys], np.uint64),
-            habits=np.array([stored.habits[key] for key in keys], np.float32),
-            frequent_words=stored.frequent_words,
-            score_scales=stored.score_scales,
-            context_weights=np.array(stored.context_weights, np.float32),
-        )
         weights = np.array(stored.order_weights)
-        return cls(stored.report, posterior, weights, stored.token_cost)
-
-
-class _Stored(BaseModel, allow_inf_nan=False):
-    """The content of the model's file."""
-
-    report: Report
-    token_cost: float
-    order_weights: list[float] = Field(min_length=ORDERS, max_length=ORDERS)
-    trust: list[Annotated[float, Field(ge=0)]]
-    vote_weights: list[float]
-    context_weights: list[float]
-    score_scales: dict[str, Annotated[float, Field(gt=0)]]
-    frequent_words: list[str]
-    habits: dict[Annotated[str, Field(pattern="^[0-9a-f]{16}$")], float]
-
-    @model_validator(mode="after")
-    def _check_sizes(self) -> Self:
-        systems = self.report.systems
-        if (
-            self.report.best_system not in systems
-            or len(self.trust) != len(systems)
-            or len(self.vote_weights) != len(systems) + VOTE_FEATURES
-            or len(self.context_weights) != CONTEXT_FEATURES + 2 * len(self.score_scales)
-        ):
-            raise ValueError("its weights do not fit its systems and scores")
-        return self
+        return cls(stored.report, stored.posterior(), weights, stored.token_cost)

@@ -8,7 +8,8 @@ namespace nmtsmt::combine {
 
 constexpr int kScoredOrders = 4;
 
-enum class Kind : int8_t { kFrequent, kContent, kPunctuation };
+// Frequent words are taken for function words. A stop is a mark that can end a sentence.
+enum class Kind : int8_t { kFrequent, kContent, kPunctuation, kStop, kSentinel };
 
 struct Token {
   int32_t word;      // From 0, or one of the two sentinels below.
@@ -18,6 +19,13 @@ struct Token {
   int64_t spacing;   // The position whose leading white space goes before this token.
 };
 constexpr int32_t kStart = -1, kEnd = -2;
+
+inline bool is_content(const Token& token) { return token.kind == Kind::kContent; }
+inline bool is_word(const Token& token) { return token.kind <= Kind::kContent; }
+inline bool is_stop(const Token& token) { return token.kind == Kind::kStop; }
+inline bool is_punctuation(const Token& token) {
+  return token.kind == Kind::kPunctuation || is_stop(token);
+}
 
 using Sentence = std::vector<Token>;
 
@@ -42,6 +50,7 @@ class NgramGains {
           node = insert(node, last.word);
           counted.push_back(node);
           Node& entry = nodes_[node];
+          entry.users += entry.count == 0;
           if (++entry.count <= static_cast<int32_t>(entry.gains.size())) continue;
           bool scored = order <= kScoredOrders && output[start].word >= 0 && last.word >= 0;
           entry.gains.push_back(
@@ -55,7 +64,8 @@ class NgramGains {
 
   int32_t child(int32_t parent, int32_t word) const { return slots_[find(parent, word)].node; }
 
-  int32_t count(int32_t node) const { return nodes_[node].count; }
+  // How many outputs have a word.
+  int32_t users(int32_t word) const { return nodes_[child(kRoot, word)].users; }
 
   // Whether the sentence now holds this n-gram more often than any output does.
   bool overused(int32_t node) const {
@@ -82,7 +92,7 @@ class NgramGains {
     int32_t parent = 0, word = 0, node = kAbsent;
   };
   struct Node {
-    int32_t count = 0;
+    int32_t count = 0, users = 0;
     std::vector<float> gains;  // Of the first, second... occurrence.
   };
 

@@ -17,6 +17,7 @@ ORDERS = 4
 
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 _MEANINGFUL = regex.compile(r"[\p{L}\p{N}\p{So}\p{Sc}]")
+_STOP = regex.compile(r"\p{Sentence_Terminal}")
 
 
 class _Order(NamedTuple):
@@ -27,6 +28,8 @@ class _Order(NamedTuple):
     start: np.ndarray
     repeat: np.ndarray
     key: np.ndarray
+    reference_positions: np.ndarray
+    reference_key: np.ndarray
 
 
 class NgramTable:
@@ -37,6 +40,7 @@ class NgramTable:
     For each entry there are: ``segment``; ``order``, from 0; ``repeat``, which is k - 1; ``start``,
     a position that has it; ``key``, a hash that is the same in any segment; a row of ``votes``,
     with a column for each system; ``in_source``; and ``in_reference``.
+    ``reference_key`` and ``reference_segment`` list all the references' n-grams, produced or not.
     """
 
     def __init__(self, segments: Sequence[Segment], tokenizer: str) -> None:
@@ -58,7 +62,8 @@ class NgramTable:
         self.rows = owners[:size]
         at = np.full((len(owners), ORDERS), -1, np.int32)
         parts: list[_Order] = []
-        for part in _number_ngrams(tokens, row_segments, size):
+        first_reference = tokens.offsets[outputs + len(segments)]
+        for part in _number_ngrams(tokens, row_segments, size, first_reference):
             at[part.positions, len(parts)] = part.entries + sum(len(p.start) for p in parts)
             parts.append(part._replace(positions=np.empty(0), entries=np.empty(0)))
         self.at = at[:size]
@@ -68,7 +73,9 @@ class NgramTable:
         self.order = np.arange(ORDERS, dtype=np.int8).repeat([len(part.start) for part in parts])
         self.segment = self.rows[self.start] // self.shape[1]
 
-        first_reference = tokens.offsets[outputs + len(segments)]
+        self.reference_key = np.concatenate([part.reference_key for part in parts])
+        positions = np.concatenate([part.reference_positions for part in parts])
+        self.reference_segment = row_segments[owners[positions]]
         self.in_source = self._held(at[size:first_reference])
         self.in_reference = self._held(at[first_reference:])
         entries = self.at[self.at >= 0]
@@ -109,6 +116,12 @@ class NgramTable:
         """Whether each word of the vocabulary lacks letters, digits and pictures."""
         return np.array([not _MEANINGFUL.search(word) for word in self.tokens.vocabulary], bool)
 
+    @cached_property
+    def is_stop(self) -> np.ndarray:
+        """Whether each word of the vocabulary is punctuation that can end a sentence."""
+        stops = [bool(_STOP.search(word)) for word in self.tokens.vocabulary]
+        return np.array(stops, bool) & self.is_punctuation
+
     def is_content(self, frequent_words: Sequence[str]) -> np.ndarray:
         """Whether each word of the vocabulary is neither punctuation nor among the frequent."""
         frequent = set(frequent_words)
@@ -116,7 +129,9 @@ class NgramTable:
         return rare & ~self.is_punctuation
 
 
-def _number_ngrams(tokens: Tokens, row_segments: np.ndarray, outputs_end: int) -> Iterator[_Order]:
+def _number_ngrams(
+    tokens: Tokens, row_segments: np.ndarray, outputs_end: int, first_reference: int
+) -> Iterator[_Order]:
     """Sort each order's n-grams by segment and words; equal ones then lie together, row by row."""
     owners = tokens.owners
     room = tokens.offsets[1:][owners] - np.arange(len(owners))
@@ -144,5 +159,18 @@ def _number_ngrams(tokens: Tokens, row_segments: np.ndarray, outputs_end: int) -
         start[entries[is_output]] = positions[is_output]
         repeats[entries[is_output]] = repeat[is_output]
         produced = repeat < most[group]
-        key = hashes[start] + repeats.astype(np.uint64)
-        yield _Order(positions[produced], entries[produced], start, repeats, key)
+        wanted = positions >= first_reference
+        yield _Order(
+            positions[produced],
+            entries[produced],
+            start,
+            repeats,
+            _keys(hashes[start], repeats, order),
+            positions[wanted],
+            _keys(hashes[positions[wanted]], repeat[wanted], order),
+        )
+
+
+def _keys(hashes: np.ndarray, repeats: np.ndarray, order: int) -> np.ndarray:
+    """The remainder of a key, divided by ``ORDERS``, is its order."""
+    return (hashes + repeats.astype(np.uint64)) * np.uint64(ORDERS) + np.uint64(order)

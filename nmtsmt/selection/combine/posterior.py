@@ -1,7 +1,8 @@
-"""The probability that the reference holds an n-gram: two stacked logistic regressions.
+"""The probability that the reference holds an n-gram, in three stacked stages.
 
-The first weighs the systems' votes. What it gets wrong again and again is the reference's habit
-(its terms, register and punctuation). The second adds those habits and the n-gram's context.
+A logistic regression weighs the systems' votes. What it gets wrong again and again is the
+reference's habit (its terms, register and punctuation). A second adds those habits, the memory of
+similar segments and the n-gram's context. A small network learns how these depend on each other.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,7 +12,15 @@ import numpy as np
 from scipy.special import expit
 
 from nmtsmt.selection.combine.evidence import Context, centred_scores, vote_features
+from nmtsmt.selection.combine.memory import Memory
 from nmtsmt.selection.combine.ngrams import ORDERS, NgramTable
+from nmtsmt.selection.combine.regression import (
+    Network,
+    empty_network,
+    fit_logistic,
+    fit_network,
+    one_blas_thread,
+)
 
 _TRAINING_ENTRIES = 100_000
 _BLOCK_ENTRIES = 50_000
@@ -23,6 +32,8 @@ _SYSTEM_PENALTY = 1000.0
 _CONTEXT_PENALTY = 30.0
 _HABIT_PENALTY = 2.0
 _SMALLEST_HABIT = 0.1
+# With fewer segments, the network would learn them by heart.
+_NETWORK_SEGMENTS = 60
 # A word is frequent, and taken for a function word, from this share of the text and of segments.
 _FREQUENT_SHARE = 0.003
 _FREQUENT_SEGMENTS = 0.04
@@ -38,8 +49,11 @@ class Posterior:
     habits: np.ndarray
     frequent_words: Sequence[str]
     score_scales: Mapping[str, float]
+    memory: Memory
     context_weights: np.ndarray
+    network: Network
 
+    @one_blas_thread
     def predict(self, table: NgramTable, entries: np.ndarray) -> np.ndarray:
         """The probabilities of ``entries``, which must be all those of their segments."""
         odds, habits = np.zeros((2, len(table)), np.float32)
@@ -48,16 +62,23 @@ class Posterior:
             keys = table.key[entries]
             found = np.searchsorted(self.habit_keys, keys) % len(self.habits)
             habits[entries] = self.habits[found] * (self.habit_keys[found] == keys)
-        context = Context(table, self.trust, odds, habits, self.frequent_words, self.score_scales)
-        changes = [context.features(block) @ self.context_weights for block in _blocks(entries)]
-        return expit(odds[entries] + np.concatenate(changes))
+        recalled = self.memory.recall(table, entries)
+        context = Context(
+            table, self.trust, odds, habits, recalled, self.frequent_words, self.score_scales
+        )
+        results = []
+        for block in _blocks(entries):
+            features = context.features(block)
+            linear = odds[block] + features @ self.context_weights
+            results.append(linear + self.network(np.column_stack([features, linear])))
+        return expit(np.concatenate(results))
 
 
 class PosteriorTrainer:
     """Fits posteriors to any part of a table with references."""
 
     def __init__(self, table: NgramTable, score_names: Sequence[str], seed: int) -> None:
-        self._table = table
+        self._table, self._seed = table, seed
         self._keys, self._types = np.unique(table.key, return_inverse=True)
         self._copies = _count_copies(table)
         self._frequent_words = _find_frequent_words(table)
@@ -68,6 +89,7 @@ class PosteriorTrainer:
         priority = np.random.default_rng(seed).random(len(table)) / np.sqrt(table.votes.sum(axis=1))
         self._shuffled = np.argsort(priority)
 
+    @one_blas_thread
     def fit(self, segments: np.ndarray, bleu: np.ndarray) -> Posterior:
         """Fit to the segments in a mask, on which the systems have the scores ``bleu``."""
         table = self._table
@@ -92,9 +114,17 @@ class PosteriorTrainer:
         habits[entries] = _habit(errors[types] - error, variances[types] - variance)
         lexicon = _habit(errors, variances)
 
-        context = Context(table, trust, odds, habits, self._frequent_words, self._score_scales)
-        features = context.features(sample)
+        memory, own_rows = Memory.of(table, segments, expit(odds))
+        recalled = memory.recall(table, entries, own_rows)
+        features = Context(
+            table, trust, odds, habits, recalled, self._frequent_words, self._score_scales
+        ).features(sample)
         penalties = np.full(features.shape[1], _CONTEXT_PENALTY)
+        context_weights = fit_logistic(features, labels, penalties, odds[sample])
+        network = empty_network(features.shape[1] + 1)
+        if segments.sum() >= _NETWORK_SEGMENTS:
+            linear = odds[sample] + features @ context_weights
+            network = fit_network(np.column_stack([features, linear]), labels, linear, self._seed)
         return Posterior(
             trust=trust,
             vote_weights=vote_weights,
@@ -102,36 +132,10 @@ class PosteriorTrainer:
             habits=lexicon[lexicon != 0],
             frequent_words=self._frequent_words,
             score_scales=self._score_scales,
-            context_weights=fit_logistic(features, labels, penalties, odds[sample]),
+            memory=memory,
+            context_weights=context_weights,
+            network=network,
         )
-
-
-def fit_logistic(
-    features: np.ndarray,
-    labels: np.ndarray,
-    penalties: np.ndarray,
-    offsets: np.ndarray | float = 0.0,
-) -> np.ndarray:
-    """Newton's method for logistic regression with an offset and a ridge penalty per weight."""
-
-    def loss(weights: np.ndarray) -> float:
-        odds = features @ weights + offsets
-        misfit = np.logaddexp(0, np.where(labels, -odds, odds)).sum(dtype=np.float64)
-        return float(misfit + penalties @ weights**2 / 2)
-
-    weights = np.zeros(features.shape[1], np.float32)
-    current = loss(weights)
-    for _ in range(25):
-        expected = expit(features @ weights + offsets)
-        scaled = features * np.sqrt(expected * (1 - expected))[:, None]
-        gradient = (labels - expected) @ features - penalties * weights
-        step = np.linalg.solve(scaled.T @ scaled + np.diag(penalties), gradient).astype(np.float32)
-        if step @ gradient < 1e-4 * current:
-            return weights + step
-        while (tried := loss(weights + step)) > current:
-            step /= 2
-        weights, current = weights + step, tried
-    return weights
 
 
 def _blocks(entries: np.ndarray) -> Iterator[np.ndarray]:

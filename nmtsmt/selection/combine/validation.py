@@ -152,6 +152,13 @@ class Judge:
             return mode, "it has the highest held-out BLEU"
         if all(self._surely_beats(best, rival) for rival in rivals):
             return "best", "it is clearly the best system, and combining shows no sure gain over it"
-        if scores[mode] > self.bleu(self.of_systems(fold_best).sum(axis=0)):
-            return mode, "no system is clearly the best, and it beats choosing one in each fold"
+        lead = scores[mode] - self.bleu(best.sum(axis=0))
+        fair_lead = scores[mode] - self.bleu(self.of_systems(fold_best).sum(axis=0))
+        if fair_lead > 0 and lead > 0:
+            return mode, "it has the highest held-out BLEU, though its gain may be chance"
+        if fair_lead > 0:
+            return mode, (
+                f"it is {abs(lead):.2f} BLEU below the best system, but which system is best is "
+                f"not clear, and it is {fair_lead:.2f} above the one that each fold would choose"
+            )
         return "best", "combining does not beat it on held-out segments"

@@ -1,0 +1,121 @@
+"""The content of a model's file, and the checks that it is whole."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import BaseModel, Field, model_validator
+from scipy import sparse
+
+from nmtsmt.selection.combine.evidence import CONTEXT_FEATURES, VOTE_FEATURES
+from nmtsmt.selection.combine.memory import Memory
+from nmtsmt.selection.combine.ngrams import ORDERS
+from nmtsmt.selection.combine.posterior import Posterior
+from nmtsmt.selection.combine.regression import Network
+from nmtsmt.selection.combine.validation import Report
+
+_KEY_DIGITS = 16
+_Key = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
+_Keys = Annotated[str, Field(pattern="^([0-9a-f]{16})*$")]
+
+
+class _Unit(BaseModel, allow_inf_nan=False):
+    """A hidden unit of the network."""
+
+    inputs: list[float]
+    bias: float
+    output: float
+
+
+class _Remembered(BaseModel):
+    """A segment of the memory, with its n-grams' keys run together."""
+
+    held: Annotated[_Keys, Field(min_length=_KEY_DIGITS)]
+    missed: _Keys
+
+
+class StoredModel(BaseModel, allow_inf_nan=False):
+    """A combiner as plain JSON values."""
+
+    report: Report
+    token_cost: float
+    order_weights: list[float] = Field(min_length=ORDERS, max_length=ORDERS)
+    trust: list[Annotated[float, Field(ge=0)]]
+    vote_weights: list[float]
+    context_weights: list[float]
+    network: list[_Unit]
+    score_scales: dict[str, Annotated[float, Field(gt=0)]]
+    frequent_words: list[str]
+    habits: dict[_Key, float]
+    memory: list[_Remembered] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        systems = self.report.systems
+        if (
+            self.report.best_system not in systems
+            or len(self.trust) != len(systems)
+            or len(self.vote_weights) != len(systems) + VOTE_FEATURES
+            or len(self.context_weights) != CONTEXT_FEATURES + 2 * len(self.score_scales)
+            or any(len(unit.inputs) != len(self.context_weights) + 1 for unit in self.network)
+        ):
+            raise ValueError("its weights do not fit its systems and scores")
+        return self
+
+    @classmethod
+    def of(
+        cls, report: Report, posterior: Posterior, order_weights: np.ndarray, token_cost: float
+    ) -> Self:
+        """Gather the parts of a combiner."""
+        memory, network = posterior.memory, posterior.network
+
+        def rows(matrix: sparse.csr_array) -> list[str]:
+            keys = memory.keys[matrix.indices].astype(">u8")
+            return [row.tobytes().hex() for row in np.split(keys, matrix.indptr[1:-1])]
+
+        habits = zip(posterior.habit_keys.tolist(), posterior.habits.tolist(), strict=True)
+        units = zip(network.inputs.T, network.biases, network.outputs, strict=True)
+        return cls(
+            report=report,
+            token_cost=token_cost,
+            order_weights=order_weights.tolist(),
+            trust=posterior.trust.tolist(),
+            vote_weights=posterior.vote_weights.tolist(),
+            context_weights=posterior.context_weights.tolist(),
+            network=[_Unit(inputs=i.tolist(), bias=b, output=o) for i, b, o in units],
+            score_scales=dict(posterior.score_scales),
+            frequent_words=list(posterior.frequent_words),
+            habits={f"{key:016x}": round(habit, 2) for key, habit in habits},
+            memory=[
+                _Remembered(held=held, missed=missed)
+                for held, missed in zip(rows(memory.held), rows(memory.missed), strict=True)
+            ],
+        )
+
+    def posterior(self) -> Posterior:
+        """The posterior that was stored."""
+        keys = sorted(self.habits)
+        inputs = np.array([unit.inputs for unit in self.network], np.float32)
+        return Posterior(
+            trust=np.array(self.trust, np.float32),
+            vote_weights=np.array(self.vote_weights, np.float32),
+            habit_keys=np.array([int(key, 16) for key in keys], np.uint64),
+            habits=np.array([self.habits[key] for key in keys], np.float32),
+            frequent_words=self.frequent_words,
+            score_scales=self.score_scales,
+            memory=Memory.of_pairs(
+                len(self.memory),
+                _pairs([segment.held for segment in self.memory]),
+                _pairs([segment.missed for segment in self.memory]),
+            ),
+            context_weights=np.array(self.context_weights, np.float32),
+            network=Network(
+                inputs.reshape(len(inputs), len(self.context_weights) + 1).T.copy(),
+                np.array([unit.bias for unit in self.network], np.float32),
+                np.array([unit.output for unit in self.network], np.float32),
+            ),
+        )
+
+
+def _pairs(rows: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    keys = np.frombuffer(bytes.fromhex("".join(rows)), ">u8").astype(np.uint64)
+    return np.arange(len(rows)).repeat([len(row) // _KEY_DIGITS for row in rows]), keys
