@@ -86,11 +86,13 @@ def _with_scores(
         )
     _check_scored_systems(header, systems, f"the header of {path}")
     for done, (segment, line) in enumerate(zip_longest(segments, lines)):
-        if segment is None and line is not None and not line.strip():
-            continue
         if segment is None or line is None:
-            rows = done + (line is not None) + sum(1 for _ in lines)
+            # Blank lines after the last segment's row are not rows.
+            rest = [] if line is None else [line, *lines]
+            rows = done + max((n for n, text in enumerate(rest, 1) if text.strip()), default=0)
             count = done + (segment is not None) + sum(1 for _ in segments)
+            if count == rows:
+                return
             raise unequal_lengths([("the source", count), (f"{path}, below its header,", rows)])
         values = _parse_row(line, header, score, path, done + 2)
         yield replace(
