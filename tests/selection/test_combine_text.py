@@ -180,6 +180,18 @@ def test_a_modifier_is_not_dropped_or_added_along_with_another_change():
     assert "very" not in fuse([short, long], long)
 
 
+def test_a_connective_is_not_doubled():
+    first, second = f"It was {MIDDLE}, so we u v w", f"As it was {MIDDLE}, we u v w"
+    both, frequent = f"As it was {MIDDLE}, so we u v w", [*FREQUENT, "It", "As", "so"]
+    assert fuse([first, second], both, frequent=frequent) != both
+    assert fuse([second, first], both, frequent=frequent) != both
+
+
+def test_an_edit_stays_within_a_sentence():
+    base, donor = f"{MIDDLE} in big towns. it was impossible.", f"{MIDDLE}. in big towns at noon."
+    assert fuse([base, donor], donor) == base
+
+
 def test_an_opening_phrase_is_not_doubled():
     base, donor = f"so {MIDDLE}, u v and I think w x", f"I think {MIDDLE}, u v and so w x"
     doubled = f"I think {MIDDLE}, u v and I think w x"

@@ -29,6 +29,12 @@ struct Span {
   int count(const Token& token) const {
     return count_if([&](const Token& other) { return other.word == token.word; });
   }
+  // How often pair[0] is followed by pair[1].
+  int count_pair(const Token* pair) const {
+    return std::count_if(first, last - 1, [&](const Token& token) {
+      return token.word == pair[0].word && (&token)[1].word == pair[1].word;
+    });
+  }
 };
 
 // The proposal to replace `out`, a part of `ours`, with `in`, a part of `donor`.
@@ -45,7 +51,7 @@ class Exchange {
   // The rules that read the whole text. `result` is `ours` with the exchange made.
   bool suits(Span result) const {
     return exchanges_words() && keeps_shared_content(result) && doubles_no_phrase(result) &&
-           keeps_register(result) && keeps_endings(result);
+           keeps_connectives() && keeps_register(result) && keeps_endings(result);
   }
 
   // Whether the text gets shorter and loses a word for which `agreed` holds.
@@ -68,10 +74,14 @@ class Exchange {
     }
   }
 
-  // No sentence is split or joined. The last may gain its full stop, but not lose it: a donor that
-  // ends without punctuation may have been cut short.
+  // No sentence is split or joined, and no edit reaches from one into the next. The last may gain
+  // its full stop, but not lose it: a donor that ends without punctuation may have been cut short.
   bool keeps_sentences() const {
-    int stops = in_.count_if(is_stop) - out_.count_if(is_stop);
+    auto breaks = [](Span span) {
+      return span.count_if([&](const Token& t) { return is_stop(t) && &t + 1 < span.last; });
+    };
+    if (breaks(out_) || breaks(in_)) return false;
+    const int stops = in_.count_if(is_stop) - out_.count_if(is_stop);
     if (out_.last->word != kEnd) return stops == 0;
     const Token &old_last = out_.last[-1], &new_last = in_.last[-1];
     return stops == is_stop(new_last) - is_stop(old_last) &&
@@ -113,13 +123,27 @@ class Exchange {
   bool doubles_no_phrase(Span result) const {
     for (const Token* pair = in_.first - 1; pair < in_.last; ++pair) {
       if (!is_word(pair[0]) || !is_word(pair[1])) continue;
-      auto count = [&](Span text) {
-        return text.count_if(
-            [&](const Token& t) { return t.word == pair[0].word && (&t)[1].word == pair[1].word; });
-      };
-      if (count(result) > std::max(count(ours_), count(donor_))) return false;
+      const int most = std::max(ours_.count_pair(pair), donor_.count_pair(pair));
+      if (result.count_pair(pair) > most) return false;
     }
     return true;
+  }
+
+  // "Because ..., we" and "..., so we" are each right, but not together. If a clause gets a new
+  // opening and the next one opens with a function word, the donor must have that too. If the new
+  // opening is a function word, the donor must have the opening of the clause before.
+  bool keeps_connectives() const {
+    if (is_word(out_.first[-1])) return true;
+    const Token* next = std::find_if_not(out_.last, ours_.last, is_word);
+    if (next->kind == Kind::kPunctuation && next[1].kind == Kind::kFrequent &&
+        !donor_.count_pair(next)) {
+      return false;
+    }
+    const Token* mark = out_.first - 1;
+    if (mark->kind != Kind::kPunctuation || in_.first->kind != Kind::kFrequent) return true;
+    while (is_word(*--mark)) {
+    }
+    return donor_.count_pair(mark) > 0;
   }
 
   // If one text keeps to a function word and the other to another ("du" and "Sie", "is" and
