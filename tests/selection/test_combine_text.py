@@ -164,6 +164,7 @@ MIDDLE = "old red dogs saw big green birds"
         ("du | , p q du | .", "Sie | , p q Sie | .", "du Sie"),
         # Two levels of politeness, in different words
         ("| da . p q r ru .", "| desu . p q r masu .", "da ru desu masu"),
+        ("「 | da 」 p q r ru .", "「 | desu 」 p q r masu .", "da ru desu masu"),
     ],
 )
 def test_two_changes_that_belong_together_are_not_parted(base, donor, frequent):

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
 from nmtsmt.selection.combine import _fusion
 from nmtsmt.selection.combine.guards import guarded_items
@@ -32,6 +33,8 @@ _LIMITS = {
     "zh": _Limits(attested_order=6, anchor=2, content_slack=3),
     "char": _Limits(attested_order=8, anchor=4, content_slack=3),
 }
+_STOP = regex.compile(r"\p{Sentence_Terminal}")
+_CLOSING = regex.compile(r"[\p{Pe}\p{Pf}]")
 _CJK = "[\u3001-\u30ff\u3400-\u9fff\uff00-\uffef]"
 _SPACE_BESIDE_CJK = re.compile(f"{_CJK} | {_CJK}")
 _SPACE_BETWEEN_CJK = re.compile(f"{_CJK} {_CJK}")
@@ -71,7 +74,9 @@ class Decider:
         table = self._table
         bases = self.select(cost)
         # The values of Kind in ngram_gains.hpp.
-        kinds = table.is_content(frequent_words) + 2 * table.is_punctuation + table.is_stop
+        kinds = table.is_content(frequent_words) + 2 * table.is_punctuation
+        kinds[table.is_mark(_CLOSING)] = 4
+        kinds[table.is_mark(_STOP)] = 3
         tokens = _fusion.fuse(
             table.words,
             table.guards,

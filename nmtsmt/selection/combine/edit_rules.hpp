@@ -168,11 +168,11 @@ class Exchange {
     return old == 0 || old == now.size();
   }
 
-  // The function words, at most two, with which each sentence ends.
+  // The function words, at most two, with which each sentence or quotation ends.
   static std::set<std::pair<int32_t, int32_t>> endings(Span text) {
     std::set<std::pair<int32_t, int32_t>> found;
     for (const Token* end = text.first + 2; end < text.last; ++end) {
-      if (!(is_stop(*end) || end->word == kEnd) || !is_word(end[-1])) continue;
+      if (end->kind < Kind::kStop || !is_word(end[-1])) continue;
       const bool one = end[-1].kind == Kind::kFrequent;
       const bool two = one && end[-2].kind == Kind::kFrequent;
       found.emplace(two ? end[-2].word : kStart, one ? end[-1].word : kStart);

@@ -8,8 +8,9 @@ namespace nmtsmt::combine {
 
 constexpr int kScoredOrders = 4;
 
-// Frequent words are taken for function words. A stop is a mark that can end a sentence.
-enum class Kind : int8_t { kFrequent, kContent, kPunctuation, kStop, kSentinel };
+// Frequent words are taken for function words. Of punctuation, a stop can end a sentence, and a
+// closing mark ends a quotation or bracket.
+enum class Kind : int8_t { kFrequent, kContent, kPunctuation, kStop, kClosing, kSentinel };
 
 struct Token {
   int32_t word;      // From 0, or one of the two sentinels below.
@@ -24,7 +25,7 @@ inline bool is_content(const Token& token) { return token.kind == Kind::kContent
 inline bool is_word(const Token& token) { return token.kind <= Kind::kContent; }
 inline bool is_stop(const Token& token) { return token.kind == Kind::kStop; }
 inline bool is_punctuation(const Token& token) {
-  return token.kind == Kind::kPunctuation || is_stop(token);
+  return !is_word(token) && token.kind != Kind::kSentinel;
 }
 
 using Sentence = std::vector<Token>;

@@ -17,7 +17,6 @@ ORDERS = 4
 
 _HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 _MEANINGFUL = regex.compile(r"[\p{L}\p{N}\p{So}\p{Sc}]")
-_STOP = regex.compile(r"\p{Sentence_Terminal}")
 
 
 class _Order(NamedTuple):
@@ -116,11 +115,10 @@ class NgramTable:
         """Whether each word of the vocabulary lacks letters, digits and pictures."""
         return np.array([not _MEANINGFUL.search(word) for word in self.tokens.vocabulary], bool)
 
-    @cached_property
-    def is_stop(self) -> np.ndarray:
-        """Whether each word of the vocabulary is punctuation that can end a sentence."""
-        stops = [bool(_STOP.search(word)) for word in self.tokens.vocabulary]
-        return np.array(stops, bool) & self.is_punctuation
+    def is_mark(self, pattern: regex.Pattern[str]) -> np.ndarray:
+        """Whether each word of the vocabulary is punctuation in which a pattern occurs."""
+        found = [bool(pattern.search(word)) for word in self.tokens.vocabulary]
+        return np.array(found, bool) & self.is_punctuation
 
     def is_content(self, frequent_words: Sequence[str]) -> np.ndarray:
         """Whether each word of the vocabulary is neither punctuation nor among the frequent."""
