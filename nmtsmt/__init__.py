@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from nmtsmt.analysis.ablation import ablate
     from nmtsmt.analysis.evaluation import evaluate
     from nmtsmt.core.errors import InputError, NmtsmtError
     from nmtsmt.core.lines import read_lines
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from nmtsmt.features.base import PairFeature
     from nmtsmt.nmt.model import NmtModel
     from nmtsmt.nmt.search import beam_search
+    from nmtsmt.recipes.analysis_steps import ablate_run
     from nmtsmt.recipes.run import run
     from nmtsmt.selection.combine.fitting import fit_combiner
     from nmtsmt.selection.combine.model import Combiner
@@ -45,6 +47,8 @@ __all__ = [
     "Translator",
     "Utility",
     "Weights",
+    "ablate",
+    "ablate_run",
     "beam_search",
     "evaluate",
     "fit_combiner",
@@ -63,6 +67,7 @@ __all__ = [
 
 # Each name is imported on first use, so that no command waits for a library it does not need.
 _NAMES_BY_MODULE = {
+    "analysis.ablation": ("ablate",),
     "analysis.evaluation": ("evaluate",),
     "core.errors": ("InputError", "NmtsmtError"),
     "core.lines": ("read_lines",),
@@ -72,6 +77,7 @@ _NAMES_BY_MODULE = {
     "features.base": ("PairFeature",),
     "nmt.model": ("NmtModel",),
     "nmt.search": ("beam_search",),
+    "recipes.analysis_steps": ("ablate_run",),
     "recipes.run": ("run",),
     "selection.combine.fitting": ("fit_combiner",),
     "selection.combine.model": ("Combiner",),

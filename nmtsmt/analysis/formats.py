@@ -120,7 +120,9 @@ def _markdown(table: Table) -> str:
     return "\n".join([*lines, ""])
 
 
-def _latex(table: Table) -> str:
+def latex(table: Table) -> str:
+    """A table environment."""
+
     def escaped(text: str) -> str:
         return re.sub("-(?=-)", "-{}", _one_line(text).translate(_LATEX))
 
@@ -159,5 +161,5 @@ def _is_bold(cell: Cell) -> bool:
 _WRITERS: dict[str, Callable[[Table], str]] = {
     "text": _text,
     "markdown": _markdown,
-    "latex": _latex,
+    "latex": latex,
 }

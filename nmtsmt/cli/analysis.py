@@ -1,13 +1,14 @@
 """``nmtsmt evaluate`` and ``ablate``: what was gained, by what, and whether it is real."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.cli.options import Encoding, Seed, Threads, target_language
 from nmtsmt.core.errors import InputError
+from nmtsmt.pipeline.display import show_progress
 
 app = typer.Typer()
 
@@ -81,6 +82,97 @@ def evaluate(
         threads=threads,
     )
     write_text("-", result.format(output))
+
+
+@app.command(cls=FileListsCommand)
+def ablate(
+    work: Annotated[Path | None, typer.Option(metavar="DIR", help="A finished run.")] = None,
+    dev_nbest: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[NAME=]FILE...", help="In place of --work: scored lists to tune on."),
+    ] = None,
+    dev_ref: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE...", help="Their references.")
+    ] = None,
+    test_nbest: Annotated[
+        list[str] | None, typer.Option(metavar="[NAME=]FILE...", help="Scored lists to test on.")
+    ] = None,
+    test_ref: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE...", help="Their references.")
+    ] = None,
+    lang: Annotated[
+        str | None, typer.Option(metavar="SRC-TGT", help="The lists' languages, such as en-ja.")
+    ] = None,
+    tokenize: Tokenize = None,
+    mode: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME...", help="Any of leave-out (the default), keep-only, greedy."),
+    ] = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=FEATURE,...", help="Features to treat as one group."),
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="Tunings of each setting.")] = 5,
+    seed: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="The first seed. Default: the run's.")
+    ] = None,
+    optimizer: Annotated[
+        str | None, typer.Option(metavar="NAME", help="kbmira, mert or pro. Default: the run's.")
+    ] = None,
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Tune for bleu or chrf. Default: the run's.")
+    ] = None,
+    test: Test = "randomization",
+    plots: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also save the plots there, as PDF.")
+    ] = None,
+    output: Format = None,
+    as_json: Json = False,
+    threads: Threads = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Retune without each feature group and generator, to see what each earned."""
+    from nmtsmt.analysis import ablation
+    from nmtsmt.analysis.plot_files import check_plot_folder, write_plots
+    from nmtsmt.core.output import write_text
+    from nmtsmt.recipes.analysis_steps import ablate_run
+    from nmtsmt.selection.list_files import read_with_references
+
+    output = _format(output, as_json)
+    given = {"modes": _names(mode) or None, "seed": seed, "optimizer": optimizer, "metric": metric}
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    options |= {"groups": _groups(group or []), "seeds": seeds, "test": test, "threads": threads}
+    if plots:
+        check_plot_folder(plots)
+    with show_progress():
+        if work and not any([dev_nbest, dev_ref, test_nbest, test_ref, lang, tokenize]):
+            result = ablate_run(work, **options)
+        elif not work and dev_nbest and dev_ref and test_nbest and test_ref and lang:
+            target, lists, references = target_language(lang), {}, {}
+            lists["dev"], references["dev"] = read_with_references(dev_nbest, dev_ref)
+            lists["test"], references["test"] = read_with_references(test_nbest, test_ref)
+            result = ablation.ablate(lists, references, target, tokenize=tokenize, **options)
+        else:
+            raise InputError(
+                "ablate takes either a run or your own lists",
+                remedy="Give --work alone, or all of --dev-nbest, --dev-ref, --test-nbest, "
+                "--test-ref and --lang.",
+            )
+    write_text("-", result.format(output))
+    if plots:
+        write_plots(plots, result.plots())
+
+
+def _groups(arguments: list[str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for argument in arguments:
+        name, _, members = argument.partition("=")
+        if not name or not members:
+            raise InputError(
+                f"{argument!r} is not a group of features", remedy="Write it like NMT=L2R,R2L."
+            )
+        groups.setdefault(name, []).extend(member.strip() for member in members.split(","))
+    return groups
 
 
 def _names(values: list[str] | None) -> list[str]:

@@ -39,6 +39,7 @@ def fit(
         bool, typer.Option("--fuse", help="Also build new sentences from several outputs.")
     ] = False,
     scores: ScoreTables = None,
+    report: Annotated[bool, typer.Option(help="Write report.html and its plots too.")] = True,
     seed: Seed = 0,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
@@ -54,8 +55,15 @@ def fit(
     files = dict(sorted(name_systems(systems).items()))
     segments = segments_from_files(files, source, ref, name_systems(scores or ()))
     with atomic_directory(out, marker=MODEL_FILE) as folder:
-        combiner = fit_segments(list(files), segments, target, fuse, seed, threads, source_language)
+        combiner, held_out = fit_segments(
+            list(files), segments, target, fuse, seed, threads, source_language
+        )
         combiner.write(folder)
+        if report:
+            from nmtsmt.analysis.report.combination import combination_page
+            from nmtsmt.analysis.report.page import write_report
+
+            write_report(folder, combination_page(combiner.report, held_out, lang))
     write_text("-", f"{combiner.report}\n")
 
 

@@ -99,6 +99,7 @@ class BaseRecipe(Group):
     source: Name = Field(description="Language code of the source, as in the files' names.")
     target: Name = Field(description="Language code of the target.")
     seed: int = Field(default=1, ge=0, lt=2**31, description="Seed of every random choice.")
+    report: bool = Field(default=True, description="Write report.html and its plots.")
     data: Data = Data()
 
     @model_validator(mode="after")

@@ -25,12 +25,15 @@ class Plan:
     """JSON files, each of which becomes an entry of ``results.json``."""
     figures: Callable[[dict[str, Any]], Iterable[Figure]] | None = None
     """Turns the content of ``results.json`` into this kind's own tables and plots in the report."""
+    analysis: Output | None = None
+    """What ``analysis_steps.analyse`` found out about the reranker, for the report."""
 
     @property
     def targets(self) -> list[Output]:
         """All that has to be made."""
-        others = (self.evaluations, self.copies, self.details)
-        return [self.model, *(output for outputs in others for output in outputs.values())]
+        named = (self.evaluations, self.copies, self.details)
+        others = [output for outputs in named for output in outputs.values()]
+        return [self.model, *others, *filter(None, [self.analysis])]
 
 
 def schema_of(kind: str) -> type[BaseRecipe]:

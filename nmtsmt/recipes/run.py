@@ -9,7 +9,7 @@ from typing import Any
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath
-from nmtsmt.core.manifest import write_manifest
+from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.core.output import atomic_directory, atomic_path
 from nmtsmt.metrics.report import check_language, signatures
 from nmtsmt.pipeline.cluster import ClusterExecutor, at_address
@@ -24,6 +24,7 @@ from nmtsmt.recipes.estimates.forecast import Forecast, forecast
 from nmtsmt.recipes.files import link_files, same_files
 from nmtsmt.recipes.kinds import Plan, plan
 from nmtsmt.recipes.loading import load_recipe
+from nmtsmt.recipes.report import update_report
 from nmtsmt.system.description import MANIFEST
 
 RESULTS = "results.json"
@@ -51,7 +52,9 @@ def run(
     steps = plan(loaded)
     with work_lock(work):
         finished = run_steps(steps.targets, work, threads, executor=executor)
-        return _publish(loaded, steps, finished, Path(work))
+        results = _publish(loaded, steps, finished, Path(work))
+        update_report(results, steps, finished, Path(work))
+        return results
 
 
 def _cluster(
@@ -75,6 +78,17 @@ def estimate(
     """What ``run`` would cost on this machine."""
     steps = dry_run(recipe, work, settings)
     return forecast(_load(recipe, settings), steps, Resources.of_this_machine(threads))
+
+
+def read_results(work: Path) -> dict[str, Any]:
+    """The content of a finished run's ``results.json``."""
+    if not (work / RESULTS).is_file():
+        raise InputError(
+            f"is not a finished run: it has no {RESULTS}",
+            path=work,
+            remedy="Name the folder that `nmtsmt run` had as --work, once that has ended.",
+        )
+    return read_manifest(work / RESULTS, _FORMAT, _VERSION)
 
 
 def _load(recipe: StrPath, settings: Overrides) -> BaseRecipe:

@@ -75,6 +75,9 @@ class Rerank(Group):
     lex: LexicalSettings = LexicalSettings()
     optimizer: str = Field(default="kbmira", description="kbmira, mert, pro or a plug-in.")
     metric: Literal["bleu", "chrf"] = Field(default="bleu", description="What tuning maximises.")
+    ablation_seeds: int = Field(
+        default=3, ge=0, description="Tunings of each setting in the report's ablation; 0 for none."
+    )
 
 
 class Recipe(BaseRecipe):

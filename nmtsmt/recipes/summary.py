@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from nmtsmt.analysis.report import REPORT_FILE
 from nmtsmt.core.lines import read_parallel
 from nmtsmt.core.output import write_lines
 from nmtsmt.recipes.estimates.forecast import Forecast
@@ -33,6 +34,7 @@ def print_summary(results: dict[str, Any], work: Path) -> None:
         *_table([["BLEU / chrF", *sets], *rows]),
         *_examples(work, sets[-1], [n for n in systems if n in ("smt", "nmt", results["best"])]),
         "",
+        *([f"The report is {work / REPORT_FILE}"] if results["recipe"]["report"] else []),
         f"The best system on dev is {results['best']}. To use it:",
         translate,
     ]

@@ -109,7 +109,29 @@ def plan(recipe: Recipe) -> Plan:
     for name, (source, reference) in corpus.raw_sets.items():
         copies |= {f"nbest/{name}.{key}.gz": file for key, file in originals[name].items()}
         copies |= {f"sets/source.{name}.txt": source, f"sets/reference.{name}.txt": reference}
-    return Plan(model / ".", evaluations, copies)
+    inputs: dict[str, Inputs] = {
+        "lists": lists,
+        "originals": {name: file for name in lists for file in originals[name].values()},
+        "references": {name: reference for name, (_, reference) in corpus.raw_sets.items()},
+        "text": corpus.text,
+        "weights": weights,
+        "dev": evaluations["dev"],
+    }
+    return Plan(model / ".", evaluations, copies, analysis=_plan_analysis(recipe, inputs))
+
+
+def _plan_analysis(recipe: Recipe, inputs: dict[str, Inputs]) -> Output | None:
+    options = recipe.rerank.model_dump(include={"optimizer", "metric"})
+    options |= {"seed": recipe.seed, "seeds": recipe.rerank.ablation_seeds}
+    step = Step(
+        "rerank.analyse",
+        "nmtsmt.recipes.analysis_steps:analyse",
+        inputs,
+        {"options": options},
+        threads=available_cpus(),
+        memory_gib=2,
+    )
+    return step / "analysis.json" if recipe.report else None
 
 
 def _check(recipe: Recipe) -> None:

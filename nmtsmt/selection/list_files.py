@@ -12,6 +12,7 @@ from nmtsmt.core.shard import Shard, blocks_within
 from nmtsmt.core.spool import write_whole
 from nmtsmt.core.weights import read_weights, write_weights
 from nmtsmt.metrics import metric_named
+from nmtsmt.metrics.statistics import References
 from nmtsmt.selection.merge import merge_blocks, merge_files, name_lists
 from nmtsmt.selection.rerank import rerank_blocks, tune
 from nmtsmt.tuning import OPTIMIZERS
@@ -46,6 +47,23 @@ def tune_to(
     # A wrong name or a missing tokeniser should stop this before the long read.
     OPTIMIZERS.get(optimizer)
     scorer = metric_named(metric, tokenize)
+    nbest, lines = read_with_references(lists, references)
+    weights = tune(
+        nbest,
+        lines,
+        optimizer=optimizer,
+        metric=scorer,
+        start=None if start is None else read_weights(start, nbest.features),
+        seed=seed,
+        threads=threads or available_cpus(),
+    )
+    write_weights(out, weights)
+
+
+def read_with_references(
+    lists: Sequence[StrPath], references: Sequence[StrPath]
+) -> tuple[NBest, References]:
+    """The merged list, and the lines of references that are as long."""
     lines = list(zip(*read_parallel(*references), strict=True))
     if not lines:
         raise InputError("it is empty", path=references[0], remedy="Tuning needs references.")
@@ -57,16 +75,7 @@ def tune_to(
             f"in {', '.join(map(str, lists))} and {len(lines[0])} lines in {references[0]}",
             remedy="Give the references that the lists were made for.",
         )
-    weights = tune(
-        nbest,
-        lines,
-        optimizer=optimizer,
-        metric=scorer,
-        start=None if start is None else read_weights(start, nbest.features),
-        seed=seed,
-        threads=threads or available_cpus(),
-    )
-    write_weights(out, weights)
+    return nbest, lines
 
 
 def _blocks(lists: Sequence[StrPath], shard: Shard | None, description: str) -> Iterator[NBest]:

@@ -45,43 +45,70 @@ def tune(
     """
     if not len(nbest):
         raise InputError("the n-best list is empty", remedy="Tune on a list with candidates.")
-    _check_complete(nbest)
     metric = metric_named(metric, tokenize) if isinstance(metric, str) else metric
-    optimizer = _optimizer(optimizer, nbest) if isinstance(optimizer, str) else optimizer
-    design = Design(nbest)
-    features = dict(nbest.features)
-    if _lists_differ(nbest) if indicators is None else indicators:
-        features |= {ORIGIN + name: 1 for name in nbest.origin_names}
-    zeros = {name: np.zeros(width) for name, width in features.items()}
-
-    alternatives = _own_choices(nbest, zeros)
-    initial = Weights(zeros)
-    if start is not None:
-        _check_known(start, {**features, **design.indicators})
-        initial = Weights(zeros | {name: row for name, row in start.items() if name != _UNLISTED})
-        alternatives["the start weights"] = initial
-    start_vector = initial.vector(features)
-
     statistics = metric.statistics(nbest, references, threads=threads)
-    matrix, spreads = design.standardized(features)
-    problem = Problem(nbest.offsets, matrix, statistics, metric)
-    scaled = optimizer.optimize(problem, start_vector * spreads, seed=seed, threads=threads)
-    vector = np.divide(scaled, spreads, out=start_vector, where=spreads > 0)
-
-    candidates = {"the tuned weights": Weights.from_vector(features, vector), **alternatives}
-    scores = {
-        label: metric.score(statistics[_best_rows(nbest, design, weights)].sum(axis=0))
-        for label, weights in candidates.items()
-    }
-    best = max(scores, key=scores.__getitem__)
+    tuner = Tuner(nbest, statistics, metric, optimizer, start, indicators)
+    weights, scores = tuner.fit(seed, threads)
     listed = ", ".join(f"{score:.2f} with {label}" for label, score in scores.items())
+    best = max(scores, key=scores.__getitem__)
     logger.info("Development %s: %s. Keeping %s.", metric.name, listed, best)
-    return candidates[best]
+    return weights
 
 
-def best_rows(nbest: NBest, weights: Weights) -> np.ndarray:
-    """The row that ``weights`` choose in each segment; ties go to the earliest."""
-    design = Design(nbest)
+class Tuner:
+    """What ``tune`` does, prepared once for any number of seeds."""
+
+    def __init__(
+        self,
+        nbest: NBest,
+        statistics: np.ndarray,
+        metric: Metric,
+        optimizer: str | Optimizer,
+        start: Weights | None = None,
+        indicators: bool | None = None,
+    ) -> None:
+        check_complete(nbest)
+        self._nbest, self._statistics, self._metric = nbest, statistics, metric
+        self._optimizer = _optimizer(optimizer, nbest) if isinstance(optimizer, str) else optimizer
+        self._design = design = Design(nbest)
+        self._features = features = dict(nbest.features)
+        if lists_differ(nbest) if indicators is None else indicators:
+            features |= {ORIGIN + name: 1 for name in nbest.origin_names}
+        zeros = {name: np.zeros(width) for name, width in features.items()}
+
+        self._alternatives = _own_choices(nbest, zeros)
+        self._start = Weights(zeros)
+        if start is not None:
+            _check_known(start, {**features, **design.indicators})
+            given = {name: row for name, row in start.items() if name != _UNLISTED}
+            self._start = self._alternatives["the start weights"] = Weights(zeros | given)
+        self._scores = {label: self._score(w) for label, w in self._alternatives.items()}
+        matrix, self._spreads = design.standardized(features)
+        self._problem = Problem(nbest.offsets, matrix, statistics, metric)
+
+    def fit(self, seed: int, threads: int) -> tuple[Weights, dict[str, float]]:
+        """The best weights, and the score of each set of weights that was tried."""
+        spreads, vector = self._spreads, self._start.vector(self._features)
+        if spreads.any():
+            found = self._optimizer.optimize(
+                self._problem, vector * spreads, seed=seed, threads=threads
+            )
+            np.divide(found, spreads, out=vector, where=spreads > 0)
+        tuned = Weights.from_vector(self._features, vector)
+        scores = {"the tuned weights": self._score(tuned), **self._scores}
+        return self._alternatives.get(max(scores, key=scores.__getitem__), tuned), scores
+
+    def _score(self, weights: Weights) -> float:
+        rows = _best_rows(self._nbest, self._design, weights)
+        return self._metric.score(self._statistics[rows].sum(axis=0))
+
+
+def best_rows(nbest: NBest, weights: Weights, design: Design | None = None) -> np.ndarray:
+    """The row that ``weights`` choose in each segment; ties go to the earliest.
+
+    Passing the list's ``design`` spares work when many weights are tried.
+    """
+    design = design or Design(nbest)
     if len(nbest):
         _check_known(weights, {**nbest.features, **design.indicators})
     return _best_rows(nbest, design, weights)
@@ -107,7 +134,7 @@ def rerank_blocks(blocks: Iterable[NBest], weights: Weights) -> Iterator[str]:
 
 
 def _best_rows(nbest: NBest, design: Design, weights: Weights) -> np.ndarray:
-    _check_complete(nbest)
+    check_complete(nbest)
     used = {name: 1 for name in design.indicators if name in weights} | dict(nbest.features)
     weights.vector(used)
     scores = np.zeros(len(nbest.texts))
@@ -128,7 +155,8 @@ def _optimizer(name: str, nbest: NBest) -> Optimizer:
     return KbMira(max_step=_MIRA_STEP, epochs=epochs, runs=runs)
 
 
-def _lists_differ(nbest: NBest) -> bool:
+def lists_differ(nbest: NBest) -> bool:
+    """Whether the lists that were merged into this one had different features."""
     prefixes = tuple(f"{name}." for name in nbest.origin_names)
     return len(prefixes) > 1 and (
         any(name.startswith(prefixes) for name in nbest.features) or np.isnan(nbest.values).any()
@@ -143,7 +171,8 @@ def _own_choices(nbest: NBest, zeros: Mapping[str, np.ndarray]) -> dict[str, Wei
     }
 
 
-def _check_complete(nbest: NBest) -> None:
+def check_complete(nbest: NBest) -> None:
+    """Stop unless every segment has a candidate, and no value is infinite."""
     if not nbest.sizes.all():
         raise InputError(
             f"id {nbest.first_id + nbest.sizes.argmin()} has no candidates",

@@ -22,6 +22,7 @@ TINY = """
 base: wmt19
 source: es
 target: en
+report: false
 text: {bpe_merges: 60}
 smt: {training: {buffer_mib: 16}, tuning: {iterations: 2, nbest: 5}, nbest: 5}
 nmt:

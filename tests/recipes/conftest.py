@@ -23,7 +23,7 @@ nmt:
     {max_updates: 20, warmup: 5, learning_rate: 0.01, batch_tokens: 300, accumulate: 1,
      validation_beam: 0}
 backtranslation: {lines: 30, beam: 1}
-rerank: {splices: 3, features: [L2R, R2L, LEX, LM, LEN, SMT, CONSENSUS]}
+rerank: {splices: 3, features: [L2R, R2L, LEX, LM, LEN, SMT, CONSENSUS], ablation_seeds: 1}
 data: {dir: data}
 """
 

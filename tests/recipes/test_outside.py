@@ -19,6 +19,7 @@ from nmtsmt.recipes.run import dry_run
 from nmtsmt.system.outside import run_command, split_command
 
 SMALL = {"nmt.left_to_right": 0, "nmt.right_to_left": 0, "backtranslation.lines": 0}
+SMALL["report"] = False
 # Tokenising and detokenising would not give any of this back.
 SHOUT = "import sys\nfor line in sys.stdin: print(' ' + line.strip().upper(), '||| a  ,b &amp;')\n"
 
@@ -82,6 +83,15 @@ def test_each_system_keeps_its_text_and_the_best_one_wins(runs):
     assert len(lines(runs / "work/nbest/test.originals.gz")) == len(nbest.texts)
     assert (nbest.origins == nbest.origin_names.index("usmt")).sum() > len(nbest)
     assert {"OLD", "CONSENSUS_llm"} <= nbest.features.keys()
+
+
+def test_an_ablation_scores_each_rows_own_text(runs):
+    systems = json.loads((runs / "work/results.json").read_text())["systems"]
+    found = nmtsmt.ablate_run(runs / "work", modes=[], seeds=1)
+    assert found.ablations["all"]["test"]["chrf"] == pytest.approx(
+        systems["combined"]["test"]["chrf"]
+    )
+    assert found.oracle["test"]["llm"][0]["bleu"] == pytest.approx(100)
 
 
 def test_a_copied_model_reproduces_every_output_and_names_no_command(runs, model):

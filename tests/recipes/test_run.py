@@ -40,7 +40,7 @@ def test_results_are_sacrebleus_scores_of_the_outputs(finished):
 
 def test_a_second_run_touches_nothing(finished, cli):
     def stamps():
-        parts = ("model/**/*", "outputs/*", "logs/*", "results.json")
+        parts = ("model/**/*", "outputs/*", "logs/*", "results.json", "report.html", "plots/*")
         return {p: p.stat().st_mtime_ns for part in parts for p in (finished / "work").glob(part)}
 
     before = stamps()
@@ -55,7 +55,7 @@ def test_a_change_reruns_only_what_depends_on_it(finished):
     steps = dry_run(finished / "tiny.yaml", finished / "work", ["rerank.lex.floor=1e-5"])
     assert {step.name for step, cached in steps if not cached} == {
         *(f"{step}.{name}" for step in ("list", "evaluate") for name in ("dev", "test")),
-        *("score.dev.LEX", "score.test.LEX", "rerank.tune", "model"),
+        *("score.dev.LEX", "score.test.LEX", "rerank.tune", "rerank.analyse", "model"),
     }
 
 

@@ -300,7 +300,7 @@ def test_the_commands(cli, tmp_path, fuser):
         (tmp_path / f"{name}.txt").write_text("\n".join(lines) + "\n")
     files = [f"{name}.txt" for name in systems]
     fitting = ["--source", "source.txt", "--ref", "ref.txt", "--lang", "en-de", "--out", "model"]
-    fitted = cli("combine", "fit", "--systems", *files, *fitting, "--fuse")
+    fitted = cli("combine", "fit", "--systems", *files, *fitting, "--fuse", "--no-report")
     assert fitted.stdout == f"{fuser.report}\n"
 
     def apply(*arguments):

@@ -18,6 +18,9 @@ nmt:
   model: {width: 96, feed_forward: 256, encoder_layers: 2, decoder_layers: 1}
   training: {batch_tokens: 600, accumulate: 1, warmup: 20, max_updates: 800, validate_every: 100}
 
+rerank:
+  ablation_seeds: 1
+
 when:
   nmt.engine=marian:
     nmt.training: {warmup: 150, learning_rate: 5e-3}

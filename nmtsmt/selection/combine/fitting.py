@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.systems import Segment
-from nmtsmt.selection.combine.decision import Decider
+from nmtsmt.selection.combine.decision import Decider, Piece
 from nmtsmt.selection.combine.direction import check_direction
 from nmtsmt.selection.combine.inputs import Outputs, Scores, segments_from_lists
 from nmtsmt.selection.combine.model import Combiner
@@ -29,6 +30,13 @@ _MAX_OUTPUT_BYTES = 12_000_000
 _COSTS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.8, 1.0)
 
 
+class HeldOut(NamedTuple):
+    """The segments that were fitted on, and each one's result from a model that had not seen it."""
+
+    segments: Sequence[Segment]
+    pieces: Sequence[Sequence[Piece]]
+
+
 def fit_combiner(
     systems: Outputs,
     sources: Sequence[str],
@@ -43,7 +51,7 @@ def fit_combiner(
     """Learn to combine named systems' outputs. ``references`` is a list of lists of lines."""
     ordered = {name: systems[name] for name in sorted(systems)}
     segments = segments_from_lists(ordered, sources, references, scores)
-    return fit_segments(list(ordered), segments, target_language, fuse, seed, threads)
+    return fit_segments(list(ordered), segments, target_language, fuse, seed, threads)[0]
 
 
 def fit_segments(
@@ -54,7 +62,7 @@ def fit_segments(
     seed: int,
     threads: int | None,
     source_language: str | None = None,
-) -> Combiner:
+) -> tuple[Combiner, HeldOut]:
     """As ``fit_combiner``, for segments whose outputs are in the order of ``names``."""
     if len(names) < 2:
         raise InputError("there is nothing to combine", remedy="Give at least two systems.")
@@ -125,7 +133,11 @@ def fit_segments(
             for name, statistics in [*held_out.items(), ("oracle", judge.oracle())]
         },
     )
-    return Combiner(report, posterior, order_weights, costs[mode])
+    pieces = [
+        fusion.pieces(n) if mode == "fusion" else [Piece(system, segments[n].outputs[system] or "")]
+        for n, system in enumerate(chosen.tolist())
+    ]
+    return Combiner(report, posterior, order_weights, costs[mode]), HeldOut(segments, pieces)
 
 
 def _usable_segments(given: Iterable[Segment]) -> list[Segment]:

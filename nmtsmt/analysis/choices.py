@@ -1,0 +1,71 @@
+"""Why a reranker chose as it did: the features' parts in each choice, and who proposed it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nmtsmt.analysis.candidates import Candidates
+from nmtsmt.analysis.groups import feature_groups
+from nmtsmt.core.nbest import NBest
+from nmtsmt.core.weights import Weights
+from nmtsmt.selection.design import Design
+from nmtsmt.selection.merge import text_groups
+from nmtsmt.selection.rerank import best_rows
+
+_INDICATORS = "origin"
+
+
+def influence(nbest: NBest, weights: Weights) -> dict[str, float]:
+    """How much each group's weighted sum varies among a segment's candidates, in percent of all."""
+    parts = _weighted_sums(nbest, weights)
+    widths = dict.fromkeys(parts, 1)
+    summed = replace(nbest, features=widths, values=_matrix(parts, nbest))
+    _, spreads = Design(summed).standardized(widths)
+    return dict(zip(parts, (100 * spreads / (spreads.sum() or 1)).tolist(), strict=True))
+
+
+def explain_choices(candidates: Candidates, weights: Weights, baseline: str) -> dict[str, Any]:
+    """For each segment: the ``origins`` of the chosen text, a ``rival`` text, and ``margins``.
+
+    The rival is the baseline's own choice or, where that was chosen, the runner-up. The margins are
+    what each of ``groups`` gave the chosen row over it, and so add up to the difference in score.
+    """
+    nbest = candidates.nbest
+    parts = _weighted_sums(nbest, weights)
+    matrix, segments = _matrix(parts, nbest), nbest.row_segments
+    chosen, texts = best_rows(nbest, weights), text_groups(nbest)
+    same = texts == texts[chosen][segments]
+    proposed = np.zeros((len(nbest), len(nbest.origin_names)), bool)
+    proposed[segments[same], nbest.origins[same]] = True
+
+    own = nbest.best_rows(1.0 * (nbest.origins == nbest.origin_names.index(baseline)))
+    runner_up = nbest.best_rows(np.where(same, -np.inf, matrix.sum(axis=1)))
+    rivals = np.where(same[own], runner_up, own)
+    margins = (matrix[chosen] - matrix[rivals]).round(3).tolist()
+    rival_texts = candidates.texts(rivals.tolist())
+    records = [
+        {
+            "origins": [nbest.origin_names[origin] for origin in np.flatnonzero(proposed[segment])],
+            "rival": None if same[rivals[segment]] else rival_texts[segment],
+            "rival_name": "runner-up" if same[own[segment]] else baseline,
+            "margins": margins[segment],
+        }
+        for segment in range(len(nbest))
+    ]
+    return {"groups": list(parts), "generators": nbest.origin_names, "segments": records}
+
+
+def _weighted_sums(nbest: NBest, weights: Weights) -> dict[str, np.ndarray]:
+    design, groups = Design(nbest), feature_groups(nbest)
+    if indicators := [name for name in design.indicators if name in weights]:
+        groups[_INDICATORS] = indicators
+    return {
+        group: np.sum([design.columns(name) @ weights[name] for name in names], axis=0)
+        for group, names in groups.items()
+    }
+
+
+def _matrix(parts: Mapping[str, np.ndarray], nbest: NBest) -> np.ndarray:
+    return np.reshape(list(parts.values()), (len(parts), len(nbest.texts))).T

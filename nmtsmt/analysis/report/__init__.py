@@ -1,0 +1,4 @@
+"""``report.html``: one file that works offline."""
+
+REPORT_FILE = "report.html"
+PLOTS_FOLDER = "plots"

@@ -1,0 +1,61 @@
+"""Filling the report's template, and saving its plots beside it."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+
+from nmtsmt.analysis.figures import Figure, Table, cell_text
+from nmtsmt.analysis.formats import latex
+from nmtsmt.analysis.plot_files import file_names, write_plots
+from nmtsmt.analysis.plots import draw
+from nmtsmt.analysis.report import PLOTS_FOLDER, REPORT_FILE
+from nmtsmt.analysis.report.sentences import Sentences, sentence_data
+from nmtsmt.core.output import write_text
+
+
+@dataclass(frozen=True)
+class Page:
+    """A report's content. ``sections`` is by heading; one without figures is left out."""
+
+    title: str
+    summary: str
+    sections: Mapping[str, Sequence[Figure]]
+    sentences: Sequence[Sentences]
+
+
+def write_report(folder: Path, page: Page, stamp: str = "") -> None:
+    """Write ``report.html``, and then ``plots/`` with the ``stamp`` that marks both as current."""
+    figures = [figure for section in page.sections.values() for figure in section]
+    plots = [figure for figure in figures if not isinstance(figure, Table)]
+    drawn = [draw(plot, "svg", "pdf") for plot in plots]
+    images = iter(zip(file_names(plots), drawn, strict=True))
+
+    def shown(figure: Figure) -> dict[str, Any]:
+        if isinstance(figure, Table):
+            return {"table": figure, "latex": latex(figure)}
+        name, (svg, pdf) = next(images)
+        encoded = {"svg": b64encode(svg).decode(), "pdf": b64encode(pdf).decode()}
+        return {"plot": figure, "file": name, **encoded}
+
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["cell"] = cell_text
+    html = environment.from_string(_asset("report.html")).render(
+        page=page,
+        sections={name: list(map(shown, part)) for name, part in page.sections.items() if part},
+        data=sentence_data(page.sentences),
+        style=_asset("report.css"),
+        script=_asset("report.js"),
+    )
+    write_text(folder / REPORT_FILE, html)
+    write_plots(folder / PLOTS_FOLDER, plots, [pdf for _, pdf in drawn], stamp)
+
+
+def _asset(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")

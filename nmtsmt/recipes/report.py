@@ -1,0 +1,28 @@
+"""Keeping a work folder's report up to date. A report that is current costs no heavy import."""
+
+from pathlib import Path
+from typing import Any
+
+from nmtsmt.analysis.plot_files import has_plots, write_plots
+from nmtsmt.analysis.report import PLOTS_FOLDER, REPORT_FILE
+from nmtsmt.pipeline.hashing import digest_of
+from nmtsmt.pipeline.runner import Run
+from nmtsmt.recipes.kinds import Plan
+
+_VERSION = 1
+"""Raise it when the same run starts to give another report."""
+
+
+def update_report(results: dict[str, Any], plan: Plan, finished: Run, work: Path) -> None:
+    """Write the report unless it is of these very results. One that is switched off is removed."""
+    if not results["recipe"]["report"]:
+        (work / REPORT_FILE).unlink(missing_ok=True)
+        if (work / PLOTS_FOLDER).is_dir():
+            write_plots(work / PLOTS_FOLDER, [], [])
+        return
+    stamp = digest_of([_VERSION, results, [folder.name for folder in finished.folders.values()]])
+    if not ((work / REPORT_FILE).is_file() and has_plots(work / PLOTS_FOLDER, stamp)):
+        from nmtsmt.analysis.report.page import write_report
+        from nmtsmt.recipes.report_page import run_page
+
+        write_report(work, run_page(results, plan, finished, work), stamp)

@@ -1,0 +1,180 @@
+"""What a run's report says. Each section appears only if the run has the data for it."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from nmtsmt.analysis.ablation_result import DEV, Ablation, oracle_plots
+from nmtsmt.analysis.evaluation import LABELS, evaluate
+from nmtsmt.analysis.figures import Bars, Cell, Curves, Figure, Number, Table
+from nmtsmt.analysis.report.page import Page
+from nmtsmt.analysis.report.sentences import Sentences
+from nmtsmt.core.lines import read_lines
+from nmtsmt.pipeline.runner import Run
+from nmtsmt.recipes.kinds import Plan
+from nmtsmt.system.description import COMBINED
+
+Json = Mapping[str, Any]
+
+_SLOWEST_STEPS = 12
+
+
+def run_page(results: dict[str, Any], plan: Plan, finished: Run, work: Path) -> Page:
+    """The report of a run whose results are in ``work``."""
+    analysis = json.loads(finished.path(plan.analysis).read_bytes()) if plan.analysis else {}
+    systems = results["systems"]
+    main = COMBINED if COMBINED in systems else results["best"]
+    others = sorted(systems.keys() - {main}, key=lambda name: (-systems[name][DEV]["bleu"], name))
+    tests = [name for name in systems[main] if name != DEV] or [DEV]
+    sentences = [_sentences(work, name, [main, *others], systems, analysis) for name in tests]
+    tables: list[Figure] = [_score_table(systems, main)]
+    summary = f"The best system on {DEV} is {results['best']}."
+    for part in sentences:
+        table, finding = _significance(part, list(systems), results["target"])
+        tables.append(table)
+        summary += finding
+    return Page(
+        f"{results['source']} to {results['target']}, {results['recipe']['kind']}",
+        summary,
+        {
+            "Scores": tables,
+            "Ablation": list(_ablation(analysis, systems[main])),
+            "Reranker": list(_reranker(analysis)),
+            "Stages": list(plan.figures(results)) if plan.figures else [],
+            "Training": list(_training_curves(finished.folders)),
+            "Time and memory": list(_costs(results)),
+        },
+        sentences,
+    )
+
+
+def _sentences(work: Path, name: str, order: list[str], systems: Json, analysis: Json) -> Sentences:
+    def lines(folder: str, kind: str) -> list[str]:
+        return list(read_lines(work / folder / f"{kind}.{name}.txt", "utf-8"))
+
+    sources = lines("sets", "source")
+    choices = analysis.get("choices", {}).get(name, {})
+    return Sentences(
+        name,
+        range(1, len(sources) + 1),
+        sources,
+        [lines("sets", "reference")],
+        {system: lines("outputs", system) for system in order if name in systems[system]},
+        choices.get("segments", ()),
+        choices.get("groups", ()),
+    )
+
+
+def _score_table(systems: Json, main: str) -> Table:
+    columns = [(name, metric) for name in systems[main] for metric in ("bleu", "chrf")]
+    rows: list[list[Cell]] = [[system] for system in systems]
+    for name, metric in columns:
+        scores = [sets.get(name, {}).get(metric) for sets in systems.values()]
+        best = max(score for score in scores if score is not None)
+        for row, score in zip(rows, scores, strict=True):
+            row.append(None if score is None else Number(score, bold=score == best))
+    headings = ["System", *(f"{name} {LABELS[metric]}" for name, metric in columns)]
+    return Table("All sets", headings, rows, f"Tuning and choosing saw {DEV}, so it is optimistic.")
+
+
+def _significance(sentences: Sentences, order: list[str], language: str) -> tuple[Table, str]:
+    """A set's scores tested against the best other system on dev, and a sentence about that."""
+    main, baseline = [*sentences.outputs, *sentences.outputs][:2]
+    outputs = {name: sentences.outputs[name] for name in order if name in sentences.outputs}
+    result = evaluate(outputs, sentences.references, language, baseline=baseline, threads=1)
+    (table,) = result.tables()
+    scores = result.systems[main]
+    finding = f" On {sentences.name}, {main} has {scores['bleu']:.2f} BLEU"
+    if main != baseline:
+        gain, p = scores["bleu"] - result.systems[baseline]["bleu"], scores["bleu_p_holm"]
+        finding += f", {gain:+z.2f} against {baseline} (p = {p:.2g})"
+    title = f"{sentences.name}, {result.segments:,} segments"
+    return Table(title, table.columns, table.rows, table.note), f"{finding}."
+
+
+def _ablation(analysis: Json, scores: Json) -> Iterator[Figure]:
+    if "ablation" in analysis:
+        ablation = Ablation(**analysis["ablation"])
+        yield ablation.table()
+        yield from ablation.bars()
+    reached = {name: values["bleu"] for name, values in scores.items()}
+    yield from oracle_plots(analysis.get("oracle", {}), reached)
+
+
+def _reranker(analysis: Json) -> Iterator[Figure]:
+    if not analysis:
+        return
+    yield Bars(
+        "Influence of each feature group",
+        "Percent",
+        {"": analysis["influence"]},
+        note=f"How much its weighted sum varies among a segment's candidates, on {DEV}.",
+    )
+    for name, choices in analysis["choices"].items():
+        origins = [segment["origins"] for segment in choices["segments"]]
+        counts = {
+            "proposed it": Counter(origin for found in origins for origin in found),
+            "alone proposed it": Counter(found[0] for found in origins if len(found) == 1),
+        }
+        yield Bars(
+            f"Share chosen from each generator on {name}",
+            "Percent of the chosen translations",
+            {
+                label: {by: 100 * counted[by] / len(origins) for by in choices["generators"]}
+                for label, counted in counts.items()
+            },
+        )
+    rows = [
+        [name, ", ".join(f"{weight:.3g}" for weight in row)]
+        for name, row in analysis["weights"].items()
+    ]
+    yield Table("Weights", ["Feature", "Weights"], rows, "Each is in its feature's own unit.")
+
+
+def _training_curves(folders: Mapping[str, Path]) -> Iterator[Curves]:
+    """From the records that training and tuning leave in their steps' folders."""
+
+    def records(file: str) -> dict[str, Json]:
+        paths = {step: folder / file for step, folder in folders.items()}
+        return {step: json.loads(p.read_bytes()) for step, p in paths.items() if p.is_file()}
+
+    def curves(title: str, y_label: str, found: Json, part: str, x: str, y: str) -> list[Curves]:
+        series = {
+            step: points
+            for step, record in found.items()
+            if (points := [(point[x], point[y]) for point in record.get(part, ()) if y in point])
+        }
+        return [Curves(title, x.capitalize(), y_label, series)] if series else []
+
+    neural, nats = records("training.json"), "Cross-entropy per subword"
+    yield from curves("Neural training loss", nats, neural, "training", "update", "cross_entropy")
+    yield from curves("Neural loss on dev", nats, neural, "validation", "update", "cross_entropy")
+    for key, unit in {"bleu": "Tokenised", "subword_bleu": "Subword"}.items():
+        yield from curves("Neural BLEU on dev", f"{unit} BLEU", neural, "validation", "update", key)
+    tuning = records("tuning.json")
+    yield from curves("SMT tuning", "Tokenised BLEU", tuning, "iterations", "iteration", "bleu")
+
+
+def _costs(results: Json) -> Iterator[Figure]:
+    steps = results["steps"]
+    slowest = sorted(steps, key=lambda name: -steps[name]["cpu_seconds"])[:_SLOWEST_STEPS]
+    yield Bars(
+        "The slowest steps",
+        "CPU minutes",
+        {"": {name: steps[name]["cpu_seconds"] / 60 for name in slowest}},
+    )
+    specs = {"seconds": ",.1f", "cpu_seconds": ",.1f", "peak_memory_gib": ".2f"}
+    rows: list[list[Cell]] = [
+        [name, *(Number(step[key], spec) for key, spec in specs.items())]
+        for name, step in steps.items()
+    ]
+    minutes = sum(step["cpu_seconds"] for step in steps.values()) / 60
+    yield Table(
+        "Every step",
+        ["Step", "Seconds", "CPU seconds", "Peak GiB"],
+        rows,
+        f"{minutes:,.1f} CPU minutes in all, and at most {results['peak_memory_gib']:.1f} GiB at "
+        "one time. A step that was resumed counts only its last attempt.",
+    )
