@@ -65,7 +65,7 @@ def make_run(work: Path, lines: list[str]) -> None:
         nbest = made_up_list(list(text.target.encode(references)), np.random.default_rng(number))
         nmtsmt.write_nbest(work / f"nbest/{name}.nbest.gz", [nbest])
         print(f"{name}: {len(nbest)} segments, {nbest.values.shape} values", flush=True)
-    recipe = {"seed": 1, "rerank": {"optimizer": "kbmira", "metric": "bleu"}}
+    recipe = {"kind": "wmt19", "seed": 1, "rerank": {"optimizer": "kbmira", "metric": "bleu"}}
     results = {"systems": {"combined": dict.fromkeys(SETS)}, "recipe": recipe}
     write_manifest(work / "results.json", "nmtsmt-results", 1, results)
 

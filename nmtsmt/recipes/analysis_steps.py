@@ -37,13 +37,15 @@ def ablate_run(work: StrPath, **options: Any) -> Ablation:
     try:
         recipe, names = results["recipe"], list(results["systems"][COMBINED])
         own = {key: recipe["rerank"][key] for key in ("optimizer", "metric")}
-        own["seed"] = recipe["seed"]
+        own["seed"], kind = recipe["seed"], recipe["kind"]
     except (KeyError, TypeError):
+        kind = None
+    if kind != "wmt19":
         raise InputError(
-            "this run tuned no reranker, so there is nothing to ablate",
+            "this run has no scored lists and reranker to ablate",
             path=work,
             remedy="Give a run of a wmt19 recipe, or your own lists with --dev-nbest.",
-        ) from None
+        )
     settings = Options(**own | options)
     weights = read_weights(work / "model" / WEIGHTS_FILE)
     originals = {name: work / "nbest" / f"{name}.originals.gz" for name in names}

@@ -25,6 +25,8 @@ class Plan:
     """JSON files, each of which becomes an entry of ``results.json``."""
     figures: Callable[[dict[str, Any]], Iterable[Figure]] | None = None
     """Turns the content of ``results.json`` into this kind's own tables and plots in the report."""
+    baseline: str | None = None
+    """The system that the report compares with. By default, the best other one on dev."""
     analysis: Output | None = None
     """What ``analysis_steps.analyse`` found out about the reranker, for the report."""
 

@@ -26,11 +26,16 @@ def run_page(results: dict[str, Any], plan: Plan, finished: Run, work: Path) -> 
     analysis = json.loads(finished.path(plan.analysis).read_bytes()) if plan.analysis else {}
     systems = results["systems"]
     main = COMBINED if COMBINED in systems else results["best"]
-    others = sorted(systems.keys() - {main}, key=lambda name: (-systems[name][DEV]["bleu"], name))
-    tests = [name for name in systems[main] if name != DEV] or [DEV]
+    scores = systems.get(main, {})  # An unsupervised run may have no dev, or no set at all.
+    first = next(iter(scores), DEV)
+    others = sorted(
+        (name for name in systems if name != main),
+        key=lambda name: (name != plan.baseline, -systems[name].get(first, {}).get("bleu", 0)),
+    )
+    tests = [name for name in scores if name != DEV] or list(scores)
     sentences = [_sentences(work, name, [main, *others], systems, analysis) for name in tests]
-    tables: list[Figure] = [_score_table(systems, main)]
-    summary = f"The best system on {DEV} is {results['best']}."
+    tables: list[Figure] = [_score_table(systems, main)] if scores else []
+    summary = f"The model translates with {results['best']}."
     for part in sentences:
         table, finding = _significance(part, list(systems), results["target"])
         tables.append(table)
@@ -40,7 +45,7 @@ def run_page(results: dict[str, Any], plan: Plan, finished: Run, work: Path) -> 
         summary,
         {
             "Scores": tables,
-            "Ablation": list(_ablation(analysis, systems[main])),
+            "Ablation": list(_ablation(analysis, scores)),
             "Reranker": list(_reranker(analysis)),
             "Stages": list(plan.figures(results)) if plan.figures else [],
             "Training": list(_training_curves(finished.folders)),
@@ -76,11 +81,12 @@ def _score_table(systems: Json, main: str) -> Table:
         for row, score in zip(rows, scores, strict=True):
             row.append(None if score is None else Number(score, bold=score == best))
     headings = ["System", *(f"{name} {LABELS[metric]}" for name, metric in columns)]
-    return Table("All sets", headings, rows, f"Tuning and choosing saw {DEV}, so it is optimistic.")
+    note = f"Scores on {DEV} are optimistic where it served for tuning." * (DEV in systems[main])
+    return Table("All sets", headings, rows, note)
 
 
 def _significance(sentences: Sentences, order: list[str], language: str) -> tuple[Table, str]:
-    """A set's scores tested against the best other system on dev, and a sentence about that."""
+    """A set's scores tested against the baseline, and a sentence about that."""
     main, baseline = [*sentences.outputs, *sentences.outputs][:2]
     outputs = {name: sentences.outputs[name] for name in order if name in sentences.outputs}
     result = evaluate(outputs, sentences.references, language, baseline=baseline, threads=1)

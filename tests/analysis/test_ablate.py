@@ -203,7 +203,7 @@ def test_other_features_and_other_folders_are_refused(lists, command):
         command("ablate", "--work", ".")
     results = {"format": "nmtsmt-results", "version": 1, "recipe": {}, "systems": {"usmt": {}}}
     (lists / "results.json").write_text(json.dumps(results))
-    with pytest.raises(nmtsmt.InputError, match="tuned no reranker"):
+    with pytest.raises(nmtsmt.InputError, match="no scored lists"):
         command("ablate", "--work", ".")
 
 

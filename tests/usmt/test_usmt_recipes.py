@@ -41,6 +41,12 @@ def test_the_round_that_is_best_on_dev_is_kept(small):
     assert results["systems"]["usmt"]["dev"]["bleu"] == best
 
 
+def test_the_report_compares_with_the_dictionary_and_plots_the_rounds(small):
+    _, work = small
+    assert "against word-by-word" in (work / "report.html").read_text()
+    assert (work / "plots/refinement.pdf").is_file()
+
+
 def test_a_moved_model_gives_the_scored_output(small, corpus, tmp_path):
     _, work = small
     translator = Translator(shutil.copytree(work / "model", tmp_path / "my model"))
@@ -69,6 +75,7 @@ def test_the_papers_recipe_refines_on_pooled_text(run_tiny):
         "smt.tuning.search.stack_size": 10,
         "refinement.search.cube_pruning": 20,
         "refinement.lines": 400,
+        "report": False,
     }
     results, work = run_tiny("usmt", settings)
     assert bleu(results, "round1") > 50

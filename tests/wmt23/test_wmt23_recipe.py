@@ -72,6 +72,11 @@ def test_a_run_gives_every_system_and_analysis(finished):
     assert len(five_rows.rows) == 5 and list(shares.series["dev"]) == SYSTEMS[:4]
 
 
+def test_the_report_compares_with_the_ensemble_and_has_the_analyses(finished):
+    html = (finished / "work/report.html").read_text()
+    assert "against nmt" in html and "Choosing among the candidates" in html
+
+
 def test_a_moved_model_folder_repeats_every_output(finished, tmp_path):
     translator = nmtsmt.Translator(
         shutil.copytree(finished / "work/model", tmp_path / "m"), threads=1
@@ -105,7 +110,11 @@ def test_the_other_direction_with_the_paper_s_choices(finished, run, encoder, tm
     settings += [f"data.files.datastore.{side}={finished}/data/dev.{side}" for side in ("en", "ja")]
     settings += ["drnmt.reading=together", "drnmt.epochs=0.1", "rerank={held_out: 0, kbmira: no}"]
     results = run(
-        tmp_path, *settings, "knn.weights=0.9", f"rerank.utility=chrf,embedding:{encoder}=2"
+        tmp_path,
+        *settings,
+        "knn.weights=0.9",
+        "report=false",
+        f"rerank.utility=chrf,embedding:{encoder}=2",
     )
     assert list(results["systems"]) == ["nmt", "knn", "drnmt", "mbr", "two-stage", "combined"]
     assert "ja-mecab" in results["signatures"]["bleu"] and results["drnmt"]["lists"] > 150

@@ -101,7 +101,7 @@ def plan(recipe: Recipe) -> Plan:
         "induction": induced.tables / "induction.json",
         "rounds": Step("rounds", f"{_STEPS}:list_rounds", {"dev": by_direction}) / "rounds.json",
     }
-    return Plan(forward, evaluations, copies, details, _figures)
+    return Plan(forward, evaluations, copies, details, _figures, baseline="word-by-word")
 
 
 def _check(recipe: Recipe) -> None:

@@ -121,7 +121,7 @@ def plan(recipe: Recipe) -> Plan:
         "analysis": analysis / "analysis.json",
     }
     model = Step("model", f"{_SELECTION}:assemble_model", {"parts": parts})
-    return Plan(model / ".", evaluations, copies, details, figures)
+    return Plan(model / ".", evaluations, copies, details, figures, baseline=names.ENSEMBLE)
 
 
 def _check(recipe: Recipe) -> None:
