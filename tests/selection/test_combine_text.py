@@ -186,6 +186,8 @@ def test_a_connective_is_not_doubled():
     both, frequent = f"As it was {MIDDLE}, so we u v w", [*FREQUENT, "It", "As", "so"]
     assert fuse([first, second], both, frequent=frequent) != both
     assert fuse([second, first], both, frequent=frequent) != both
+    first, second, both = (text.replace("birds", "birds 2-3 x") for text in (first, second, both))
+    assert fuse([first, second], both, frequent=frequent) != both
 
 
 def test_an_edit_stays_within_a_sentence():

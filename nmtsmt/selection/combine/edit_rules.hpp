@@ -130,15 +130,15 @@ class Exchange {
   }
 
   // "Because ..., we" and "..., so we" are each right, but not together. If a clause gets a new
-  // opening and the next one opens with a function word, the donor must have that too. If the new
-  // opening is a function word, the donor must have the opening of the clause before.
+  // opening and a later one of its sentence opens with a function word, the donor must have that
+  // too. If the new opening is a function word, it must have the opening of the clause before.
   bool keeps_connectives() const {
     if (is_word(out_.first[-1])) return true;
-    const Token* next = std::find_if_not(out_.last, ours_.last, is_word);
-    if (next->kind == Kind::kPunctuation && next[1].kind == Kind::kFrequent &&
-        !donor_.count_pair(next)) {
-      return false;
-    }
+    const Token* next = std::find_if(out_.last, ours_.last, [](const Token& token) {
+      if (is_stop(token) || token.word == kEnd) return true;
+      return is_punctuation(token) && (&token)[1].kind == Kind::kFrequent;
+    });
+    if (!is_stop(*next) && next->word != kEnd && !donor_.count_pair(next)) return false;
     const Token* mark = out_.first - 1;
     if (mark->kind != Kind::kPunctuation || in_.first->kind != Kind::kFrequent) return true;
     while (is_word(*--mark)) {
