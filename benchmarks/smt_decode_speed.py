@@ -36,29 +36,28 @@ def timed(function, *arguments, **options):
     return function(*arguments, **options), time.perf_counter() - start
 
 
-def run_ours(sentences, search, options):
-    folder = options.work
-    decoder, loading = timed(Decoder.load, folder / "compiled/moses.ini")
+def run_ours(sentences, search, nbest, options):
+    decoder, loading = timed(Decoder.load, options.work / "compiled/moses.ini")
     print(f"The compiled model loads in {loading:.3f} s")
     start = time.perf_counter()
-    lists = decoder.decode(sentences, search, options.nbest, threads=options.threads)
-    write_nbest(folder / "ours.nbest", [lists])
+    lists = decoder.decode(sentences, search, nbest, threads=options.threads)
+    write_nbest(options.work / "ours.nbest", [lists])
     return lists, time.perf_counter() - start
 
 
-def run_peer(program, ini, sentences, options):
+def run_peer(program, ini, sentences, nbest, options):
+    """For one translation the peer is asked for no list, which would slow its search."""
     lists = ini.with_suffix(".nbest")
     command = [program, "-f", ini.name, "-threads", options.threads, "-v", 0]
-    command += ["-n-best-list", lists.name, options.nbest, "distinct"]
+    command += ["-n-best-list", lists.name, nbest, "distinct"] * (nbest > 1)
 
     def seconds(lines):
         files = {"stdin": lines, "stdout": ini.with_suffix(".best"), "cwd": ini.parent}
         return timed(run_program, command, expect_lines=len(lines), **files)[1]
 
-    seconds([])  # Brings the files into memory.
-    loading = seconds([])
-    total = seconds(sentences)
-    return read_nbest(lists, expected=len(sentences)), total - loading
+    loading = min(seconds([]), seconds([]))  # The first run brings the files into memory.
+    spent = seconds(sentences) - loading
+    return read_nbest(lists, expected=len(sentences)) if nbest > 1 else None, spent
 
 
 def write_moses2_model(moses, ini, folder):
@@ -99,10 +98,15 @@ def report(title, peer, theirs, ours):
     (their_lists, their_seconds), (our_lists, our_seconds) = theirs, ours
     print(title)
     for name, (lists, seconds) in {peer: theirs, "nmtsmt": ours}.items():
-        print(f"  {name:8}{seconds:8.2f} s, {lists.sizes.mean():.1f} entries a sentence")
+        print(
+            f"  {name:8}{seconds:8.2f} s, {lists.sizes.mean() if lists else 1:.1f} entries a sentence"
+        )
+    print(f"  ratio {their_seconds / our_seconds:.2f}", flush=True)
+    if their_lists is None:
+        return
     gain = our_lists.totals[our_lists.offsets[:-1]] - their_lists.totals[their_lists.offsets[:-1]]
     print(
-        f"  ratio {their_seconds / our_seconds:.2f}; our best score is no worse on "
+        f"  our best score is no worse on "
         f"{np.mean(gain > -SAME_SCORE):.1%} of sentences, and {gain.mean():+.4f} on average"
     )
 
@@ -121,14 +125,18 @@ def main():
     moses = find_moses([DECODER, BUILD_BINARY, MOSES2, CREATE_TABLE], options.moses)
     sentences = [line for line in read_lines(options.source) if line.strip()]
     stack, cube = SearchSettings(), SearchSettings(cube_pruning=options.pops)
-    print(f"{len(sentences)} sentences, distinct {options.nbest}-best, {options.threads} threads")
+    print(f"{len(sentences)} sentences, {options.threads} threads")
     if not (options.work / "moses2.ini").exists():
         prepare(moses, sentences, stack, cube, options)
-    theirs = run_peer(moses.program(DECODER), options.work / "moses.ini", sentences, options)
-    report("Stack search", "Moses", theirs, run_ours(sentences, stack, options))
-    theirs = run_peer(moses.program(MOSES2), options.work / "moses2.ini", sentences, options)
-    ours = run_ours(sentences, cube, options)
-    report(f"Cube pruning, {options.pops} pops", "Moses2", theirs, ours)
+    for peer, program, search, nbest in [
+        ("Moses", DECODER, stack, options.nbest),
+        ("Moses2", MOSES2, cube, options.nbest),
+        ("Moses2", MOSES2, cube, 1),
+    ]:
+        ini = options.work / f"{peer.lower()}.ini"
+        theirs = run_peer(moses.program(program), ini, sentences, nbest, options)
+        title = f"Cube pruning, {options.pops} pops" if search is cube else "Stack search"
+        report(f"{title}, {nbest}-best", peer, theirs, run_ours(sentences, search, nbest, options))
 
 
 if __name__ == "__main__":
