@@ -1,53 +1,34 @@
 """Finds the part of a monolingual text that is most like a small sample."""
 
+import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
-from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
 
 from nmtsmt.core.lines import read_lines, split_tokens
+from nmtsmt.usmt.phrases import count_words
 
-_PASSES = 6
-_SAMPLE_SHARE = 0.3
-_PRIOR_COUNT = 2.0
-_PRIOR_LENGTH = 5.0
+_PRIOR_COUNT = 2
 
 
-def like_lines(text: Path, sample: Iterable[str], share: float) -> np.ndarray:
-    """A flag for each line of ``text``, set for the ``share`` that is most like ``sample``.
+def like_lines(text: Path, sample: Iterable[str], share: float) -> Iterator[str]:
+    """The ``share`` of the lines of ``text`` that is most like ``sample``, in their order.
 
-    A line's score is its words' mean log ratio between a unigram model of the chosen lines and
-    one of the others. At first the sample stands for the chosen lines. It is too small to know
-    rare words, which later passes judge by the lines that they occur in.
+    A line's score is its log ratio between unigram models of the sample and of the text, shrunk
+    where counts are small. Common words that the sample lacks, such as old spellings, weigh most.
     """
-    vectorizer = CountVectorizer(analyzer=split_tokens, dtype=np.float32)
-    lines = vectorizer.fit_transform(read_lines(text))
-    everywhere, lengths = _sums(lines, 0), _sums(lines, 1)
-    in_sample = _sums(vectorizer.transform(sample), 0)
-    wanted = max(round(share * len(lengths)), 1)
-    chosen = np.zeros(len(lengths), bool)
-    for _ in range(_PASSES):
-        inside = lines.T @ chosen.astype(np.float32)
-        like, unlike = (_log_ratios(part, everywhere) for part in (inside, everywhere - inside))
-        ratios = _SAMPLE_SHARE * _log_ratios(in_sample, everywhere) + like - unlike
-        scores = lines @ ratios / (lengths + _PRIOR_LENGTH)
-        chosen[:] = False
-        chosen[np.argsort(-scores, kind="stable")[:wanted]] = True
-    return chosen
-
-
-def _sums(matrix: sparse.csr_matrix, axis: int) -> np.ndarray:
-    return np.asarray(matrix.sum(axis, dtype=np.float64)).ravel()
-
-
-def _log_ratios(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    """How much commoner than expected each word is in a part, shrunk where counts are small."""
-    expected = whole * part.sum() / whole.sum()
-    return np.log((part + _PRIOR_COUNT) / (expected + _PRIOR_COUNT))
-
-
-def flagged(text: Path, flags: np.ndarray) -> Iterator[str]:
-    """The lines of ``text`` whose flag is set."""
-    return (line for line, flag in zip(read_lines(text), flags, strict=True) if flag)
+    everywhere = count_words(text)
+    inside = Counter(word for line in sample for word in split_tokens(line))
+    scale = inside.total() / everywhere.total()
+    ratios = {
+        word: math.log((inside[word] + _PRIOR_COUNT) / (count * scale + _PRIOR_COUNT))
+        for word, count in everywhere.items()
+    }
+    lines = map(split_tokens, read_lines(text))
+    scores = np.fromiter((sum(map(ratios.__getitem__, words)) for words in lines), np.float64)
+    chosen = np.zeros(len(scores), bool)
+    chosen[np.argsort(-scores, kind="stable")[: math.ceil(share * len(scores))]] = True
+    return compress(read_lines(text), chosen)

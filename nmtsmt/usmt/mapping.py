@@ -19,6 +19,7 @@ from nmtsmt.usmt.vector_files import Vectors, write_vectors
 logger = logging.getLogger(__name__)
 
 MANIFEST = "mapping.json"
+_COMMONEST = 1000
 _LEAST_GAIN = 1e-6
 _SMALLEST_VARIANCE = 1e-8
 
@@ -40,7 +41,7 @@ class Mapping:
         """Why a mapping whose agreement is below ``least`` cannot be trusted."""
         return (
             f"the mapping has probably failed: the two directions agree on {self.agreement:.0%} "
-            f"of the words, and a usable one has at least {least:.0%}"
+            f"of the commonest words, and a usable one has at least {least:.0%}"
         )
 
     def save(self, folder: Path) -> None:
@@ -73,8 +74,18 @@ def map_vectors(
         Vectors(target.words, z.cpu().numpy()),
         iterations,
         matches.similarity,
-        len(matches.mutual()[0]) / min(len(matches.forward), len(matches.backward)),
+        _agreement(matches),
     )
+
+
+def _agreement(matches: Matches) -> float:
+    """The share of both languages' commonest words that are their own match's match.
+
+    Even after a failure that is about a half. Rare words are left out, since they stay near that
+    level after a success too.
+    """
+    count = min(_COMMONEST, len(matches.forward), len(matches.backward))
+    return sum(int((rows < count).sum()) for rows in matches.mutual()) / (2 * count)
 
 
 def normalize(rows: Tensor) -> Tensor:

@@ -72,10 +72,10 @@ class MappingSettings(_Settings):
         default=50, description="Iterations without gain before that share doubles."
     )
     min_agreement: float = Field(
-        default=0.35,
+        default=0.6,
         ge=0,
         le=1,
-        description="Stop if a smaller share of the words are each other's best match.",
+        description="Stop if both directions match a smaller share of common words alike.",
     )
     device: Device = Field(default="auto", description="auto, cpu or cuda; also for induction.")
 

@@ -1,6 +1,7 @@
 """Neighbours, the mapping, vector files and ``usmt map``."""
 
 import gzip
+import json
 
 import numpy as np
 import pytest
@@ -150,3 +151,13 @@ def test_a_bad_file_is_explained(tmp_path, text, message):
     (tmp_path / "v.vec").write_text(text)
     with pytest.raises(InputError, match=message):
         read_vectors(tmp_path / "v.vec")
+
+
+def test_the_command_warns_of_unrelated_vectors(tmp_path, caplog):
+    names = [f"w{row}" for row in range(600)]
+    source, target = (Vectors(names, clustered(seed, 600, 10)) for seed in (1, 2))
+    run_map(tmp_path, source, target, "--init", "identical")
+    agreement = json.loads((tmp_path / "out/mapping.json").read_text())["agreement"]
+    assert agreement < MappingSettings().min_agreement
+    assert "probably failed" in caplog.text
+    assert "--init unsupervised" in caplog.text

@@ -1,5 +1,6 @@
 """Whole runs on two invented languages."""
 
+import random
 import shutil
 
 import pytest
@@ -29,6 +30,7 @@ def test_it_learns_to_translate_even_unseen_words(small):
     results, _ = small
     assert list(results["systems"]) == ["copy", "word-by-word", "round0", "round1", "usmt"]
     assert bleu(results, "copy") < 15 < bleu(results, "word-by-word") < 85 < bleu(results, "usmt")
+    assert results["mapping"]["agreement"] > 0.8
 
 
 def test_the_round_that_is_best_on_dev_is_kept(small):
@@ -131,3 +133,14 @@ def test_mistakes_stop_before_any_step(corpus, tmp_path, removed, settings, mess
     folder = shutil.copytree(corpus, tmp_path / "data", ignore=lambda *_: removed)
     with pytest.raises(InputError, match=message):
         planned(folder, *settings)
+
+
+def test_a_failed_mapping_stops_the_run_and_says_what_to_try(run_tiny, corpus, tmp_path):
+    shuffled = " ".join(lines(corpus / "mono.pt")).split()
+    random.Random(0).shuffle(shuffled)
+    text = (" ".join(shuffled[start : start + 8]) + "\n" for start in range(0, len(shuffled), 8))
+    (tmp_path / "noise").write_text("".join(text))
+    # With so few words, chance agreement is higher than in a real run.
+    settings = {"data.files.mono.pt": str(tmp_path / "noise"), "mapping.min_agreement": 0.8}
+    with pytest.raises(InputError, match=r"probably failed.*Try mapping\.init=unsupervised"):
+        run_tiny("usmt-small", settings)

@@ -68,10 +68,10 @@ def test_contexts_are_counted_as_a_plain_loop_would(tmp_path, languages):
         assert sorted(counts[row].data) == sorted(expected[phrase].values())
 
 
-def test_the_focus_reaches_lines_that_share_no_word_with_the_sample(tmp_path):
-    lines = ["ella tambem", "ela hoje", "tambem elle", "hoje ontem", "ontem agora", "elle d'ali"]
-    chosen = like_lines(text_file(tmp_path, lines * 20), ["ela hoje"] * 20, 0.5)
-    assert chosen.tolist() == [False, True, False, True, True, False] * 20
+def test_the_focus_avoids_common_words_that_the_sample_lacks(tmp_path):
+    lines = ["ella vem", "ela vem", "ella fica hoje", "fica hoje"]
+    chosen = like_lines(text_file(tmp_path, lines * 20), ["ela fica", "vem hoje"] * 20, 0.5)
+    assert list(chosen) == ["ela vem", "fica hoje"] * 20
 
 
 def inventory(seed, words, phrases):

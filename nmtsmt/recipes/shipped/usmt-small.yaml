@@ -6,7 +6,7 @@ seed: 1
 
 text:
   max_length: 40
-  focus: 0.3
+  focus: 0.25
 
 phrases: {passes: 1, discount: 20, threshold: 1.5, min_count: 6, size: 70000}
 

@@ -44,10 +44,10 @@ def focus_text(
     out: Path, text: Path, sample: Path, truecaser: Path, language: str, share: float
 ) -> None:
     """Write the lines that are most like a sample of raw text."""
-    from nmtsmt.usmt.focus import flagged, like_lines
+    from nmtsmt.usmt.focus import like_lines
 
     tokens = TextProcessor(language, truecaser).encode(read_lines(sample))
-    write_lines(out / "tokens", flagged(text, like_lines(text, tokens, share)))
+    write_lines(out / "tokens", like_lines(text, tokens, share))
 
 
 def list_phrases(out: Path, text: Path, language: str, settings: PhraseSettings) -> None:
