@@ -13,9 +13,9 @@ text:
 nmt:
   variants:
     - {dropout: 0.1}
-    - {dropout: 0.1, initialisation: copy}
-    - {dropout: 0.05, attention_dropout: 0.1}
-    - {dropout: 0.15, encoder_layers: 4, decoder_layers: 1}
+    - {dropout: 0.15, initialisation: copy}
+    - {dropout: 0.1, attention_dropout: 0.1, initialisation: copy}
+    - {dropout: 0.1, encoder_layers: 4, decoder_layers: 1}
   threads: 1
   model:
     width: 128
@@ -41,7 +41,7 @@ nmt:
     max_length: 100
     batch_tokens: 1000
     accumulate: 2
-    max_updates: 2400
+    max_updates: 3000
     validate_every: 100
     validation_beam: 0
     average_last: 3
