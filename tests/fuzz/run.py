@@ -5,11 +5,15 @@ saved as build/fuzz/TARGET-crash-*; give that file in place of SECONDS to run it
 """
 
 import logging
+import math
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
 import atheris
@@ -17,6 +21,7 @@ import sanitized
 from parsers import FRAGMENTS, NATIVE, TARGETS
 
 _INSIDE = "--inside"
+_SECONDS_FOR_ONE_INPUT = 10
 
 
 def fuzz(target, seconds):
@@ -32,17 +37,29 @@ def fuzz(target, seconds):
             parser.parse(sample := parser.sample_bytes())
             (corpus / f"sample{number}").write_bytes(bytes([number]) + sample)
 
+    # Processor time is counted, so that a busy machine fuzzes as much as an idle one.
+    end, inputs = time.process_time() + (int(seconds) if seconds.isdigit() else math.inf), count()
+    signal.signal(signal.SIGVTALRM, give_up)
+
     def parse(data):
+        done = next(inputs)
+        if time.process_time() > end:
+            print(f"{target}: {done:,} inputs in {seconds} seconds, no finding", flush=True)
+            os._exit(0)
+        signal.setitimer(signal.ITIMER_VIRTUAL, _SECONDS_FOR_ONE_INPUT)
         with suppress(NmtsmtError, OSError):
             parsers[sum(data[:1]) % len(parsers)].parse(data[1:])
 
     words = ("".join(f"\\x{byte:02x}" for byte in part[:64]) for part in FRAGMENTS)
     Path("fragments").write_text("".join(f'"{word}"\n' for word in words))
-    options = ["-dict=fragments", "-timeout=60", "-verbosity=0", "-print_final_stats=1"]
-    options += ["-print_funcs=0", f"-artifact_prefix={corpus}-"]
-    inputs = [f"-max_total_time={seconds}", str(corpus)] if seconds.isdigit() else [seconds]
-    atheris.Setup([sys.argv[0], *options, *inputs], parse)
+    options = ["-dict=fragments", "-verbosity=0", "-print_funcs=0", "-report_slow_units=1200"]
+    options += [f"-artifact_prefix={corpus}-"]
+    atheris.Setup([sys.argv[0], *options, str(corpus) if seconds.isdigit() else seconds], parse)
     atheris.Fuzz()
+
+
+def give_up(*_):
+    raise AssertionError(f"one input took more than {_SECONDS_FOR_ONE_INPUT} seconds")
 
 
 def start(target, seconds):

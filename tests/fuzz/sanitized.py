@@ -37,8 +37,7 @@ def build(modules):
     library = subprocess.check_output(["g++", "-print-file-name=libstdc++.so"], text=True).strip()
     return os.environ | {
         "LD_PRELOAD": f"{atheris.path()}/asan_with_fuzzer.so {library}",
-        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2",
-        "PYTHONMALLOC": "malloc",
+        "ASAN_OPTIONS": "detect_leaks=0:allocator_may_return_null=1:malloc_context_size=0",
     }
 
 
