@@ -29,8 +29,11 @@ COMMANDS = {
     "combine-fit": f"combine fit {OUTPUTS} --source src --ref ref --lang es-pt --out out",
     "combine-apply": f"combine apply {OUTPUTS} --source src --model combiner",
     "evaluate": f"evaluate {OUTPUTS} --ref ref --source src --lang es-pt --trials 9 --json",
+    "ablate": "ablate --dev-nbest x.nbest --dev-ref ref --test-nbest x.nbest --test-ref ref "
+    "--lang es-pt --seeds 1 --optimizer pro --threads 1 --format csv",
     "usmt-map": "usmt map --source es.vec --target pt.vec --threads 1 --out out",
     "knn-build": "knn build --model model/nmt --source src --target ref --out out",
+    "knn-tune": "knn tune --model model/nmt --store store --source src --target ref",
     "knn-generate": "knn generate --model model/nmt --store store --beam 2 < src",
     "drnmt-train": "drnmt train --nbest x.nbest --source src --ref ref --dev-nbest x.nbest "
     "--dev-source src --dev-ref ref --lang es-pt --encoder encoder --epochs 1 --out out",

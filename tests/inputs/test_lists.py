@@ -41,7 +41,7 @@ def test_an_id_out_of_range_stops(desk, list_reader):
     desk.stops(list_reader, "x.nbest, line 10", "7")
 
 
-@pytest.mark.parametrize("name", ["score", "tune", "mbr-nbest", "drnmt-apply"])
+@pytest.mark.parametrize("name", ["score", "tune", "mbr-nbest", "ablate", "drnmt-apply"])
 def test_a_list_that_ends_early_stops(desk, name):
     desk.write("x.nbest", desk.lines("x.nbest")[:6])
     desk.stops(name, "x.nbest", "id 2 has no candidates")

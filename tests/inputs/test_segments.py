@@ -154,8 +154,8 @@ def test_unspaced_text(desk):
     for name in ("ref", *OUTPUTS):
         desk.write(name, sentences)
     desk.write("x.nbest", [f"{n} ||| {text} ||| F0= 0 ||| 0" for n, text in enumerate(sentences)])
-    warning, bleu = "as one token", ["--utility", "bleu"]
-    for name, options in {"tune": [], "evaluate": [], "mbr-systems": bleu}.items():
+    warning, bleu = "no spaces between words", ["--utility", "bleu"]
+    for name, options in {"tune": [], "evaluate": [], "ablate": [], "mbr-systems": bleu}.items():
         assert warning in desk.run(name, *options).stderr, name
         assert warning not in desk.run(name, *options, "--tokenize", "char").stderr, name
     assert warning not in desk.run("mbr-systems").stderr
