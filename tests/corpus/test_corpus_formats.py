@@ -143,6 +143,7 @@ def test_po_entries(read):
 
 def test_catalogues_of_both_languages_are_joined(read, caplog):
     files = {
+        "0.po": po("es_AR", [("dog", "pichicho")]),
         "1.po": po("pt_BR", [("cat", "gato"), ("dog", "cão")]),
         "2.po": po("es", [("sun", "sol"), ("dog", "perro")]),
         "3.po": po("de", [("dog", "Hund")]),
@@ -150,7 +151,7 @@ def test_catalogues_of_both_languages_are_joined(read, caplog):
     }
     assert read(files) == [("perro", "cão")]
     assert read.skipped == {
-        "in the catalogue of another language": 3,
+        "in the catalogue of another language or variety": 4,
         "no es text": 1,
         "no pt text": 1,
     }

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ _FALSE_LINE_ENDS = re.compile("[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 _STRING_LINE = re.compile(r'(?:msg\w+(?:\[\d\])?\s+)?"(?:[^"\\]++|\\.)*+"')
 _MOST_PLURAL_FORMS = 4
 """With more, as in Arabic, the first two forms are not the singular and a plural."""
+_OTHER_LANGUAGE = "in the catalogue of another language or variety"
 _REMEDY = "Correct it; msgfmt --check lists a catalogue's faults."
 
 
@@ -34,19 +36,24 @@ class _Message(NamedTuple):
 
 def read_catalogues(paths: Sequence[Path], layout: Layout) -> Iterator[Unit]:
     """The units of all catalogues together. Those of the two languages are held in memory."""
-    sides: tuple[list[_Message], list[_Message]] = [], []
+    varieties: dict[str, list[_Message]] = {}
     for path in paths:
         catalogue = _parse(path)
-        language = _language(catalogue, path, layout.languages)
-        messages = (message for entry in catalogue for message in _messages(entry, path))
-        if 0 in (found := by_language((language,), layout.languages)):
-            sides[found.index(0)].extend(messages)
+        language = "-".join(subtags(_language(catalogue, path, layout.languages)))
+        found = (message for entry in catalogue for message in _messages(entry, path))
+        if 0 in by_language((language,), layout.languages):
+            varieties.setdefault(language, []).extend(found)
         else:
-            fault = "in the catalogue of another language"
-            yield from (Unit(path, message.line, fault=fault) for message in messages)
+            yield from (Unit(path, message.line, fault=_OTHER_LANGUAGE) for message in found)
+    codes = tuple(varieties)
+    sides = [
+        [] if n is None else varieties.pop(codes[n]) for n in by_language(codes, layout.languages)
+    ]
+    for message in chain.from_iterable(varieties.values()):
+        yield Unit(message.path, message.line, fault=_OTHER_LANGUAGE)
     translated = [any(message.text for message in messages) for messages in sides]
     if all(translated):
-        yield from _joined(*sides, layout.languages)
+        yield from _joined(sides[0], sides[1], layout.languages)
         return
     for side, messages in enumerate(sides):
         if translated[side] and subtags(original := layout.languages[1 - side])[0] != "en":
