@@ -62,4 +62,5 @@ def _check_limits(text: str | bytes, path: StrPath) -> None:
             if aliased > MAX_ALIASED_VALUES:
                 cause = f"its YAML aliases stand for more than {MAX_ALIASED_VALUES:,} values"
         if cause:
-            raise InputError(cause, path=path, line=event.start_mark.line + 1)
+            mark = event.start_mark
+            raise InputError(cause, path=path, line=mark.line + 1 if mark else None)

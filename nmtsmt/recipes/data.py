@@ -94,7 +94,8 @@ def _folder(recipe: BaseRecipe) -> Path | None:
 
 def _paired_files(recipe: BaseRecipe, names: list[str]) -> dict[str, list[Path]]:
     """The sets whose files hold both languages, as ``dev.tmx`` does."""
-    folder, paired = _folder(recipe), {}
+    folder = _folder(recipe)
+    paired: dict[str, list[Path]] = {}
     for name in names:
         if folder and name != "mono" and not _has_text(recipe, name):
             files = [file for file in sorted(folder.iterdir()) if _is_set(file, name)]

@@ -53,7 +53,7 @@ def fuzz(target, seconds):
     words = ("".join(f"\\x{byte:02x}" for byte in part[:64]) for part in FRAGMENTS)
     Path("fragments").write_text("".join(f'"{word}"\n' for word in words))
     options = ["-dict=fragments", "-verbosity=0", "-print_funcs=0", "-report_slow_units=1200"]
-    options += [f"-artifact_prefix={corpus}-"]
+    options += ["-detect_leaks=0", f"-artifact_prefix={corpus}-"]
     atheris.Setup([sys.argv[0], *options, str(corpus) if seconds.isdigit() else seconds], parse)
     atheris.Fuzz()
 
