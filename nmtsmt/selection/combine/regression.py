@@ -1,6 +1,8 @@
 """Two learners of log odds: logistic regression, and a small network for what that leaves."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from scipy.special import expit
@@ -12,8 +14,12 @@ _EPOCHS = 3
 _LEARNING_RATE = 0.01
 _WEIGHT_DECAY = 0.1
 
-one_blas_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
-"""A decorator. On products this small, threads mostly wait, and could change the last digits."""
+_Function = TypeVar("_Function", bound=Callable)
+
+
+def one_blas_thread(function: _Function) -> _Function:
+    """On products this small, threads mostly wait, and they could change the last digits."""
+    return ThreadpoolController().wrap(limits=1, user_api="blas")(function)
 
 
 def fit_logistic(
