@@ -75,7 +75,7 @@ def main() -> None:
     parser.add_argument("references")
     parser.add_argument("--segments", type=int, default=2000)
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--mode", nargs="+", default=["leave-out", "keep-only", "greedy"])
+    parser.add_argument("--mode", nargs="+", default=["leave-out"])
     arguments = parser.parse_args()
     lines = filter(str.strip, nmtsmt.read_lines(arguments.references))
     with tempfile.TemporaryDirectory() as work:

@@ -1,6 +1,7 @@
 """Scoring systems' outputs, with confidence intervals and tests against a baseline."""
 
 import logging
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -119,6 +120,7 @@ def evaluate(
     if comet is not None:
         scorers.append(_comet(comet, sources, len(references), threads))
 
+    _warn_of_accents(systems, references)
     lists = list(zip(*systems.values(), strict=True))
     results: dict[str, dict[str, float]] = {name: {} for name in names}
     for metric, _ in track(scorers, "Scoring", len(scorers)):
@@ -167,6 +169,21 @@ def _check_sizes(
     if not segments:
         raise InputError("there is nothing to score", remedy="Give at least one segment.")
     return segments
+
+
+def _warn_of_accents(systems: Mapping[str, Sequence[str]], references: References) -> None:
+    """sacreBLEU compares code points, so "é" does not match "e" and a combining accent."""
+
+    def decomposed(lines: Sequence[str]) -> bool:
+        return any(len(unicodedata.normalize("NFC", line)) < len(line) for line in lines)
+
+    theirs = any(map(decomposed, references))
+    if differing := [name for name, lines in systems.items() if decomposed(lines) != theirs]:
+        logger.warning(
+            "there are decomposed accents (NFD) in %s but not in %s, and as in sacreBLEU the two "
+            "forms do not match. Convert the files to NFC.",
+            *("the references", ", ".join(differing))[:: 1 if theirs else -1],
+        )
 
 
 def _metric(

@@ -141,6 +141,11 @@ def test_mistakes_are_named(command, tmp_path, arguments, message):
         command("evaluate", "--systems", "a", "--ref", "ref", "--lang", "es-pt", *arguments)
 
 
+def test_decomposed_accents_get_a_warning(caplog):
+    nmtsmt.evaluate({"a": ["café"], "b": ["cafe\u0301"]}, [["café"]], "pt", trials=1)
+    assert "(NFD) in b but not in the references" in caplog.text
+
+
 def test_blank_text_gives_finite_scores_and_no_text_an_error():
     result = nmtsmt.evaluate({"a": ["", ""], "b": ["x", ""]}, [["", ""]], "pt")
     assert [(s["bleu"], s["ter"]) for s in result.systems.values()] == [(0, 0), (0, 100)]

@@ -5,6 +5,9 @@ from nmtsmt.recipes.estimates.costs import Costs, Network, per_word
 from nmtsmt.recipes.estimates.sizes import Size, Sizes
 from nmtsmt.recipes.schema import Recipe
 
+# For each row of a segment. The tuner visits about as many segments whatever their number.
+_TUNING_SECONDS_PER_ROW = 0.02
+
 
 def step_costs(recipe: Recipe, sizes: Sizes) -> Costs:
     """Steps that match no pattern take no time to speak of."""
@@ -41,6 +44,9 @@ def step_costs(recipe: Recipe, sizes: Sizes) -> Costs:
     }
     generators = nmt.left_to_right + nmt.right_to_left + (nmt.left_to_right > 1)
     rows = smt.nbest + recipe.rerank.splices + generators * sum(nmt.beams)
+    settings = len(recipe.rerank.features) + generators + 3
+    tunings = settings * recipe.rerank.ablation_seeds
+    found["rerank.analyse"] = costs.Cost(tunings * rows * _TUNING_SECONDS_PER_ROW)
     for name in recipe.scored_sets:
         text = sizes[f"{name}.{recipe.source}"]
         hypotheses, search = (
