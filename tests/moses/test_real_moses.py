@@ -16,6 +16,7 @@ from nmtsmt.metrics import Bleu
 from nmtsmt.moses_wrappers.decoder import run_decoder
 from nmtsmt.moses_wrappers.installation import TRAIN_MODEL, Moses
 from nmtsmt.moses_wrappers.kbmira import run_kbmira
+from nmtsmt.moses_wrappers.lmplz import run_build_binary
 from nmtsmt.moses_wrappers.workspace import safe_workspace
 from nmtsmt.smt.decoder import Decoder
 from nmtsmt.smt.ini import read_ini
@@ -119,6 +120,23 @@ def test_lmplz_warns_of_its_fallback(moses, corpus, tmp_path, caplog):
     good, bad = LanguageModel.load(tmp_path / "lm.arpa").score(["the old cat", "the cat old"])
     assert good > bad
     assert "too small or repetitive to estimate discounts for 1-grams" in caplog.text
+
+
+def test_a_kenlm_binary_scores_as_its_arpa_file(moses, our_model, tmp_path):
+    pytest.importorskip("kenlm")
+    arpa = our_model.with_name("lm.arpa")
+    run_build_binary(moses, arpa, tmp_path / "lm.blm")
+    texts = [
+        "the old cat sees a dog",
+        "",
+        "zzz <s> cat </s>",
+        "the\u00a0cat",
+        "the\vcat\f",
+        "a\0 cat",
+    ]
+    binary, text = LanguageModel.load(tmp_path / "lm.blm"), LanguageModel.load(arpa)
+    assert binary.order == 3
+    assert binary.score(texts) == pytest.approx(text.score(texts), abs=1e-4)
 
 
 def test_kbmira_learns_which_feature_tells_the_good_row(moses):

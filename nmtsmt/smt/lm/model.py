@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +16,8 @@ from nmtsmt.smt.compiled_files import cached, link_or_copy, read_blocks, starts_
 from nmtsmt.smt.lm import _query
 
 _KENLM_MAGIC = b"mmap lm http://kheafield.com/code"
+# kenlm takes these for the bounds of the sentence, the end of the text or the end of a word.
+_KENLM_MISREADS = re.compile(r"\A</?s>\Z|[\0\n\v\f\r]")
 
 
 def compile_lm(arpa: StrPath, out: StrPath) -> None:
@@ -91,5 +94,5 @@ class _KenLm:
 
     def score(self, sentences: Sequence[str], out: np.ndarray, threads: int, /) -> None:
         for row, sentence in enumerate(sentences):
-            words = ("<unk>" if w in ("<s>", "</s>") else w for w in split_tokens(sentence))
+            words = ("<unk>" if _KENLM_MISREADS.search(w) else w for w in split_tokens(sentence))
             out[row] = math.log(10) * self._model.score(" ".join(words))
