@@ -11,6 +11,7 @@ from nmtsmt.nmt.huggingface.settings import FineTuningSettings
 from nmtsmt.recipes.brought import Outside, Pretrained
 from nmtsmt.recipes.common import BaseRecipe
 from nmtsmt.recipes.kinds import schema_of
+from nmtsmt.recipes.loading import load_recipe
 from nmtsmt.recipes.schema import Recipe
 
 ROOT = Path(__file__).parents[1]
@@ -49,6 +50,14 @@ def test_the_wmt23_page_has_exactly_that_kind_s_own_keys():
 def test_the_keys_of_brought_systems_are_documented(page, group):
     text = (ROOT / f"docs/{page}.md").read_text()
     assert [key for key in keys(group) if f"| `{key}` |" not in text] == []
+
+
+@pytest.mark.parametrize("page", ["guide", "outside", "pretrained"])
+def test_a_pages_recipe_is_valid(page, tmp_path):
+    text = (ROOT / f"docs/{page}.md").read_text()
+    (tmp_path / "recipe").write_text(re.search(r"(?ms)^base: .*?(?=^END|^```)", text)[0])
+    recipe = load_recipe(tmp_path / "recipe")
+    assert recipe.pretrained or recipe.outside
 
 
 @pytest.mark.parametrize(
