@@ -55,7 +55,7 @@ def step_costs(recipe: Recipe, sizes: Sizes) -> Costs:
         )
         found |= {
             f"generate.{name}.smt": costs.decoding(text, smt.search),
-            f"generate.{name}.nmt": search * nmt.left_to_right,
+            f"generate.{name}.nmt": search * nmt.left_to_right if nmt.left_to_right else None,
             f"generate.{name}.*": search,
             f"score.{name}.[LR]2[LR]*": network.scoring(hypotheses),
             f"score.{name}.SMT": per_word(hypotheses, 20, disk=6),
