@@ -72,7 +72,10 @@ def main() -> None:
         for label, command, folder in (("nmtsmt", own, ours), ("VecMap", original, theirs)):
             times.append(timed(command))
             scores = precisions(folder, arguments.dictionary)
-            print(f"{label}: {times[-1][0]:.1f} s wall, {times[-1][1]:.1f} s processor; {scores}")
+            print(
+                f"{label}: {times[-1][0]:.1f} s wall, {times[-1][1]:.1f} s processor; {scores}",
+                flush=True,
+            )
     print(
         "ratio: {:.1f} wall, {:.1f} processor".format(*(b / a for a, b in zip(*times, strict=True)))
     )

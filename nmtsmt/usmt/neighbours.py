@@ -5,18 +5,20 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize, pad
 
 TILE = 2800
 """Rows and columns of the similarities that are held at one time."""
 
 _GROUP = 16
+_CLASSES = 256
 _CSLS_NEIGHBOURS = 10
 _QUERIES_PER_DRAW = 192
 
 
 def unit(rows: Tensor) -> Tensor:
     """Each row at length one. A row of zeros stays."""
-    return torch.nn.functional.normalize(rows, dim=1)
+    return normalize(rows, dim=1)
 
 
 def tiles(x: Tensor, z: Tensor, size: int = TILE) -> Iterator[tuple[slice, slice, Tensor]]:
@@ -104,12 +106,33 @@ def csls_matches(
     x: Tensor, z: Tensor, keep: float = 1, generator: torch.Generator | None = None
 ) -> Matches:
     """Match by CSLS, each row among a random share ``keep`` of the other language's rows."""
-    of_x, of_z = (top.values for top in nearest(x, z, _CSLS_NEIGHBOURS))
+    if keep < 1 and min(len(x), len(z)) > _CLASSES:
+        of_x, of_z = _roughly_nearest(x, z)
+    else:
+        of_x, of_z = (top.values for top in nearest(x, z, _CSLS_NEIGHBOURS))
     return Matches(
         _best(x, z, of_z.mean(1), keep, generator),
         _best(z, x, of_x.mean(1), keep, generator),
         float(of_x[:, 0].mean() + of_z[:, 0].mean()) / 2,
     )
+
+
+def _roughly_nearest(x: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row's highest cosines, counting one for each class of rows in the other language.
+
+    The highest is exact. One time in six a lower one gives way to the next, which is nothing
+    beside dropping candidates at random, and no similarity has to leave the processor's cache.
+    """
+    x_padded, z_padded = (pad(side, (0, 0, 0, -len(side) % _CLASSES)) for side in (x, z))
+    of_x, of_z = [], z.new_full((_CLASSES, len(z_padded)), -torch.inf)
+    scores = torch.empty_like(of_z)
+    for block in x_padded.split(_CLASSES):
+        torch.mm(block, z_padded.T, out=scores)
+        of_x.append(scores.view(_CLASSES, -1, _CLASSES).amax(1))
+        torch.maximum(of_z, scores, out=of_z)
+    maxima = torch.cat(of_x)[: len(x)], of_z.T[: len(z)].contiguous()
+    first, second = (side.topk(_CSLS_NEIGHBOURS).values for side in maxima)
+    return first, second
 
 
 def _best(
@@ -121,7 +144,7 @@ def _best(
 ) -> Tensor:
     """Candidates are drawn first, for a block of queries, so dropped ones are never scored."""
     # One more dimension makes the product subtract half of each candidate's density.
-    queries = torch.nn.functional.pad(queries, (0, 1), value=-0.5)
+    queries = pad(queries, (0, 1), value=-0.5)
     candidates = torch.cat([candidates, density[:, None]], 1)
     kept, drawn = _numbers(candidates), candidates
     found = []

@@ -47,6 +47,8 @@ def test_the_best_match_survives_as_often_as_it_is_kept():
     x = unit(random_rows(1500, 16, 1))
     matches = csls_matches(x, x, 0.3, torch.Generator().manual_seed(0))
     assert (matches.forward == torch.arange(1500)).float().mean() == pytest.approx(0.3, abs=0.04)
+    z = unit(random_rows(700, 16, 2))
+    assert csls_matches(x, z, 0.5).similarity == pytest.approx(csls_matches(x, z).similarity)
 
 
 def test_the_final_map_undoes_a_rotation_even_with_too_few_pairs():

@@ -1,5 +1,6 @@
 """Whole runs on two invented languages."""
 
+import os
 import random
 import shutil
 
@@ -10,6 +11,7 @@ from nmtsmt.pipeline.step import ordered_steps
 from nmtsmt.recipes.kinds import plan
 from nmtsmt.recipes.loading import load_recipe
 from nmtsmt.recipes.summary import print_summary
+from nmtsmt.system.joined import JoinedGenerator
 from nmtsmt.system.translator import Translator
 
 
@@ -65,6 +67,21 @@ def test_the_reverse_model_translates_back(small, corpus):
     assert sum(a == b for a, b in zip(output, lines(corpus / "test.gl"), strict=True)) >= 20
 
 
+def test_it_brings_its_lists_to_another_run(small, corpus):
+    _, work = small
+    lists = JoinedGenerator(work / "model", "usmt", 1).candidates(lines(corpus / "test.gl"), 0)
+    assert [texts[0] for texts in lists.lists()] == lines(work / "outputs/usmt.test.txt")
+    assert lists.sizes.min() > 1
+
+
+@pytest.mark.skipif(not os.environ.get("MOSES_HOME"), reason="needs Moses: set MOSES_HOME")
+def test_it_runs_on_moses(run_tiny):
+    settings = {"smt.engine": "moses", "refinement.tables": "joint", "report": False}
+    results, work = run_tiny("usmt-small", settings)
+    assert (work / "model/usmt/moses/moses.ini").exists()
+    assert min(bleu(results, "round0"), bleu(results, "round1")) > 80
+
+
 def test_the_papers_recipe_refines_on_pooled_text(run_tiny):
     settings = {
         "vectors.threads": 1,
@@ -77,6 +94,7 @@ def test_the_papers_recipe_refines_on_pooled_text(run_tiny):
         "smt.tuning.search.stack_size": 10,
         "refinement.search.cube_pruning": 20,
         "refinement.lines": 400,
+        "report": False,
         "report": False,
     }
     results, work = run_tiny("usmt", settings)
