@@ -27,6 +27,12 @@ def inventory(size: int, dimensions: int, seed: int) -> Vectors:
     return Vectors(words + phrases, phrase_vectors(words + phrases, vectors).numpy())
 
 
+def report(what: str, start: float) -> None:
+    """Print the processor time since ``start``, and the most memory held so far."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    print(f"{what}: {time.process_time() - start:.0f} s, peak {peak:.2f} GiB", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=30_000, help="phrases of each language")
@@ -39,13 +45,11 @@ def main() -> None:
     start = time.process_time()
     with computing(available_cpus()):
         sides = compare(source, target, settings.targets, 30, choose_device("cpu"))
-    compared = time.process_time()
+    report("compared, for both directions", start)
+    start = time.process_time()
     with tempfile.TemporaryDirectory() as folder:
         pairs = write_lines(Path(folder, "table"), table_lines(*sides, settings, {}))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(f"comparing, for both directions: {compared - start:.0f} processor seconds")
-    print(f"writing {pairs:,} pairs of one: {time.process_time() - compared:.0f} processor seconds")
-    print(f"peak memory: {peak:.2f} GiB")
+    report(f"wrote the {pairs:,} pairs of one", start)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ spelling:
   candidates: 5
 
 refinement:
-  rounds: 2
+  rounds: 1
   lines: 40000
   shard_lines: 20000
   search: {cube_pruning: 30}
