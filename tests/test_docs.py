@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 import nmtsmt
 from nmtsmt.nmt.huggingface.settings import FineTuningSettings
+from nmtsmt.recipes import usmt
 from nmtsmt.recipes.brought import Outside, Pretrained
 from nmtsmt.recipes.common import BaseRecipe
 from nmtsmt.recipes.kinds import schema_of
@@ -66,3 +67,10 @@ def test_a_pages_recipe_is_valid(page, tmp_path):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_unsupervised_page_has_exactly_its_own_keys():
+    reference = (ROOT / "docs/usmt.md").read_text().partition("## Keys")[2]
+    elsewhere = set(keys(Recipe)) - {"smt.engine", "smt.lm_order", "smt.nbest", "text.max_length"}
+    own = set(keys(usmt.Recipe)) - elsewhere
+    assert set(re.findall(r"^\| `([\w.]+)` \|", reference, re.MULTILINE)) == own

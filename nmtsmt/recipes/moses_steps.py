@@ -3,6 +3,7 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nmtsmt.core.errors import InputError, require
 from nmtsmt.moses_wrappers.installation import find_moses
@@ -12,6 +13,9 @@ from nmtsmt.recipes.schema import Recipe
 from nmtsmt.smt.ini import LANGUAGE_MODEL, PHRASE_TABLE, MosesIni, default_ini, read_ini, write_ini
 from nmtsmt.smt.model_files import check_text_model, is_kenlm_binary, stored_file
 from nmtsmt.smt.settings import EngineName
+
+if TYPE_CHECKING:
+    from nmtsmt.recipes.usmt.schema import Recipe as UsmtRecipe
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +37,7 @@ def check_engine(recipe: Recipe) -> None:
         logger.warning("smt.training.alignment.model is ignored: mgiza trains IBM Model 4")
 
 
-def on_engine(recipe: Recipe, step: Step) -> Step:
+def on_engine(recipe: "Recipe | UsmtRecipe", step: Step) -> Step:
     """The same step on the recipe's engine. Its function's ``engine`` is built-in by default."""
     if recipe.smt.engine == "builtin":
         return step

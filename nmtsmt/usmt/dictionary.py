@@ -25,7 +25,7 @@ def cognates(source: Vectors, target: Vectors, device: torch.device) -> list[tup
     chosen, alike = _choose(source, target, forward)
     returned, _ = _choose(target, source, backward)
     mutual = returned[chosen] == np.arange(len(chosen))
-    rows = np.flatnonzero(mutual & (alike >= _LEAST_LIKENESS))
+    rows = np.flatnonzero(mutual & (alike >= _LEAST_LIKENESS)).tolist()
     return [(source.words[row], target.words[chosen[row]]) for row in rows]
 
 

@@ -95,7 +95,6 @@ def test_the_papers_recipe_refines_on_pooled_text(run_tiny):
         "refinement.search.cube_pruning": 20,
         "refinement.lines": 400,
         "report": False,
-        "report": False,
     }
     results, work = run_tiny("usmt", settings)
     assert bleu(results, "round1") > 50

@@ -69,9 +69,9 @@ def plan_induction(recipe: Recipe, languages: Sequence[Language]) -> Induced:
             )
             for n, (own, other) in enumerate([languages, languages[::-1]])
         ]
-    inputs = {**inputs, "respelt": [s and s / "respelt.tsv" for s in spellers]}
+    inputs = {**inputs, "respelt": [s / "respelt.tsv" if s else None for s in spellers]}
     tables = step("induce", "induce_tables", inputs, settings=recipe.induction, device=device)
-    return Induced(mapping, dictionary, tables, [s and s / "spelling" for s in spellers])
+    return Induced(mapping, dictionary, tables, [s / "spelling" if s else None for s in spellers])
 
 
 def _plan_words(language: Language) -> Step:
