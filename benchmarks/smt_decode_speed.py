@@ -98,9 +98,8 @@ def report(title, peer, theirs, ours):
     (their_lists, their_seconds), (our_lists, our_seconds) = theirs, ours
     print(title)
     for name, (lists, seconds) in {peer: theirs, "nmtsmt": ours}.items():
-        print(
-            f"  {name:8}{seconds:8.2f} s, {lists.sizes.mean() if lists else 1:.1f} entries a sentence"
-        )
+        size = lists.sizes.mean() if lists else 1
+        print(f"  {name:8}{seconds:8.2f} s, {size:.1f} entries a sentence")
     print(f"  ratio {their_seconds / our_seconds:.2f}", flush=True)
     if their_lists is None:
         return
