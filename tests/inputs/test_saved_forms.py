@@ -37,17 +37,23 @@ def test_false_line_ends_shift_nothing(desk, command):
     odd = "".join(f"{end}e" for end in FALSE_ENDS)
     desk.edit(desk.texts_of(command), lambda text: text.replace("come", f"com{odd}"))
     found = lines(desk.result(command))
-    if command in ("combine-fit", "drnmt-train"):
-        assert re.search('3 segments|"lists": 3', "".join(found))
+    if command in ("combine-fit", "drnmt-train", "lm-train"):
+        assert re.search('3 segments|"lists": 3|\x0ce e$', "\n".join(found), re.MULTILINE)
         return
     assert len(found) == len(clean)
-    if command not in ("lm-train", "smt-train"):  # They pool the segments.
+    if command != "smt-train":  # It pools the segments.
         assert [line for line in found if "bebe" in line] == [s for s in clean if "bebe" in s]
 
 
 def test_a_file_with_only_carriage_returns_stops(desk, command):
     desk.edit(desk.texts_of(command), lambda text: text.replace("\n", "\r"))
     desk.stops(command, "line 1", "carriage return alone")
+
+
+def test_a_stray_carriage_return_is_no_word_of_a_language_model(desk):
+    clean = desk.clean_result("lm-train")
+    desk.edit("ref", lambda text: text.replace("bebe", "bebe\r \r"))
+    assert desk.result("lm-train") == clean
 
 
 def test_blank_lines_after_a_list_change_nothing(desk, list_reader):

@@ -90,7 +90,7 @@ def test_line_ends_bom_and_compression_change_nothing(tmp_path):
     assert gzip.decompress((tmp_path / "lm.gz").read_bytes()) == clean
 
 
-@pytest.mark.parametrize("word", ["red\u2028fox", "a\x85", "10\u00a0km", "a\r", "a<s>"])
+@pytest.mark.parametrize("word", ["red\u2028fox", "a\x85", "10\u00a0km", "a<s>"])
 def test_odd_words_stay_whole(tmp_path, word):
     assert ("x", word) in read_arpa(estimate(tmp_path, f"x {word} y\n", order=2))
 

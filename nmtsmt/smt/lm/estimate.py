@@ -64,6 +64,7 @@ def train_lm(
 def _count(model: KneserNey, text: StrPath) -> int:
     words = 0
     for number, line in enumerate(track(read_lines(text), "Counting n-grams"), 1):
+        line = line.replace("\r", " ")  # No word of an ARPA file can hold one.
         if "<" in line and (reserved := _RESERVED_WORDS.intersection(split_tokens(line))):
             raise InputError(
                 f"the word {min(reserved)} is reserved for the language model",
