@@ -45,6 +45,7 @@ _SEARCH_SECTIONS = {
     "cube-pruning-pop-limit",
     "max-phrase-length",
 }
+_LARGEST_SETTING = 1_000_000
 _HARMLESS_SECTIONS = {"threads", "verbose", "v"}
 _MODEL_SECTIONS = {"input-factors", "mapping", "distortion-limit", "feature", "weight"}
 
@@ -302,6 +303,8 @@ def _single_number(path: StrPath, name: str, section: _Section) -> float:
     values = [v for number, line in section for v in _finite_numbers(path, number, name, line)]
     if len(values) != 1:
         raise InputError(f"[{name}] needs one number, and has {len(values)}", path=path)
+    if abs(values[0]) > _LARGEST_SETTING:
+        raise InputError(f"[{name}] is over {_LARGEST_SETTING:,}", path=path, line=section[0][0])
     return values[0]
 
 

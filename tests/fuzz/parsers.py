@@ -83,7 +83,7 @@ def system_outputs(data):
 def score_table(data):
     from nmtsmt.selection.combine.inputs import segments_from_files
 
-    text = saved("one\ntwo\n", "text")
+    text = saved("one\ntwo\n", "lines")
     for segment in segments_from_files({"a": text, "b": text}, text, (), {"qe": saved(data)}):
         assert all(math.isfinite(value) for own in segment.scores for value in own.values())
 
