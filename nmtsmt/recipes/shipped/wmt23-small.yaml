@@ -52,7 +52,7 @@ knn:
   index: {centroids: 2048, subvectors: 32, probes: 8}
   neighbours: [8, 16, 32]
   temperatures: [2, 5, 10, 20, 50, 100]
-  weights: [0.15, 0.3, 0.5]
+  weights: [0.15, 0.3, 0.45, 0.6]
 
 candidates: {beam: 12, samples: 12}
 
