@@ -25,7 +25,7 @@ spelling:
   candidates: 5
 
 refinement:
-  rounds: 1
+  rounds: 2
   lines: 40000
   shard_lines: 20000
   search: {cube_pruning: 30}
