@@ -153,6 +153,13 @@ def unequal_lengths(counts: Iterable[tuple[StrPath, int]]) -> InputError:
     )
 
 
+def several(items: T, what: str = "lines") -> T:
+    """``items``, unless a caller gave one string, which would be taken letter by letter."""
+    if isinstance(items, str | PathLike):
+        raise TypeError(f"a list of {what} is needed, not one string: write [{str(items)[:40]!r}]")
+    return items
+
+
 def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
     """Group a stream into lists of at most ``size`` items."""
     iterator = iter(items)

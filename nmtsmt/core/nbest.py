@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nmtsmt.core.lines import several
+
 
 @dataclass(frozen=True, eq=False)
 class NBest:
@@ -48,7 +50,7 @@ class NBest:
         first_id: int = 0,
     ) -> Self:
         """Build one generator's list from each segment's texts and a row of values per text."""
-        texts = [text for segment in lists for text in segment]
+        texts = [text for segment in lists for text in several(segment, "candidates")]
         features = dict(features or {})
         return cls(
             offsets=np.cumsum([0, *map(len, lists)], dtype=np.int64),

@@ -5,11 +5,14 @@ Plain files are streamed; JSON Lines files are held in memory, as they may be in
 """
 
 import json
+import logging
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import repeat, zip_longest
+from functools import cache
+from itertools import islice, product, repeat, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +26,12 @@ _OUTPUT_FIELDS = ("text", "translation", "hypothesis", "output")
 _SOURCE_FIELDS = ("source", "src", "text")
 _REFERENCE_FIELDS = ("reference", "ref", "text")
 _JSON_SUFFIXES = (".jsonl", ".ndjson")
+_OTHER_FORMATS = {
+    r"\d+ \|\|\| .* \|\|\| ": "an n-best list. Give such a file as --nbest, or rerank it first",
+    r'\{\s*"\w+"\s*:.*\}\s*$': "JSON Lines. If it is, give it the suffix .jsonl",
+}
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -113,7 +122,7 @@ def read_segments(
         if is_jsonl(path)
     }
     plain = [path for path in paths if not is_jsonl(path)]
-    rows: Iterable[tuple[str, ...]] = read_parallel(*plain)
+    rows: Iterable[tuple[str, ...]] = _plain_rows(plain)
     if tables:
         rows = list(rows)
         ids = _segment_ids(tables, paths, len(anchors), len(rows) if plain else None)
@@ -142,6 +151,22 @@ def read_segments(
             outputs=tuple(texts[len(anchors) :]),
             scores=tuple(scores[len(anchors) :]),
         )
+
+
+def _plain_rows(paths: Sequence[StrPath]) -> Iterator[tuple[str, ...]]:
+    """Warn of a file that starts like another format. It could be text, so it is still read."""
+    rows = read_parallel(*paths)
+    for first in islice(rows, 1):
+        for (path, line), pattern in product(zip(paths, first, strict=True), _OTHER_FORMATS):
+            if re.match(pattern, line[:10_000]):
+                _warn_once(f"{path} is read as text, but looks like {_OTHER_FORMATS[pattern]}.")
+        yield first
+    yield from rows
+
+
+@cache
+def _warn_once(message: str) -> None:
+    logger.warning("%s", message)
 
 
 def _segment_ids(

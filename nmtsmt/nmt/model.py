@@ -47,7 +47,7 @@ class NmtModel:
         options = _marian_options(file)
         if options.get("right-left"):
             architecture = replace(architecture, right_to_left=True)
-        paths = _vocabulary_paths(file, options)
+        paths = _vocabulary_paths(file, options, Path(path).is_dir())
         codes = file.with_name(CODES_FILE)
         segmenters = {
             name: Segmenter(Vocabulary.load(name), codes if codes.exists() else None)
@@ -140,7 +140,9 @@ def model_files(path: StrPath) -> tuple[dict[str, Path], dict[str, Any]]:
     """For a copy that stands alone: the files by their new names, and its ``model.npz.yml``."""
     file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
     options = _marian_options(file)
-    sides = zip(("source", "target"), _vocabulary_paths(file, options), strict=True)
+    sides = zip(
+        ("source", "target"), _vocabulary_paths(file, options, Path(path).is_dir()), strict=True
+    )
     vocabularies = {side + vocabulary.suffix: vocabulary for side, vocabulary in sides}
     codes = file.with_name(CODES_FILE)
     files = {MODEL_FILE: file, **vocabularies, **({CODES_FILE: codes} if codes.exists() else {})}
@@ -159,7 +161,8 @@ def _marian_options(file: Path) -> dict[str, Any]:
     return options
 
 
-def _vocabulary_paths(file: Path, options: dict[str, Any]) -> list[Path]:
+def _vocabulary_paths(file: Path, options: dict[str, Any], in_folder: bool) -> list[Path]:
+    """A model folder must hold its own. Marian leaves those of a bare file anywhere."""
     joint = file.with_name(VOCABULARY_FILE)
     if joint.exists():
         return [joint, joint]
@@ -170,7 +173,8 @@ def _vocabulary_paths(file: Path, options: dict[str, Any]) -> list[Path]:
             beside = [folder / Path(name).name for name in (source, target)]
             if all(map(Path.is_file, beside)):
                 return beside
-            return [require_inside(folder, folder / name, file) for name in (source, target)]
+            named = [folder / source, folder / target]
+            return [require_inside(folder, path, file) for path in named] if in_folder else named
     raise InputError(
         "the model has no vocabulary",
         path=file,

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import several
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import Progress
 from nmtsmt.nmt.choosers import Beam, Chooser, Sampler
@@ -182,7 +183,7 @@ def _encode(
     models: Sequence[NmtModel], sources: Sequence[str], first_id: int
 ) -> list[list[list[int]]]:
     check_ensemble(models)
-    return [model.source_ids(sources, first_id) for model in models]
+    return [model.source_ids(several(sources), first_id) for model in models]
 
 
 def _search(

@@ -1,5 +1,6 @@
 """The keys for what users bring to a ``wmt19`` recipe: pretrained models and outside systems."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -29,7 +30,6 @@ class Pretrained(Group):
 
     hub: str | None = Field(
         default=None,
-        pattern=r"^\w[\w.-]*/\w[\w.-]*$",
         description="Its name on the Hugging Face Hub, as OWNER/NAME.",
     )
     path: Path | None = Field(
@@ -54,6 +54,8 @@ class Pretrained(Group):
     def _check(self) -> Self:
         if bool(self.hub) == bool(self.path):
             raise ValueError("give either hub, a name such as google-t5/t5-small, or path.")
+        if self.hub and not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.hub):
+            raise ValueError(f"hub is OWNER/NAME, such as google-t5/t5-small, not {self.hub!r}.")
         if not (self.generate or self.score):
             raise ValueError("it neither generates nor scores. Turn one on, or remove it.")
         return self

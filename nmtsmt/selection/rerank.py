@@ -116,6 +116,8 @@ def best_rows(nbest: NBest, weights: Weights, design: Design | None = None) -> n
 
 def rerank(nbest: NBest, weights: Weights) -> list[str]:
     """The text that ``weights`` choose in each segment."""
+    if not isinstance(weights, Mapping):
+        raise TypeError("rerank needs Weights; read_weights(path) gives those of a file")
     return [nbest.texts[row] for row in best_rows(nbest, weights).tolist()]
 
 

@@ -8,7 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import MAX_CANDIDATES, StrPath, batched, split_tokens
+from nmtsmt.core.lines import MAX_CANDIDATES, StrPath, batched, several, split_tokens
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.weights import Weights
@@ -102,7 +102,7 @@ class Decoder:
         ``search`` defaults to what the moses.ini asks for. The result is the same for any number
         of threads. ``first_id`` is the number of lines before these.
         """
-        progress = Progress("Phrase-based decoding", len(sentences))
+        progress = Progress("Phrase-based decoding", len(several(sentences)))
         blocks = []
         for block in self.decode_blocks(
             sentences, search, nbest, distinct, threads, first_id=first_id

@@ -27,6 +27,8 @@ _FORMAT, _VERSION = "nmtsmt-system", 1
 def _inside_folder(path: str) -> str:
     if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
         raise ValueError(f"the path {path} leaves the model folder")
+    if path.endswith(".npz"):  # Loaded as a bare file, it could name any vocabulary.
+        raise ValueError(f"the path {path} is not a model's folder")
     return path
 
 

@@ -20,6 +20,8 @@ _KERNELS = (
     "core._nbest_text",
     "metrics._pairwise",
     "metrics._reference_counts",
+    "metrics._ter",
+    "selection.combine._fusion",
     "smt.alignment._symmetrize",
     "smt.decoding._decoder",
     "smt.decoding._table_compiler",
@@ -29,6 +31,7 @@ _KERNELS = (
     "tuning._optimizers",
 )
 _EXTRAS = {
+    "cluster": ("Dask and Slurm", ("distributed", "dask-jobqueue", "cryptography")),
     "ctranslate2": ("Faster neural search", ("ctranslate2",)),
     "demo": ("The demo's corpus", ("Django", "plone.app.locales")),
     "hf": ("Hugging Face models and COMET", ("transformers", "sentencepiece")),

@@ -9,7 +9,7 @@ from typing import Self
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath
+from nmtsmt.core.lines import StrPath, several
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import format_nbest, read_nbest_blocks
 from nmtsmt.core.progress import Progress, silenced
@@ -63,7 +63,7 @@ class Scorer:
         ``languages`` is ``SRC-TGT``, for the Hugging Face models among ``l2r``.
         """
         threads = threads or available_cpus()
-        check_languages_used(languages, [*l2r, *r2l])
+        check_languages_used(languages, [*several(l2r, "models"), *several(r2l, "models")])
         raw: list[Feature] = []
         if model is not None:
             if l2r or r2l or lex or lm:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_lines
+from nmtsmt.core.lines import StrPath, read_lines, several
 from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.core.output import write_lines
 from nmtsmt.text.spacing import detokenize
@@ -31,12 +31,12 @@ class TextProcessor:
 
     def encode(self, lines: Iterable[str], threads: int = 1) -> Iterator[str]:
         """One line of tokens for each raw line."""
-        tokenized = tokenize(lines, self.language, threads)
+        tokenized = tokenize(several(lines), self.language, threads)
         return map(self._casing.apply, tokenized) if self._casing else tokenized
 
     def decode(self, lines: Iterable[str]) -> Iterator[str]:
         """One line of ordinary text for each line of tokens."""
-        for line in lines:
+        for line in several(lines):
             yield detokenize(detruecase(line) if self.truecaser else line, self.language)
 
 

@@ -115,3 +115,13 @@ def test_ids_from_zero_beside_ids_from_one_stop():
     files = [jsonl(f"{start}.JSONL", *enumerate("abc", start)) for start in (0, 1)]
     with pytest.raises(InputError, match=r"1\.JSONL: its ids count from 1, and those of 0\.JSONL"):
         outputs(files)
+
+
+@pytest.mark.parametrize(
+    ("line", "hint"),
+    [("0 ||| a ||| F0= 1 ||| 1", "--nbest"), ('{"id": 0, "text": "a"}', ".jsonl"), ("{0} a", None)],
+)
+def test_another_format_under_a_plain_name_is_warned_of(tmp_path, caplog, line, hint):
+    (tmp_path / "a").write_text(f"{line}\n")
+    assert [segment.outputs for segment in read_segments({"a": tmp_path / "a"})] == [(line,)]
+    assert hint in caplog.text if hint else not caplog.text

@@ -1,11 +1,14 @@
 """A model folder cannot lead to other files, or run anything."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+import nmtsmt
 
 
 @pytest.fixture(params=["translate", "score"])
@@ -35,6 +38,11 @@ def test_paths_in_marians_options(desk, outside):
     desk.write("model/nmt/model.npz.yml", [f"vocabs: [{path}, {path}]"])
     for name in ("translate", "score", "nmt-generate"):
         desk.stops(name, "leaves the model folder")
+    assert nmtsmt.NmtModel.load("model/nmt/model.npz")
+    manifest = Path("model/system.json")
+    original = manifest.read_text()
+    manifest.write_text(re.sub(r'(\[\s*"nmt)"', r'\1/model.npz"', original))
+    desk.stops("translate", "is not a model's folder")
     shutil.copy("v.yml", "model/nmt")
     assert desk.result("nmt-generate")
 

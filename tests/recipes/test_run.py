@@ -167,3 +167,18 @@ def test_score_refuses_a_list_for_another_text(model, cli, tmp_path):
 def test_score_refuses_a_model_of_the_other_direction(model):
     with pytest.raises(nmtsmt.InputError, match="Give it with --r2l"):
         nmtsmt.Scorer.load(l2r=[model / "nmt/r2l1"])
+
+
+def test_one_string_is_not_taken_for_a_list(model):
+    neural = nmtsmt.NmtModel.load(model / "nmt/l2r1")
+    for call in [
+        lambda: nmtsmt.Translator(model).translate("el gato"),
+        lambda: nmtsmt.TextPair.load(model / "text").source.encode("el gato"),
+        lambda: nmtsmt.Decoder.load(model / "smt/moses.ini").decode("el gato"),
+        lambda: nmtsmt.beam_search([neural], "el gato", 2),
+        lambda: nmtsmt.NBest.from_lists(["o gato"]),
+        lambda: nmtsmt.Scorer.load(l2r=model / "nmt/l2r1"),
+        lambda: nmtsmt.train_lm("text", "lm.arpa"),
+    ]:
+        with pytest.raises(TypeError, match="not one string"):
+            call()

@@ -254,6 +254,15 @@ def test_a_swapped_source_and_reference_stop():
         fit(systems, references, sources)
 
 
+def test_references_of_other_lines_are_warned_of(caplog):
+    systems, sources, references = corpus(0)
+    for shift in (0, 1):
+        rows = zip(sources, references[shift:], *systems.values(), strict=False)
+        segments = [Segment(0, s, (r,), tuple(texts), ({},) * len(texts)) for s, r, *texts in rows]
+        check_direction(segments, "en")
+        assert ("hardly better" in caplog.text) == bool(shift)
+
+
 EN, JA, ZH = "The cat sleeps by the window.", "猫が窓辺で眠る。", "猫在窗边睡觉。"
 
 

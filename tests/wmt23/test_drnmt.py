@@ -169,7 +169,7 @@ def test_the_commands_train_apply_and_feed_kbmira(encoder, lists, call, tmp_path
     assert bleu(reranked) > record["model_bleu"] + 10
 
     for arguments, message in [
-        ([*applying, "--source", text], "96 are expected"),
+        ([*applying, "--source", text], "train.txt has 96"),
         ([*applying, "--source", dev, "--model", "."], "no drnmt.json"),
         ([*training, "--epochs", 0], "--epochs"),
         ([*training, "--ref", dev], "differ in their number of lines"),

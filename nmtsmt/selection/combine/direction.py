@@ -1,4 +1,4 @@
-"""Catches a swapped source and reference, and a reversed pair of languages, before fitting."""
+"""Catches a wrong reference, and swapped files or languages, before fitting."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -13,6 +13,8 @@ from nmtsmt.metrics.statistics import Chrf
 logger = logging.getLogger(__name__)
 
 _SAMPLE = 100
+_FEWEST_TO_JUDGE = 20
+_ABOVE_CHANCE = 1.25
 # The languages that have a tokeniser of their own. For any other, the code changes nothing.
 _NAMES = {"ja": "Japanese", "ko": "Korean", "zh": "Chinese"}
 
@@ -33,10 +35,18 @@ def _check_files(segments: Sequence[Segment]) -> None:
         return float(sorted(chrf.scores(rows.sum(axis=0)))[len(outputs[0]) // 2])
 
     to_source = median_chrf([[segment.source or "" for segment in segments]])
-    to_reference = median_chrf(
-        list(zip(*(segment.references for segment in segments), strict=True))
-    )
+    references = list(zip(*(segment.references for segment in segments), strict=True))
+    to_reference = median_chrf(references)
     if to_source <= to_reference:
+        half = len(segments) // 2
+        by_chance = median_chrf([lines[half:] + lines[:half] for lines in references])
+        if len(segments) >= _FEWEST_TO_JUDGE and to_reference < _ABOVE_CHANCE * by_chance:
+            logger.warning(
+                "the outputs match their references (chrF %.0f) hardly better than those of other "
+                "lines (chrF %.0f). Is --ref for the same text, line by line?",
+                to_reference,
+                by_chance,
+            )
         return
     cause = (
         f"the outputs are more like the source (chrF {to_source:.0f}) than like the reference "

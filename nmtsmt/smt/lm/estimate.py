@@ -8,7 +8,7 @@ from pathlib import Path
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, open_bytes, read_lines, split_tokens
+from nmtsmt.core.lines import StrPath, open_bytes, read_lines, several, split_tokens
 from nmtsmt.core.progress import Progress, track
 from nmtsmt.smt.counting.output import write_blocks
 from nmtsmt.smt.lm._estimate import KneserNey
@@ -33,7 +33,7 @@ def train_lm(
     """
     if not 1 <= order <= MAX_LM_ORDER:
         raise InputError(f"the order is {order}", remedy=f"Choose one from 1 to {MAX_LM_ORDER}.")
-    for text in texts:
+    for text in several(texts, "files"):
         if not Path(text).is_fifo():
             with open_bytes(text):  # Names a missing file before the others are counted.
                 pass

@@ -75,7 +75,7 @@ def test_bleu_warns_once_about_unspaced_text(caplog):
     rule = Mbr("bleu")
     rule.select(japanese)
     rule.select(japanese)
-    assert caplog.text.count("one token") == 1
+    assert caplog.text.count("have no spaces between words") == 1
 
 
 @given(model=st.text("ab/:=.", min_size=1), weight=st.none() | st.floats(1e-9, 1e9))
