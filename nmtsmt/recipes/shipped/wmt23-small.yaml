@@ -12,10 +12,9 @@ text:
 
 nmt:
   variants:
-    - {dropout: 0.1}
-    - {dropout: 0.15, initialisation: copy}
-    - {dropout: 0.1, attention_dropout: 0.1, initialisation: copy}
-    - {dropout: 0.1, encoder_layers: 4, decoder_layers: 1}
+    - {dropout: 0.05, initialisation: copy}
+    - {dropout: 0}
+    - {dropout: 0.1, encoder_layers: 4, decoder_layers: 1, initialisation: copy}
   threads: 1
   model:
     width: 128
@@ -41,10 +40,10 @@ nmt:
     max_length: 100
     batch_tokens: 1000
     accumulate: 2
-    max_updates: 3000
+    max_updates: 1500
     validate_every: 100
     validation_beam: 0
-    average_last: 3
+    average_last: 2
     early_stopping: 0
     checkpoint_every: 100
 
@@ -52,9 +51,9 @@ knn:
   index: {centroids: 2048, subvectors: 32, probes: 8}
   neighbours: [8, 16, 32]
   temperatures: [2, 5, 10, 20, 50, 100]
-  weights: [0.15, 0.3, 0.45, 0.6]
+  weights: [0.2, 0.35, 0.5]
 
-candidates: {beam: 12, samples: 12}
+candidates: {beam: 8, samples: 8}
 
 # The encoder was trained to give translations like vectors. Frozen, it needs no backward pass.
 drnmt:
@@ -69,6 +68,6 @@ drnmt:
   patience: 0
 
 rerank:
-  held_out: 3000
+  held_out: 2000
   utility: [bleu, chrf]
   kbmira: true
