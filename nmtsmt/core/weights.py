@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -69,14 +69,6 @@ class Weights(Mapping[str, np.ndarray]):
         return f"Weights({ {name: row.tolist() for name, row in self.items()} })"
 
 
-class StartPoint(NamedTuple):
-    """Moses' ``init.opt``: start weights, and the range from which MERT draws its restarts."""
-
-    weights: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
-
-
 def read_weights(path: StrPath, features: Mapping[str, int] | None = None) -> Weights:
     """Read a weights file, or the ``[weight]`` section of a moses.ini.
 
@@ -84,7 +76,7 @@ def read_weights(path: StrPath, features: Mapping[str, int] | None = None) -> We
     """
     lines = _content_lines(path)
     if features is not None and lines and _is_number(lines[0][1].split()[0]):
-        vector = _start_point(lines, path).weights
+        vector = _start_point(lines, path)
         if len(vector) != sum(features.values()):
             raise InputError(
                 f"it has {len(vector)} weights for {sum(features.values())} feature values",
@@ -115,17 +107,13 @@ def write_weights(path: StrPath, weights: Weights) -> None:
     write_lines(path, weights.lines())
 
 
-def read_init_opt(path: StrPath) -> StartPoint:
-    """Read Moses' ``init.opt``: a line of weights, then one of lower and one of upper bounds."""
-    return _start_point(_content_lines(path), path)
-
-
 def _content_lines(path: StrPath) -> list[tuple[int, str]]:
     lines = enumerate(map(str.strip, read_lines(path, "utf-8")), 1)
     return [(number, line) for number, line in lines if line and not line.startswith("#")]
 
 
-def _start_point(lines: Sequence[tuple[int, str]], path: StrPath) -> StartPoint:
+def _start_point(lines: Sequence[tuple[int, str]], path: StrPath) -> list[float]:
+    """Moses' ``init.opt`` has a line of weights, then one of lower and one of upper bounds."""
     rows = [_numbers(line, "the line", path, number) for number, line in lines]
     if len(rows) != 3 or len({len(row) for row in rows}) != 1:
         raise InputError(
@@ -133,7 +121,7 @@ def _start_point(lines: Sequence[tuple[int, str]], path: StrPath) -> StartPoint:
             path=path,
             remedy="Give the weights, their lower bounds and their upper bounds.",
         )
-    return StartPoint(*map(np.array, rows))
+    return rows[0]
 
 
 def _is_number(token: str) -> bool:

@@ -1,6 +1,5 @@
 """Word alignment of tokenised parallel text: both directions, joined by grow-diag-final-and."""
 
-import logging
 import os
 import shlex
 import subprocess
@@ -13,15 +12,14 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from nmtsmt.core.cpus import available_cpus
-from nmtsmt.core.errors import InputError, MissingDependencyError, ProgramError
+from nmtsmt.core.errors import MissingDependencyError, ProgramError
 from nmtsmt.core.interrupts import tie_to_this_process
-from nmtsmt.core.lines import StrPath, batched, count_lines, read_lines, read_parallel, split_tokens
+from nmtsmt.core.lines import StrPath, batched, count_lines, read_lines
 from nmtsmt.core.output import atomic_path, write_lines
 from nmtsmt.core.progress import Progress
 from nmtsmt.smt.alignment._symmetrize import grow_diag_final_and
+from nmtsmt.smt.alignment.pairs import alignable_pairs
 from nmtsmt.smt.settings import AlignmentSettings
-
-logger = logging.getLogger(__name__)
 
 MAX_TOKENS = 200
 """Above this, some of sil-thot's models return no links, and do not say so."""
@@ -72,34 +70,16 @@ def _write_word_ids(
 
     @cache
     def word_id(word: str) -> str:
-        form = (word.lower() if settings.lowercase else word)[: settings.prefix or None]
+        form = settings.form(word)
         return ids.setdefault(form, str(len(ids)))
 
     usable = bytearray()
-    too_long = []
     with (folder / "source").open("w") as sources, (folder / "target").open("w") as targets:
-        for number, pair in enumerate(read_parallel(source, target), 1):
-            sides = [split_tokens(line) for line in pair]
-            if max(map(len, sides)) > MAX_TOKENS:
-                too_long.append(number)
-            usable.append(all(0 < len(words) <= MAX_TOKENS for words in sides))
-            if usable[-1]:
+        for sides in alignable_pairs(source, target, MAX_TOKENS):
+            usable.append(sides is not None)
+            if sides:
                 for file, words in zip((sources, targets), sides, strict=True):
                     file.write(" ".join(map(word_id, words)) + "\n")
-    if not any(usable):
-        raise InputError(
-            f"no line of {source} and {target} has from 1 to {MAX_TOKENS} tokens in both",
-            remedy="Give tokenised parallel text, a sentence on each line.",
-        )
-    if too_long:
-        logger.warning(
-            "%s and %s, line %d: a pair of more than %d tokens is left unaligned (%d in all).",
-            source,
-            target,
-            too_long[0],
-            MAX_TOKENS,
-            len(too_long),
-        )
     return usable
 
 

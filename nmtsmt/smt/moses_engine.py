@@ -1,6 +1,5 @@
 """Training and tuning with mgiza, lmplz, Moses' scripts, its decoder and kbmira."""
 
-import logging
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import open_bytes, read_lines, read_parallel, split_tokens
+from nmtsmt.core.lines import open_bytes, read_lines
 from nmtsmt.core.manifest import write_manifest
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.output import atomic_directory, write_lines
@@ -24,6 +22,7 @@ from nmtsmt.moses_wrappers.training import run_training
 from nmtsmt.moses_wrappers.workspace import scratch_folder
 from nmtsmt.smt.alignment._symmetrize import grow_diag_final_and
 from nmtsmt.smt.alignment.giza import read_a3
+from nmtsmt.smt.alignment.pairs import alignable_pairs
 from nmtsmt.smt.engine import MOSES_FOLDER
 from nmtsmt.smt.ini import LANGUAGE_MODEL, Feature, MosesIni, read_ini, write_ini
 from nmtsmt.smt.model_files import is_kenlm_binary, stored_file
@@ -32,8 +31,6 @@ from nmtsmt.smt.settings import AlignmentSettings, TrainingSettings
 from nmtsmt.smt.tune import tune_smt
 from nmtsmt.smt.tune_settings import TuningSettings
 from nmtsmt.tuning import OPTIMIZERS, Problem
-
-logger = logging.getLogger(__name__)
 
 _MANIFEST = "moses.json"
 _KBMIRA = "moses-kbmira"
@@ -153,25 +150,10 @@ def _usable_pairs(
     source: Path, target: Path, settings: AlignmentSettings, lengths: list[Sequence[int] | None]
 ) -> Iterator[list[list[str]]]:
     """Yield the pairs that mgiza can align; ``lengths`` gets their sizes, and None for others."""
-    too_long = []
-    for number, pair in enumerate(read_parallel(source, target), 1):
-        sides = [split_tokens(line) for line in pair]
-        sizes = tuple(map(len, sides))
-        if max(sizes) > MAX_TOKENS:
-            too_long.append(number)
-        lengths.append(sizes if min(sizes) and max(sizes) <= MAX_TOKENS else None)
-        if lengths[-1]:
+    for sides in alignable_pairs(source, target, MAX_TOKENS):
+        lengths.append(tuple(map(len, sides)) if sides else None)
+        if sides:
             yield [[settings.form(word) for word in words] for words in sides]
-    if not any(lengths):
-        raise InputError(
-            f"no line of {source} and {target} has from 1 to {MAX_TOKENS} tokens in both",
-            remedy="Give tokenised parallel text, a sentence on each line.",
-        )
-    if too_long:
-        logger.warning(
-            "%s and %s, line %d: a pair of more than %d tokens is left unaligned (%d in all).",
-            *(source, target, too_long[0], MAX_TOKENS, len(too_long)),
-        )
 
 
 def _links(picks: Sequence[list[int]], sizes: Sequence[int]) -> str:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.weights import Weights, read_init_opt, read_weights, write_weights
+from nmtsmt.core.weights import Weights, read_weights, write_weights
 
 rows = st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=4)
 
@@ -46,10 +46,9 @@ def test_init_opt_is_named_by_the_features(tmp_path):
         read_weights(path, {"d": 2})
     path.write_text("1 2 3\n0 0\n")
     with pytest.raises(InputError, match="three equally long lines"):
-        read_init_opt(path)
+        read_weights(path, {"d": 3})
 
 
 def test_published_init_opt(shared):
-    point = read_init_opt(shared / "data/formats/moses/mert-example/init.opt")
-    assert point.weights.tolist() == [1] * 8 + [0.3, 0.2, 0.3, 0.2, 0, 0, 1]
-    assert (point.lower.tolist(), point.upper.tolist()) == ([0] * 15, [1] * 15)
+    found = read_weights(shared / "data/formats/moses/mert-example/init.opt", {"all": 15})
+    assert found["all"].tolist() == [1] * 8 + [0.3, 0.2, 0.3, 0.2, 0, 0, 1]
