@@ -7,6 +7,11 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath
 
 
+def names_a_path(model: str) -> bool:
+    """Whether this cannot be the id of a model on the hub."""
+    return model.startswith((".", "/", "~")) or ".." in model
+
+
 def require_inside(folder: Path, path: Path, named_by: StrPath) -> Path:
     """``path``, unless the file ``named_by`` has thereby named something outside ``folder``."""
     inner, outer = (Path(os.path.normpath(place.absolute())) for place in (path, folder))

@@ -29,7 +29,7 @@ from nmtsmt.system.staged.features import MbrFeature, ModelFeatures
 from nmtsmt.system.staged.generator import Generator
 from nmtsmt.system.staged.names import BEAM, TOP_P
 from nmtsmt.system.staged.settings import CandidateSettings
-from nmtsmt.system.staged.utility import load_mbr, with_model
+from nmtsmt.system.staged.utility import check_portable, load_mbr, with_model
 from nmtsmt.text.pieces import PiecePair, Pieces
 
 
@@ -50,6 +50,9 @@ def fetch_pretrained(
     tokenize: str,
 ) -> None:
     """Load what selection will need, so that a missing model shows before any training."""
+    for term, model in zip(utility, utility_models, strict=True):
+        if model:
+            check_portable(term, model)
     load_mbr(list(map(with_model, utility, utility_models)), tokenize, 1)
     weights = Drnmt(_located(settings, encoder)).network.parameters()
     sizes = [(weight.numel(), weight.requires_grad) for weight in weights]

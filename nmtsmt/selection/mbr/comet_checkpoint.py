@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from nmtsmt.core.folders import names_a_path, require_inside
 from nmtsmt.core.yaml_text import read_yaml
 from nmtsmt.selection.mbr import pretrained
 from nmtsmt.selection.mbr.comet_model import Estimator, LayerMix, linear, sparsemax
 
 _CHECKPOINT = "checkpoints/model.ckpt"
+_REMEDY = f"Give a folder with hparams.yaml and {_CHECKPOINT}, as comet:FOLDER."
 _SUPPORTED = {
     "class_identifier": ["regression_metric"],
     "encoder_model": ["XLM-RoBERTa"],
@@ -43,13 +45,7 @@ class CometParts(NamedTuple):
 def load_comet(model: str) -> CometParts:
     """Load a model from its folder, its checkpoint file or its name on the hub."""
     transformers = pretrained.import_transformers("COMET")
-    remedy = f"Give a folder with hparams.yaml and {_CHECKPOINT}, as comet:FOLDER."
-    with pretrained.loading(model, remedy):
-        file = Path(model).expanduser().absolute()
-        if not file.is_file():
-            file = pretrained.model_folder(model, ["hparams.yaml", _CHECKPOINT]) / _CHECKPOINT
-        folder = file.parent.parent
-        settings, state = _read(folder / "hparams.yaml", file)
+    folder, settings, state = _open(model)
     # The checkpoint has the encoder's weights, but not its sizes or its tokeniser.
     encoder_name = str(settings["pretrained_model"])
     location = folder / encoder_name if (folder / encoder_name).is_dir() else encoder_name
@@ -61,7 +57,7 @@ def load_comet(model: str) -> CometParts:
         config = transformers.XLMRobertaConfig.from_pretrained(location)
         config._attn_implementation = None  # The file's choice can name code to download.
         tokenizer = transformers.AutoTokenizer.from_pretrained(location, trust_remote_code=False)
-    with pretrained.loading(model, remedy):
+    with pretrained.loading(model, _REMEDY):
         encoder = transformers.XLMRobertaModel(config, add_pooling_layer=False)
         _fill(encoder, state)
         weights = _layer_weights(settings, state, config.num_hidden_layers + 1)
@@ -73,9 +69,25 @@ def load_comet(model: str) -> CometParts:
         )
 
 
+def check_self_contained(model: str) -> None:
+    """Stop if the encoder that a model names is a folder outside its own."""
+    folder, settings, _ = _open(model)
+    if names_a_path(name := str(settings["pretrained_model"])):
+        require_inside(folder, folder / name, folder / "hparams.yaml")
+
+
 class _State(dict[str, Tensor]):
     def __missing__(self, key: str) -> Tensor:
         raise ValueError(f"the checkpoint lacks {key}")
+
+
+def _open(model: str) -> tuple[Path, dict[str, Any], _State]:
+    with pretrained.loading(model, _REMEDY):
+        file = Path(model).expanduser().absolute()
+        if not file.is_file():
+            file = pretrained.model_folder(model, ["hparams.yaml", _CHECKPOINT]) / _CHECKPOINT
+        folder = file.parent.parent
+        return folder, *_read(folder / "hparams.yaml", file)
 
 
 def _read(settings_file: Path, file: Path) -> tuple[dict[str, Any], _State]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from nmtsmt.core.folders import require_inside
+from nmtsmt.core.folders import names_a_path, require_inside
 from nmtsmt.selection.mbr.decision import Mbr, parse_term
 from nmtsmt.system.description import MANIFEST
 
@@ -22,6 +22,16 @@ def with_model(term: str, model: str | Path | None) -> str:
 def within(folder: Path, term: str) -> str:
     """A stored term, with any path in it taken as one inside ``folder``."""
     model = parse_term(term).model
-    if not model or (not model.startswith((".", "/", "~")) and ".." not in model):
+    if not model or not names_a_path(model):
         return term
-    return with_model(term, require_inside(folder, folder / model, folder / MANIFEST).absolute())
+    path = require_inside(folder, folder / model, folder / MANIFEST).absolute()
+    check_portable(term, path)
+    return with_model(term, path)
+
+
+def check_portable(term: str, model: Path) -> None:
+    """Stop if a utility's folder depends on files outside it."""
+    if parse_term(term).name == "comet":
+        from nmtsmt.selection.mbr.comet_checkpoint import check_self_contained
+
+        check_self_contained(str(model))

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 from fractions import Fraction
 from pathlib import Path
@@ -21,6 +22,7 @@ from nmtsmt.selection.mbr.comet import CometUtility
 from nmtsmt.selection.mbr.comet_model import Estimator, LayerMix, sparsemax
 from nmtsmt.selection.mbr.decision import Mbr
 from nmtsmt.selection.mbr.utility import UtilitySettings
+from nmtsmt.system.staged.utility import within
 
 SOURCE = "el gato"
 TEXTS = ["the cat", "a cat sat", "", "the cat", "dogs bark", "far too long " * 9]
@@ -128,6 +130,16 @@ def test_means_over_uneven_lists(plain, include_self):
     for texts, scores in zip(lists[::2], found[::2], strict=True):
         votes = 1 - (not include_self) * np.eye(len(texts))
         assert_allclose(scores, (plain.matrix(texts) * votes).sum(1) / votes.sum(1), atol=1e-3)
+
+
+def test_in_a_model_folder_the_encoder_must_lie_inside(encoder, tmp_path):
+    (folder := tmp_path / "utility").mkdir()
+    PlainComet(encoder, folder).save()
+    with pytest.raises(InputError, match=r"hparams\.yaml.*leaves the model folder"):
+        within(tmp_path, "comet:./utility")
+    shutil.copytree(encoder.folder, folder / "encoder")
+    PlainComet(encoder, folder, {"pretrained_model": "./encoder"}).save()
+    assert Mbr(within(tmp_path, "comet:./utility")).select([["a cat"]], [SOURCE]) == ["a cat"]
 
 
 def test_each_sentence_is_encoded_once_and_cropping_is_named(plain, monkeypatch, caplog):
