@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from nmtsmt.core.errors import InputError, ProgramError
 from nmtsmt.core.lines import user_encoding
@@ -21,6 +23,27 @@ from nmtsmt.pipeline.step import Input, Output, Step, map_inputs
 _KEY_LENGTH = 20
 _ENTRY_NAME = re.compile(rf"([0-9a-f]{{{_KEY_LENGTH}}})(\.json|\.partial|\.scratch|\.lock)?")
 _ENTRY_FORMAT, _INDEX_FORMAT, _VERSION = "nmtsmt-step", "nmtsmt-cache", 1
+
+
+class _Cost(BaseModel):
+    seconds: float
+    cpu_seconds: float
+    peak_memory_gib: float
+    total_memory_gib: float
+    resumed: bool
+
+
+class _Record(BaseModel):
+    files: dict[str, tuple[str, int]]
+    cost: _Cost
+
+
+class _Index(BaseModel):
+    steps: dict[str, tuple[str, str]] = {}
+    inputs: dict[str, str] = {}
+
+
+_Schema = TypeVar("_Schema", _Record, _Index)
 
 
 @dataclass(frozen=True)
@@ -43,10 +66,10 @@ class Cache:
     def __init__(self, work: Path) -> None:
         self.folder = work.absolute() / "cache"
         self.finished: dict[Step, Entry] = {}
-        index = _read(self.folder / "index.json", _INDEX_FORMAT)
-        self.user_inputs = UserInputs(index.get("inputs", {}))
+        index = _read(self.folder / "index.json", _INDEX_FORMAT, _Index) or _Index()
+        self.user_inputs = UserInputs(index.inputs)
         # Each step's latest key, and the run that needed it.
-        self._latest: dict[str, tuple[str, str]] = index.get("steps", {})
+        self._latest = index.steps
 
     def key(self, step: Step) -> str:
         """The key of a step whose upstream steps are finished."""
@@ -85,17 +108,17 @@ class Cache:
 
     def find(self, step: Step, key: str) -> bool:
         """Whether the step is finished, with none of its files lost or cut short."""
-        record, folder = _read(self.folder / f"{key}.json", _ENTRY_FORMAT), self.folder / key
-        try:
-            entry = Entry(folder, record["files"], record["cost"])
-            sizes = (
-                size == (folder / name).stat().st_size for name, (_, size) in entry.files.items()
-            )
-            if not (folder.is_dir() and all(sizes)):
-                return False
-        except (KeyError, OSError):
+        folder = self.folder / key
+        record = _read(self.folder / f"{key}.json", _ENTRY_FORMAT, _Record)
+        if not (record and folder.is_dir()):
             return False
-        self.finished[step] = entry
+        sizes = {folder / name: size for name, (_, size) in record.files.items()}
+        try:
+            if any(path.stat().st_size != size for path, size in sizes.items()):
+                return False
+        except (OSError, ValueError):
+            return False
+        self.finished[step] = Entry(folder, record.files, record.cost.model_dump())
         return True
 
     def publish(
@@ -130,9 +153,9 @@ class Cache:
         ]
 
 
-def _read(path: Path, kind: str) -> dict[str, Any]:
+def _read(path: Path, kind: str, schema: type[_Schema]) -> _Schema | None:
     """A missing or damaged record only means that the work is done again."""
     try:
-        return read_manifest(path, kind, _VERSION)
-    except InputError:
-        return {}
+        return schema.model_validate(read_manifest(path, kind, _VERSION))
+    except (InputError, ValidationError):
+        return None

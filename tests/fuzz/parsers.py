@@ -142,6 +142,36 @@ def system_description(data):
     Description.load(saved(data, "model/system.json").parent)
 
 
+def staged_description(data):
+    from nmtsmt.system.staged.description import Staged
+    from nmtsmt.system.staged.utility import within
+
+    folder = saved(data, "model/system.json").parent
+    for term in Staged.load(folder).utility:
+        within(folder, term)
+
+
+def drnmt_description(data):
+    from nmtsmt.selection.drnmt.model import read_description
+
+    assert math.isfinite(read_description(saved(data, "drnmt/drnmt.json").parent)[1].weight)
+
+
+def cache_record(name, data):
+    from nmtsmt.pipeline.cache import Cache
+    from nmtsmt.pipeline.step import Step
+
+    Path("cache", KEY).mkdir(parents=True, exist_ok=True)
+    saved("ab", f"cache/{KEY}/a")
+    for file, sample in CACHE_RECORDS.items():
+        saved(data if file == name else sample, f"cache/{file}")
+    cache, step = Cache(Path()), Step("first", "module:function")
+    if cache.find(step, KEY) and "a" in cache.finished[step].files:
+        cache.key(Step("second", "module:function", {"text": step / "a", "own": Path("cache")}))
+    cache.stale_paths()
+    cache.record_use([(step, KEY)], "run", complete=True)
+
+
 def text_description(data):
     from nmtsmt.text.processor import TextPair
 
@@ -289,6 +319,19 @@ seed: &n 3\nnmt.beams: [*n]\nwhen:\n  smt.engine=moses:\n    smt: {nbest: 5}\n""
 SYSTEM = """{"format": "nmtsmt-system", "version": 1, "best": "smt", "splices": 0, "generators": [
 {"kind": "smt", "name": "smt", "models": ["smt"], "search": {"stack_size": 9}, "nbest": 2}],
 "features": [{"kind": "lex", "name": "LEX", "models": ["lex"], "lexical": null}]}"""
+STAGED = """{"format": "nmtsmt-staged-system", "version": 1, "models": 1, "seed": 1, "vote": null,
+"candidates": {"beam": 2}, "utility": ["bleu", "embedding:./a=2"], "tokenize": "13a", "weights": {
+"nmt.beam": {"weight": 1, "alpha": 0.5, "length_unit": "words"},
+"nmt.top-p": {"weight": 2, "alpha": 0, "length_unit": "words"}}, "kbmira": false}"""
+DRNMT = """{"format": "nmtsmt-drnmt", "version": 1, "settings": {"reading": "apart", "epochs": 2},
+"weights": {"weight": 1, "alpha": 0.5, "length_unit": "characters"}}"""
+KEY = "0" * 20
+CACHE_RECORDS = {
+    "index.json": """{"format": "nmtsmt-cache", "version": 1, "steps": {"s": ["k", "r"]},
+"inputs": {"i": "d"}}""",
+    f"{KEY}.json": """{"format": "nmtsmt-step", "version": 1, "files": {"a": ["d", 2]}, "cost": {
+"seconds": 1, "cpu_seconds": 1, "peak_memory_gib": 0, "total_memory_gib": 0, "resumed": false}}""",
+}
 TEXT_PAIR = """{"format": "nmtsmt-text", "version": 1,
 "source": {"language": "es", "truecase": true}, "target": {"language": "pt", "truecase": false}}"""
 MARIAN = b"""dim-emb: 4\ntransformer-dim-ffn: 2\ntransformer-heads: 1\nenc-depth: 1\ndec-depth: 1
@@ -343,12 +386,15 @@ TARGETS = {
     },
     "recipes": {
         "recipe": Parser(recipe, RECIPE),
+        **{name: Parser(partial(cache_record, name), text) for name, text in CACHE_RECORDS.items()},
         "arguments": Parser(
             arguments, "en-US-pt_BR\n2/8\ncomet:a=b=0.5\nx=a b/c.txt\na.nbest.gz n=b\nnmt.beams=[2]"
         ),
     },
     "models": {
         "system.json": Parser(system_description, SYSTEM),
+        "staged.json": Parser(staged_description, STAGED),
+        "drnmt.json": Parser(drnmt_description, DRNMT),
         "text.json": Parser(text_description, TEXT_PAIR),
         "combiner.json": Parser(combiner, fitted_combiner),
         "vocab.yml": Parser(vocabulary, '</s>: 0\n<unk>: 1\n"\\u2028@@": 2\nno: 3\n'),

@@ -66,6 +66,9 @@ def test_a_damaged_entry_is_made_again(chain, work):
         damaged.write_text("{")
         assert ran(run_steps([chain()], work)) == ["join"]
         assert output.read_text() == "ONE\nONE\n"
+    record = output.parent.with_suffix(".json")
+    record.write_text(record.read_text().replace('"seconds"', '"secs"'))
+    assert ran(run_steps([chain()], work)) == ["join"]
 
 
 def test_folders_are_hashed_by_content(toy, work, tmp_path, text):
