@@ -1,6 +1,7 @@
 """The manual names every public name and recipe key, and its links lead somewhere."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,11 @@ ROOT = Path(__file__).parents[1]
 def test_a_public_name_exists_and_is_documented(name):
     assert getattr(nmtsmt, name).__doc__
     assert re.search(rf"\b{name}\b", (ROOT / "docs/api.md").read_text())
+
+
+def test_the_command_reference_is_current():
+    page = runpy.run_path(str(ROOT / "tools/command_reference.py"))["page"]
+    assert (ROOT / "docs/commands.md").read_text() == "\n".join(page()) + "\n"
 
 
 def keys(group, prefix=""):
