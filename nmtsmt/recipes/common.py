@@ -15,6 +15,8 @@ def _split_commas(value: Any) -> Any:
     return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
 
 
+FORMAT_VERSION = 1
+
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 SetName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
 Count = Annotated[int, Field(ge=1)]
@@ -95,6 +97,7 @@ class Smt(Group):
 class BaseRecipe(Group):
     """The keys of every recipe."""
 
+    version: int = Field(default=1, ge=1, le=FORMAT_VERSION, description="Of the recipe format.")
     kind: str = Field(default="wmt19", description="What to build. It decides the other keys.")
     source: Name = Field(description="Language code of the source, as in the files' names.")
     target: Name = Field(description="Language code of the target.")

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, read_lines
-from nmtsmt.recipes.common import BaseRecipe, Smt
+from nmtsmt.recipes.common import FORMAT_VERSION, BaseRecipe, Smt
 from nmtsmt.recipes.keys import Key, is_path, suggest
 from nmtsmt.recipes.kinds import KINDS, schema_of
 from nmtsmt.recipes.schema import Nmt
@@ -112,6 +112,12 @@ class _Document:
 
     def schema(self) -> type[BaseRecipe]:
         """The keys of the kind of recipe that these settings name."""
+        # A later version may have other kinds and keys, so this fault is named first.
+        version = str(self._tree.get("version", 1))
+        if version.isdecimal() and float(version) > FORMAT_VERSION:
+            origin, line = self._places["version",]
+            cause = f"it has format version {version}, and this nmtsmt reads up to {FORMAT_VERSION}"
+            raise InputError(cause, path=origin, line=line, remedy="Upgrade nmtsmt.")
         kind = self._tree.get("kind", KINDS[0])
         if kind not in KINDS:
             origin, line = self._places["kind",]

@@ -66,7 +66,7 @@ def test_null_lifts_a_limit():
         ("base: wmt19\nnmt:\n  modle:\n    width: 8", r"line 3: .* nmt\.modle\. .* nmt\.model\?"),
         (
             "base: wmt19\nzzz: 1",
-            "line 2: there is no recipe key zzz. The keys there are: kind, source",
+            "line 2: there is no recipe key zzz. The keys there are: version, kind, source",
         ),
         ("base: wmt19\nseed: many", "line 2: seed cannot be 'many'"),
         ("base: wmt19\nnmt: 3", "line 2: nmt cannot be '3'. It is a group"),
@@ -75,6 +75,7 @@ def test_null_lifts_a_limit():
         ("base: wmt19\nnmt.model.heads: 7", "nmt.model: 7 heads do not divide"),
         ("base: wmt19\ntarget: es", "source and target are both es"),
         ("base: wmt19\nsource: ../x", "line 2: source cannot be"),
+        ("kind: wmt31\nversion: 2", "line 2: it has format version 2"),
         ("base: my.yaml", "is its own base"),
         ("base: wmt91", "no recipe file or shipped recipe called 'wmt91'"),
         ("source: es", "the recipe needs target"),

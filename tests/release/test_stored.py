@@ -1,0 +1,84 @@
+"""What each release stored still opens, and gives what it gave then. See store.py."""
+
+import json
+import re
+import shlex
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import nmtsmt
+from nmtsmt.nmt.huggingface.languages import saved_languages
+from nmtsmt.pipeline.job import import_name
+from nmtsmt.recipes.run import dry_run
+
+for package in ("faiss", "gensim", "transformers"):
+    pytest.importorskip(package, reason='needs pip install ".[usmt,wmt23]"')
+
+ROOT = Path(__file__).parents[2]
+ARCHIVES = sorted(Path(__file__).with_name("stored").glob("*.tar.xz"))
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name.removesuffix(".tar.xz"))
+def stored(request, tmp_path):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    return tmp_path
+
+
+def words(text):
+    """Numbers may differ in their last digits on another processor."""
+    return [float(w) if re.fullmatch(r"-?\d+(\.\d+)?(e-?\d+)?", w) else w for w in text.split()]
+
+
+def test_commands_print_what_they_printed(stored, call):
+    replies = json.loads((stored / "replies.json").read_bytes())
+    assert replies and all(reply["stdout"].strip() for reply in replies)
+    for reply in replies:
+        result = call(*shlex.split(reply["command"]), stdin=reply["stdin"])
+        assert result.returncode == 0, result
+        assert words(result.stdout) == pytest.approx(words(reply["stdout"]), abs=0.01), result.args
+
+
+def test_a_work_folder_is_analysed_cleaned_and_continued(stored, call, run_inline):
+    work = stored / "wmt19"
+    before = json.loads((work / "results.json").read_bytes())["systems"]
+    assert {"all", "-LM", "-smt"} <= set(nmtsmt.ablate_run(work, seeds=1).ablations)
+    assert call("clean", "--work", work).returncode == 0
+    assert any(cached for _, cached in dry_run(stored / "wmt19.yaml", work))
+    after = run_inline(stored / "wmt19.yaml", work, ["report=false"])["systems"]
+    assert after["smt"]["test"] == pytest.approx(before["smt"]["test"])
+
+
+@pytest.mark.parametrize("kind", ["usmt", "wmt23"])
+def test_a_recipe_is_planned(stored, kind):
+    steps = dry_run(stored / f"{kind}.yaml", stored / kind)
+    assert any(f".{kind}." in import_name(step.function) for step, _ in steps)
+
+
+def test_an_imported_corpus_and_a_pretrained_model_s_note_are_read(stored, call):
+    result = call("corpus", "import", "pairs.tsv", "--lang", "es-pt", "--out", "data", "--test", 0)
+    assert result.returncode == 0 and not (stored / "data/test.es").exists()
+    assert saved_languages(stored / "pretrained") == "es-pt"
+
+
+def test_every_format_is_documented_and_each_that_is_read_is_stored():
+    page = (ROOT / "docs/formats.md").read_text()
+    row = re.compile(r"^\| `(nmtsmt[^`]+)` \| (\d+) \|", re.MULTILINE)
+    read, records = (set(row.findall(part)) for part in page.split("## Records"))
+    sources = (path.read_text() for path in ROOT.glob("nmtsmt/**/*.py"))
+    lines = (line for text in sources for line in text.splitlines())
+    naming = (line for line in lines if "FORMAT" in line or "write_manifest(" in line)
+    written = {name for line in naming for name in re.findall(r'"(nmtsmt[- ][^"]+)"', line)}
+    assert written - {"nmtsmt-format"} == {name for name, _ in read | records}
+
+    found = set()
+    for path in ARCHIVES:
+        with tarfile.open(path) as archive:
+            for member in archive:
+                if member.name.endswith(".json") and member.isfile():
+                    match json.load(archive.extractfile(member)):
+                        case {"format": name, "version": version}:
+                            found.add((name, str(version)))
+    assert read <= found
