@@ -16,7 +16,6 @@ mapping: {init: identical, words: 10000, keep: 0.5, patience: 3}
 
 induction:
   targets: 15
-  beta: fit
   lexical: max
   edit_distance: true
   context_dimensions: 150
