@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from importlib.machinery import PathFinder
 from itertools import count
 from pathlib import Path
 
@@ -24,15 +25,27 @@ _INSIDE = "--inside"
 _SECONDS_FOR_ONE_INPUT = 10
 
 
+class PlainSources:
+    """Finds our Python files before an editable install does: atheris skips that one's loader."""
+
+    @staticmethod
+    def find_spec(name, path, target=None):
+        spec = PathFinder.find_spec(name, path) if name.startswith("nmtsmt.") else None
+        return spec if spec and str(spec.origin).endswith(".py") else None
+
+
 def fuzz(target, seconds):
     """The first byte of an input chooses among the target's parsers."""
     corpus, parsers = sanitized.BUILD / target, list(TARGETS[target].values())
     corpus.mkdir(exist_ok=True)
     logging.disable()
+    sys.meta_path.insert(0, PlainSources)
     sanitized.load(NATIVE.get(target, ()))
     with atheris.instrument_imports(include=["nmtsmt"], enable_loader_override=False):
         from nmtsmt.core.errors import NmtsmtError
 
+        loader = type(sys.modules[NmtsmtError.__module__].__loader__)
+        assert loader.__module__.startswith("atheris"), "the Python code is not instrumented"
         for number, parser in enumerate(parsers):
             parser.parse(sample := parser.sample_bytes())
             (corpus / f"sample{number}").write_bytes(bytes([number]) + sample)
