@@ -7,13 +7,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from rich.cells import cell_len
+
 from nmtsmt.analysis.report import REPORT_FILE
 from nmtsmt.core.lines import read_parallel
 from nmtsmt.core.output import write_lines
 from nmtsmt.recipes.estimates.forecast import Forecast
 
 _EXAMPLES = 3
-_EXAMPLE_CHARACTERS = range(30, 100)
+_EXAMPLE_COLUMNS = range(30, 100)
 _UNITS = {"days": 86_400, "h": 3600, "min": 60, "s": 1}
 _TOO_LONG = 2 * _UNITS["days"]
 
@@ -99,6 +101,7 @@ def _examples(work: Path, set_name: str, systems: list[str]) -> Iterator[str]:
     names = [*folders, *systems]
     files = (work / folders.get(name, "outputs") / f"{name}.{set_name}.txt" for name in names)
     rows = read_parallel(*files, encoding="utf-8")
-    for row in islice((row for row in rows if len(row[0]) in _EXAMPLE_CHARACTERS), _EXAMPLES):
+    fitting = (row for row in rows if cell_len(row[0]) in _EXAMPLE_COLUMNS)
+    for row in islice(fitting, _EXAMPLES):
         yield ""
         yield from (f"{name:>9}  {text}" for name, text in zip(names, row, strict=True))

@@ -11,7 +11,9 @@ from nmtsmt.core.output import write_lines
 from nmtsmt.recipes.loading import load_recipe
 from nmtsmt.recipes.run import dry_run
 from nmtsmt.recipes.wmt23.figures import figures
+from nmtsmt.system.staged.features import RepeatFeature
 from nmtsmt.system.staged.utility import within
+from nmtsmt.text.pieces import PiecePair
 
 for package in ("faiss", "fasttext", "sentencepiece"):
     pytest.importorskip(package, reason='needs pip install ".[wmt23]"')
@@ -70,6 +72,13 @@ def test_a_run_gives_every_system_and_analysis(finished):
     assert results["drnmt"]["lists"] <= results["filters"][-1]["removed"] == 30
     _, five_rows, shares, _ = figures(results)
     assert len(five_rows.rows) == 5 and list(shares.series["dev"]) == SYSTEMS[:4]
+
+
+def test_a_loop_is_counted_for_kbmira(finished):
+    feature = RepeatFeature(PiecePair.load(finished / "work/model/text"))
+    once, thrice, more = feature.score([""], [["cat " * times for times in (1, 3, 4)]])
+    assert once == 0 < thrice < more
+    assert feature.name in nmtsmt.read_weights(finished / "work/model/weights.txt")
 
 
 def test_the_report_compares_with_the_ensemble_and_has_the_analyses(finished):

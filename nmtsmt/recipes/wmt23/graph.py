@@ -53,21 +53,7 @@ def plan(recipe: Recipe) -> Plan:
     lists = {name: _plan_lists(recipe, name, sets[name][0], text, generators) for name in sets}
     fetched, drnmt = _plan_drnmt(recipe, text, generators, lists["dev"], sets["dev"])
     pools = {
-        name: _neural(
-            recipe,
-            f"score.{name}",
-            f"{_MODEL}:score_pool",
-            {
-                "source": sets[name][0],
-                "lists": lists[name],
-                "drnmt": drnmt / "model",
-                "models": list(generators.models.values()) if recipe.rerank.kbmira else [],
-                "text": text.pieces,
-                "utility_models": recipe.rerank.utility_models,
-            },
-            _rule(recipe),
-        )
-        / "nbest.gz"
+        name: _plan_pool(recipe, name, sets[name][0], lists[name], text, generators, drnmt)
         for name in sets
     }
     record = drnmt / "record.json"
@@ -289,6 +275,31 @@ def _plan_lists(
         )
         lists |= {names.list_name(name, way): step / way for way in (names.BEAM, names.TOP_P)}
     return lists
+
+
+def _plan_pool(
+    recipe: Recipe,
+    name: str,
+    source: Output,
+    lists: dict[str, Output],
+    text: _Text,
+    generators: _Generators,
+    drnmt: Step,
+) -> Output:
+    """A set's lists, merged and scored."""
+    inputs: dict[str, Inputs] = {
+        "source": source,
+        "lists": lists,
+        "drnmt": drnmt / "model",
+        "models": list(generators.models.values()) if recipe.rerank.kbmira else [],
+        "text": text.pieces,
+        "utility_models": recipe.rerank.utility_models,
+    }
+    step = _neural(recipe, f"score.{name}", f"{_MODEL}:score_pool", inputs, _rule(recipe))
+    if recipe.rerank.kbmira:
+        inputs = {"pool": step / "nbest.gz", "source": source, "text": text.pieces}
+        step = Step(f"repeats.{name}", f"{_SELECTION}:count_repeats", inputs)
+    return step / "nbest.gz"
 
 
 def _plan_drnmt(

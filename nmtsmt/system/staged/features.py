@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from nmtsmt.core.nbest import NBest
-from nmtsmt.features.base import Feature
+from nmtsmt.features.base import Feature, PairFeature
 from nmtsmt.features.length import LengthFeature
 from nmtsmt.features.neural import NeuralFeature, TranslationScorer
 from nmtsmt.selection.drnmt.stages import expected_utilities
@@ -24,6 +25,23 @@ class MbrFeature(Feature):
 
     def compute(self, nbest: NBest, sources: Sequence[str]) -> Mapping[str, np.ndarray]:
         return {self.name: expected_utilities(nbest, sources, self._mbr)}
+
+
+class RepeatFeature(PairFeature):
+    """How many pairs of neighbouring pieces have come before.
+
+    A loop is likely to the models and long, so without this it serves to lift BLEU's length ratio.
+    """
+
+    name = "REPEATS"
+
+    def __init__(self, text: PiecePair) -> None:
+        self._pieces = text.target
+
+    def score(self, sources: Sequence[str], hypotheses: Sequence[Sequence[str]]) -> np.ndarray:
+        lines = (self._pieces.encode(text) for texts in hypotheses for text in texts)
+        pairs = (list(pairwise(line.split())) for line in lines)
+        return np.array([len(own) - len(set(own)) for own in pairs], float)
 
 
 class ModelFeatures(Feature):

@@ -15,7 +15,7 @@ from nmtsmt.system.description import COMBINED, TEXT_FOLDER
 from nmtsmt.system.staged import names
 from nmtsmt.system.staged.chooser import Chooser
 from nmtsmt.system.staged.description import Staged
-from nmtsmt.system.staged.features import MbrFeature, ModelFeatures
+from nmtsmt.system.staged.features import MbrFeature, ModelFeatures, RepeatFeature
 from nmtsmt.system.staged.generator import Generator
 from nmtsmt.text.pieces import PiecePair
 
@@ -60,6 +60,7 @@ class StagedSystems:
             features.append(MbrFeature(self._chooser.mbr))
         if system == names.KBMIRA:
             features.append(ModelFeatures(self._members(names.ENSEMBLE), self._text, self._threads))
+            features.append(RepeatFeature(self._text))
         return features
 
     @cached_property
