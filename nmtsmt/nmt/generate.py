@@ -94,6 +94,13 @@ def find_text_pair(model: StrPath) -> TextPair | None:
     folder = (Path(model) if Path(model).is_dir() else Path(model).parent) / "text"
     if folder.is_dir():
         return TextPair.load(folder)
+    if (folder.absolute().parent / "../../text/source.spm").is_file():
+        raise InputError(
+            "is part of a wmt23 run's model, and reads SentencePiece's pieces",
+            path=model,
+            remedy="Use `nmtsmt translate --system NAME` on that whole folder. For another "
+            "datastore, add datastore.SRC and datastore.TGT to the data and run the recipe again.",
+        )
     logger.info("There is no %s, so input and output are tokenised text", folder)
     return None
 

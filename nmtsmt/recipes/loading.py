@@ -206,7 +206,8 @@ class _Document:
         except ValidationError as failure:
             # A misspelt key also leaves the right one missing; the misspelling is the cause.
             error = min(failure.errors(), key=lambda e: e["type"] != "extra_forbidden")
-        key = tuple(map(str, error["loc"]))
+        # For a value that may be of several types, pydantic adds the type to its place.
+        key = tuple(part for part in map(str, error["loc"]) if not part.startswith("constrained-"))
         name = ".".join(key)
         if error["type"] == "missing":
             raise InputError(f"the recipe needs {name}", remedy=f"Add --set {name}=VALUE.")

@@ -66,7 +66,9 @@ class Pieces:
             self._model = _library().SentencePieceProcessor(model_file=str(path))
         except (OSError, RuntimeError):
             raise InputError(
-                "is not a SentencePiece model", path=path, remedy="Copy the model folder again."
+                "is missing, or is not a SentencePiece model",
+                path=path,
+                remedy="Copy the model folder again.",
             ) from None
 
     @property

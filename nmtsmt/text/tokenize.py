@@ -1,6 +1,7 @@
 """Moses' tokeniser, with URLs, placeholders and words of any script kept whole."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain
@@ -63,7 +64,7 @@ def _tokenize_all(lines: list[str], language: str) -> list[str]:
 
 
 def _tokenize_line(line: str, language: str) -> list[str]:
-    text = " ".join(_CONTROL_CHARACTERS.sub("", line).split())
+    text = " ".join(unicodedata.normalize("NFC", _CONTROL_CHARACTERS.sub("", line)).split())
     text = _MARKERS.sub(lambda match: _LOOK_ALIKES[match[0]], text)
     unspaced = language in UNSPACED_LANGUAGES
     # sacremoses turns the word DOTMULTI into a full stop. Only its pieces' lengths are used.

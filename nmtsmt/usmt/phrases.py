@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from nmtsmt.core.errors import require
+from nmtsmt.core.errors import InputError, require
 from nmtsmt.core.lines import count_lines, read_lines, split_tokens
 from nmtsmt.core.output import write_lines
 from nmtsmt.core.progress import track
@@ -84,5 +84,11 @@ def write_counts(path: Path, counts: dict[str, int]) -> None:
 
 def read_counts(path: Path) -> dict[str, int]:
     """Read what ``write_counts`` wrote."""
-    rows = (line.partition("\t") for line in read_lines(path, "utf-8"))
-    return {phrase: int(count) for phrase, _, count in rows}
+    counts = {}
+    for number, line in enumerate(read_lines(path, "utf-8"), 1):
+        phrase, _, count = line.partition("\t")
+        if not (count.isdecimal() and len(count) < 20):
+            remedy = "Copy the model folder again."
+            raise InputError("not a phrase and its count", path=path, line=number, remedy=remedy)
+        counts[phrase] = int(count)
+    return counts

@@ -181,6 +181,16 @@ def test_tables_as_people_save_them(read, name, text, layout):
     assert read({name: text}, **layout) == PAIRS
 
 
+@pytest.mark.parametrize("header", [("Português", "Español"), ("text_pt", "es.text")])
+def test_headings_in_other_words(read, header):
+    assert read({"a.csv": table([header, *(pair[::-1] for pair in PAIRS)])}) == PAIRS
+
+
+def test_a_column_of_ids_is_not_taken_for_the_source(read):
+    with pytest.raises(InputError, match="first column holds numbers"):
+        read({"a.tsv": "1\tHola\n2\tAdiós\n3\tSí\n"})
+
+
 def test_quotes_in_a_corpus_tsv_are_text(read):
     text = '"Ven\t"Vem\nya", dijo\tjá", disse\n"No"\t"Não"\n'
     assert read({"a.tsv": text}) == [

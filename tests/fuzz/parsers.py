@@ -109,6 +109,12 @@ def vectors(data):
     assert read_vectors("again").words == found.words
 
 
+def word_counts(data):
+    from nmtsmt.usmt.phrases import read_counts
+
+    assert all(count >= 0 for count in read_counts(saved(data)).values())
+
+
 def giza_alignment(data):
     from nmtsmt.smt.alignment.giza import read_a3
 
@@ -382,6 +388,7 @@ TARGETS = {
         "init.opt": Parser(weights, "1 2 3\n0 0 0\n4 4 4\n"),
         "lex": Parser(word_table, "a la 0.5\ncasa NULL 1e-3\n"),
         "vec": Parser(vectors, "3 2\na 0.1 -2 \n10\xa0km 1e-3 0\na 1 1\n"),
+        "counts": Parser(word_counts, "la\t20\nde la\t3\n"),
         "a3": Parser(giza_alignment, "# Sentence pair (1)\na b\nNULL ({ 2 }) x ({ 1 })\n"),
     },
     "recipes": {

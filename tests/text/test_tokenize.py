@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -51,7 +53,7 @@ def one(line, language="pt"):
         ("en", "R&D [x] &amp;", "R ￭&amp;￭ D &#91; x &#93; &amp;￭ amp ;"),
         ("en", "the <s> <unk> </s>", "the &lt;s&gt; &lt;unk&gt; &lt;/s&gt;"),
         ("en", "see 東京 today", "see 東京 today"),
-        ("en", "नमस्ते 좋은 아침 cafe\u0301s می\u200cروم", "नमस्ते 좋은 아침 cafe\u0301s می\u200cروم"),
+        ("en", "नमस्ते 좋은 아침 q\u0301s می\u200cروم", "नमस्ते 좋은 아침 q\u0301s می\u200cروم"),
         ("ko", "좋은 아침", "좋은 아침"),
         ("ja", "猫が窓辺で眠る。", "猫 が 窓 辺 で 眠 る 。"),
         ("ja", "Linuxを see 東京", "Linux を ▁ see ▁ 東 京"),
@@ -64,6 +66,10 @@ def test_tokens_and_the_way_back(language, raw, tokens):
     assert detokenize(tokens, language) == raw
 
 
+def test_decomposed_accents_give_the_same_tokens():
+    assert one("nin\u0303o") == one("niño") == "niño"
+
+
 @pytest.mark.parametrize("space", "\u2028\u2029\x85\x0c\r\t\u00a0")
 def test_false_line_ends_are_spaces(space):
     assert list(tokenize([f"red{space}fox", space, "a\x07b"], "en")) == ["red fox", "", "ab"]
@@ -71,6 +77,7 @@ def test_false_line_ends_are_spaces(space):
 
 @given(TRICKY_TEXT, LANGUAGES)
 def test_a_round_trip_keeps_every_character_and_adds_no_space(raw, language):
+    raw = unicodedata.normalize("NFC", raw)
     back = detokenize(one(raw, language), language)
     assert back.replace(" ", "") == "".join(raw.split())
     assert all(word in back for word in raw.split())

@@ -11,6 +11,7 @@ from nmtsmt.core.output import write_lines
 from nmtsmt.recipes.loading import load_recipe
 from nmtsmt.recipes.run import dry_run
 from nmtsmt.recipes.wmt23.figures import figures
+from nmtsmt.selection.drnmt.model import Drnmt
 from nmtsmt.system.staged.features import RepeatFeature
 from nmtsmt.system.staged.utility import within
 from nmtsmt.text.pieces import PiecePair
@@ -95,6 +96,22 @@ def test_a_moved_model_folder_repeats_every_output(finished, tmp_path):
     for name in SYSTEMS:
         expected = list(read_lines(finished / f"work/outputs/{name}.test.txt"))
         assert list(translator.translate(lines, name)) == expected and expected[1] == ""
+
+
+def test_a_single_model_is_not_given_raw_text(finished, call):
+    result = call("nmt", "generate", "--model", finished / "work/model/nmt/m1", stdin="猫\n")
+    assert result.returncode == 2 and "translate --system" in result.stderr
+
+
+def test_an_encoder_needs_its_tokeniser_and_stays_in_its_folder(finished, tmp_path):
+    folder = shutil.copytree(finished / "work/model/drnmt", tmp_path / "drnmt")
+    for file in folder.glob("encoder/tokenizer*"):
+        file.unlink()
+    with pytest.raises(InputError, match="no tokeniser"):
+        Drnmt.load(folder)
+    (folder / "encoder/tokenizer.json").symlink_to(finished / "tiny.yaml")
+    with pytest.raises(InputError, match="leaves the model folder"):
+        Drnmt.load(folder)
 
 
 def test_a_damaged_description_is_named(finished, tmp_path):

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from torch import Tensor, nn
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.folders import check_entries
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.features.base import PairFeature
@@ -54,7 +55,7 @@ class Drnmt(PairFeature):
         transformers = pretrained.import_transformers("DrNMT")
         device = pretrained.choose_device(threads)
         transformers.logging.disable_progress_bar()
-        remedy = "Name an encoder's folder, or its id on the Hugging Face hub."
+        remedy = "An encoder is a folder with its weights and tokeniser, or an id on the hub."
         with pretrained.loading(settings.encoder, remedy):
             place = _locate(settings.encoder)
             tokenizer, encoder = pretrained.load_encoder(transformers, place)
@@ -73,6 +74,7 @@ class Drnmt(PairFeature):
     def load(cls, folder: StrPath, threads: int = 1) -> Self:
         """Read what training wrote."""
         settings, _ = read_description(folder)
+        check_entries(Path(folder))
         place = str(Path(folder, _ENCODER_FOLDER).absolute())
         model = cls(settings.model_copy(update={"encoder": place}), threads)
         with pretrained.loading(Path(folder, _HEAD_FILE), "Copy the model folder again."):

@@ -56,7 +56,7 @@ def load_comet(model: str) -> CometParts:
     ):
         config = transformers.XLMRobertaConfig.from_pretrained(location)
         config._attn_implementation = None  # The file's choice can name code to download.
-        tokenizer = transformers.AutoTokenizer.from_pretrained(location, trust_remote_code=False)
+        tokenizer = pretrained.load_tokenizer(transformers, location)
     with pretrained.loading(model, _REMEDY):
         encoder = transformers.XLMRobertaModel(config, add_pooling_layer=False)
         _fill(encoder, state)

@@ -52,9 +52,18 @@ def model_folder(model: str, files: Sequence[str]) -> Path:
     return Path(hub.snapshot_download(model, allow_patterns=list(files)))
 
 
+def load_tokenizer(transformers: Any, place: str | Path) -> Any:
+    """A model's tokeniser, loaded without running any code of the model's."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(place, trust_remote_code=False)
+    # Without its files, transformers makes up one that knows only special symbols.
+    if len(tokenizer) - len(set(tokenizer.all_special_ids)) < 2:
+        raise InputError("it has no tokeniser", path=place, remedy="Save that in the folder too.")
+    return tokenizer
+
+
 def load_encoder(transformers: Any, place: str | Path) -> tuple[Any, Any]:
     """A tokeniser and its encoder, loaded without running any code of the model's."""
-    tokenizer = transformers.AutoTokenizer.from_pretrained(place, trust_remote_code=False)
+    tokenizer = load_tokenizer(transformers, place)
     # Left to the model's configuration, the attention can name code to download.
     encoder = transformers.AutoModel.from_pretrained(
         place, trust_remote_code=False, weights_only=True, attn_implementation=None

@@ -1,6 +1,7 @@
 """Which of a unit's labels (language codes, headings or keys) mark the two sides."""
 
 import re
+import unicodedata
 from functools import lru_cache
 from locale import locale_alias
 
@@ -15,6 +16,26 @@ _ROLES = (
     {"target", "tgt", "trg", "targettext", "tgttext", "translation", "reference", "ref"},
 )
 _CODE = re.compile(r"[a-z]{2,3}(?:[-_](?:[a-z]{2}|\d{3}|hans|hant|latn|cyrl|arab))*")
+_TEXT_OF = re.compile(
+    r"(?:(?:text|sentence|segment)[ ._-])?(.*?)(?:[ ._-](?:text|sentence))?", re.S
+)
+_OWN_NAMES = {
+    "español": "es",
+    "português": "pt",
+    "français": "fr",
+    "italiano": "it",
+    "català": "ca",
+    "galego": "gl",
+    "nederlands": "nl",
+    "polski": "pl",
+    "русский": "ru",
+    "日本語": "ja",
+    "中文": "zh",
+    "한국어": "ko",
+    "türkçe": "tr",
+    "svenska": "sv",
+    "čeština": "cs",
+}
 _IN_BRACKETS = re.compile(r"[^()]*\(([^()]+)\)")
 
 
@@ -60,10 +81,12 @@ def _position(headings: list[str], wanted: set[str]) -> int | None:
 
 
 def language_of(heading: str) -> str:
-    """The code in a heading such as ``pt-BR``, ``Portuguese`` or ``Target (pt)``; else nothing."""
+    """The code in a heading such as ``pt-BR``, ``Portuguese``, ``text_pt`` or ``Target (pt)``."""
     heading = heading.strip().lower()
     if bracketed := _IN_BRACKETS.fullmatch(heading):
         return language_of(heading.partition("(")[0]) or language_of(bracketed[1])
-    if _CODE.fullmatch(heading):
-        return heading
+    if (inner := _TEXT_OF.fullmatch(heading)) and _CODE.fullmatch(inner[1]):
+        return inner[1]
+    if own := _OWN_NAMES.get(unicodedata.normalize("NFC", heading)):
+        return own
     return locale_alias.get(heading, "").partition("_")[0] if heading.isalpha() else ""

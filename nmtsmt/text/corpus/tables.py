@@ -113,7 +113,12 @@ def _columns(path: Path, table: _Table, layout: Layout) -> list[int]:
     if layout.columns or table.width > 2 or _names_languages(first):
         wanted = " and ".join(layout.columns or layout.languages)
         raise refuse(f"no header names the columns {wanted}; the first row has: {headings}")
-    logger.info("%s has no known header, so its columns are %s, then %s", path, *layout.languages)
+    if len(table.sample) > 2 and all(row.cells[0].strip().isdecimal() for row in table.sample[1:]):
+        raise refuse("its first column holds numbers, not text")
+    logger.info(
+        "%s has no known header, so its columns are %s, then %s, starting with: %s",
+        *(path, *layout.languages, headings),
+    )
     return [0, 1]
 
 
