@@ -239,7 +239,7 @@ def test_published_fairseq_output(shared):
 
 
 def test_best_rows_prefers_the_earliest_and_never_nan():
-    nbest = NBest.from_lists(["abc", "d", "ef"])
+    nbest = NBest.from_lists([["a", "b", "c"], ["d"], ["e", "f"]])
     assert nbest.best_rows(np.array([1, 2, 2, np.nan, np.nan, -5])).tolist() == [1, 3, 5]
     assert NBest.from_lists([]).best_rows(np.empty(0)).tolist() == []
 

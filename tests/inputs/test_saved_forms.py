@@ -40,6 +40,9 @@ def test_false_line_ends_shift_nothing(desk, command):
     if command in ("combine-fit", "drnmt-train", "lm-train"):
         assert re.search('3 segments|"lists": 3|\x0ce e$', "\n".join(found), re.MULTILINE)
         return
+    if command == "knn-build":  # Five more words, and no more end symbols. The rest is binary.
+        assert '  "entries": 15,' in clean and '  "entries": 20,' in found
+        return
     assert len(found) == len(clean)
     if command != "smt-train":  # It pools the segments.
         assert [line for line in found if "bebe" in line] == [s for s in clean if "bebe" in s]

@@ -87,6 +87,8 @@ def test_the_papers_recipe_refines_on_pooled_text(run_tiny):
         "vectors.threads": 1,
         "phrases.threshold": 20,
         "mapping.init": "identical",
+        # With so few words and so little patience, dropping nine tenths loses the seed.
+        "mapping.keep": 0.5,
         "mapping.patience": 3,
         "induction.context_dimensions": 0,
         "smt.training.alignment.model": "fast_align",
