@@ -9,7 +9,6 @@ twenty times a second. Inputs and measurements are kept in DIR, so a second call
 import argparse
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -21,9 +20,11 @@ from pathlib import Path
 import psutil
 from scale_data import made_up_lists, multiplied, tokenized
 
+from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.lines import open_bytes, read_lines
 from nmtsmt.core.nbest_io import write_nbest
 from nmtsmt.core.output import write_lines, write_text
+from nmtsmt.pipeline.files import remove
 from nmtsmt.smt.align import align
 from nmtsmt.smt.compile import compile_model
 from nmtsmt.smt.settings import AlignmentSettings
@@ -97,7 +98,7 @@ class Bench:
 
     def decode(self, times: int) -> Path:
         if not (ini := self.work / "compiled/moses.ini").exists():
-            compile_model(self.phrases(1) / "moses.ini", ini.parent, threads=os.cpu_count() or 1)
+            compile_model(self.phrases(1) / "moses.ini", ini.parent, threads=available_cpus())
         options = ["--ini", ini, "--nbest", 100, "--distinct", "--cube-pruning", 200]
         command = [*_NMTSMT, "smt", "decode", *options]
         return self.measure(f"decode-x{times}", command, self.dev("es", times))
@@ -133,11 +134,6 @@ def same_content(first: Path, second: Path) -> bool:
     return False
 
 
-def discard(out: Path) -> None:
-    """The large models are only timed."""
-    shutil.rmtree(out) if out.is_dir() else out.unlink(missing_ok=True)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("data", type=Path)
@@ -164,7 +160,7 @@ def main() -> None:
             print(f"{task:18}", shown(*bench.cost(bench.mira())), flush=True)
         else:
             small, large = (getattr(bench, task)(times) for times in (1, options.times))
-            discard(large)
+            remove(large)  # The large models are only timed.
             for out in (small, large):
                 print(f"{out.name:18}", shown(*bench.cost(out)), flush=True)
             wall, processor, _ = (

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nmtsmt.core.lines import read_lines
+from nmtsmt.core.lines import count_lines, read_lines
 from nmtsmt.core.nbest import NBest
 from nmtsmt.text.escape import escape
 
@@ -19,7 +19,7 @@ _FIXED_WORDS, _BAND = 20, 50
 def tokenized(folder: Path, name: str, share: float) -> list[str]:
     """The first ``share`` of a file's lines, split at punctuation and cut at 80 tokens."""
     path = next(folder.glob(f"{name}*"))
-    lines = islice(read_lines(path), round(share * sum(1 for _ in read_lines(path))))
+    lines = islice(read_lines(path), round(share * count_lines(path)))
     return [escape(" ".join(_TOKEN.findall(line.lower())[:80])) for line in lines]
 
 

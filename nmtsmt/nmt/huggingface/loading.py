@@ -29,6 +29,12 @@ def check_languages_used(languages: str | None, models: Sequence[StrPath]) -> No
         raise InputError("--lang applies only to Hugging Face models", remedy="Leave it out.")
 
 
+def check_tokenizer(tokenizer: Any, model: StrPath) -> None:
+    """Without its files, transformers makes up a tokeniser that knows only special symbols."""
+    if len(tokenizer) - len(set(tokenizer.all_special_ids)) < 2:
+        raise InputError("it has no tokeniser", path=model, remedy="Save that in the folder too.")
+
+
 def load_pretrained(model: StrPath) -> tuple[Any, Any]:
     """The network, in float32, and its tokeniser."""
     purpose, name = "A Hugging Face model", Path(model).as_posix()
@@ -59,7 +65,5 @@ def load_pretrained(model: StrPath) -> tuple[Any, Any]:
         raise InputError(f"cannot be loaded ({reason})", path=name, remedy=_REMEDY) from None
     if missing := sorted(report["missing_keys"]):
         raise InputError(f"it lacks the weights {missing[0]}", path=name, remedy=_REMEDY)
-    # Without its files, transformers makes up a tokeniser that knows only special symbols.
-    if len(tokenizer) - len(set(tokenizer.all_special_ids)) < 2:
-        raise InputError("it has no tokeniser", path=name, remedy="Save that in the folder too.")
+    check_tokenizer(tokenizer, name)
     return network.float().eval(), tokenizer

@@ -296,9 +296,6 @@ def _plan_pool(
         "utility_models": recipe.rerank.utility_models,
     }
     step = _neural(recipe, f"score.{name}", f"{_MODEL}:score_pool", inputs, _rule(recipe))
-    if recipe.rerank.kbmira:
-        inputs = {"pool": step / "nbest.gz", "source": source, "text": text.pieces}
-        step = Step(f"repeats.{name}", f"{_SELECTION}:count_repeats", inputs)
     return step / "nbest.gz"
 
 

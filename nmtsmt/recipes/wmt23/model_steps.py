@@ -25,7 +25,7 @@ from nmtsmt.selection.drnmt.settings import DrnmtSettings
 from nmtsmt.selection.drnmt.train import train_drnmt
 from nmtsmt.selection.merge import merge
 from nmtsmt.system.description import BLOCK_LINES
-from nmtsmt.system.staged.features import MbrFeature, ModelFeatures
+from nmtsmt.system.staged.features import MbrFeature, ModelFeatures, RepeatFeature
 from nmtsmt.system.staged.generator import Generator
 from nmtsmt.system.staged.names import BEAM, TOP_P
 from nmtsmt.system.staged.settings import CandidateSettings
@@ -197,14 +197,17 @@ def score_pool(
     tokenize: str,
     threads: int,
 ) -> None:
-    """Merge a set's lists, and add DrNMT's score, the mean utility and those of any ``models``."""
+    """Merge a set's lists, and add DrNMT's score and the mean utility.
+
+    With ``models``, KB-MIRA's other features are added too.
+    """
     features: list[Feature] = [
         Drnmt.load(drnmt, threads),
         MbrFeature(load_mbr(list(map(with_model, utility, utility_models)), tokenize, threads)),
     ]
     if models:
-        loaded = [NmtModel.load(model) for model in models]
-        features.append(ModelFeatures(loaded, PiecePair.load(text), threads))
+        loaded, pieces = [NmtModel.load(model) for model in models], PiecePair.load(text)
+        features += [ModelFeatures(loaded, pieces, threads), RepeatFeature(pieces)]
     streams = [read_nbest_blocks(path, BLOCK_LINES) for path in lists.values()]
     blocks = zip(tracked_blocks(source, "Scoring"), *streams, strict=True)
     pools = (

@@ -5,10 +5,9 @@ from collections import Counter
 from pathlib import Path
 
 from nmtsmt.core.lines import read_lines
-from nmtsmt.core.nbest_io import read_nbest, read_nbest_blocks, write_nbest
+from nmtsmt.core.nbest_io import read_nbest, read_nbest_blocks
 from nmtsmt.core.output import write_lines, write_text
 from nmtsmt.core.weights import write_weights
-from nmtsmt.features.base import add_features
 from nmtsmt.metrics import metric_named
 from nmtsmt.metrics.report import corpus_scores
 from nmtsmt.nmt.knn.settings import Vote
@@ -20,22 +19,11 @@ from nmtsmt.selection.rerank import tune
 from nmtsmt.system.description import BLOCK_LINES, COMBINED, WEIGHTS_FILE
 from nmtsmt.system.staged.chooser import Chooser
 from nmtsmt.system.staged.description import Staged
-from nmtsmt.system.staged.features import RepeatFeature
 from nmtsmt.system.staged.names import TWO_STAGE
 from nmtsmt.system.staged.settings import CandidateSettings
 from nmtsmt.system.staged.utility import with_model
-from nmtsmt.text.pieces import PiecePair
 
 ORACLE = "oracle"
-
-
-def count_repeats(out: Path, pool: Path, source: Path, text: Path) -> None:
-    """Add the feature that keeps KB-MIRA from choosing loops."""
-    features = [RepeatFeature(PiecePair.load(text))]
-    lists = read_nbest_blocks(pool, BLOCK_LINES)
-    blocks = zip(tracked_blocks(source, "Counting repeats"), lists, strict=True)
-    pools = (add_features(block, sources, features) for (sources, _), block in blocks)
-    write_nbest(out / "nbest.gz", pools)
 
 
 def tune_choice(

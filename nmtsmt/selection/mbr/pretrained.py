@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from nmtsmt.core.errors import InputError, NmtsmtError, require
+from nmtsmt.nmt.huggingface.loading import check_tokenizer
 from nmtsmt.selection.mbr.utility import Batch
 
 _log = logging.getLogger(__name__)
@@ -55,9 +56,7 @@ def model_folder(model: str, files: Sequence[str]) -> Path:
 def load_tokenizer(transformers: Any, place: str | Path) -> Any:
     """A model's tokeniser, loaded without running any code of the model's."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(place, trust_remote_code=False)
-    # Without its files, transformers makes up one that knows only special symbols.
-    if len(tokenizer) - len(set(tokenizer.all_special_ids)) < 2:
-        raise InputError("it has no tokeniser", path=place, remedy="Save that in the folder too.")
+    check_tokenizer(tokenizer, place)
     return tokenizer
 
 
