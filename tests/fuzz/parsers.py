@@ -9,6 +9,7 @@ import json
 import lzma
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -116,8 +117,12 @@ def word_counts(data):
 
 
 def giza_alignment(data):
+    from nmtsmt.core.errors import NmtsmtError
+    from nmtsmt.moses_wrappers.mgiza import _entries
     from nmtsmt.smt.alignment.giza import read_a3
 
+    with suppress(NmtsmtError):
+        assert all(len(entry) == 3 for _, entry in _entries(saved(data)))
     assert all(pick >= 0 for picks in read_a3(saved(data)) for pick in picks)
 
 
@@ -226,6 +231,29 @@ def network_with(configuration):
     return Path("made.npz").read_bytes()
 
 
+def marian_options(data):
+    from nmtsmt.nmt.model import model_files
+
+    for name in ("a.yml", "b.yml"):
+        saved("", f"marian/{name}")
+    folder = saved(data, "marian/model.npz.yml").parent
+    for file in model_files(folder)[0].values():
+        assert file.resolve().is_relative_to(folder.resolve())
+
+
+def marian_output(data):
+    from nmtsmt.nmt.marian.search import _read_lists
+
+    with suppress(ValueError):  # Its caller reports this with Marian's last messages.
+        assert all(_read_lists(saved(data), sources=2, models=1))
+
+
+def marian_log(data):
+    from nmtsmt.nmt.marian.train import _read_curves
+
+    _read_curves(saved(data))
+
+
 def nbest(data):
     from nmtsmt.core.nbest_io import format_nbest, read_nbest, read_nbest_blocks
 
@@ -278,6 +306,14 @@ def compiled(name):
     return _compiled[name]
 
 
+def text_part(name):
+    return Parser(partial(phrase_model, name), MODEL_TEXTS[name])
+
+
+def compiled_part(name):
+    return Parser(partial(phrase_model, name), partial(compiled, name))
+
+
 def aligned_text(data):
     from nmtsmt.smt.phrases.tables import write_tables
     from nmtsmt.smt.settings import TrainingSettings
@@ -322,6 +358,8 @@ msgid "one"\nmsgid_plural "many"\nmsgstr[0] "um"\nmsgstr[1] "\\"mil\\""
 #~ msgid "x"\n#~ msgstr "y"\n"""
 RECIPE = """source: es\ntarget: pt\ndata: {dir: ~/text, tests: [test, news], files: {dev: {es: a}}}
 seed: &n 3\nnmt.beams: [*n]\nwhen:\n  smt.engine=moses:\n    smt: {nbest: 5}\n"""
+ARGUMENTS = "en-US-pt_BR\n2/8\ncomet:a=b=0.5\nx=a b/c.txt\na.nbest.gz n=b\nnmt.beams=[2]"
+OUTPUTS = '{"id": 1, "text": "a\\n", "scores": {"qe": 1}}\n{"id": "0", "text": null}'
 SYSTEM = """{"format": "nmtsmt-system", "version": 1, "best": "smt", "splices": 0, "generators": [
 {"kind": "smt", "name": "smt", "models": ["smt"], "search": {"stack_size": 9}, "nbest": 2}],
 "features": [{"kind": "lex", "name": "LEX", "models": ["lex"], "lexical": null}]}"""
@@ -346,6 +384,9 @@ nmtsmt-position-shift: 1\ntype: transformer\n"""
 MOSES_LIST = """0 ||| a |0-0| casa |1-1| ||| d: 0 -1.5 lm: -2e1 ||| -3 ||| 0-0 1-1
 0 |||  x ||| y  ||| d= 1 2 origin:smt= 1 text:verbatim= 1 ||| +4\n2 |||  ||| lm=0.25 ||| 0\n"""
 MARIAN_LIST = "0 ||| ca@@ sa ||| 0-0 1-1 ||| WordScores= -1 -2 ||| F0= -3 ||| -1.5\n"
+MARIAN_OUTPUT = "0 ||| ca@@ sa ||| F0= -3 ||| -1.5\n1 |||  ||| F0= -1e-2 ||| -0.01\n"
+MARIAN_LOG = """Ep. 1 : Up. 100 : Sen. 1,200 : Cost 5.25 : Time 2s : L.r. 1.2e-03
+[valid] Ep. 1 : Up. 100 : ce-mean-words : 4.5 : new best\n"""
 FAIRSEQ_LIST = "S-1\tla\nH-1\t-0.5\tca@@ sa\nD-1\t-0.5\tcasa\nH-0\t-1\ta\nP-0\t-1\n"
 MOSES_INI = """[mapping]\n0 T 0\n[distortion-limit]\n6\n[stack]\n20\n[search-algorithm]\n0
 [feature]\nUnknownWordPenalty\nWordPenalty\nDistortion\nKENLM name=LM path=lm.bin order=3
@@ -362,79 +403,70 @@ MODEL_TEXTS = {
 }
 
 TARGETS = {
-    "text": {
-        "plain": Parser(partial(lines, "input"), TEXT),
-        "utf-16": Parser(partial(lines, "input16"), TEXT.encode("utf-16")),
-        "gz": Parser(partial(lines, "input.gz"), gzip.compress(TEXT.encode(), mtime=0)),
-        "xz": Parser(partial(lines, "input.xz"), lzma.compress(TEXT.encode(), preset=0)),
-        **{f"raw-{code}": Parser(partial(raw_text, code), TEXT) for code in ("en", "pt", "ja")},
-        "truecaser": Parser(truecaser, "the (9/10) The (1)\ncat (1/1)\n"),
-        "bpe": Parser(bpe_codes, "#version: 0.2\nc a\ns a</w>\nl a</w>\n@ @</w>\n"),
-    },
-    "corpus": {
-        "tmx": Parser(partial(corpus, "tmx"), TMX),
-        "po": Parser(partial(corpus, "po"), PO),
-        "tsv": Parser(partial(corpus, "tsv"), 'a\tb\n"c\nd"\t"""e"""\nf\n'),
-        "csv": Parser(partial(corpus, "csv"), 'Title\nid;Spanish;pt-BR\n1;"a;\n""b""";c\n;;\n'),
-        "jsonl": Parser(partial(corpus, "jsonl"), '{"translation": {"es": "\\u00e9", "pt": "b"}}'),
-    },
-    "scores": {
-        "outputs": Parser(
-            system_outputs,
-            '{"id": 1, "text": "a\\n", "scores": {"qe": 1}}\n{"id": "0", "text": null}',
-        ),
-        "score-table": Parser(score_table, "b\ta\n1\t-2.5\n\t3e2\n"),
-        "weights": Parser(weights, "# tuned\n[weight]\nA= 1\nB: -2 3e-1\n"),
-        "init.opt": Parser(weights, "1 2 3\n0 0 0\n4 4 4\n"),
-        "lex": Parser(word_table, "a la 0.5\ncasa NULL 1e-3\n"),
-        "vec": Parser(vectors, "3 2\na 0.1 -2 \n10\xa0km 1e-3 0\na 1 1\n"),
-        "counts": Parser(word_counts, "la\t20\nde la\t3\n"),
-        "a3": Parser(giza_alignment, "# Sentence pair (1)\na b\nNULL ({ 2 }) x ({ 1 })\n"),
-    },
-    "recipes": {
-        "recipe": Parser(recipe, RECIPE),
-        **{name: Parser(partial(cache_record, name), text) for name, text in CACHE_RECORDS.items()},
-        "arguments": Parser(
-            arguments, "en-US-pt_BR\n2/8\ncomet:a=b=0.5\nx=a b/c.txt\na.nbest.gz n=b\nnmt.beams=[2]"
-        ),
-    },
-    "models": {
-        "system.json": Parser(system_description, SYSTEM),
-        "staged.json": Parser(staged_description, STAGED),
-        "drnmt.json": Parser(drnmt_description, DRNMT),
-        "text.json": Parser(text_description, TEXT_PAIR),
-        "combiner.json": Parser(combiner, fitted_combiner),
-        "vocab.yml": Parser(vocabulary, '</s>: 0\n<unk>: 1\n"\\u2028@@": 2\nno: 3\n'),
-        "model.yml": Parser(lambda data: network(network_with(data)), MARIAN),
-        "model.npz": Parser(network, partial(network_with, MARIAN)),
-    },
-    "nbest": {
-        "moses": Parser(nbest, MOSES_LIST),
-        "marian": Parser(nbest, MARIAN_LIST),
-        "fairseq": Parser(nbest, FAIRSEQ_LIST),
-    },
-    "smt-text": {
-        "moses.ini": Parser(partial(phrase_model, "moses.ini"), MOSES_INI),
-        **{name: Parser(partial(phrase_model, name), text) for name, text in MODEL_TEXTS.items()},
-    },
-    "smt-compiled": {
-        name: Parser(partial(phrase_model, name), partial(compiled, name))
-        for name in ("phrases.bin", "reordering.bin", "lm.bin")
-    },
-    "smt-training": {
-        "links": Parser(aligned_text, "la casa\na casa\n0-0 1-1\nun a b\num c\n0-0 2-1 2-0"),
-        "lm-text": Parser(lm_text, "a b c\n\na\tb &lt; é\n"),
-    },
-    "metrics": {"scored-text": Parser(scored_text, "A &amp; b, 1.5-2 (é)?\nA & b, 1.5 - 2 (é)!\n")},
+    "lines": [
+        Parser(partial(lines, "input"), TEXT),
+        Parser(partial(lines, "input16"), TEXT.encode("utf-16")),
+        Parser(partial(lines, "input.gz"), gzip.compress(TEXT.encode(), mtime=0)),
+        Parser(partial(lines, "input.xz"), lzma.compress(TEXT.encode(), preset=0)),
+    ],
+    "raw-text": [Parser(partial(raw_text, code), TEXT) for code in ("en", "pt", "ja")],
+    "truecaser": [Parser(truecaser, "the (9/10) The (1)\ncat (1/1)\n")],
+    "bpe": [Parser(bpe_codes, "#version: 0.2\nc a\ns a</w>\nl a</w>\n@ @</w>\n")],
+    "tmx": [Parser(partial(corpus, "tmx"), TMX)],
+    "po": [Parser(partial(corpus, "po"), PO)],
+    "table": [
+        Parser(partial(corpus, "tsv"), 'a\tb\n"c\nd"\t"""e"""\nf\n'),
+        Parser(partial(corpus, "csv"), 'Title\nid;Spanish;pt-BR\n1;"a;\n""b""";c\n;;\n'),
+    ],
+    "jsonl": [Parser(partial(corpus, "jsonl"), '{"translation": {"es": "\\u00e9", "pt": "b"}}')],
+    "outputs": [Parser(system_outputs, OUTPUTS)],
+    "score-table": [Parser(score_table, "b\ta\n1\t-2.5\n\t3e2\n")],
+    "weights": [
+        Parser(weights, "# tuned\n[weight]\nA= 1\nB: -2 3e-1\n"),
+        Parser(weights, "1 2 3\n0 0 0\n4 4 4\n"),
+    ],
+    "lex": [Parser(word_table, "a la 0.5\ncasa NULL 1e-3\n")],
+    "vec": [Parser(vectors, "3 2\na 0.1 -2 \n10\xa0km 1e-3 0\na 1 1\n")],
+    "counts": [Parser(word_counts, "la\t20\nde la\t3\n")],
+    "a3": [Parser(giza_alignment, "# Sentence pair (1)\na b\nNULL ({ 2 }) x ({ 1 })\n")],
+    "recipe": [Parser(recipe, RECIPE)],
+    "arguments": [Parser(arguments, ARGUMENTS)],
+    "manifest": [
+        Parser(system_description, SYSTEM),
+        Parser(staged_description, STAGED),
+        Parser(drnmt_description, DRNMT),
+        Parser(text_description, TEXT_PAIR),
+        Parser(combiner, fitted_combiner),
+        *(Parser(partial(cache_record, name), text) for name, text in CACHE_RECORDS.items()),
+    ],
+    "vocabulary": [Parser(vocabulary, '</s>: 0\n<unk>: 1\n"\\u2028@@": 2\nno: 3\n')],
+    "network": [
+        Parser(lambda data: network(network_with(data)), MARIAN),
+        Parser(network, partial(network_with, MARIAN)),
+        Parser(marian_options, "vocabs: [a.yml, ../b.yml]\nright-left: true\n"),
+    ],
+    "marian-output": [Parser(marian_output, MARIAN_OUTPUT), Parser(marian_log, MARIAN_LOG)],
+    "nbest": [Parser(nbest, MOSES_LIST), Parser(nbest, MARIAN_LIST)],
+    "fairseq": [Parser(nbest, FAIRSEQ_LIST)],
+    "moses.ini": [Parser(partial(phrase_model, "moses.ini"), MOSES_INI)],
+    "phrase-table": [text_part("phrases"), text_part("reordering")],
+    "arpa": [text_part("lm")],
+    "compiled-table": [compiled_part("phrases.bin"), compiled_part("reordering.bin")],
+    "compiled-lm": [compiled_part("lm.bin")],
+    "links": [Parser(aligned_text, "la casa\na casa\n0-0 1-1\nun a b\num c\n0-0 2-1 2-0")],
+    "lm-text": [Parser(lm_text, "a b c\n\na\tb &lt; é\n")],
+    "scored-text": [Parser(scored_text, "A &amp; b, 1.5-2 (é)?\nA & b, 1.5 - 2 (é)!\n")],
 }
+"""Each parser's name, and the forms of input that it reads."""
 
 _DECODING = ["smt.decoding._decoder", "smt.decoding._table_compiler", "smt.lm._query"]
 NATIVE = {
-    "nbest": ["core._nbest_text"],
-    "smt-text": _DECODING,
-    "smt-compiled": _DECODING,
-    "smt-training": ["smt.phrases._phrases", "smt.lm._estimate", "smt.lm._query"],
-    "metrics": ["metrics._reference_counts", "metrics._pairwise"],
+    **dict.fromkeys(("nbest", "fairseq"), ("core._nbest_text",)),
+    **dict.fromkeys(("moses.ini", "phrase-table", "arpa"), _DECODING),
+    **dict.fromkeys(("compiled-table", "compiled-lm"), _DECODING),
+    "links": ["smt.phrases._phrases"],
+    "lm-text": ["smt.lm._estimate", "smt.lm._query"],
+    "scored-text": ["metrics._reference_counts", "metrics._pairwise"],
 }
 """The C++ modules that a target runs, which the fuzzer builds with sanitizers."""
 

@@ -35,8 +35,8 @@ class PlainSources:
 
 
 def fuzz(target, seconds):
-    """The first byte of an input chooses among the target's parsers."""
-    corpus, parsers = sanitized.BUILD / target, list(TARGETS[target].values())
+    """The first byte of an input chooses among the target's forms of input."""
+    corpus, parsers = sanitized.BUILD / target, TARGETS[target]
     corpus.mkdir(exist_ok=True)
     logging.disable()
     sys.meta_path.insert(0, PlainSources)

@@ -10,7 +10,7 @@ from nmtsmt.core.errors import NmtsmtError
 
 from .parsers import FRAGMENTS, TARGETS
 
-PARSERS = {name: parser for parsers in TARGETS.values() for name, parser in parsers.items()}
+PARSERS = {f"{name}-{n}": form for name, forms in TARGETS.items() for n, form in enumerate(forms)}
 
 
 @pytest.mark.parametrize("name", PARSERS)

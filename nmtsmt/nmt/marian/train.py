@@ -28,9 +28,11 @@ logger = logging.getLogger(__name__)
 
 WORK_FOLDER = "marian"
 _LOG, _START = "train.log", "start.npz"
-_UPDATE = re.compile(r"Up\. (\d+) : Sen\. \S+ : Cost (\d\S*) .* L\.r\. (\d\S*)")
-_VALIDATION = re.compile(r"Up\. (\d+) : ([\w-]+) : (\d\S*) : ")
 _METRICS = {settings.CROSS_ENTROPY: "cross_entropy", settings.BLEU: "subword_bleu"}
+# A kill can cut a line short, and the resumed run then writes on in the same line.
+_NUMBER = r"(\d{1,9}(?:\.\d+)?(?:e[-+]\d\d)?)(?!\S)"
+_UPDATE = re.compile(rf"Up\. (\d{{1,9}}) : Sen\. \S+ : Cost {_NUMBER} [^[]* L\.r\. {_NUMBER}")
+_VALIDATION = re.compile(rf"Up\. (\d{{1,9}}) : ({'|'.join(_METRICS)}) : {_NUMBER} : ")
 
 
 def train_marian(
