@@ -10,6 +10,7 @@ import numpy as np
 from nmtsmt.analysis import significance
 from nmtsmt.analysis.ablation_result import ALL, DEV, Ablation, Scores
 from nmtsmt.analysis.candidates import Candidates, Part
+from nmtsmt.analysis.evaluation import warn_of_accents
 from nmtsmt.analysis.groups import feature_groups, owner, with_totals
 from nmtsmt.analysis.oracle import oracle_curves
 from nmtsmt.core.cpus import available_cpus
@@ -84,6 +85,8 @@ def ablate(
         )
         for name, nbest in lists.items()
     }
+    for name, nbest in lists.items():
+        warn_of_accents({f"the lists of {name}": nbest.texts}, references[name])
     return ablate_sets(sets, settings, lists_differ(lists[DEV]))
 
 

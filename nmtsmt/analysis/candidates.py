@@ -76,7 +76,7 @@ class Candidates:
             if self._tokens:
                 references = [list(self._tokens.encode(lines)) for lines in references]
             scorer = metric_named(metric, self._tokenize)
-            found = scorer.statistics(self.nbest, references, threads=self._threads)
+            found = scorer.statistics(self.nbest, references, threads=self._threads, composed=True)
             self._row_statistics[metric] = found
         return self._row_statistics[metric]
 

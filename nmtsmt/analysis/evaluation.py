@@ -120,7 +120,7 @@ def evaluate(
     if comet is not None:
         scorers.append(_comet(comet, sources, len(references), threads))
 
-    _warn_of_accents(systems, references)
+    warn_of_accents(systems, references)
     lists = list(zip(*systems.values(), strict=True))
     results: dict[str, dict[str, float]] = {name: {} for name in names}
     for metric, _ in track(scorers, "Scoring", len(scorers)):
@@ -171,7 +171,7 @@ def _check_sizes(
     return segments
 
 
-def _warn_of_accents(systems: Mapping[str, Sequence[str]], references: References) -> None:
+def warn_of_accents(systems: Mapping[str, Sequence[str]], references: References) -> None:
     """sacreBLEU compares code points, so "é" does not match "e" and a combining accent."""
 
     def decomposed(lines: Sequence[str]) -> bool:

@@ -1,7 +1,10 @@
 """Per-candidate BLEU and chrF statistics, equal to sacreBLEU's. Their sums give corpus scores."""
 
+import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -40,16 +43,29 @@ class Metric(ABC):
         references: References,
         *,
         threads: int = 1,
+        composed: bool = False,
     ) -> np.ndarray:
-        """A row of statistics for each candidate. Repeats in a segment are counted once."""
+        """A row of statistics for each candidate. Repeats in a segment are counted once.
+
+        With ``composed``, unlike in sacreBLEU, an accent matches however it is coded. That suits
+        learning, and not reporting.
+        """
         nbest = candidates if isinstance(candidates, NBest) else NBest.from_lists(candidates)
         check_references(references, len(nbest))
         by_segment = tuple(chain.from_iterable(zip(*references, strict=True)))
+        if composed:
+            compose = partial(unicodedata.normalize, "NFC")
+            nbest = replace(nbest, texts=list(map(compose, nbest.texts)))
+            by_segment = tuple(map(compose, by_segment))
         return self._count(nbest, by_segment, threads)
 
     def score(self, statistics: ArrayLike) -> float:
         """The corpus score of summed statistics."""
         return float(self.scores(statistics))
+
+    def corpus_score(self, outputs: Iterable[str], references: References) -> float:
+        """The score of one text for each segment."""
+        return self.score(self.statistics([[text] for text in outputs], references).sum(axis=0))
 
     def scores(self, statistics: ArrayLike, *, sentence: bool = False) -> np.ndarray:
         """The score of each row: as a corpus, or as sacreBLEU scores a single ``sentence``."""

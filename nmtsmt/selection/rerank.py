@@ -46,7 +46,7 @@ def tune(
     if not len(nbest):
         raise InputError("the n-best list is empty", remedy="Tune on a list with candidates.")
     metric = metric_named(metric, tokenize) if isinstance(metric, str) else metric
-    statistics = metric.statistics(nbest, references, threads=threads)
+    statistics = metric.statistics(nbest, references, threads=threads, composed=True)
     tuner = Tuner(nbest, statistics, metric, optimizer, start, indicators)
     weights, scores = tuner.fit(seed, threads)
     listed = ", ".join(f"{score:.2f} with {label}" for label, score in scores.items())

@@ -30,7 +30,7 @@ class DevLists:
         progress = Progress("Preparing the dev lists", files.check())
         for block, sources, references in files.blocks():
             blocks.append(distinct(block))
-            statistics.append(metric.statistics(blocks[-1], references))
+            statistics.append(metric.statistics(blocks[-1], references, composed=True))
             self._prepared += model.reader.prepare(sources, blocks[-1].lists())
             progress.advance(len(block))
         if not blocks:
