@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from nmtsmt.features.base import PairFeature
     from nmtsmt.nmt.model import NmtModel
     from nmtsmt.nmt.search import beam_search
-    from nmtsmt.recipes.analysis_steps import ablate_run
+    from nmtsmt.recipes.ablation import ablate_run
     from nmtsmt.recipes.run import run
     from nmtsmt.selection.combine.fitting import fit_combiner
     from nmtsmt.selection.combine.model import Combiner
@@ -77,7 +77,7 @@ _NAMES_BY_MODULE = {
     "features.base": ("PairFeature",),
     "nmt.model": ("NmtModel",),
     "nmt.search": ("beam_search",),
-    "recipes.analysis_steps": ("ablate_run",),
+    "recipes.ablation": ("ablate_run",),
     "recipes.run": ("run",),
     "selection.combine.fitting": ("fit_combiner",),
     "selection.combine.model": ("Combiner",),

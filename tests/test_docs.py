@@ -10,11 +10,11 @@ from pydantic import BaseModel
 import nmtsmt
 from nmtsmt.nmt.huggingface.settings import FineTuningSettings
 from nmtsmt.recipes import usmt
-from nmtsmt.recipes.brought import Outside, Pretrained
 from nmtsmt.recipes.common import BaseRecipe
 from nmtsmt.recipes.kinds import schema_of
 from nmtsmt.recipes.loading import load_recipe
-from nmtsmt.recipes.schema import Recipe
+from nmtsmt.recipes.wmt19.brought import Outside, Pretrained
+from nmtsmt.recipes.wmt19.schema import Recipe
 
 ROOT = Path(__file__).parents[1]
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from nmtsmt.core.progress import track
 from nmtsmt.tuning import _optimizers
-from nmtsmt.tuning.problem import Problem
+from nmtsmt.tuning.problem import Problem, normalized
 
 _LEAST_GAIN = 1e-6
 _MOST_ROUNDS = 300
@@ -118,14 +118,14 @@ class _Climber:
         return peaks
 
     def _swept(self, weights: np.ndarray, temperature: float = 0, seed: int = 0) -> np.ndarray:
-        point = _normalized(np.linalg.solve(self._axes, weights))
+        point = normalized(np.linalg.solve(self._axes, weights))
         return self._axes @ np.array(self._search.sweep(point.tolist(), temperature, seed))
 
     def _step(self, peak: _Peak) -> _Peak:
         return self._scored(self._swept(peak.weights))
 
     def _scored(self, weights: np.ndarray) -> _Peak:
-        weights = _normalized(weights)
+        weights = normalized(weights)
         return _Peak(self._problem.score(weights), weights)
 
 
@@ -136,7 +136,3 @@ def _principal_axes(problem: Problem) -> np.ndarray:
     centred = problem.features - np.repeat(means, sizes, axis=0)
     variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
     return axes / np.sqrt(np.where(variances > 1e-12 * variances.max(), variances, 1))
-
-
-def _normalized(weights: np.ndarray) -> np.ndarray:
-    return weights / (np.abs(weights).sum() or 1)

@@ -43,6 +43,11 @@ class Problem:
         return 100 * self.packed.evaluate(self.start(weights).tolist())
 
 
+def normalized(weights: np.ndarray) -> np.ndarray:
+    """The same choices, from weights whose absolute values sum to one."""
+    return weights / (np.abs(weights).sum() or 1)
+
+
 class Optimizer(Protocol):
     """A class that can be built without arguments and finds weights."""
 

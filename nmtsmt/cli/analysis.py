@@ -135,7 +135,7 @@ def ablate(
     from nmtsmt.analysis import ablation
     from nmtsmt.analysis.plot_files import check_plot_folder, write_plots
     from nmtsmt.core.output import write_text
-    from nmtsmt.recipes.analysis_steps import ablate_run
+    from nmtsmt.recipes.ablation import ablate_run
     from nmtsmt.selection.list_files import read_with_references
 
     output = _format(output, as_json)

@@ -80,7 +80,7 @@ def apply(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Print one translation for each source segment; as JSON Lines if any input is."""
-    from nmtsmt.core.output import write_lines
+    from nmtsmt.core.spool import write_whole
     from nmtsmt.core.systems import format_output, is_jsonl, name_systems
     from nmtsmt.selection.combine.inputs import segments_from_files
     from nmtsmt.selection.combine.model import Combiner
@@ -92,10 +92,10 @@ def apply(
     segments = segments_from_files(ordered, source, (), name_systems(scores or ()))
     jsonl = any(map(is_jsonl, [source, *files.values()]))
     # Files of unequal length show only at their end, so nothing is printed before that.
-    lines = [
+    lines = (
         json.dumps({"id": segment.id, **result.as_json()}, ensure_ascii=False)
         if explain
         else format_output(segment, result.text, jsonl=jsonl)
         for segment, result in combiner.combine(segments, threads)
-    ]
-    write_lines("-", lines)
+    )
+    write_whole("-", (f"{line}\n".encode() for line in lines))

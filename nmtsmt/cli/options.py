@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.languages import split_pair, subtags
+from nmtsmt.core.languages import base_language, split_pair
 from nmtsmt.core.lines import set_user_encoding
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the random 
 
 def target_language(pair: str) -> str:
     """The second language of ``en-ja``, ``en-zh_CN`` or ``en-US-pt-BR``."""
-    return subtags(split_pair(pair)[1])[0]
+    return base_language(split_pair(pair)[1])
 
 
 def checked_options(schema: type[_Settings], **options: object) -> _Settings:

@@ -2,6 +2,7 @@
 
 import errno
 import importlib
+from importlib.util import find_spec
 from os import PathLike
 from types import ModuleType
 
@@ -50,3 +51,10 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
             f"{purpose} needs the package {module}, which cannot be imported ({error}). "
             f'Install it from the nmtsmt checkout: pip install ".[{extra}]"'
         ) from error
+
+
+def require_installed(*modules: str, extra: str, purpose: str) -> None:
+    """As ``require``, without the time that importing takes if the modules are there."""
+    for module in modules:
+        if not find_spec(module):
+            require(module, extra=extra, purpose=purpose)

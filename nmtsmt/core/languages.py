@@ -23,3 +23,8 @@ def split_pair(pair: str) -> tuple[str, str]:
 def subtags(code: str) -> list[str]:
     """``["pt", "br"]`` for ``pt-BR`` or ``PT_br``."""
     return re.split("[-_@]", code.strip().lower())
+
+
+def base_language(code: str) -> str:
+    """``pt`` for ``pt-BR`` or ``PT_br``."""
+    return subtags(code)[0]

@@ -70,6 +70,13 @@ def open_bytes(path: StrPath) -> Iterator[IO[bytes]]:
             ) from None
 
 
+def byte_lines(path: StrPath) -> Iterator[bytes]:
+    """Yield a large model file's lines unchecked, with their ends."""
+    with open_bytes(path) as stream:
+        # A decompressor's own line reader is several times as slow.
+        yield from io.BufferedReader(stream, 1 << 20)  # type: ignore[type-var]
+
+
 def read_lines(path: StrPath, encoding: str | None = None) -> Iterator[str]:
     """Yield a file's lines without their ends (LF or CRLF) and without an opening BOM.
 
@@ -151,6 +158,18 @@ def unequal_lengths(counts: Iterable[tuple[StrPath, int]]) -> InputError:
         f"the files differ in their number of lines: {sizes}",
         remedy="Line N of each must belong to the same segment.",
     )
+
+
+def is_pipe(path: StrPath) -> bool:
+    """Whether this can be read only once."""
+    file = Path(path)
+    return str(path) == "-" or file.is_fifo() or file.is_char_device()
+
+
+def check_one_stdin(paths: Iterable[StrPath]) -> None:
+    """Stop if ``-`` stands for several files."""
+    if sum(str(path) == "-" for path in paths) > 1:
+        raise InputError("only one file can be standard input", remedy="Save the others to files.")
 
 
 def several(items: T, what: str = "lines") -> T:

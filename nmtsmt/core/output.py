@@ -6,8 +6,8 @@ import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, cast
 
@@ -122,6 +122,18 @@ def write_lines(path: StrPath, lines: Iterable[str]) -> int:
                 raise ValueError(f"a line for {path} holds a line feed")
             stream.write(text.encode())
             count += len(batch)
+    return count
+
+
+def write_parallel(paths: Sequence[StrPath], rows: Iterable[Sequence[str]]) -> int:
+    """Write each row's lines to the files, side by side, and return the number of rows."""
+    count = 0
+    with ExitStack() as stack:
+        streams = [stack.enter_context(write_bytes(path)) for path in paths]
+        for row in rows:
+            for stream, line in zip(streams, row, strict=True):
+                stream.write(f"{line}\n".encode())
+            count += 1
     return count
 
 

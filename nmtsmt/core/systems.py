@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.json_text import parse_json
-from nmtsmt.core.lines import StrPath, read_lines, read_parallel, unequal_lengths
+from nmtsmt.core.lines import StrPath, check_one_stdin, read_lines, read_parallel, unequal_lengths
 
 SegmentId = int | str
 
@@ -114,8 +114,7 @@ def read_segments(
     anchors += [(path, _REFERENCE_FIELDS) for path in references]
     files = [*anchors, *((path, _OUTPUT_FIELDS) for path in systems.values())]
     paths = [path for path, _ in files]
-    if sum(str(path) == "-" for path in paths) > 1:
-        raise InputError("only one file can be standard input", remedy="Save the others to files.")
+    check_one_stdin(paths)
     tables = {
         column: _read_records(path, fields)
         for column, (path, fields) in enumerate(files)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 
 from nmtsmt.core.errors import InputError, MissingDependencyError
+from nmtsmt.core.languages import base_language
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +23,7 @@ _LINES_SAMPLED = 200
 
 def tokenizer_for(language: str) -> str:
     """The tokeniser that sacreBLEU uses for a target language such as ``ja`` or ``pt-BR``."""
-    return _BY_LANGUAGE.get(re.split("[-_]", language.lower())[0], "13a")
+    return _BY_LANGUAGE.get(base_language(language), "13a")
 
 
 def load_tokenizer(name: str) -> Callable[[str], str]:

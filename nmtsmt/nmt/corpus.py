@@ -2,7 +2,7 @@
 
 import logging
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,28 +45,15 @@ class Corpus:
         right_to_left: bool,
     ) -> None:
         """Encode tokenised files into the file ``store``, skipping blank and long pairs."""
-        lengths, skipped = array("i"), 0
-        pairs = (pair for paths in files for pair in read_parallel(*paths, encoding="utf-8"))
+        lengths = array("i")
         with store.open("wb") as stream:
-            for pair in track(pairs, "Splitting into subwords"):
-                sides = [side.encode(line) for side, line in zip(segmenters, pair, strict=True)]
-                if not all(0 < len(ids) <= max_length for ids in sides):
-                    skipped += 1
-                    continue
+            for sides in encoded_pairs(files, segmenters, max_length):
                 for segmenter, ids in zip(segmenters, sides, strict=True):
                     if right_to_left:
                         ids.reverse()
                     ids.append(segmenter.vocabulary.end)
                     stream.write(array("i", ids))
                     lengths.append(len(ids))
-        names = ", ".join(str(path) for paths in files for path in paths)
-        if not lengths:
-            raise InputError(
-                f"{names} hold no pair with 1 to {max_length} subwords on each side",
-                remedy="Give more text, or raise max_length.",
-            )
-        if skipped:
-            logger.info("Skipped %d blank or long pairs in %s", skipped, names)
         self._ids = np.memmap(store, np.intc, "r")
         self.lengths = np.array(lengths, np.int64).reshape(-1, 2)
         self._starts = self.lengths.cumsum().reshape(-1, 2) - self.lengths
@@ -88,6 +75,29 @@ class Corpus:
             ids = self._ids[self._starts[pairs, side, None] + np.minimum(columns, lengths - 1)]
             tensors += [np.array(ids, np.int64), columns < lengths]
         return Batch(*(torch.from_numpy(tensor).to(device) for tensor in tensors))
+
+
+def encoded_pairs(
+    files: Sequence[tuple[StrPath, StrPath]], segmenters: Sequence[Segmenter], max_length: int
+) -> Iterator[list[list[int]]]:
+    """Both sides' ids for each pair of tokenised lines that is neither blank nor long."""
+    kept = skipped = 0
+    pairs = (pair for paths in files for pair in read_parallel(*paths, encoding="utf-8"))
+    for pair in track(pairs, "Splitting into subwords"):
+        sides = [side.encode(line) for side, line in zip(segmenters, pair, strict=True)]
+        if all(0 < len(ids) <= max_length for ids in sides):
+            kept += 1
+            yield sides
+        else:
+            skipped += 1
+    names = ", ".join(str(path) for paths in files for path in paths)
+    if not kept:
+        raise InputError(
+            f"{names} hold no pair with 1 to {max_length} subwords on each side",
+            remedy="Give more text, or raise max_length.",
+        )
+    if skipped:
+        logger.info("Skipped %d blank or long pairs in %s", skipped, names)
 
 
 def split_by_tokens(widths: np.ndarray, tokens: int) -> list[slice]:

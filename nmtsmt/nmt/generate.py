@@ -1,10 +1,8 @@
 """Raw text in, detokenised n-best lists out, a block at a time."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 from nmtsmt.core.errors import InputError
@@ -12,10 +10,8 @@ from nmtsmt.core.lines import StrPath, batched
 from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt.engine import engine_named, pretrained_beam_search
 from nmtsmt.nmt.huggingface.loading import check_languages_used, is_huggingface
+from nmtsmt.nmt.model_text import ModelText, find_text_pair
 from nmtsmt.nmt.settings import Device
-from nmtsmt.text.processor import TextPair
-
-logger = logging.getLogger(__name__)
 
 _LINES_PER_BLOCK = 500
 
@@ -42,7 +38,7 @@ def load_search(
     engine: Literal["torch", "ctranslate2"] = "torch",
     device: Device = "auto",
     threads: int | None = None,
-) -> tuple[TextPair | None, Search]:
+) -> tuple[ModelText | None, Search]:
     """The text processing that some models need, and a search with a beam size or by sampling."""
     check_languages_used(languages, paths)
     if engine == "ctranslate2":
@@ -89,24 +85,8 @@ def load_search(
     return text, run
 
 
-def find_text_pair(model: StrPath) -> TextPair | None:
-    """The text processing in a model's folder, if it has any."""
-    folder = (Path(model) if Path(model).is_dir() else Path(model).parent) / "text"
-    if folder.is_dir():
-        return TextPair.load(folder)
-    if (folder.absolute().parent / "../../text/source.spm").is_file():
-        raise InputError(
-            "is part of a wmt23 run's model, and reads SentencePiece's pieces",
-            path=model,
-            remedy="Use `nmtsmt translate --system NAME` on that whole folder. For another "
-            "datastore, add datastore.SRC and datastore.TGT to the data and run the recipe again.",
-        )
-    logger.info("There is no %s, so input and output are tokenised text", folder)
-    return None
-
-
 def generate_blocks(
-    lines: Iterable[str], text: TextPair | None, search: Search, first_id: int = 0
+    lines: Iterable[str], text: ModelText | None, search: Search, first_id: int = 0
 ) -> Iterator[NBest]:
     """Apply ``search`` to each block's tokenised lines and the id of its first."""
     for number, block in enumerate(batched(lines, _LINES_PER_BLOCK)):

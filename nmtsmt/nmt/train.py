@@ -1,6 +1,5 @@
 """Training a Transformer, with validation, early stopping and checkpoints."""
 
-import hashlib
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -28,6 +27,7 @@ from nmtsmt.nmt.runtime import choose_device, computing
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
 from nmtsmt.nmt.validation import DevSet
 from nmtsmt.nmt.vocabulary import Segmenter, Vocabulary
+from nmtsmt.pipeline.hashing import file_digest
 
 logger = logging.getLogger(__name__)
 
@@ -109,8 +109,7 @@ def train_nmt(
             max_length=training.max_length,
             right_to_left=right_to_left,
         )
-        with (out / _IDS_FILE).open("rb") as stream:
-            data = hashlib.file_digest(stream, "sha256").hexdigest()
+        data = file_digest(out / _IDS_FILE)
         learning = description | {"settings": training.model_dump(mode="json", exclude=_HARDWARE)}
         identity = [_CHECKPOINT_VERSION, learning, size, data, dev_set.digest()]
         threads = max(1, threads // training.replicas)

@@ -6,9 +6,9 @@ In ``WORK/cache``, ``KEY/`` holds a step's files and ``KEY.json`` their digests 
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -25,17 +25,21 @@ _ENTRY_NAME = re.compile(rf"([0-9a-f]{{{_KEY_LENGTH}}})(\.json|\.partial|\.scrat
 _ENTRY_FORMAT, _INDEX_FORMAT, _VERSION = "nmtsmt-step", "nmtsmt-cache", 1
 
 
-class _Cost(BaseModel):
+@dataclass(frozen=True)
+class Cost:
+    """What a step cost when it ran. If it was ``resumed``, earlier attempts are not counted."""
+
     seconds: float
     cpu_seconds: float
     peak_memory_gib: float
     total_memory_gib: float
+    """The most that the whole run held while this step ran."""
     resumed: bool
 
 
 class _Record(BaseModel):
     files: dict[str, tuple[str, int]]
-    cost: _Cost
+    cost: Cost
 
 
 class _Index(BaseModel):
@@ -52,7 +56,7 @@ class Entry:
 
     folder: Path
     files: dict[str, tuple[str, int]]
-    cost: dict[str, Any]
+    cost: Cost
 
 
 def input_encoding(step: Step) -> str:
@@ -118,16 +122,14 @@ class Cache:
                 return False
         except (OSError, ValueError):
             return False
-        self.finished[step] = Entry(folder, record.files, record.cost.model_dump())
+        self.finished[step] = Entry(folder, record.files, record.cost)
         return True
 
-    def publish(
-        self, step: Step, key: str, files: dict[str, tuple[str, int]], cost: dict[str, Any]
-    ) -> None:
+    def publish(self, step: Step, key: str, files: dict[str, tuple[str, int]], cost: Cost) -> None:
         """Turn an attempt into an entry. The final rename is what makes it count."""
         folder = self.folder / key
         remove(folder)
-        record = {"step": step.name, "files": files, "cost": cost}
+        record = {"step": step.name, "files": files, "cost": asdict(cost)}
         write_manifest(self.folder / f"{key}.json", _ENTRY_FORMAT, _VERSION, record)
         self.attempt_path(key, "partial").rename(folder)
         self.finished[step] = Entry(folder, files, cost)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nmtsmt.core.lines import StrPath
-from nmtsmt.pipeline.cache import Cache
+from nmtsmt.pipeline.cache import Cache, Cost
 from nmtsmt.pipeline.display import show_progress
 from nmtsmt.pipeline.executor import Executor, LocalExecutor
 from nmtsmt.pipeline.lock import is_work_folder, work_lock
@@ -15,15 +15,9 @@ from nmtsmt.pipeline.step import Output, Step, ordered_steps
 
 
 @dataclass(frozen=True)
-class StepRecord:
-    """What a step cost when it ran. If it was ``resumed``, earlier attempts are not counted."""
+class StepRecord(Cost):
+    """A step's cost, and whether an earlier run paid it."""
 
-    seconds: float
-    cpu_seconds: float
-    peak_memory_gib: float
-    total_memory_gib: float
-    """The most that the whole run held while this step ran."""
-    resumed: bool
     cached: bool
 
 
@@ -57,11 +51,12 @@ def run_steps(
         cache = _open_cache(Path(work), steps)
         executor = executor or LocalExecutor(Resources.of_this_machine(threads))
         ran = Scheduler(steps, cache, Path(work, "logs"), executor, display, run_name).run()
-    entries = {step: cache.finished[step] for step in steps}
-    return Run(
-        {step.name: StepRecord(**entries[step].cost, cached=step not in ran) for step in steps},
-        {step.name: entries[step].folder for step in steps},
-    )
+    records, folders = {}, {}
+    for step in steps:
+        entry = cache.finished[step]
+        records[step.name] = StepRecord(**vars(entry.cost), cached=step not in ran)
+        folders[step.name] = entry.folder
+    return Run(records, folders)
 
 
 def plan_steps(targets: Iterable[Step | Output], work: StrPath) -> list[tuple[Step, bool]]:

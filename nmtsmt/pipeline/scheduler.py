@@ -14,7 +14,7 @@ from time import monotonic
 import psutil
 
 from nmtsmt.core.errors import InputError, ProgramError
-from nmtsmt.pipeline.cache import Cache, input_encoding
+from nmtsmt.pipeline.cache import Cache, Cost, input_encoding
 from nmtsmt.pipeline.display import Display, format_seconds
 from nmtsmt.pipeline.executor import Executor, MachineLost, Outcome
 from nmtsmt.pipeline.files import remove
@@ -189,13 +189,13 @@ class Scheduler:
         attempt = self._running.pop(step)
         # Samples may miss a brief peak, which the system's count for one process does not.
         peak = max(attempt.peak, outcome.peak_bytes)
-        cost = {
-            "seconds": round(outcome.seconds, 2),
-            "cpu_seconds": round(outcome.cpu_seconds, 2),
-            "peak_memory_gib": round(peak / GIB, 3),
-            "total_memory_gib": round(max(peak, attempt.total_peak) / GIB, 3),
-            "resumed": outcome.resumed,
-        }
+        cost = Cost(
+            seconds=round(outcome.seconds, 2),
+            cpu_seconds=round(outcome.cpu_seconds, 2),
+            peak_memory_gib=round(peak / GIB, 3),
+            total_memory_gib=round(max(peak, attempt.total_peak) / GIB, 3),
+            resumed=outcome.resumed,
+        )
         self._cache.publish(step, self._keys[step], outcome.files, cost)
         self._ran.add(step)
         self._display.finish(step.name)

@@ -14,7 +14,7 @@ from nmtsmt.core.lines import StrPath, read_lines
 from nmtsmt.recipes.common import FORMAT_VERSION, BaseRecipe, Smt
 from nmtsmt.recipes.keys import Key, is_path, suggest
 from nmtsmt.recipes.kinds import KINDS, schema_of
-from nmtsmt.recipes.schema import Nmt
+from nmtsmt.recipes.wmt19.schema import Nmt
 
 _SHIPPED = Path(__file__).parent / "shipped"
 _MAX_DEPTH = 16

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_parallel
+from nmtsmt.core.lines import StrPath, is_pipe, read_parallel
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import format_nbest
 from nmtsmt.core.progress import Progress
@@ -82,7 +82,7 @@ def _blocks(lists: Sequence[StrPath], shard: Shard | None, description: str) -> 
     files = name_lists(lists)
     blocks = merge_blocks(files)
     if shard:
-        for pipe in (file for file in files.values() if str(file) == "-" or file.is_fifo()):
+        for pipe in filter(is_pipe, files.values()):
             raise InputError("a pipe cannot be cut into shards", path=pipe, remedy="Save it first.")
         blocks = blocks_within(merge_blocks(files), shard.of(sum(map(len, blocks))))
     progress = Progress(description)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath
+from nmtsmt.core.lines import StrPath, check_one_stdin
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import check_name, read_nbest, read_nbest_blocks, usable_name
 
@@ -63,8 +63,7 @@ def name_lists(arguments: Iterable[StrPath]) -> dict[str, Path]:
     for argument in map(str, arguments):
         match = None if Path(argument).exists() else _NAMED_FILE.fullmatch(argument)
         given.append((match[1], Path(match[2])) if match else ("", Path(argument)))
-    if sum(str(path) == "-" for _, path in given) > 1:
-        raise InputError("only one file can be standard input", remedy="Save the others to files.")
+    check_one_stdin(path for _, path in given)
     derived = iter(_distinctive_names([path for name, path in given if not name]))
     files: dict[str, Path] = {}
     for name, path in given:
@@ -119,7 +118,7 @@ def _merge(lists: Mapping[str, NBest], shared: bool, totals: bool, labels: Itera
     else:
         parts = [_renamed(nbest, name, shared, totals) for name, nbest in lists.items()]
         _check_widths(parts)
-        merged = _interleave(parts)
+        merged = replace(interleave(parts), merged=True)
         if not shared:
             _borrow_scores(merged)
     if not merged.sizes.all():
@@ -152,7 +151,8 @@ def _check_widths(parts: Sequence[NBest]) -> None:
             )
 
 
-def _interleave(parts: Sequence[NBest]) -> NBest:
+def interleave(parts: Sequence[NBest]) -> NBest:
+    """Each segment's rows of several lists, one list after another."""
     segments = np.concatenate([part.row_segments for part in parts])
     sizes = np.bincount(segments, minlength=max(map(len, parts)))
     joined = NBest.concatenate(parts)
@@ -164,7 +164,6 @@ def _interleave(parts: Sequence[NBest]) -> NBest:
         values=joined.values[order],
         totals=joined.totals[order],
         origins=joined.origins[order],
-        merged=True,
     )
 
 

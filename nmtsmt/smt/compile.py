@@ -19,6 +19,7 @@ from nmtsmt.smt.ini import (
     write_ini,
 )
 from nmtsmt.smt.lm.model import compile_lm, compiled_lm
+from nmtsmt.smt.model_files import stored_file
 from nmtsmt.smt.settings import DEFAULT_BUFFER_MIB
 
 _MANIFEST = "compiled.json"
@@ -47,7 +48,7 @@ def compile_model(
                 feature = replace(feature, path=out)
             features.append(feature)
         write_ini(folder / "moses.ini", replace(ini, features=tuple(features)))
-        write_manifest(folder / _MANIFEST, "nmtsmt compiled phrase-based model", 1, {})
+        write_manifest(folder / _MANIFEST, "nmtsmt-compiled", 1, {})
     return Path(out_dir) / "moses.ini"
 
 
@@ -55,7 +56,7 @@ def compile_table(
     feature: Feature, out: StrPath, *, threads: int = 1, buffer_mib: int = DEFAULT_BUFFER_MIB
 ) -> None:
     """Compile a phrase or reordering table. What overflows the buffer is sorted beside ``out``."""
-    source = _existing_file(feature)
+    source = stored_file(feature)
     if starts_with(source, _table_compiler.MAGIC):
         link_or_copy(source, out)
         return
@@ -75,7 +76,7 @@ def compile_table(
 
 def compiled_file(feature: Feature) -> Path:
     """A feature's file if it is compiled, or else its compiled form in the cache."""
-    source = _existing_file(feature)
+    source = stored_file(feature)
     if feature.kind == LANGUAGE_MODEL:
         return compiled_lm(source)
     if starts_with(source, _table_compiler.MAGIC):
@@ -88,18 +89,11 @@ def check_files(ini: MosesIni) -> None:
     """Stop if a file of the model cannot be read, before time is spent on the others."""
     for feature in ini.features:
         if feature.path is not None:
-            if not _existing_file(feature).is_file():
+            if not stored_file(feature).is_file():
                 raise InputError(
                     f"{feature.name} needs this file, and there is none",
                     path=feature.file,
                     remedy="Check the path in moses.ini; a relative one starts from its folder.",
                 )
-            with open_bytes(_existing_file(feature)):
+            with open_bytes(stored_file(feature)):
                 pass
-
-
-def _existing_file(feature: Feature) -> Path:
-    """As in Moses, a table's path may leave out ``.gz``."""
-    packed = Path(f"{feature.file}.gz")
-    is_table = feature.kind != LANGUAGE_MODEL
-    return packed if is_table and not feature.file.exists() and packed.exists() else feature.file

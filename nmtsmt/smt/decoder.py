@@ -49,7 +49,7 @@ class Decoder:
         check_files(ini)
         self.ini = ini
         self.weights = Weights(ini.weights)
-        self.features = {f.name: f.width for f in ini.features if f.tuneable}
+        self.features = ini.tuneable
         # The last column, with no weight, takes the values of features that the model lacks.
         weights = [*(weight for f in ini.features for weight in ini.weights[f.name]), 0.0]
         starts = accumulate((f.width for f in ini.features), initial=0)
@@ -136,7 +136,7 @@ class Decoder:
         done = first_id
         for batch in batched(sentences, block_size or _SENTENCES_PER_THREAD * threads):
             for number, sentence in enumerate(batch, done + 1):
-                _warn_if_cropped(sentence, number)
+                warn_if_cropped(sentence, number)
             yield self._as_nbest(self._native.decode(batch, settings, mode, threads), done)
             done += len(batch)
 
@@ -189,7 +189,8 @@ class Decoder:
         return rows[:, [*self._listed, *range(self._width, rows.shape[1])]]
 
 
-def _warn_if_cropped(sentence: str, number: int) -> None:
+def warn_if_cropped(sentence: str, number: int) -> None:
+    """Both decoders read only the start of a long line."""
     limit = _decoder.MAX_WORDS
     if len(sentence) > 2 * limit and (count := len(split_tokens(sentence))) > limit:
         logger.warning(

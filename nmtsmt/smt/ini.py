@@ -95,6 +95,11 @@ class MosesIni:
     decoding_paths: tuple[tuple[int, ...], ...] = ((0,),)
     search: Mapping[str, float] = field(default_factory=dict)
 
+    @property
+    def tuneable(self) -> dict[str, int]:
+        """The name and width of each feature whose weights can be tuned."""
+        return {feature.name: feature.width for feature in self.features if feature.tuneable}
+
     def of_kind(self, kind: str) -> list[Feature]:
         """The features of one kind, in the file's order."""
         return [feature for feature in self.features if feature.kind == kind]

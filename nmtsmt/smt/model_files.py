@@ -6,7 +6,7 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import open_bytes
 from nmtsmt.smt.ini import LANGUAGE_MODEL, Feature, MosesIni
 
-_KENLM_MAGIC = b"mmap lm "
+KENLM_MAGIC = b"mmap lm http://kheafield.com/code"
 
 
 def stored_file(feature: Feature) -> Path:
@@ -23,7 +23,7 @@ def _first_bytes(feature: Feature) -> bytes:
 
 def is_kenlm_binary(feature: Feature) -> bool:
     """Whether this is a language model that Moses can read and the built-in decoder cannot."""
-    return feature.kind == LANGUAGE_MODEL and _first_bytes(feature).startswith(_KENLM_MAGIC)
+    return feature.kind == LANGUAGE_MODEL and _first_bytes(feature).startswith(KENLM_MAGIC)
 
 
 def check_text_model(ini: MosesIni) -> None:

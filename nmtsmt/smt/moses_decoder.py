@@ -1,7 +1,5 @@
 """Moses as a decoder. It sees only files that are written here, from the parsed moses.ini."""
 
-import io
-import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,17 +7,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from nmtsmt.core.lines import open_bytes, split_tokens
+from nmtsmt.core.lines import byte_lines, split_tokens
 from nmtsmt.core.nbest import NBest
 from nmtsmt.moses_wrappers.decoder import run_decoder
 from nmtsmt.moses_wrappers.installation import Moses
 from nmtsmt.smt.compile import check_files
+from nmtsmt.smt.decoder import warn_if_cropped
 from nmtsmt.smt.decoding._decoder import MAX_WORDS
 from nmtsmt.smt.ini import LANGUAGE_MODEL, MosesIni, write_ini
 from nmtsmt.smt.model_files import check_text_model, stored_file
 from nmtsmt.smt.search_settings import SearchSettings
-
-logger = logging.getLogger(__name__)
 
 _DERIVATIONS_PER_ENTRY = 20
 _DERIVATIONS_PER_ENTRY_TO_FILL = 200
@@ -34,7 +31,7 @@ class MosesDecoder:
         check_text_model(ini)
         self._moses = moses
         self._ini = ini
-        self._features = {f.name: f.width for f in ini.features if f.tuneable}
+        self._features = ini.tuneable
 
     def decode(
         self,
@@ -79,13 +76,8 @@ class MosesDecoder:
 
 
 def _cropped(sentence: str, number: int) -> str:
-    tokens = split_tokens(sentence)
-    if len(tokens) > MAX_WORDS:
-        logger.warning(
-            "Line %d has %d tokens; it is cropped to its first %d. Split it into sentences.",
-            *(number, len(tokens), MAX_WORDS),
-        )
-    return " ".join(tokens[:MAX_WORDS])
+    warn_if_cropped(sentence, number)
+    return " ".join(split_tokens(sentence)[:MAX_WORDS])
 
 
 def search_sections(search: SearchSettings) -> dict[str, float]:
@@ -127,11 +119,9 @@ def filter_model(
 
 
 def _filter_table(table: Path, phrases: set[bytes], out: Path) -> None:
-    with open_bytes(table) as stream, out.open("wb") as kept:
-        # A decompressor's own line reader is several times as slow.
-        lines = io.BufferedReader(stream, 1 << 20)  # type: ignore[type-var]
+    with out.open("wb") as kept:
         start, wanted = b"\n\n", False
-        for line in lines:
+        for line in byte_lines(table):
             if not line.startswith(start):
                 source, separator, _ = line.partition(b"|||")
                 start = source + separator

@@ -120,7 +120,7 @@ class MosesEngine:
             write_ini(folder / "moses.ini", replace(ini, features=tuple(features)))
             # With this, what is decoded from the folder is done again under another Moses.
             content = {"build": self.moses.build}
-            write_manifest(folder / _MANIFEST, "nmtsmt model for Moses", 1, content)
+            write_manifest(folder / _MANIFEST, "nmtsmt-for-moses", 1, content)
 
     def _copy(self, feature: Feature, folder: Path, number: int) -> Path:
         original = stored_file(feature)

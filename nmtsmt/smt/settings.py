@@ -43,3 +43,8 @@ class TrainingSettings(BaseModel):
         ge=1,
         description="Memory for sorting, in MiB; the rest goes to disk.",
     )
+
+    @property
+    def memory_gib(self) -> float:
+        """What a step that sorts with this buffer may hold."""
+        return 1 + self.buffer_mib / 1024

@@ -2,16 +2,14 @@
 
 import re
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, open_bytes, read_parallel, user_encoding
-from nmtsmt.core.output import atomic_path
+from nmtsmt.core.lines import StrPath, is_pipe, open_bytes, read_parallel, user_encoding
+from nmtsmt.core.output import atomic_path, staging_directory
 from nmtsmt.smt.align import align
 from nmtsmt.smt.ini import default_ini, write_ini
 from nmtsmt.smt.phrases.tables import (
@@ -45,7 +43,7 @@ def train_smt(
     out = Path(out_dir)
     lms = [lm] if isinstance(lm, str | PathLike) else list(lm)
     ini = default_ini(out / PHRASE_TABLE, out / REORDERING_TABLE, lms, _common_order(lms))
-    with _scratch_in(out) as scratch, atomic_path(out / "moses.ini") as partial_ini:
+    with staging_directory(out) as scratch, atomic_path(out / "moses.ini") as partial_ini:
         write_ini(partial_ini, ini)
         (results := scratch / "results").mkdir()
         if alignment is None:
@@ -63,24 +61,8 @@ def train_smt(
     return out / "moses.ini"
 
 
-@contextmanager
-def _scratch_in(out: Path) -> Iterator[Path]:
-    """A temporary folder inside ``out``. After a failure, ``out`` stays only if it was there."""
-    existed = out.exists()
-    if existed and not out.is_dir():
-        raise InputError("is a file", path=out, remedy="Name a folder to write.")
-    out.mkdir(parents=True, exist_ok=True)
-    try:
-        with TemporaryDirectory(prefix=".train-", dir=out) as scratch:
-            yield Path(scratch)
-    finally:
-        if not existed:
-            with suppress(OSError):
-                out.rmdir()
-
-
 def _rereadable(text: StrPath, copy: Path) -> StrPath:
-    if str(text) != "-" and not Path(text).is_fifo():
+    if not is_pipe(text):
         return text
     with open_bytes(text) as pipe, copy.open("wb") as file:
         shutil.copyfileobj(pipe, file)

@@ -22,6 +22,7 @@ from nmtsmt.smt.decoder import Decoder
 from nmtsmt.smt.ini import MosesIni, read_ini
 from nmtsmt.smt.tune_settings import TuningSettings
 from nmtsmt.tuning import OPTIMIZERS, Problem
+from nmtsmt.tuning.problem import normalized
 
 logger = logging.getLogger(__name__)
 
@@ -76,7 +77,7 @@ def tune_smt(
     files = [references] if isinstance(references, str | PathLike) else list(references)
     sentences, *lines = _read_development_set(source, files)
     ini = read_ini(ini_path)
-    features = {feature.name: feature.width for feature in ini.features if feature.tuneable}
+    features = ini.tuneable
 
     def with_vector(vector: np.ndarray) -> MosesIni:
         return ini.with_weights(Weights.from_vector(features, vector))
@@ -88,7 +89,7 @@ def tune_smt(
     checkpoints = out / _CHECKPOINTS / _fingerprint(ini, [sentences, *lines], settings, seed)
     history: list[_Iteration] = []
     progress = Progress("Tuning the phrase-based model", settings.iterations)
-    vector = _normalized(Weights(ini.weights).vector(features))
+    vector = normalized(Weights(ini.weights).vector(features))
     for number in range(1, settings.iterations + 1):
         checkpoint = checkpoints / f"{number}.npz"
         if not checkpoint.exists():
@@ -97,7 +98,7 @@ def tune_smt(
                     start, problem = history[-1].weights, _pool(history, metric)
                     own_seed = seed * 1000 + number
                     found = optimizer.optimize(problem, start, seed=own_seed, threads=threads)
-                    vector = _normalized(found)
+                    vector = normalized(found)
                     if np.abs(vector - start).max() < _SMALLEST_MOVE or not vector.any():
                         break
                 lists = (decode or decode_builtin)(with_vector(vector), sentences)
@@ -134,10 +135,6 @@ def _fingerprint(
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def _normalized(vector: np.ndarray) -> np.ndarray:
-    return vector / (np.abs(vector).sum() or 1.0)
-
-
 def _measure(
     vector: np.ndarray,
     lists: NBest,
@@ -146,8 +143,8 @@ def _measure(
     metric: Metric,
     threads: int,
 ) -> _Iteration:
-    firsts = [texts[:1] for texts in lists.lists()]
-    scores = [m.score(m.statistics(firsts, references).sum(axis=0)) for m in (metric, Bleu("none"))]
+    firsts = [texts[0] for texts in lists.lists()]
+    scores = [each.corpus_score(firsts, references) for each in (metric, Bleu("none"))]
     return _Iteration(
         weights=vector,
         sizes=lists.sizes,
@@ -198,4 +195,4 @@ def _write_history(
         for number, iteration in enumerate(history, 1)
     ]
     content = {"metric": metric.name, "best": _best(history) + 1, "iterations": iterations}
-    write_manifest(path, "nmtsmt phrase-based tuning", 1, content)
+    write_manifest(path, "nmtsmt-smt-tuning", 1, content)

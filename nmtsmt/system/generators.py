@@ -4,14 +4,12 @@ They work on tokens, unless ``reads_raw`` says otherwise.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-import numpy as np
-
 from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt.engine import EngineName, engine_named, pretrained_beam_search
+from nmtsmt.selection.merge import interleave
 from nmtsmt.smt.engine import PhraseDecoder, load_decoder
 from nmtsmt.system.description import (
     GeneratorSpec,
@@ -110,7 +108,7 @@ class _NmtGenerator:
         return self._search(sources, first_id, self._spec.beams[0], 1).texts
 
     def candidates(self, sources: Sequence[str], first_id: int) -> NBest:
-        return _one_list([self._search(sources, first_id, b, b) for b in self._spec.beams])
+        return interleave([self._search(sources, first_id, b, b) for b in self._spec.beams])
 
 
 class _PretrainedGenerator:
@@ -128,25 +126,10 @@ class _PretrainedGenerator:
         return self._search(sources, first_id, self._beams[0], 1).texts
 
     def candidates(self, sources: Sequence[str], first_id: int) -> NBest:
-        return _one_list([self._search(sources, first_id, beam, beam) for beam in self._beams])
+        return interleave([self._search(sources, first_id, beam, beam) for beam in self._beams])
 
 
 def _engine_of(spec: NmtSpec | PretrainedSpec) -> EngineName:
     if isinstance(spec, MarianSpec):
         return "marian"
     return "ctranslate2" if spec.ctranslate2 else "torch"
-
-
-def _one_list(lists: Sequence[NBest]) -> NBest:
-    """Each segment's rows of several searches, one search after another."""
-    joined = NBest.concatenate(lists)
-    segments = np.concatenate([nbest.row_segments for nbest in lists])
-    order = np.argsort(segments, kind="stable")
-    return replace(
-        lists[0],
-        offsets=sum((nbest.offsets for nbest in lists[1:]), lists[0].offsets),
-        texts=[joined.texts[row] for row in order.tolist()],
-        values=joined.values[order],
-        totals=joined.totals[order],
-        origins=joined.origins[order],
-    )

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import starmap
 from pathlib import Path
 from typing import Self
 
@@ -11,14 +11,15 @@ from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, several
 from nmtsmt.core.nbest import NBest
-from nmtsmt.core.nbest_io import format_nbest, read_nbest_blocks
-from nmtsmt.core.progress import Progress, silenced
-from nmtsmt.core.shard import Shard, blocks_within, shard_lines
+from nmtsmt.core.nbest_io import format_nbest
+from nmtsmt.core.shard import Shard
 from nmtsmt.core.spool import write_whole
 from nmtsmt.features.base import Feature, add_features
 from nmtsmt.features.consensus import ConsensusFeature
 from nmtsmt.features.neural import NeuralFeature
 from nmtsmt.nmt.huggingface.loading import check_languages_used, is_huggingface
+from nmtsmt.nmt.model_text import ModelText, find_text_pair, pieces_folder
+from nmtsmt.selection.sourced import sourced_blocks
 from nmtsmt.system.description import BLOCK_LINES, TEXT_FOLDER, Description, FeatureSpec, reads_raw
 from nmtsmt.system.scorers import load_feature
 from nmtsmt.text.processor import TextPair
@@ -35,7 +36,7 @@ class Scorer:
     def __init__(
         self,
         features: Iterable[Feature],
-        text: TextPair | None = None,
+        text: ModelText | None = None,
         raw_features: Iterable[Feature] = (),
     ) -> None:
         self._raw_features = list(raw_features)
@@ -79,11 +80,12 @@ class Scorer:
                     raw.append(load_feature(spec, paths, threads))
             parts = [part for part in parts if not reads_raw(part[0])]
             loaded: list[Feature] = []
-            text: TextPair | None = TextPair.load(folder / TEXT_FOLDER)
+            text: ModelText | None = TextPair.load(folder / TEXT_FOLDER)
         else:
             raw = list(_pretrained(l2r, r2l, languages, tokenized, threads))
             loaded = [*_neural("L2R", l2r, threads), *_neural("R2L", r2l, threads)]
-            text = _common_text([path for path in (*l2r, *r2l) if not is_huggingface(path)])
+            own = [path for path in (*l2r, *r2l) if not is_huggingface(path)]
+            text = _common_text(own, words_needed=bool(lex or lm))
             if raw and text is None and (loaded or lex or lm):
                 logger.warning(
                     "The Hugging Face models need raw text, and nothing tokenises it for the "
@@ -118,19 +120,8 @@ class Scorer:
         self, nbest: StrPath, source: StrPath, out: StrPath, shard: Shard | None = None
     ) -> None:
         """Write a scored copy of a list file, holding only a block of segments at a time."""
-        if str(nbest) == str(source) == "-":
-            raise InputError("only one file can be standard input", remedy="Save the other.")
-
-        def blocks(sources: Iterator[str], count: int | None, total: int | None) -> Iterator[NBest]:
-            progress = Progress("Scoring", count)
-            whole = read_nbest_blocks(nbest, BLOCK_LINES, expected=total, source=source)
-            for block in blocks_within(whole, shard.of(total or 0)) if shard else whole:
-                with silenced():
-                    yield self.score(block, list(islice(sources, len(block))))
-                progress.advance(len(block))
-
-        with shard_lines(source, shard) as (sources, _, count, total):
-            write_whole(out, format_nbest(blocks(sources, count, total)))
+        with sourced_blocks(nbest, source, shard, BLOCK_LINES) as blocks:
+            write_whole(out, format_nbest(starmap(self.score, blocks)))
 
 
 def _pretrained(
@@ -177,10 +168,13 @@ def _neural(direction: str, paths: Sequence[StrPath], threads: int) -> Iterator[
         yield NeuralFeature(model, f"{direction}{number}", threads=threads)
 
 
-def _common_text(models: Sequence[StrPath]) -> TextPair | None:
+def _common_text(models: Sequence[StrPath], words_needed: bool) -> ModelText | None:
     """The first model's text processing serves every feature."""
-    if not models:
-        return None
-    from nmtsmt.nmt.generate import find_text_pair
-
-    return find_text_pair(models[0])
+    kinds = {pieces_folder(model) for model in models}
+    if any(kinds) and (len(kinds) > 1 or words_needed):
+        raise InputError(
+            "a wmt23 run's model reads pieces that no other model knows",
+            path=next(filter(pieces_folder, models)),
+            remedy="Score with that run's models alone, and then again with the others.",
+        )
+    return find_text_pair(models[0]) if models else None

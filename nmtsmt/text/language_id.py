@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any, Self
 
 from nmtsmt.core.errors import InputError, require
-from nmtsmt.core.languages import subtags
+from nmtsmt.core.languages import base_language
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.output import write_lines
 
@@ -37,7 +37,7 @@ class LanguageFilter:
             model = _library().load_model(str(path))
         except (ValueError, RuntimeError, MemoryError):
             raise InputError("is not a fastText model", path=path, remedy=remedy) from None
-        labels = [_LABEL + subtags(language)[0] for language in languages]
+        labels = [_LABEL + base_language(language) for language in languages]
         if missing := set(labels).difference(model.get_labels()):
             raise InputError(f"it has no label {min(missing)}", path=path, remedy=remedy)
         return cls(model, labels)

@@ -2,7 +2,7 @@
 
 import io
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple, Self
@@ -96,3 +96,17 @@ class PiecePair(NamedTuple):
     def load(cls, folder: Path) -> Self:
         """Read ``source.spm`` and ``target.spm``."""
         return cls(*(Pieces(folder / f"{side}.spm") for side in cls._fields))
+
+
+class PieceProcessor(NamedTuple):
+    """One language's model, used as a ``TextProcessor`` is."""
+
+    pieces: Pieces
+
+    def encode(self, lines: Iterable[str], threads: int = 1) -> Iterator[str]:
+        """One line of pieces for each raw line."""
+        return map(self.pieces.encode, lines)
+
+    def decode(self, lines: Iterable[str]) -> Iterator[str]:
+        """One raw line for each line of pieces."""
+        return map(self.pieces.decode, lines)

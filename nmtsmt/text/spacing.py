@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from nmtsmt.core.languages import base_language
 from nmtsmt.core.lines import split_tokens
 from nmtsmt.text.escape import unescape
 
@@ -33,11 +34,6 @@ _PUNCTUATION_BY_LANGUAGE = {
     **dict.fromkeys(("bg", "et", "is", "lt"), _LOW_QUOTES),
     **dict.fromkeys(("cs", "de", "sk", "sl"), _GERMAN_QUOTES),
 }
-
-
-def base_language(language: str) -> str:
-    """``pt`` for ``pt-BR`` or ``PT_br``."""
-    return re.split("[-_]", language.lower())[0]
 
 
 def is_word_character(character: str) -> bool:

@@ -7,6 +7,7 @@ from functools import cache
 from itertools import chain
 from typing import Any
 
+from nmtsmt.core.languages import base_language
 from nmtsmt.core.lines import batched
 from nmtsmt.text.escape import escape
 from nmtsmt.text.spacing import (
@@ -14,7 +15,6 @@ from nmtsmt.text.spacing import (
     SPACE,
     UNSPACED_CHARACTER,
     UNSPACED_LANGUAGES,
-    base_language,
     is_word_character,
     mark_spacing,
 )

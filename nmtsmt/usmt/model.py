@@ -83,7 +83,7 @@ class UsmtDecoder:
         self._on_moses = not isinstance(load_decoder(folder), Decoder)
         self._form = MOSES_FOLDER if self._on_moses else "."
         self._ini = read_ini(folder / self._form / "moses.ini")
-        self.features = {f.name: f.width for f in self._ini.features if f.tuneable}
+        self.features = self._ini.tuneable
         self.weights = Weights(self._ini.weights)
 
     def decode(

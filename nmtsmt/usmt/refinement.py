@@ -1,12 +1,11 @@
 """Phrase tables from synthetic parallel text."""
 
-import io
 import math
 from collections.abc import Iterator
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import batched, open_bytes
+from nmtsmt.core.lines import batched, byte_lines
 from nmtsmt.core.output import write_bytes
 from nmtsmt.smt.phrases.tables import PHRASE_TABLE, REORDERING_TABLE
 
@@ -45,7 +44,7 @@ def _pairs(
     tables: Path, forward: Path | None, min_count: int, backed_off: bool
 ) -> Iterator[tuple[bytes, bytes]]:
     other = _Lookup(forward / PHRASE_TABLE) if forward else None
-    for line in _lines(tables / PHRASE_TABLE):
+    for line in byte_lines(tables / PHRASE_TABLE):
         source, target, scores, _, counts, *_ = line.split(_SEPARATOR)
         if (count := float(counts.split()[2])) < min_count:
             continue
@@ -57,17 +56,11 @@ def _pairs(
         yield key, scores + (b" %.4g %.4g" % (math.exp(1 / count), math.e) if backed_off else b"")
 
 
-def _lines(table: Path) -> Iterator[bytes]:
-    with open_bytes(table) as stream:
-        # A decompressor's own line reader is several times as slow.
-        yield from io.BufferedReader(stream, 1 << 20)  # type: ignore[type-var]
-
-
 class _Lookup:
     """Finds the lines of a table in byte order, as both engines write it, for rising keys."""
 
     def __init__(self, table: Path) -> None:
-        self._lines = _lines(table)
+        self._lines = byte_lines(table)
         self._line = next(self._lines, b"")
 
     def find(self, key: bytes) -> bytes:

@@ -16,6 +16,7 @@ from nmtsmt.core.weights import Weights
 from nmtsmt.metrics import Bleu
 from nmtsmt.smt.lm.model import LanguageModel
 from nmtsmt.smt.search_settings import SearchSettings
+from nmtsmt.tuning.problem import normalized
 from nmtsmt.usmt.model import UsmtDecoder
 
 logger = logging.getLogger(__name__)
@@ -66,7 +67,7 @@ def tune_direction(
     log_probability, tokens = _fluency(own.lm, other.sentences).sum(0)
     real_entropy = -log_probability / tokens
     features = own.decoder.features
-    weights = _normalized(own.decoder.weights.vector(features))
+    weights = normalized(own.decoder.weights.vector(features))
     pools, tried = (_Pool(), _Pool()), []
     for number in range(_DECODINGS):
         if number:
@@ -95,10 +96,6 @@ def tune_direction(
 
 def _fluency(lm: LanguageModel, texts: Sequence[str]) -> np.ndarray:
     return np.column_stack([lm.score(texts), [len(split_tokens(text)) + 1 for text in texts]])
-
-
-def _normalized(weights: np.ndarray) -> np.ndarray:
-    return weights / (np.abs(weights).sum() or 1)
 
 
 class _Pool:
@@ -131,4 +128,4 @@ def _climb(pools: Sequence[_Pool], start: np.ndarray, real_entropy: float) -> np
             outward, homeward = (pool.sums(weights, feature, moves) for pool in pools)
             scores = [objective(*s, real_entropy) for s in zip(outward, homeward, strict=True)]
             weights[feature] += moves[np.argmax(scores)]
-    return _normalized(weights)
+    return normalized(weights)

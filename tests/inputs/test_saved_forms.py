@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,27 @@ def test_blank_lines_after_a_list_change_nothing(desk, list_reader):
     clean = desk.clean_result(list_reader)
     desk.edit("x.nbest", lambda text: text + "\n \n")
     assert desk.result(list_reader) == clean
+
+
+@pytest.mark.parametrize("name", ["tune", "drnmt-train"])
+@pytest.mark.parametrize("file", ["ref", "x.nbest"])
+def test_decomposed_accents_teach_the_same(desk, name, file):
+    clean = desk.clean_result(name)
+    desk.edit(file, lambda text: unicodedata.normalize("NFD", text))
+    assert desk.result(name) == clean
+
+
+def test_ablation_scores_as_sacrebleu_does_and_warns_of_decomposed_accents(desk):
+    desk.edit("ref", lambda text: unicodedata.normalize("NFD", text))
+    assert "decomposed accents (NFD) in the references" in desk.run("ablate").stderr
+
+
+@pytest.mark.parametrize("name", ["knn-build", "drnmt-train"])
+def test_a_pipe_is_refused_where_text_is_read_twice(desk, name):
+    desk.clean_result(name)
+    Path("ref").unlink()
+    os.mkfifo("ref")
+    desk.stops(name, "ref", "twice")
 
 
 def test_a_score_table_from_a_spreadsheet(desk):

@@ -42,6 +42,14 @@ def test_the_training_record_has_the_curves_and_no_path(marian, toy):
     assert not any(b"a folder" in (folder / name).read_bytes() for name in files)
 
 
+def test_a_log_line_that_a_kill_cut_short_is_passed_over(tmp_path):
+    line = "[2026-01-01 10:00:00] Ep. 1 : Up. {} : Sen. 9 : Cost 5.25 : Time 2s : L.r. 1.2e-03"
+    cut = line.format(100)[:-2] + "[2026-01-01 10:05:00] [marian] Marian v1.12"
+    (tmp_path / "log").write_text(f"{cut}\n{line.format(200)}\n")
+    point = {"update": 200, "cross_entropy": 5.25, "rate": 0.0012}
+    assert train._read_curves(tmp_path / "log") == {"training": [point], "validation": []}
+
+
 def test_training_continues_only_from_its_own_checkpoint(marian, toy, tmp_path, caplog):
     def interrupted(action, options, folder, on_message):
         run_marian(action, {**options, "after-batches": 4}, folder)

@@ -7,9 +7,9 @@ from nmtsmt.core.lines import read_lines
 from nmtsmt.core.output import write_lines
 from nmtsmt.pipeline.step import ordered_steps
 from nmtsmt.recipes.loading import load_recipe
-from nmtsmt.recipes.nmt_steps import back_translate
 from nmtsmt.recipes.run import dry_run
 from nmtsmt.recipes.wmt19 import plan
+from nmtsmt.recipes.wmt19.nmt_steps import back_translate
 from nmtsmt.system.description import Description, MarianSpec
 
 MARIAN = "nmt.engine=marian"

@@ -11,9 +11,9 @@ from typer.main import get_command
 
 import nmtsmt
 from nmtsmt.cli.main import build_app
-from nmtsmt.recipes.brought import Outside, Pretrained
 from nmtsmt.recipes.kinds import KINDS, schema_of
 from nmtsmt.recipes.loading import shipped_recipes
+from nmtsmt.recipes.wmt19.brought import Outside, Pretrained
 
 from ..test_docs import keys
 

@@ -98,9 +98,39 @@ def test_a_moved_model_folder_repeats_every_output(finished, tmp_path):
         assert list(translator.translate(lines, name)) == expected and expected[1] == ""
 
 
-def test_a_single_model_is_not_given_raw_text(finished, call):
-    result = call("nmt", "generate", "--model", finished / "work/model/nmt/m1", stdin="猫\n")
-    assert result.returncode == 2 and "translate --system" in result.stderr
+def test_a_single_model_reads_and_writes_raw_text(finished, call):
+    model, source = finished / "work/model/nmt/m1", finished / "data/test.ja"
+    result = call("nmt", "generate", "--model", model, "--beam", 3, stdin=source.read_bytes())
+    write_lines("list", result.stdout.splitlines())
+    assert read_nbest("list").texts == list(read_lines(finished / "work/outputs/m1.test.txt"))
+
+    scoring = ["score", "--nbest", "list", "--source", source, "--l2r", model]
+    write_lines("scored", call(*scoring).stdout.splitlines())
+    row = read_nbest("scored").block(0, 1)
+    assert row.feature("L2R1") == pytest.approx(row.feature("F0"), abs=1e-3)
+    refused = call(*scoring, "--lm", "words.arpa")
+    assert refused.returncode == 2 and "reads pieces" in refused.stderr
+
+
+def test_a_single_model_gets_a_new_datastore(finished, call):
+    model = ["--model", finished / "work/model/nmt/m1"]
+    source, target = (finished / f"data/test.{side}" for side in ("ja", "en"))
+    call("knn", "build", *model, "--source", source, "--target", target, "--out", "store")
+    vote = ["--store", "store", "--neighbours", 1, "--weight", 0.999, "--beam", 1]
+    result = call("knn", "generate", *model, *vote, stdin=source.read_bytes())
+    write_lines("list", result.stdout.splitlines())
+    pairs = list(zip(read_lines(target), read_nbest("list").texts, strict=True))
+    # The search's length limit may cut one short.
+    assert all(wanted.startswith(text) for wanted, text in pairs)
+    assert sum(wanted == text for wanted, text in pairs) >= 10
+
+
+def test_the_ablation_starts_from_the_run_s_kbmira(finished):
+    found = nmtsmt.ablate_run(finished / "work", seeds=1).ablations
+    reached = json.loads((finished / "work/results.json").read_bytes())["systems"]["kbmira"]
+    assert {"-DRNMT", "-MBR", "-knn.top-p"} < set(found)
+    for name, scores in reached.items():
+        assert found["all"][name]["bleu"] == pytest.approx(scores["bleu"])
 
 
 def test_an_encoder_needs_its_tokeniser_and_stays_in_its_folder(finished, tmp_path):
@@ -143,6 +173,8 @@ def test_the_other_direction_with_the_paper_s_choices(finished, run, encoder, tm
         f"rerank.utility=chrf,embedding:{encoder}=2",
     )
     assert list(results["systems"]) == ["nmt", "knn", "drnmt", "mbr", "two-stage", "combined"]
+    with pytest.raises(InputError, match=r"rerank\.kbmira=true"):
+        nmtsmt.ablate_run(tmp_path / "work")
     assert "ja-mecab" in results["signatures"]["bleu"] and results["drnmt"]["lists"] > 150
     stored = (tmp_path / "work/model/system.json").read_text()
     assert "embedding:./utility2=2" in stored and str(encoder) not in stored + str(results)

@@ -1,21 +1,23 @@
-"""kNN-MT on a user's text: raw if the model's folder holds ``text/``, and otherwise tokenised."""
+"""kNN-MT on a user's text: raw if the model has its text processing, and otherwise tokenised."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_lines, read_parallel
+from nmtsmt.core.lines import StrPath, is_pipe, read_lines, read_parallel
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.output import write_lines
-from nmtsmt.metrics import metric_named
-from nmtsmt.nmt.generate import find_text_pair, generate_blocks
+from nmtsmt.metrics import Bleu
+from nmtsmt.nmt.generate import generate_blocks
 from nmtsmt.nmt.knn.datastore import Datastore, build_datastore
 from nmtsmt.nmt.knn.settings import IndexSettings, Vote
 from nmtsmt.nmt.knn.tuning import tune_vote
 from nmtsmt.nmt.model import NmtModel
+from nmtsmt.nmt.model_text import find_text_pair
 from nmtsmt.nmt.search import beam_search, check_ensemble
 
 Pair = tuple[StrPath, StrPath]
@@ -41,11 +43,8 @@ def tune_on_files(
             "the models have different source vocabularies", remedy="Tune with the first alone."
         )
     with _tokenized(models[0], dev, threads) as tokens:
-        metric, references = metric_named("bleu", "none"), [list(read_lines(tokens[1], "utf-8"))]
-
-        def bleu(outputs: Sequence[str]) -> float:
-            return metric.score(metric.statistics([[t] for t in outputs], references).sum(0))
-
+        references = [list(read_lines(tokens[1], "utf-8"))]
+        bleu = partial(Bleu("none").corpus_score, references=references)
         return tune_vote(loaded, datastore, tokens, bleu, threads=threads)[0]
 
 
@@ -87,8 +86,8 @@ def _load(
 
 @contextmanager
 def _tokenized(model: StrPath, pair: Pair, threads: int) -> Iterator[tuple[Path, Path]]:
-    if "-" in map(str, pair):
-        raise InputError("the text is read twice", path="-", remedy="Save it first.")
+    for pipe in filter(is_pipe, pair):
+        raise InputError("the text is read twice", path=pipe, remedy="Save it first.")
     if not sum(all(map(str.strip, row)) for row in read_parallel(*pair)):
         raise InputError(f"{pair[0]} and {pair[1]} hold no sentence pair", remedy="Give text.")
     text = find_text_pair(model)

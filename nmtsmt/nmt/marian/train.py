@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from nmtsmt.core.errors import InputError, ProgramError
-from nmtsmt.core.lines import StrPath, read_lines, read_parallel
+from nmtsmt.core.lines import StrPath, read_lines
 from nmtsmt.core.manifest import write_manifest
-from nmtsmt.core.output import atomic_path, write_bytes, write_lines, write_text
-from nmtsmt.core.progress import Progress, track
+from nmtsmt.core.output import atomic_path, write_lines, write_parallel, write_text
+from nmtsmt.core.progress import Progress
 from nmtsmt.nmt.architecture import Architecture
+from nmtsmt.nmt.corpus import encoded_pairs
 from nmtsmt.nmt.initialise import initial_weights
 from nmtsmt.nmt.marian import options as settings
 from nmtsmt.nmt.marian.model import spell
@@ -23,6 +24,7 @@ from nmtsmt.nmt.model import CODES_FILE, MAX_SOURCE_SUBWORDS, MODEL_FILE, VOCABU
 from nmtsmt.nmt.npz import read_npz, write_npz
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
 from nmtsmt.nmt.vocabulary import Segmenter, Vocabulary
+from nmtsmt.pipeline.hashing import file_digest
 
 logger = logging.getLogger(__name__)
 
@@ -113,25 +115,9 @@ def _write_subwords(
 ) -> tuple[str, str]:
     """Write the pairs that are neither blank nor long, and return the two files' names."""
     source, target = stem.with_suffix(".source"), stem.with_suffix(".target")
-    pairs = (pair for paths in files for pair in read_parallel(*paths, encoding="utf-8"))
-    kept = skipped = 0
-    with write_bytes(source) as sources, write_bytes(target) as targets:
-        for pair in track(pairs, "Splitting into subwords"):
-            sides = [segmenter.encode(line) for line in pair]
-            if not all(0 < len(ids) <= max_length for ids in sides):
-                skipped += 1
-                continue
-            kept += 1
-            for stream, ids in zip((sources, targets), sides, strict=True):
-                stream.write(f"{spell(segmenter.vocabulary, ids)}\n".encode())
-    names = ", ".join(str(path) for paths in files for path in paths)
-    if not kept:
-        raise InputError(
-            f"{names} hold no pair with 1 to {max_length} subwords on each side",
-            remedy="Give more text, or raise max_length.",
-        )
-    if skipped:
-        logger.info("Skipped %d blank or long pairs in %s", skipped, names)
+    pairs = encoded_pairs(files, (segmenter, segmenter), max_length)
+    spelt = ([spell(segmenter.vocabulary, ids) for ids in sides] for sides in pairs)
+    write_parallel([source, target], spelt)
     return source.name, target.name
 
 
@@ -139,8 +125,7 @@ def _keep_only_own_checkpoint(work: Path, options: settings.Options) -> None:
     """Marian continues from whatever it finds, even another model's or a half-written file."""
     digest = hashlib.sha256(repr(options).encode())
     for file in sorted([*work.glob("*.source"), *work.glob("*.target"), work / VOCABULARY_FILE]):
-        with file.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
+        digest.update(file_digest(file).encode())
     identity, state = work / "identity", list(work.glob(f"{MODEL_FILE}*"))
     same = identity.exists() and identity.read_bytes() == digest.hexdigest().encode()
     whole = all(zipfile.is_zipfile(file) for file in state if file.suffix == ".npz")

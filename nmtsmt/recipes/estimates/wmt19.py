@@ -3,7 +3,7 @@
 from nmtsmt.recipes.estimates import costs
 from nmtsmt.recipes.estimates.costs import Costs, Network, per_word
 from nmtsmt.recipes.estimates.sizes import Size, Sizes
-from nmtsmt.recipes.schema import Recipe
+from nmtsmt.recipes.wmt19.schema import Recipe
 
 # For each row of a segment. The tuner visits about as many segments whatever their number.
 _TUNING_SECONDS_PER_ROW = 0.02

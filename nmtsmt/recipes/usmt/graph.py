@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Any
 
 from nmtsmt.analysis.figures import Curves
-from nmtsmt.core.errors import InputError, require
+from nmtsmt.core.errors import InputError, require_installed
 from nmtsmt.moses_wrappers.installation import find_moses
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.data import RawFiles, raw_files
@@ -106,9 +105,7 @@ def plan(recipe: Recipe) -> Plan:
 
 def _check(recipe: Recipe) -> None:
     OPTIMIZERS.get(recipe.smt.tuning.optimizer)
-    for package in ("gensim", "rapidfuzz"):
-        if not find_spec(package):
-            require(package, extra="usmt", purpose="Unsupervised SMT")
+    require_installed("gensim", "rapidfuzz", extra="usmt", purpose="Unsupervised SMT")
     if recipe.smt.engine == "moses":
         find_moses()
 

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.cpus import half_of_cpus
+from nmtsmt.pipeline.resources import GIB
 from nmtsmt.pipeline.step import Inputs, Output, Step
-from nmtsmt.recipes.usmt.languages import GIB, Language
+from nmtsmt.recipes.usmt.languages import Language
 from nmtsmt.recipes.usmt.schema import Recipe
 
 # Named, not imported: a run that is already cached then never loads torch.
@@ -34,7 +35,7 @@ def plan_induction(recipe: Recipe, languages: Sequence[Language]) -> Induced:
             f"{_STEPS}:{function}",
             inputs,
             settings,
-            threads=max(available_cpus() // 2, 1),
+            threads=half_of_cpus(),
             memory_gib=memory,
             gpus=int(recipe.mapping.device != "cpu"),
             priority=1,

@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 
-from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.cpus import half_of_cpus
+from nmtsmt.pipeline.resources import GIB
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.data import RawFiles
-from nmtsmt.recipes.moses_steps import on_engine
-from nmtsmt.recipes.smt_steps import estimate_lm
+from nmtsmt.recipes.smt_plans import plan_lm
 from nmtsmt.recipes.text_steps import learn_casing, tokenize_file
 from nmtsmt.recipes.usmt import text as steps
 from nmtsmt.recipes.usmt.schema import Recipe
-
-GIB = 2**30
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ def plan_language(recipe: Recipe, code: str, raw: RawFiles) -> Language:
         tokenize_file,
         {"text": raw["mono", code]},
         named,
-        threads=max(available_cpus() // 2, 1),
+        threads=half_of_cpus(),
     )
     casing = Step(
         f"truecaser.{code}",
@@ -80,16 +78,8 @@ def plan_language(recipe: Recipe, code: str, raw: RawFiles) -> Language:
         text,
         split / "held-out",
         list(texts.values())[-1],
-        [_plan_lm(recipe, name, lines) for name, lines in texts.items()],
+        [plan_lm(recipe, name, [lines], priority=-1) for name, lines in texts.items()],
         phrases / "counts",
         vectors / "words.vec",
         contexts / "contexts.npy" if dimensions else None,
     )
-
-
-def _plan_lm(recipe: Recipe, name: str, text: Output) -> Step:
-    buffer_mib = recipe.smt.training.buffer_mib
-    settings = {"order": recipe.smt.lm_order, "buffer_mib": buffer_mib}
-    memory = 1 + buffer_mib / 1024
-    step = Step(name, estimate_lm, {"texts": [text]}, settings, memory_gib=memory, priority=-1)
-    return on_engine(recipe, step)

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from nmtsmt.core.lines import read_lines, split_tokens
 from nmtsmt.core.output import write_lines, write_text
-from nmtsmt.core.progress import Progress, silenced
 from nmtsmt.metrics.report import corpus_scores
+from nmtsmt.recipes.blocks import tracked_blocks
 from nmtsmt.recipes.files import link_files
 from nmtsmt.system.description import TEXT_FOLDER, Description, UsmtSpec
 from nmtsmt.system.generators import load_generator
-from nmtsmt.system.translator import in_blocks
 from nmtsmt.text.processor import TextPair
 
 logger = logging.getLogger(__name__)
@@ -50,13 +49,8 @@ def score_model(
 ) -> None:
     """Score one round's model, in the way that ``translate`` uses it."""
     generator = load_generator(spec, [model], threads)
-    sources = list(read_lines(source))
-    progress = Progress("Translating", len(sources))
-    tokens: list[str] = []
-    for block, first_id in in_blocks(sources):
-        with silenced():
-            tokens += generator.best(block, first_id)
-        progress.advance(len(block))
+    blocks = tracked_blocks(source, "Translating")
+    tokens = [line for block in blocks for line in generator.best(*block)]
     target = TextPair.load(text).target
     _write_scored(out, target.decode(tokens), reference, target.language)
 

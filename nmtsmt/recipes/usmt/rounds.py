@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.cpus import available_cpus, half_of_cpus
 from nmtsmt.pipeline.step import Output, Step
-from nmtsmt.recipes.moses_steps import on_engine
-from nmtsmt.recipes.smt_steps import align_words
+from nmtsmt.recipes.smt_plans import on_engine, plan_alignment
 from nmtsmt.recipes.usmt.induction import Induced
 from nmtsmt.recipes.usmt.languages import Language
 from nmtsmt.recipes.usmt.schema import Recipe
@@ -40,14 +39,6 @@ class Rounds:
             tuned.append(self._tune(name, models))
         return [[models[side] for models in tuned] for side in _SIDES]
 
-    @property
-    def _threads(self) -> int:
-        return max(available_cpus() // 2, 1)
-
-    @property
-    def _sorting_memory(self) -> float:
-        return 1 + self.recipe.smt.training.buffer_mib / 1024
-
     def _model(
         self, name: str, side: int, refined: Output | None, earlier: Output | None
     ) -> Output:
@@ -68,7 +59,7 @@ class Rounds:
                 "distortion_limit": smt.distortion_limit,
                 "buffer_mib": smt.training.buffer_mib,
             },
-            memory_gib=self._sorting_memory,
+            memory_gib=smt.training.memory_gib,
         )
         return on_engine(self.recipe, step) / "model"
 
@@ -95,7 +86,7 @@ class Rounds:
                 f"{_MODEL_STEPS}:tune_on_dev",
                 {"model": models[side], "source": self.dev[side], "reference": self.dev[1 - side]},
                 {"spellings": spellings, "settings": recipe.smt.tuning, "seed": recipe.seed},
-                threads=self._threads,
+                threads=half_of_cpus(),
                 memory_gib=2,
             )
             for side in _SIDES
@@ -110,15 +101,8 @@ class Rounds:
             f"{_REFINEMENT_STEPS}:join_shards",
             {"real": real, "translated": translated},
         )
-        alignment = Step(
-            f"{name}.align",
-            align_words,
-            {"source": corpus / "source", "target": corpus / "target"},
-            {"settings": recipe.smt.training.alignment, "seed": recipe.seed},
-            threads=available_cpus(),
-            memory_gib=2,
-        )
-        alignment = on_engine(recipe, alignment)
+        sides = (corpus / "source", corpus / "target")
+        alignment = plan_alignment(recipe, f"{name}.align", *sides, available_cpus())
         steps = (
             Step(
                 f"{name}.tables.{self.direction(side)}",
@@ -131,8 +115,8 @@ class Rounds:
                     "backed_off": settings.keep_induced,
                     "settings": recipe.smt.training,
                 },
-                threads=self._threads,
-                memory_gib=self._sorting_memory,
+                threads=half_of_cpus(),
+                memory_gib=recipe.smt.training.memory_gib,
             )
             for side in _SIDES
         )

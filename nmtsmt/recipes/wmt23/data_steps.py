@@ -19,7 +19,7 @@ from nmtsmt.core.lines import (
     set_user_encoding,
     split_tokens,
 )
-from nmtsmt.core.output import write_bytes, write_lines, write_text
+from nmtsmt.core.output import write_lines, write_parallel, write_text
 from nmtsmt.core.progress import track
 from nmtsmt.recipes.files import link_files
 from nmtsmt.text.language_id import LanguageFilter
@@ -40,16 +40,7 @@ def _read(folder: Path, prefix: str = "") -> Iterator[tuple[str, ...]]:
 
 
 def _write(folder: Path, pairs: Pairs, prefix: str = "") -> int:
-    count = 0
-    with (
-        write_bytes(folder / f"{prefix}source") as sources,
-        write_bytes(folder / f"{prefix}target") as targets,
-    ):
-        for source, target in pairs:
-            sources.write(f"{source}\n".encode())
-            targets.write(f"{target}\n".encode())
-            count += 1
-    return count
+    return write_parallel([folder / f"{prefix}{side}" for side in _SIDES], pairs)
 
 
 def _hashes(texts: Iterable[str]) -> np.ndarray:

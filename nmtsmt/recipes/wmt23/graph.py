@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.cpus import available_cpus, half_of_cpus
 from nmtsmt.core.errors import InputError, require
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.pipeline.step import Inputs, Output, Step
@@ -151,7 +151,7 @@ def _neural(
         function,
         inputs,
         settings,
-        threads=max(available_cpus() // 2, 1),
+        threads=half_of_cpus(),
         memory_gib=3,
         gpus=int(recipe.nmt.training.device != "cpu"),
         priority=priority,

@@ -100,8 +100,7 @@ def choose_vote(
     metric, references = metric_named("bleu", tokenize), [list(read_lines(reference))]
 
     def bleu(outputs: Sequence[str]) -> float:
-        lists = [[Pieces.decode(pieces)] for pieces in outputs]
-        return metric.score(metric.statistics(lists, references).sum(0))
+        return metric.corpus_score(map(Pieces.decode, outputs), references)
 
     loaded = [NmtModel.load(model) for model in models]
     vote, _ = tune_vote(

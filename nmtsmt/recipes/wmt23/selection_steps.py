@@ -44,7 +44,7 @@ def tune_choice(
     """Tune each list's weights and KB-MIRA's, and name the system with the best dev BLEU."""
     nbest, (sources, references) = read_nbest(pool), (list(read_lines(side)) for side in sides)
     metric = metric_named("bleu", tokenize)
-    statistics = metric.statistics(nbest, [references], threads=threads)
+    statistics = metric.statistics(nbest, [references], threads=threads, composed=True)
     unit = ListWeights(**json.loads(record.read_bytes())["kept"]["weights"]).length_unit
     weights = {}
     for name in nbest.origin_names:
@@ -72,8 +72,7 @@ def tune_choice(
     chooser = Chooser(description, out, threads)
 
     def bleu(system: str) -> float:
-        lists = [[text] for text in chooser.choose(system, nbest, sources)]
-        return metric.score(metric.statistics(lists, [references]).sum(0))
+        return metric.corpus_score(chooser.choose(system, nbest, sources), [references])
 
     description.model_copy(update={"combined": max(description.systems, key=bleu)}).save(out)
 

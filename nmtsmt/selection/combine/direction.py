@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import regex
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.languages import subtags
+from nmtsmt.core.languages import base_language
 from nmtsmt.core.systems import Segment
 from nmtsmt.metrics.statistics import Chrf
 
@@ -23,7 +23,7 @@ def check_direction(segments: Sequence[Segment], target: str, source: str | None
     """Stop if the files or the languages are surely the wrong way round; warn if they may be."""
     sample = segments[:: max(1, len(segments) // _SAMPLE)]
     _check_files(sample)
-    _check_languages(sample, subtags(target)[0], source and subtags(source)[0])
+    _check_languages(sample, base_language(target), source and base_language(source))
 
 
 def _check_files(segments: Sequence[Segment]) -> None:

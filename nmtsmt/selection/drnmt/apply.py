@@ -1,18 +1,17 @@
 """Reranking a list file with a trained model."""
 
-from collections.abc import Iterator
-from itertools import islice
-
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.nbest import NBest
-from nmtsmt.core.nbest_io import format_nbest, read_nbest_blocks
-from nmtsmt.core.progress import Progress
-from nmtsmt.core.shard import Lines, Shard, blocks_within, shard_lines
+from nmtsmt.core.nbest_io import format_nbest
+from nmtsmt.core.shard import Shard
 from nmtsmt.core.spool import write_whole
 from nmtsmt.features.base import add_features
 from nmtsmt.selection.drnmt.model import Drnmt, read_description
 from nmtsmt.selection.drnmt.weights import ListWeights
+from nmtsmt.selection.sourced import sourced_blocks
+
+_BLOCK_LINES = 128
 
 
 def apply_to(
@@ -26,23 +25,12 @@ def apply_to(
     threads: int = 1,
 ) -> None:
     """Write each segment's best text or, as a ``feature``, the list with DrNMT's score added."""
-    if str(nbest) == str(source) == "-":
-        raise InputError("only one file can be standard input", remedy="Save the other.")
     _, weights = read_description(folder)
-    with shard_lines(source, shard) as sources:
-        blocks = _scored(Drnmt.load(folder, threads), nbest, source, sources, shard)
-        chosen = (_best_lines(block, weights, nbest) for block in blocks)
-        write_whole(out, format_nbest(blocks) if feature else chosen)
-
-
-def _scored(
-    model: Drnmt, nbest: StrPath, source: StrPath, sources: Lines, shard: Shard | None
-) -> Iterator[NBest]:
-    progress = Progress("Scoring", sources.size)
-    whole = read_nbest_blocks(nbest, expected=sources.total, source=source)
-    for block in blocks_within(whole, shard.of(sources.total or 0)) if shard else whole:
-        yield add_features(block, list(islice(sources.lines, len(block))), [model])
-        progress.advance(len(block))
+    with sourced_blocks(nbest, source, shard, _BLOCK_LINES) as blocks:
+        model = Drnmt.load(folder, threads)
+        scored = (add_features(block, sources, [model]) for block, sources in blocks)
+        chosen = (_best_lines(block, weights, nbest) for block in scored)
+        write_whole(out, format_nbest(scored) if feature else chosen)
 
 
 def _best_lines(block: NBest, weights: ListWeights, path: StrPath) -> bytes:

@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_parallel
+from nmtsmt.core.lines import StrPath, is_pipe, read_parallel
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import read_nbest_blocks
 
@@ -24,8 +24,8 @@ class ListFiles(NamedTuple):
 
     def check(self) -> int:
         """Read everything once, so that a fault shows before any long work; count the segments."""
-        if any(str(path) == "-" for path in (self.nbest, self.source, *self.references)):
-            raise InputError("training reads its files twice", path="-", remedy="Save it first.")
+        for pipe in filter(is_pipe, (self.nbest, self.source, *self.references)):
+            raise InputError("training reads its files twice", path=pipe, remedy="Save it first.")
         count = sum(1 for _ in read_parallel(self.source, *self.references))
         for _ in read_nbest_blocks(self.nbest, expected=count, source=self.source):
             pass

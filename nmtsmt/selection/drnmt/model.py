@@ -14,10 +14,10 @@ from nmtsmt.core.folders import check_entries
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.features.base import PairFeature
+from nmtsmt.selection import pretrained
 from nmtsmt.selection.drnmt.readers import Apart, Reader, Together
 from nmtsmt.selection.drnmt.settings import DrnmtSettings
 from nmtsmt.selection.drnmt.weights import FEATURE, ListWeights
-from nmtsmt.selection.mbr import pretrained
 
 MANIFEST, _HEAD_FILE, _ENCODER_FOLDER = "drnmt.json", "head.safetensors", "encoder"
 FORMAT, VERSION = "nmtsmt-drnmt", 1
@@ -57,7 +57,7 @@ class Drnmt(PairFeature):
         transformers.logging.disable_progress_bar()
         remedy = "An encoder is a folder with its weights and tokeniser, or an id on the hub."
         with pretrained.loading(settings.encoder, remedy):
-            place = _locate(settings.encoder)
+            place = pretrained.local_folder(settings.encoder) or settings.encoder
             tokenizer, encoder = pretrained.load_encoder(transformers, place)
             encoder.float().to(device)
             self.reader: Reader = (
@@ -143,13 +143,3 @@ def read_description(folder: StrPath) -> tuple[DrnmtSettings, ListWeights]:
         )
     except ValidationError:
         raise InputError("its settings or weights are damaged", path=path, remedy=remedy) from None
-
-
-def _locate(encoder: str) -> str:
-    """A folder, or else an id on the hub."""
-    path = Path(encoder).expanduser()
-    if path.is_dir():
-        return str(path)
-    if path.exists() or path.is_absolute() or encoder.startswith("."):
-        raise FileNotFoundError("there is no such folder")
-    return encoder

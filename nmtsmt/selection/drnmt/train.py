@@ -1,6 +1,5 @@
 """Training DrNMT, with early stopping on dev BLEU and a checkpoint at each validation."""
 
-import hashlib
 import logging
 import math
 from collections.abc import Sequence
@@ -18,6 +17,7 @@ from nmtsmt.core.output import atomic_directory, atomic_path
 from nmtsmt.core.progress import Progress
 from nmtsmt.metrics import Metric, metric_named
 from nmtsmt.metrics.tokenizers import tokenizer_for
+from nmtsmt.pipeline.hashing import file_digest
 from nmtsmt.selection.drnmt.lists import ListFiles, Spool
 from nmtsmt.selection.drnmt.loss import list_losses
 from nmtsmt.selection.drnmt.model import MANIFEST, Drnmt, passes
@@ -84,7 +84,7 @@ def _fill(
     progress = Progress("Preparing the training lists", total)
     for whole, sources, references in chain.from_iterable(files.blocks() for files in train):
         block = distinct(whole)
-        bleu = metric.scores(metric.statistics(block, references), sentence=True)
+        bleu = metric.scores(metric.statistics(block, references, composed=True), sentence=True)
         useful = np.flatnonzero(block.sizes > 1).tolist()
         lists = [block.texts[block.rows(segment)] for segment in useful]
         prepared = model.reader.prepare([sources[segment] for segment in useful], lists)
@@ -103,11 +103,8 @@ def _fill(
 
 
 def _digest(lists: Sequence[ListFiles]) -> list[str]:
-    digests = []
-    for path in (path for own in lists for path in (own.nbest, own.source, *own.references)):
-        with Path(path).open("rb") as stream:
-            digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
-    return digests
+    paths = (path for own in lists for path in (own.nbest, own.source, *own.references))
+    return [file_digest(Path(path)) for path in paths]
 
 
 class _Run:

@@ -6,9 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmtsmt.selection.mbr import pretrained
+from nmtsmt.selection import pretrained
 from nmtsmt.selection.mbr.centroids import centroid_means
 from nmtsmt.selection.mbr.comet_checkpoint import load_comet
+from nmtsmt.selection.mbr.sentences import SentenceEncoder
 from nmtsmt.selection.mbr.utility import Batch, Utility, UtilitySettings, split_diagonal
 
 DEFAULT_MODEL = "Unbabel/wmt22-comet-da"
@@ -25,7 +26,7 @@ class CometUtility(Utility):
         device = pretrained.choose_device(settings.threads)
         parts = load_comet(settings.model or DEFAULT_MODEL)
         self._estimator = parts.estimator.to(device)
-        self._encoder = pretrained.SentenceEncoder(
+        self._encoder = SentenceEncoder(
             parts.tokenizer, parts.max_tokens, parts.layer_mix.to(device).eval(), device
         )
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from nmtsmt.core.folders import names_a_path, require_inside
 from nmtsmt.core.yaml_text import read_yaml
-from nmtsmt.selection.mbr import pretrained
+from nmtsmt.selection import pretrained
 from nmtsmt.selection.mbr.comet_model import Estimator, LayerMix, linear, sparsemax
 
 _CHECKPOINT = "checkpoints/model.ckpt"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from nmtsmt.selection.mbr.pretrained import masked_mean
+from nmtsmt.selection.pretrained import masked_mean
 
 
 def sparsemax(values: Tensor) -> Tensor:

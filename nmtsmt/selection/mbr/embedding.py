@@ -10,7 +10,8 @@ from torch import Tensor, nn
 
 from nmtsmt.core.folders import require_inside
 from nmtsmt.core.json_text import read_json
-from nmtsmt.selection.mbr import pretrained
+from nmtsmt.selection import pretrained
+from nmtsmt.selection.mbr.sentences import SentenceEncoder
 from nmtsmt.selection.mbr.utility import Batch, Utility, UtilitySettings
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -40,7 +41,7 @@ class EmbeddingUtility(Utility):
             max_tokens = limits.get("max_seq_length") or min(tokenizer.model_max_length, positions)
             self._model.float().to(device).eval()
             self._head.to(device)
-            self._encoder = pretrained.SentenceEncoder(
+            self._encoder = SentenceEncoder(
                 tokenizer, max_tokens, self._embed, device, lower=bool(limits.get("do_lower_case"))
             )
             self._encoder.encode(["."])  # a model that is no text encoder fails here

@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, batched, read_lines
+from nmtsmt.core.lines import StrPath, batched, check_one_stdin, is_pipe, read_lines
 from nmtsmt.core.nbest_io import read_nbest_blocks
 from nmtsmt.core.systems import Segment, is_jsonl, name_systems, read_segments
 
@@ -36,10 +36,7 @@ class CandidateFiles:
             raise InputError(
                 "--candidates and --per-source go together", remedy="Give both or neither."
             )
-        if sum(str(path) == "-" for path in self._paths) > 1:
-            raise InputError(
-                "only one file can be standard input", remedy="Save the others to files."
-            )
+        check_one_stdin(self._paths)
 
     @property
     def _lists(self) -> list[Path]:
@@ -59,7 +56,7 @@ class CandidateFiles:
     @property
     def rereadable(self) -> bool:
         """Whether the files can be read twice, as pipes cannot."""
-        return not any(map(_is_pipe, self._paths))
+        return not any(map(is_pipe, self._paths))
 
     def segments(self) -> Iterator[Segment]:
         """Yield each segment; its ``outputs`` are the candidates, None for an absent system."""
@@ -92,10 +89,6 @@ class CandidateFiles:
             path=self.flat or _names(self._lists),
             remedy="Give the source that these candidates were made for.",
         )
-
-
-def _is_pipe(path: StrPath) -> bool:
-    return str(path) == "-" or (Path(path).exists() and not Path(path).is_file())
 
 
 def _names(paths: Sequence[Path]) -> str:

@@ -14,8 +14,8 @@ from nmtsmt.core.lines import StrPath, split_tokens
 from nmtsmt.core.output import atomic_path
 from nmtsmt.smt.compiled_files import cached, link_or_copy, read_blocks, starts_with
 from nmtsmt.smt.lm import _query
+from nmtsmt.smt.model_files import KENLM_MAGIC
 
-_KENLM_MAGIC = b"mmap lm http://kheafield.com/code"
 # kenlm takes these for the bounds of the sentence, the end of the text or the end of a word.
 _KENLM_MISREADS = re.compile(r"\A</?s>\Z|[\0\n\v\f\r]")
 
@@ -26,7 +26,7 @@ def compile_lm(arpa: StrPath, out: StrPath) -> None:
         _query.Model(Path(arpa))
         link_or_copy(arpa, out)
         return
-    if starts_with(arpa, _KENLM_MAGIC):
+    if starts_with(arpa, KENLM_MAGIC):
         raise InputError(
             "is a KenLM binary file, which the built-in decoder cannot read",
             path=arpa,
@@ -64,7 +64,7 @@ class LanguageModel:
     @classmethod
     def load(cls, path: StrPath) -> "LanguageModel":
         """Open an ARPA file, a compiled one, or a KenLM binary file through kenlm."""
-        if starts_with(path, _KENLM_MAGIC):
+        if starts_with(path, KENLM_MAGIC):
             return cls(_KenLm(path))
         return cls(_query.Model(compiled_lm(path)))
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import polib
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.languages import subtags
+from nmtsmt.core.languages import base_language, subtags
 from nmtsmt.core.lines import read_lines
 from nmtsmt.text.corpus.labels import by_language
 from nmtsmt.text.corpus.units import Layout, Pair, Unit
@@ -56,7 +56,7 @@ def read_catalogues(paths: Sequence[Path], layout: Layout) -> Iterator[Unit]:
         yield from _joined(sides[0], sides[1], layout.languages)
         return
     for side, messages in enumerate(sides):
-        if translated[side] and subtags(original := layout.languages[1 - side])[0] != "en":
+        if translated[side] and base_language(original := layout.languages[1 - side]) != "en":
             logger.warning(
                 "each msgid is taken as %s text. If it is not, add the %s catalogues",
                 *[original] * 2,
@@ -72,7 +72,7 @@ def _joined(sources: list[_Message], targets: list[_Message], languages: Pair) -
         for messages in (sources, targets)
     ]
     # An English catalogue holds only what differs from its msgids.
-    english = [subtags(language)[0] == "en" for language in languages]
+    english = [base_language(language) == "en" for language in languages]
     for path, line, key, text, fault in sources if english[1] else targets:
         other = texts[english[1]].get(key, key[1] if any(english) else "")
         yield Unit(path, line, *((text, other) if english[1] else (other, text)), fault)

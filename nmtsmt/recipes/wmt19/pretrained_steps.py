@@ -1,24 +1,23 @@
 """Steps that bring in neural models that were trained elsewhere, and fine-tune them."""
 
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from nmtsmt.core.cpus import available_cpus
-from nmtsmt.core.errors import InputError, require
+from nmtsmt.core.errors import InputError, require_installed
 from nmtsmt.core.output import write_text
 from nmtsmt.nmt.huggingface.loading import is_huggingface
 from nmtsmt.nmt.huggingface.settings import FineTuningSettings
 from nmtsmt.nmt.settings import Device
 from nmtsmt.pipeline.step import Inputs, Output, Step
-from nmtsmt.recipes.brought import Pretrained
 from nmtsmt.recipes.data import RawFiles
 from nmtsmt.recipes.files import link_files
-from nmtsmt.recipes.nmt_steps import generator_spec
-from nmtsmt.recipes.schema import Recipe
+from nmtsmt.recipes.wmt19.brought import Pretrained
+from nmtsmt.recipes.wmt19.nmt_steps import generator_spec
+from nmtsmt.recipes.wmt19.schema import Recipe
 from nmtsmt.system.description import FeatureSpec, NmtSpec, PretrainedSpec
 
 _LOAD_PRIORITY, _TRAIN_PRIORITY = 3, 1
@@ -89,9 +88,7 @@ def _check(name: str, model: Pretrained) -> None:
 
 
 def _plan_huggingface(name: str, model: Pretrained, recipe: Recipe, raw: RawFiles) -> Output:
-    for package in ("transformers", "sentencepiece"):
-        if not find_spec(package):  # Importing it would slow a run that is cached.
-            require(package, extra="hf", purpose="A Hugging Face model")
+    require_installed("transformers", "sentencepiece", extra="hf", purpose="A Hugging Face model")
     languages = model.languages or f"{recipe.source}-{recipe.target}"
     inputs: dict[str, Inputs] = {"model": model.path.expanduser()} if model.path else {}
     settings = {"languages": languages, **({"model": model.hub} if model.hub else {})}

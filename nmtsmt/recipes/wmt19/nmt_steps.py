@@ -2,20 +2,20 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from math import ceil
 from pathlib import Path
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.lines import read_lines, split_tokens
-from nmtsmt.core.output import write_bytes, write_lines
-from nmtsmt.core.progress import Progress
+from nmtsmt.core.output import write_lines, write_parallel
+from nmtsmt.core.progress import track
 from nmtsmt.nmt.engine import EngineName, engine_named
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
 from nmtsmt.pipeline.step import Inputs, Output, Step
 from nmtsmt.recipes.files import link_files
-from nmtsmt.recipes.schema import Recipe
-from nmtsmt.recipes.text_steps import Corpus, Pair
+from nmtsmt.recipes.wmt19.schema import Recipe
+from nmtsmt.recipes.wmt19.text import Corpus, Pair
 from nmtsmt.system.description import TEXT_FOLDER, GeneratorSpec, MarianSpec, NmtSpec, SmtSpec
 
 _PRIORITY = 1
@@ -173,13 +173,9 @@ def back_translate(
     generator = load_generator(spec, [model], threads)
     shard = islice(read_lines(mono), start, stop)
     lines = [line for line in shard if len(split_tokens(line)) <= max_length]
-    progress = Progress("Back-translating", len(lines))
-    with write_bytes(out / "source") as sources, write_bytes(out / "target") as targets:
-        for block, first_id in in_blocks(lines):
-            for source, target in zip(generator.best(block, first_id), block, strict=True):
-                sources.write(f"{source}\n".encode())
-                targets.write(f"{target}\n".encode())
-            progress.advance(len(block))
+    blocks = in_blocks(track(lines, "Back-translating", len(lines)))
+    pairs = (zip(generator.best(block, first), block, strict=True) for block, first in blocks)
+    write_parallel([out / "source", out / "target"], chain.from_iterable(pairs))
 
 
 def train_model(

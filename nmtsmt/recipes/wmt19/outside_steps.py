@@ -10,10 +10,10 @@ from nmtsmt.core.lines import count_lines, read_lines
 from nmtsmt.core.output import write_lines
 from nmtsmt.pipeline.hashing import file_digest
 from nmtsmt.pipeline.step import Output, Step
-from nmtsmt.recipes.brought import Outside
 from nmtsmt.recipes.files import link_files
-from nmtsmt.recipes.schema import Recipe
-from nmtsmt.recipes.text_steps import Corpus
+from nmtsmt.recipes.wmt19.brought import Outside
+from nmtsmt.recipes.wmt19.schema import Recipe
+from nmtsmt.recipes.wmt19.text import Corpus
 from nmtsmt.system.description import TEXT_FOLDER, JoinedSpec, OutsideSpec
 from nmtsmt.system.outside import check_length, check_program, run_command
 from nmtsmt.text.processor import TextPair

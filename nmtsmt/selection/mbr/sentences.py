@@ -1,86 +1,18 @@
-"""Pretrained encoders from a folder or the Hugging Face hub, and sentence vectors from them."""
+"""Sentence vectors from a pretrained encoder."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from nmtsmt.core.errors import InputError, NmtsmtError, require
-from nmtsmt.nmt.huggingface.loading import check_tokenizer
 from nmtsmt.selection.mbr.utility import Batch
 
 _log = logging.getLogger(__name__)
 
 _TOKENS_PER_BATCH = 2048
 _CROP_WARNINGS = 5
-
-
-def import_transformers(purpose: str) -> Any:
-    """The transformers package."""
-    return require("transformers", extra="hf", purpose=purpose)
-
-
-def choose_device(threads: int) -> torch.device:
-    """The GPU if there is one."""
-    torch.set_num_threads(threads)
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-
-@contextmanager
-def loading(model: str | Path, remedy: str) -> Iterator[None]:
-    """Report any failure to fetch or read a model as one message."""
-    try:
-        yield
-    except NmtsmtError:
-        raise
-    except Exception as error:  # The hub, torch, tokenizers and safetensors share no other base.
-        reason = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise InputError(f"cannot be loaded ({reason})", path=model, remedy=remedy) from error
-
-
-def model_folder(model: str, files: Sequence[str]) -> Path:
-    """``model`` if it is a folder; otherwise a download of those ``files`` from the hub."""
-    path = Path(model).expanduser()
-    if path.is_dir():
-        return path
-    if path.exists() or path.is_absolute() or model.startswith("."):
-        raise FileNotFoundError("there is no such folder")
-    hub = require("huggingface_hub", extra="hf", purpose="Downloading a model")
-    return Path(hub.snapshot_download(model, allow_patterns=list(files)))
-
-
-def load_tokenizer(transformers: Any, place: str | Path) -> Any:
-    """A model's tokeniser, loaded without running any code of the model's."""
-    tokenizer = transformers.AutoTokenizer.from_pretrained(place, trust_remote_code=False)
-    check_tokenizer(tokenizer, place)
-    return tokenizer
-
-
-def load_encoder(transformers: Any, place: str | Path) -> tuple[Any, Any]:
-    """A tokeniser and its encoder, loaded without running any code of the model's."""
-    tokenizer = load_tokenizer(transformers, place)
-    # Left to the model's configuration, the attention can name code to download.
-    encoder = transformers.AutoModel.from_pretrained(
-        place, trust_remote_code=False, weights_only=True, attn_implementation=None
-    )
-    return tokenizer, encoder
-
-
-def activation(name: str) -> nn.Module:
-    """The activation that a model's settings name."""
-    for kind in (nn.Identity, nn.Tanh, nn.Sigmoid, nn.ReLU, nn.GELU):
-        if kind.__name__.lower() == name.lower():
-            return kind()
-    raise ValueError(f"its activation {name} is not supported")
-
-
-def masked_mean(states: Tensor, mask: Tensor) -> Tensor:
-    """Average ``[texts, positions, width]`` over the positions that are not padding."""
-    return (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
 
 
 class SentenceEncoder:

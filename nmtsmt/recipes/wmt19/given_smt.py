@@ -1,58 +1,17 @@
-"""Steps that hand a model to Moses, and that take a user's Moses model in place of training."""
+"""Steps that take a user's Moses model in place of training one."""
 
-import logging
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from nmtsmt.core.errors import InputError, require
 from nmtsmt.moses_wrappers.installation import find_moses
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.files import link_files
-from nmtsmt.recipes.schema import Recipe
-from nmtsmt.smt.ini import LANGUAGE_MODEL, PHRASE_TABLE, MosesIni, default_ini, read_ini, write_ini
+from nmtsmt.recipes.smt_plans import on_engine
+from nmtsmt.recipes.smt_steps import LEX_FILES
+from nmtsmt.recipes.wmt19.schema import Recipe
+from nmtsmt.smt.ini import LANGUAGE_MODEL, PHRASE_TABLE, MosesIni, read_ini, write_ini
 from nmtsmt.smt.model_files import check_text_model, is_kenlm_binary, stored_file
 from nmtsmt.smt.settings import EngineName
-
-if TYPE_CHECKING:
-    from nmtsmt.recipes.usmt.schema import Recipe as UsmtRecipe
-
-logger = logging.getLogger(__name__)
-
-LEX_FILES = ("lex.e2f", "lex.f2e")
-_LOWEST_LM_ORDER = 2
-
-
-def check_engine(recipe: Recipe) -> None:
-    """Stop now if the engine is missing or cannot run this recipe."""
-    if recipe.smt.engine == "builtin":
-        return
-    find_moses()
-    if recipe.smt.lm_order < _LOWEST_LM_ORDER:
-        raise InputError(
-            "Moses cannot use a unigram language model",
-            remedy="Raise smt.lm_order, or use smt.engine=builtin.",
-        )
-    if recipe.smt.training.alignment.model not in ("eflomal", "ibm4"):
-        logger.warning("smt.training.alignment.model is ignored: mgiza trains IBM Model 4")
-
-
-def on_engine(recipe: "Recipe | UsmtRecipe", step: Step) -> Step:
-    """The same step on the recipe's engine. Its function's ``engine`` is built-in by default."""
-    if recipe.smt.engine == "builtin":
-        return step
-    settings = {**step.settings, "engine": recipe.smt.engine}
-    return replace(step, settings=settings, version=f"{step.version}-{find_moses().build}")
-
-
-def add_moses_form(out: Path, model: Path, tables: Path, arpa: Path, order: int) -> None:
-    """The compiled model, which the features use, and inside it the one that Moses decodes."""
-    from nmtsmt.smt.moses_engine import MosesEngine
-    from nmtsmt.smt.phrases.tables import PHRASE_TABLE, REORDERING_TABLE
-
-    link_files(model, out)
-    ini = default_ini(tables / PHRASE_TABLE, tables / REORDERING_TABLE, [arpa], order)
-    MosesEngine(find_moses()).export(ini, out)
 
 
 def plan_given_model(recipe: Recipe, path: Path) -> tuple[Output, Step | None]:
@@ -67,7 +26,7 @@ def plan_given_model(recipe: Recipe, path: Path) -> tuple[Output, Step | None]:
         # The files are named so that a change to any of them is noticed.
         {"ini": path, "files": [stored_file(f) for f in ini.features if f.path]},
         {"buffer_mib": recipe.smt.training.buffer_mib},
-        memory_gib=1 + recipe.smt.training.buffer_mib / 1024,
+        memory_gib=recipe.smt.training.memory_gib,
     )
     model = on_engine(recipe, model)
     for folder in (ini.of_kind(PHRASE_TABLE)[0].file.parent, path.parent):

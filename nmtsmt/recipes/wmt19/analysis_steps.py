@@ -1,7 +1,7 @@
 """Ablating and explaining a run's reranker, from its scored lists alone."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +11,11 @@ from nmtsmt.analysis.candidates import Candidates, Tokens
 from nmtsmt.analysis.choices import explain_choices, influence
 from nmtsmt.analysis.oracle import oracle_curves
 from nmtsmt.core.cpus import available_cpus
-from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_lines, unequal_lengths
+from nmtsmt.core.lines import read_lines, unequal_lengths
 from nmtsmt.core.nbest_io import read_nbest
 from nmtsmt.core.output import write_text
 from nmtsmt.core.weights import Weights, read_weights
 from nmtsmt.metrics.tokenizers import tokenizer_for
-from nmtsmt.recipes.run import read_results
 from nmtsmt.selection.design import ORIGIN
 from nmtsmt.system.description import (
     COMBINED,
@@ -30,23 +28,8 @@ from nmtsmt.system.description import (
 from nmtsmt.text.processor import TextPair
 
 
-def ablate_run(work: StrPath, **options: Any) -> Ablation:
-    """``ablate`` on a finished run's lists, by default with its optimiser, metric and seed."""
-    work = Path(work)
-    results = read_results(work)
-    try:
-        recipe, names = results["recipe"], list(results["systems"][COMBINED])
-        own = {key: recipe["rerank"][key] for key in ("optimizer", "metric")}
-        own["seed"], kind = recipe["seed"], recipe["kind"]
-    except (KeyError, TypeError):
-        kind = None
-    if kind != "wmt19":
-        raise InputError(
-            "this run has no scored lists and reranker to ablate",
-            path=work,
-            remedy="Give a run of a wmt19 recipe, or your own lists with --dev-nbest.",
-        )
-    settings = Options(**own | options)
+def ablate_work(work: Path, names: Sequence[str], options: Options) -> Ablation:
+    """Ablate the named sets of a finished run."""
     weights = read_weights(work / "model" / WEIGHTS_FILE)
     originals = {name: work / "nbest" / f"{name}.originals.gz" for name in names}
     # An earlier recipe may have left such files, so the model says whether they count.
@@ -56,9 +39,9 @@ def ablate_run(work: StrPath, **options: Any) -> Ablation:
         originals if has_raw_rows else {},
         {name: work / "sets" / f"reference.{name}.txt" for name in names},
         work / "model" / TEXT_FOLDER,
-        settings.threads or available_cpus(),
+        options.threads or available_cpus(),
     )
-    return ablate_sets(sets, settings, _has_indicators(weights))
+    return ablate_sets(sets, options, _has_indicators(weights))
 
 
 def analyse(

@@ -10,12 +10,12 @@ from nmtsmt.features.registry import FEATURES
 from nmtsmt.pipeline.step import Inputs, Output, Step
 from nmtsmt.recipes.data import raw_files
 from nmtsmt.recipes.kinds import Plan
-from nmtsmt.recipes.nmt_steps import check_nmt_engine, generator_spec, gpus_for, plan_nmt
-from nmtsmt.recipes.outside_steps import plan_outside
-from nmtsmt.recipes.pretrained_steps import plan_pretrained
-from nmtsmt.recipes.schema import BUILTIN_FEATURES, Recipe
-from nmtsmt.recipes.smt_steps import plan_smt
-from nmtsmt.recipes.text_steps import Corpus, plan_corpus
+from nmtsmt.recipes.wmt19.nmt_steps import check_nmt_engine, generator_spec, gpus_for, plan_nmt
+from nmtsmt.recipes.wmt19.outside_steps import plan_outside
+from nmtsmt.recipes.wmt19.pretrained_steps import plan_pretrained
+from nmtsmt.recipes.wmt19.schema import BUILTIN_FEATURES, Recipe
+from nmtsmt.recipes.wmt19.smt import plan_smt
+from nmtsmt.recipes.wmt19.text import Corpus, plan_corpus
 from nmtsmt.system.description import (
     TEXT_FOLDER,
     Description,
@@ -30,7 +30,7 @@ from nmtsmt.tuning import OPTIMIZERS
 logger = logging.getLogger(__name__)
 
 # Named, not imported: a run that is already cached then never loads numpy or torch.
-_STEPS = "nmtsmt.recipes.rerank_steps"
+_STEPS = "nmtsmt.recipes.wmt19.rerank_steps"
 
 
 def plan(recipe: Recipe) -> Plan:
@@ -125,7 +125,7 @@ def _plan_analysis(recipe: Recipe, inputs: dict[str, Inputs]) -> Output | None:
     options |= {"seed": recipe.seed, "seeds": recipe.rerank.ablation_seeds}
     step = Step(
         "rerank.analyse",
-        "nmtsmt.recipes.analysis_steps:analyse",
+        "nmtsmt.recipes.wmt19.analysis_steps:analyse",
         inputs,
         {"options": options},
         threads=available_cpus(),

@@ -9,8 +9,8 @@ from nmtsmt.features.settings import LexicalSettings
 from nmtsmt.nmt import settings as nmt
 from nmtsmt.nmt.engine import EngineName
 from nmtsmt.nmt.marian.options import unsupported
-from nmtsmt.recipes.brought import Outside, Pretrained
 from nmtsmt.recipes.common import BaseRecipe, Commas, Count, Group, Name, Smt, Text
+from nmtsmt.recipes.wmt19.brought import Outside, Pretrained
 
 PAPER_FEATURES = ("L2R", "R2L", "LEX", "LM", "LEN")
 BUILTIN_FEATURES = (*PAPER_FEATURES, "SMT", "CONSENSUS")

@@ -1,0 +1,45 @@
+"""The text processing that belongs to a neural model which is used by itself.
+
+It is in the model's own ``text/``. The models of a wmt23 run share that of the folder around them.
+"""
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+from nmtsmt.core.lines import StrPath
+from nmtsmt.text.pieces import PiecePair, PieceProcessor
+from nmtsmt.text.processor import TextPair
+
+logger = logging.getLogger(__name__)
+
+
+class PieceText(NamedTuple):
+    """SentencePiece in the place of a ``TextPair``."""
+
+    source: PieceProcessor
+    target: PieceProcessor
+
+
+ModelText = TextPair | PieceText
+
+
+def find_text_pair(model: StrPath) -> ModelText | None:
+    """A model's text processing, if it has any."""
+    if shared := pieces_folder(model):
+        return PieceText(*map(PieceProcessor, PiecePair.load(shared)))
+    if (own := _folder(model) / "text").is_dir():
+        return TextPair.load(own)
+    logger.info("There is no %s, so input and output are tokenised text", own)
+    return None
+
+
+def pieces_folder(model: StrPath) -> Path | None:
+    """Where the SentencePiece models lie, if this is a model of a wmt23 run."""
+    folder = _folder(model).resolve()
+    shared = folder.parent.parent / "text"
+    return shared if (shared / "source.spm").is_file() and not (folder / "text").is_dir() else None
+
+
+def _folder(model: StrPath) -> Path:
+    return Path(model) if Path(model).is_dir() else Path(model).parent

@@ -1,0 +1,32 @@
+"""A list file beside the text that it translates, a block of segments at a time."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+
+from nmtsmt.core.lines import StrPath, check_one_stdin
+from nmtsmt.core.nbest import NBest
+from nmtsmt.core.nbest_io import read_nbest_blocks
+from nmtsmt.core.progress import Progress, silenced
+from nmtsmt.core.shard import Lines, Shard, blocks_within, shard_lines
+
+Blocks = Generator[tuple[NBest, list[str]], None, None]
+
+
+@contextmanager
+def sourced_blocks(
+    nbest: StrPath, source: StrPath, shard: Shard | None, segments: int
+) -> Iterator[Blocks]:
+    """A shard's blocks with their sources, under one progress bar. The source is checked first."""
+    check_one_stdin([nbest, source])
+
+    def blocks(sources: Lines) -> Blocks:
+        progress = Progress("Scoring", sources.size)
+        whole = read_nbest_blocks(nbest, segments, expected=sources.total, source=source)
+        for block in blocks_within(whole, shard.of(sources.total or 0)) if shard else whole:
+            with silenced():
+                yield block, list(islice(sources.lines, len(block)))
+            progress.advance(len(block))
+
+    with shard_lines(source, shard) as sources, closing(blocks(sources)) as stream:
+        yield stream
