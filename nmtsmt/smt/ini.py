@@ -45,7 +45,9 @@ _SEARCH_SECTIONS = {
     "cube-pruning-pop-limit",
     "max-phrase-length",
 }
-_LARGEST_SETTING = 1_000_000
+# The decoder adds weighted scores in single precision, which larger weights could overflow.
+_LARGEST_NUMBER = 1_000_000
+_RANGE = f" within ±{_LARGEST_NUMBER:,}"
 _HARMLESS_SECTIONS = {"threads", "verbose", "v"}
 _MODEL_SECTIONS = {"input-factors", "mapping", "distortion-limit", "feature", "weight"}
 
@@ -114,8 +116,10 @@ class MosesIni:
                     f"there are weights for {name}, which is not a feature of the model",
                     remedy=f"Its features are: {', '.join(widths)}.",
                 )
-            if len(values) != widths[name] or not all(map(math.isfinite, values)):
-                raise InputError(f"{name} needs {widths[name]} finite weights, not {values}")
+            if len(values) != widths[name] or not all(map(_is_in_range, values)):
+                raise InputError(
+                    f"{name} needs {widths[name]} finite weights{_RANGE}, not {values}"
+                )
         return replace(self, weights={**self.weights, **changed})
 
 
@@ -294,13 +298,18 @@ def _reordering_width(model: str) -> int:
     return ORIENTATION_COUNTS[match[1]] * (2 if match[2] == "bidirectional" else 1)
 
 
+def _is_in_range(value: float) -> bool:
+    return abs(value) <= _LARGEST_NUMBER
+
+
 def _finite_numbers(path: StrPath, number: int, name: str, text: str) -> tuple[float, ...]:
     try:
         values = tuple(map(float, split_tokens(text)))
     except ValueError:
         values = (math.nan,)
-    if not all(map(math.isfinite, values)):
-        raise InputError(f"{name} needs finite numbers, not {text!r}", path=path, line=number)
+    if not all(map(_is_in_range, values)):
+        cause = f"{name} needs finite numbers{_RANGE}, not {text!r}"
+        raise InputError(cause, path=path, line=number)
     return values
 
 
@@ -308,8 +317,6 @@ def _single_number(path: StrPath, name: str, section: _Section) -> float:
     values = [v for number, line in section for v in _finite_numbers(path, number, name, line)]
     if len(values) != 1:
         raise InputError(f"[{name}] needs one number, and has {len(values)}", path=path)
-    if abs(values[0]) > _LARGEST_SETTING:
-        raise InputError(f"[{name}] is over {_LARGEST_SETTING:,}", path=path, line=section[0][0])
     return values[0]
 
 

@@ -36,7 +36,7 @@ def test_the_ids_of_a_list_that_is_read_whole(desk):
 
 def test_the_numbers_of_a_moses_ini(desk):
     desk.edit("smt/moses.ini", lambda text: text.replace("limit]\n6", "limit]\n1e30"))
-    desk.stops("smt-decode", "moses.ini, line", "[distortion-limit] is over 1,000,000")
+    desk.stops("smt-decode", "moses.ini, line", "distortion-limit", "within ±1,000,000")
 
 
 def test_an_arpa_header_cannot_claim_the_disk(desk):

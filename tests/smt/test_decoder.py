@@ -152,3 +152,12 @@ def test_ctrl_c_stops_in_the_middle_of_a_sentence(toy_model):
         signal.signal(signal.SIGINT, previous)
     assert time.monotonic() - started < 20
     assert decoder.decode(["la casa"]).texts == ["a casa"]
+
+
+@pytest.mark.parametrize("pops", [None, 20])
+def test_scores_that_overflow_are_refused(toy_model, pops):
+    arpa = toy_model.with_name("lm.arpa")
+    arpa.write_text(arpa.read_text().replace("\t-0.3\n", "\t1e38\n").replace("-2\t", "-1e38\t"))
+    decoder = Decoder.load(toy_model, {"LM0": [1e6]})
+    with pytest.raises(InputError, match="its scores overflow"):
+        decoder.decode(["la casa x y z verde"], SearchSettings(cube_pruning=pops), nbest=5)

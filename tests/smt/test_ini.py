@@ -14,7 +14,7 @@ from nmtsmt.smt.search_settings import SearchSettings
     scores=st.integers(1, 6),
     kind=st.sampled_from(["wbe-msd-bidirectional-fe-allff", "mslr-backward-fe", None]),
     limit=st.integers(-1, 9),
-    weight=st.floats(allow_nan=False, allow_infinity=False),
+    weight=st.floats(-1e6, 1e6),
 )
 def test_round_trip(tmp_path, lms, scores, kind, limit, weight):
     ini = default_ini(
@@ -75,6 +75,7 @@ def test_bom_crlf_and_comments(toy_model):
         ("0 T 0", "0 G 0", "mapping '0 G 0'"),
         ("0 T 0", "0 T 1", "table from 0 to 0"),
         ("LM0= 0.5", "LM0= nan", "LM0 needs finite numbers"),
+        ("LM0= 0.5", "LM0= 1e38", "LM0 needs finite numbers within"),
         ("LM0= 0.5", "LM0= 0.5 1", "LM0 needs 1 weights, and has 2"),
         ("LM0= 0.5", "", "no line for LM0"),
         ("LM0= 0.5", "LM0= 0.5\nLM1= 1", "LM1 has weights but is not in"),

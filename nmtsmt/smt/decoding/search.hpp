@@ -4,6 +4,9 @@
 // span that may follow it form a grid of hypotheses by options, which waits for its own stack.
 #pragma once
 
+#include <cmath>
+
+#include "nmtsmt/core/native/file_error.hpp"
 #include "nmtsmt/smt/decoding/cancellation.hpp"
 #include "nmtsmt/smt/decoding/lattice.hpp"
 
@@ -37,6 +40,11 @@ class Search {
       lattice_.first_complete = uint32_t(lattice_.nodes.size());
       keep_survivors(covered);
     }
+    // Finite scores always leave a complete hypothesis.
+    auto is_finite = [](const Node& node) { return std::isfinite(node.score); };
+    auto& nodes = lattice_.nodes;
+    if (std::none_of(nodes.begin() + lattice_.first_complete, nodes.end(), is_finite))
+      throw FileError("its scores overflow", "the model", 0, "Check its weights and files.");
     return lattice_;
   }
 
