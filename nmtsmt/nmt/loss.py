@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from nmtsmt.nmt.corpus import Batch
-from nmtsmt.nmt.transformer import Transformer
+from nmtsmt.nmt.transformer import Transformer, padded_rows
 
 
 def chunk_rows(matrix: Tensor) -> int:
@@ -51,19 +51,18 @@ def backpropagate(
         projection, size = matrix.to(kind), chunk_rows(matrix)
         matrix_gradient, bias_gradient = torch.zeros_like(matrix), torch.zeros_like(bias)
         state_gradients, loss = [], matrix.new_zeros(())
-        for chunk, wanted in zip(
-            states.to(kind).split(size), tokens[:, None].split(size), strict=True
-        ):
-            errors = (chunk @ projection.T).float().add_(bias).softmax(1)
+        chunks = map(padded_rows, states.to(kind).split(size))
+        for chunk, wanted in zip(chunks, tokens[:, None].split(size), strict=True):
+            errors = (chunk @ projection.T)[: len(wanted)].float().add_(bias).softmax(1)
             right = errors.gather(1, wanted)
             loss -= right.clamp_min(1e-30).log().sum()
             errors.scatter_(1, wanted, right - (1 - smoothing))
             if smoothing:
                 errors -= smoothing / len(matrix)
             bias_gradient += errors.sum(0)
-            errors = errors.to(kind)
+            errors = padded_rows(errors.to(kind))
             matrix_gradient += errors.T @ chunk
-            state_gradients.append(errors @ projection)
+            state_gradients.append((errors @ projection)[: len(wanted)])
         gradients = [torch.cat(state_gradients).to(states.dtype), matrix_gradient, bias_gradient]
     torch.autograd.backward([states, matrix, bias], [part.mul_(scale) for part in gradients])
     return loss

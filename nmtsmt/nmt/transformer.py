@@ -49,6 +49,18 @@ def position_frequencies(architecture: Architecture) -> Tensor:
     return 10000 ** (-torch.arange(half) / (half - architecture.position_shift))
 
 
+def padded_rows(matrix: Tensor) -> Tensor:
+    """A 16-bit matrix on the CPU, with zero rows up to one of 16 sizes in each octave.
+
+    The CPU compiles a kernel for each shape of such a product, which takes longer than running it.
+    """
+    if matrix.is_cuda or matrix.dtype == torch.float32:
+        return matrix
+    step = 1 << max(3, len(matrix).bit_length() - 5)
+    missing = -len(matrix) % step
+    return functional.pad(matrix, (0, 0, 0, missing)) if missing else matrix
+
+
 class Transformer:
     """The decoder takes its two attentions as arguments, since training, search and scoring
     differ only in how they arrange keys."""
@@ -141,6 +153,9 @@ class Transformer:
         causal: bool = False,
     ) -> Tensor:
         """Multi-head attention over [batch, length, width]; the mask is [batch, queries, keys]."""
+        if torch.is_autocast_enabled("cpu"):  # Sentences have too many shapes: see padded_rows.
+            with torch.autocast("cpu", enabled=False):
+                return self.attend(queries.float(), keys.float(), values.float(), mask, causal)
         heads = self.architecture.settings.heads
         queries, keys, values = (
             part.unflatten(2, (heads, -1)).transpose(1, 2) for part in (queries, keys, values)
@@ -172,7 +187,11 @@ class Transformer:
 
     def _linear(self, block: str, part: str, states: Tensor) -> Tensor:
         matrix, bias = self.weights[f"{block}_W{part}"], self.weights[f"{block}_b{part}"]
-        return torch.addmm(bias, states.flatten(0, -2), matrix).view(*states.shape[:-1], -1)
+        rows = states.flatten(0, -2)
+        if torch.is_autocast_enabled("cpu"):
+            short = padded_rows(rows.to(torch.get_autocast_dtype("cpu")))
+            return torch.addmm(bias, short, matrix)[: len(rows)].view(*states.shape[:-1], -1)
+        return torch.addmm(bias, rows, matrix).view(*states.shape[:-1], -1)
 
     def _project(self, block: str, states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         states = self._enter(block, states)

@@ -190,6 +190,20 @@ def test_the_fused_loss_has_autograds_gradient(random_model, monkeypatch, tying,
         torch.testing.assert_close(weight.grad, gradient, atol=tolerance, rtol=tolerance)
 
 
+def test_short_products_on_the_cpu_have_few_shapes(random_model):
+    network = random_model().network
+    for weight in network.weights.values():
+        weight.requires_grad_()
+    with torch.profiler.profile(record_shapes=True) as profile:
+        for sentences in range(1, 9):
+            ids = torch.full((sentences, 1), 2)
+            backpropagate(network, Batch(ids, ids > 0, ids, ids > 0), 0, 1, torch.bfloat16)
+    products = profile.key_averages(group_by_input_shape=True)
+    counts = [event.count for event in products if event.key in ("aten::mm", "aten::addmm")]
+    assert counts
+    assert all(count % 8 == 0 for count in counts)
+
+
 @given(st.lists(st.integers(1, 30)), st.integers(1, 100))
 def test_batches_cover_everything_within_the_limit(lengths, tokens):
     widths = np.sort(np.array(lengths, int))
