@@ -93,7 +93,7 @@ class Parser {
       for (double value; !label.empty() && take_short_decimal(field, value);) {
         numbers_.push_back(value);
       }
-      string_view token = next_token(field);
+      string_view token = take_token(field);
       if (token.empty()) break;
       size_t mark = token.back() == ':' ? token.size() - 1 : token.rfind('=');
       if (mark != token.npos && mark > 0) {

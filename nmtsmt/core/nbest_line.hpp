@@ -10,6 +10,8 @@
 #include <string>
 #include <string_view>
 
+#include "nmtsmt/core/native/tokens.hpp"
+
 namespace nmtsmt::nbest {
 
 using std::string_view;
@@ -20,7 +22,6 @@ constexpr string_view kSeparator = "|||";
 constexpr string_view kOriginPrefix = "origin:";
 constexpr string_view kVerbatim = "text:verbatim";
 
-inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 inline bool starts_with(string_view text, string_view prefix) {
@@ -31,17 +32,6 @@ inline string_view trim(string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
   return text;
-}
-
-// Removes and returns the first token; an empty one means that none is left.
-inline string_view next_token(string_view& text) {
-  size_t start = 0;
-  while (start < text.size() && is_blank(text[start])) ++start;
-  size_t end = start;
-  while (end < text.size() && !is_blank(text[end])) ++end;
-  string_view token = text.substr(start, end - start);
-  text.remove_prefix(end);
-  return token;
 }
 
 // Reads a plain decimal of up to 15 digits, which one division gives exactly, if a blank or the end
@@ -83,7 +73,7 @@ inline std::optional<double> parse_number(string_view token) {
 inline bool is_alignment(string_view field) {
   field = trim(field);
   if (field.empty() || field.find_first_not_of("0123456789-=,.e ") != field.npos) return false;
-  for (string_view token; !(token = next_token(field)).empty();) {
+  for (string_view token; !(token = take_token(field)).empty();) {
     if (!is_digit(token.front()) || !is_digit(token.back()) || parse_number(token)) return false;
   }
   return true;
@@ -147,7 +137,7 @@ inline string_view plain_text(string_view text, std::string& buffer) {
   bool joined = true;
   while (!text.empty()) {
     const char* gap = text.data();
-    string_view token = next_token(text);
+    string_view token = take_token(text);
     if (segmented && is_segmentation_mark(token)) continue;
     if (!joined) buffer.append(gap, token.data());
     joined = is_subword(token);

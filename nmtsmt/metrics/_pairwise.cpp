@@ -1,12 +1,12 @@
 // Sentence chrF and BLEU between all texts of each list. pairwise.py is the interface.
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/vector.h>
 
 #include <numeric>
 #include <stdexcept>
 #include <utility>
 
+#include "nmtsmt/core/native/numpy.hpp"
 #include "nmtsmt/core/native/parallel.hpp"
 #include "nmtsmt/metrics/pairwise_native/aggregate.hpp"
 #include "nmtsmt/metrics/pairwise_native/scorer.hpp"
@@ -18,8 +18,7 @@ using namespace nmtsmt::pairwise;
 namespace {
 
 template <class T>
-using Vector = nb::ndarray<T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-using Matrix = nb::ndarray<double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+using Vector = Array<T, 1>;
 
 // A list above this size has all the threads to itself, and sees Ctrl-C between its rows.
 constexpr size_t kLongList = 1024;
@@ -27,13 +26,6 @@ constexpr size_t kRowsPerTask = 64;
 
 void require(bool condition, const char* fault) {
   if (!condition) throw std::invalid_argument(fault);
-}
-
-void check_offsets(const Vector<const int64_t>& offsets, size_t end) {
-  const int64_t* first = offsets.data();
-  require(offsets.size() && first[0] == 0 && size_t(first[offsets.size() - 1]) == end &&
-              std::is_sorted(first, first + offsets.size()),
-          "the offsets do not divide their array");
 }
 
 // Lists of texts: `texts` divides the code points into texts, and `lists` the texts into lists.
@@ -110,7 +102,7 @@ void sums(const Lists& lists, Vector<const double> votes, Vector<double> others,
 }
 
 template <class Metric>
-void matrix(const Lists& lists, Matrix scores, size_t threads, Instructions instructions) {
+void matrix(const Lists& lists, Array<double, 2> scores, size_t threads, Instructions instructions) {
   check_supported(instructions);
   require(lists.count() == 1 && scores.shape(0) <= lists.rows() && scores.shape(1) == lists.rows(),
           "the matrix does not fit the list");

@@ -66,7 +66,7 @@ class BleuCounter {
     reference_texts_.resize(count);
     size_t total = 0;
     for (size_t i = 0; i < count; ++i) {
-      for_each_word(references[i], reference_texts_[i], [&](std::u32string_view word) {
+      visit_words(references[i], reference_texts_[i], [&](std::u32string_view word) {
         words[i].push_back(vocabulary_.try_emplace(word, vocabulary_.size() + 1).first->second);
       });
       lengths_.push_back(int32_t(words[i].size()));
@@ -79,7 +79,7 @@ class BleuCounter {
 
   void count(const Text& hypothesis, int32_t* out) {
     words_.clear();
-    for_each_word(hypothesis, buffer_, [&](std::u32string_view word) {
+    visit_words(hypothesis, buffer_, [&](std::u32string_view word) {
       auto entry = vocabulary_.find(word);
       words_.push_back(entry == vocabulary_.end() ? 0 : entry->second);
     });
@@ -93,13 +93,10 @@ class BleuCounter {
 
  private:
   template <class Visit>
-  void for_each_word(const Text& text, std::u32string& storage, Visit visit) {
+  void visit_words(const Text& text, std::u32string& storage, Visit visit) {
     text.copy_to(storage);
     if (use_13a_) tokenizer_(storage);
-    for (size_t start = 0, end = 0; start < storage.size(); start = ++end) {
-      while (end < storage.size() && !is_space(storage[end])) ++end;
-      if (end > start) visit(std::u32string_view(storage.data() + start, end - start));
-    }
+    for_each_word(storage, visit);
   }
 
   bool use_13a_;

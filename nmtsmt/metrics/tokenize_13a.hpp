@@ -12,6 +12,14 @@ namespace nmtsmt {
 // Space as Python's str.split sees it. The table lookup needs no GIL.
 inline bool is_space(char32_t c) { return Py_UNICODE_ISSPACE(c); }
 
+template <class Visit>
+void for_each_word(std::u32string_view text, Visit&& visit) {
+  for (size_t start = 0, end = 0; start < text.size(); start = ++end) {
+    while (end < text.size() && !is_space(text[end])) ++end;
+    if (end > start) visit(text.substr(start, end - start));
+  }
+}
+
 class Tokenizer13a {
  public:
   // Puts spaces into `text` wherever a token ends.

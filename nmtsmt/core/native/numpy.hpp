@@ -9,8 +9,10 @@
 namespace nmtsmt {
 
 template <class T, size_t Dimensions>
-using InputArray =
-    nanobind::ndarray<const T, nanobind::ndim<Dimensions>, nanobind::c_contig, nanobind::device::cpu>;
+using Array =
+    nanobind::ndarray<T, nanobind::ndim<Dimensions>, nanobind::c_contig, nanobind::device::cpu>;
+template <class T, size_t Dimensions>
+using InputArray = Array<const T, Dimensions>;
 
 // Hands a vector's memory to a new array. Needs the GIL.
 template <class T>

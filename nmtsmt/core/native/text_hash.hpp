@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "nmtsmt/core/native/tokens.hpp"
+
 namespace nmtsmt {
 
 constexpr uint64_t scramble(uint64_t value) {
@@ -37,22 +39,10 @@ inline uint64_t scale_hash(uint64_t hash, uint64_t size) {
   return uint64_t((static_cast<unsigned __int128>(hash) * size) >> 64);
 }
 
-// Removes and returns the first token; empty at the end. Only spaces and tabs separate tokens.
-inline std::string_view take_token(std::string_view& text) {
-  size_t start = 0;
-  while (start < text.size() && (text[start] == ' ' || text[start] == '\t')) ++start;
-  size_t end = start;
-  while (end < text.size() && text[end] != ' ' && text[end] != '\t') ++end;
-  std::string_view token = text.substr(start, end - start);
-  text.remove_prefix(end);
-  return token;
-}
-
 // Replaces `words` with the hashes of the tokens of `text`.
 inline void hash_tokens(std::string_view text, std::vector<uint64_t>& words) {
   words.clear();
-  for (std::string_view token; !(token = take_token(text)).empty();)
-    words.push_back(hash_word(token));
+  for_each_token(text, [&](std::string_view token) { words.push_back(hash_word(token)); });
 }
 
 inline uint64_t hash_phrase(const std::vector<uint64_t>& words) {

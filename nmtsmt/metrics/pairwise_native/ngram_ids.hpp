@@ -42,12 +42,9 @@ inline Texts words(const std::vector<std::u32string_view>& lines) {
   Texts texts;
   std::unordered_map<std::u32string_view, uint32_t> numbers;
   for (auto line : lines) {
-    for (size_t start = 0, end = 0; start < line.size(); start = ++end) {
-      while (end < line.size() && !is_space(line[end])) ++end;
-      if (end == start) continue;
-      auto word = numbers.try_emplace(line.substr(start, end - start), numbers.size()).first;
-      texts.symbols.push_back(word->second);
-    }
+    for_each_word(line, [&](std::u32string_view word) {
+      texts.symbols.push_back(numbers.try_emplace(word, numbers.size()).first->second);
+    });
     texts.starts.push_back(texts.symbols.size());
   }
   return texts;

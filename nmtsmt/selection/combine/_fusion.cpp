@@ -1,11 +1,11 @@
 // Fuses each segment's outputs. See _fusion.pyi for the arguments.
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
 #include <stdexcept>
 
+#include "nmtsmt/core/native/numpy.hpp"
 #include "nmtsmt/core/native/parallel.hpp"
 #include "nmtsmt/selection/combine/fuser.hpp"
 
@@ -15,7 +15,7 @@ using namespace nmtsmt::combine;
 namespace {
 
 template <class T>
-using Vector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using Vector = nmtsmt::InputArray<T, 1>;
 using Gains = nb::ndarray<const float, nb::shape<-1, kScoredOrders>, nb::c_contig, nb::device::cpu>;
 using Fused = std::vector<std::pair<int64_t, int64_t>>;
 
@@ -29,11 +29,9 @@ std::vector<Fused> fuse(Vector<int32_t> words, Vector<int32_t> guards, Vector<in
   const Limits limits{attested_order, anchor, content_slack, clash, min_gain};
   const size_t segments = bases.size(), tokens = words.size();
   if (segments == 0) return {};
-  const int64_t* offset = offsets.data();
+  nmtsmt::check_offsets(offsets, tokens);
   if (guards.size() != tokens || kinds.size() != tokens || gains.shape(0) != tokens ||
-      offsets.size() == 0 || (offsets.size() - 1) % segments != 0 || offset[0] != 0 ||
-      !std::is_sorted(offset, offset + offsets.size()) ||
-      offset[offsets.size() - 1] != static_cast<int64_t>(tokens) ||
+      (offsets.size() - 1) % segments != 0 ||
       std::any_of(words.data(), words.data() + tokens, [](int32_t word) { return word < 0; })) {
     throw std::invalid_argument("the arrays do not describe the same tokens");
   }
@@ -45,8 +43,8 @@ std::vector<Fused> fuse(Vector<int32_t> words, Vector<int32_t> guards, Vector<in
     std::vector<Sentence> outputs;
     int base = -1;
     for (int64_t system = 0; system < systems; ++system) {
-      const int64_t begin = offset[segment * systems + system];
-      const int64_t end = offset[segment * systems + system + 1];
+      const int64_t begin = offsets(segment * systems + system);
+      const int64_t end = offsets(segment * systems + system + 1);
       if (begin == end || end - begin > kMaxTokens) continue;
       if (system == bases(segment)) base = outputs.size();
       Sentence& output = outputs.emplace_back(1, Token{kStart, 0, Kind::kSentinel, -1, -1});

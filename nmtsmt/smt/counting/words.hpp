@@ -7,18 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include "nmtsmt/core/native/tokens.hpp"
+
 namespace nmtsmt::counting {
 
 using Word = uint32_t;
-
-// Calls visit(token) for each stretch between spaces and tabs.
-template <class Visit>
-void for_each_token(std::string_view line, Visit&& visit) {
-  for (size_t start = 0, end = 0; start < line.size(); start = ++end) {
-    while (end < line.size() && line[end] != ' ' && line[end] != '\t') ++end;
-    if (end > start) visit(line.substr(start, end - start));
-  }
-}
 
 // Numbers words in the order in which they first appear.
 class Words {

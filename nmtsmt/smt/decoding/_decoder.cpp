@@ -1,11 +1,11 @@
 // The decoder as Python sees it.
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "nmtsmt/core/native/numpy.hpp"
 #include "nmtsmt/smt/decoding/forced.hpp"
 #include "nmtsmt/smt/decoding/nbest.hpp"
 #include "nmtsmt/smt/decoding/search.hpp"
@@ -17,7 +17,6 @@ namespace {
 
 using File = std::filesystem::path;
 using Lines = std::vector<std::string>;
-using Matrix = nb::ndarray<double, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 
 nb::bytes as_bytes(const std::vector<double>& values) {
   return nb::bytes(values.data(), values.size() * sizeof(double));
@@ -77,7 +76,7 @@ class Decoder {
 
   // `out` has a row of zeros for each hypothesis.
   void force(const Lines& sources, const std::vector<Lines>& hypotheses,
-             const ForcedSettings& settings, Matrix out, size_t threads) const {
+             const ForcedSettings& settings, nmtsmt::Array<double, 2> out, size_t threads) const {
     size_t width = model_.width() + ForcedSearch::kCounts;
     std::vector<size_t> first_rows{0};
     for (const Lines& list : hypotheses) first_rows.push_back(first_rows.back() + list.size());

@@ -1,10 +1,10 @@
 // Compiles ARPA files, and scores sentences with the result.
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "nmtsmt/core/native/numpy.hpp"
 #include "nmtsmt/core/native/parallel.hpp"
 #include "nmtsmt/smt/lm/arpa_compiler.hpp"
 #include "nmtsmt/smt/lm/query.hpp"
@@ -14,10 +14,8 @@ using namespace nmtsmt;
 
 namespace {
 
-using Scores = nb::ndarray<double, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-
-void score_sentences(const lm::Model& model, const std::vector<std::string>& sentences, Scores out,
-                     size_t threads) {
+void score_sentences(const lm::Model& model, const std::vector<std::string>& sentences,
+                     Array<double, 1> out, size_t threads) {
   constexpr size_t kBatch = 256;
   if (out.size() != sentences.size()) throw std::invalid_argument("one score per sentence");
   double* scores = out.data();

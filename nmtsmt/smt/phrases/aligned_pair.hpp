@@ -21,7 +21,7 @@ struct AlignedPair {
     sources_of.assign(target.size(), {});
     targets_of.assign(source.size(), {});
     bool any = false;
-    counting::for_each_token(line, [&](std::string_view link) {
+    for_each_token(line, [&](std::string_view link) {
       size_t dash = link.find('-'), i, j;
       if (dash == link.npos || !parse(link.substr(0, dash), i) || !parse(link.substr(dash + 1), j))
         throw std::invalid_argument("'" + std::string(link) + "' is not a link such as 0-2");
