@@ -27,7 +27,6 @@ from nmtsmt.core.output import write_lines, write_text
 from nmtsmt.pipeline.files import remove
 from nmtsmt.smt.align import align
 from nmtsmt.smt.compile import compile_model
-from nmtsmt.smt.settings import AlignmentSettings
 
 TASKS = ("buffer", "lm", "phrases", "decode", "tune", "mbr", "mira")
 _NO_LIMIT_MIB, _SMALL_MIB = 16_384, 64
@@ -85,7 +84,7 @@ class Bench:
         name = f"phrases-x{times}-{(mib := mib or self.buffer_mib)}"
         if not (once := self.work / "links").exists():
             sides = (self.text(f"train.{language}", 1) for language in ("es", "pt"))
-            align(*sides, once, AlignmentSettings(model="fast_align"))
+            align(*sides, once)
         links = self.file(f"links.x{times}", lambda: list(read_lines(once)) * times)
         files = [self.text("train.es", times), self.text("train.pt", times), self.lm(1)]
         command = [sys.executable, "-c", _TABLES, mib, *files, self.work / name, links]
