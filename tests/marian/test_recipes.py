@@ -72,7 +72,7 @@ def test_a_wrong_block_is_explained(block, message, tmp_path):
         load_recipe(tmp_path / "my.yaml")
 
 
-def test_every_neural_step_goes_to_marian(tmp_path):
+def test_every_neural_step_goes_to_marian(marian, tmp_path):
     for name in ("train.es", "train.pt", "dev.es", "dev.pt", "test.es", "test.pt", "mono.pt"):
         write_lines(tmp_path / name, ["a"])
     recipe = load_recipe("wmt19", [MARIAN, f"data.dir={tmp_path}"])

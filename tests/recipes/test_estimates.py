@@ -3,6 +3,7 @@
 import gzip
 import lzma
 import random
+from functools import partial
 
 import pytest
 
@@ -50,15 +51,16 @@ def test_gpus_and_time_limits_count(large):
 
 
 @pytest.mark.parametrize(
-    ("suffix", "pack"), [("", bytes), (".gz", gzip.compress), (".xz", lzma.compress)]
+    ("suffix", "pack"),
+    [("", bytes), (".gz", gzip.compress), (".xz", partial(lzma.compress, preset=0))],
 )
-def test_a_files_start_gives_its_size(tmp_path, monkeypatch, suffix, pack):
-    monkeypatch.setattr(sizes, "_SAMPLE_BYTES", 300_000)
+def test_a_files_start_gives_its_size(tmp_path, suffix, pack):
     draw = random.Random(0)
-    text = "".join(f"{draw.randbytes(29).hex()} \n" for _ in range(15_000))
+    text = "".join(f"{draw.randbytes(29).hex()} \n" for _ in range(120_000))
+    assert len(text) > 1.5 * sizes._SAMPLE_BYTES
     (tmp_path / f"a{suffix}").write_bytes(pack(text.encode()))
     size = sizes._measure(tmp_path / f"a{suffix}")
-    assert (size.lines, size.words) == pytest.approx((15_000, 150_000), rel=0.15)
+    assert (size.lines, size.words) == pytest.approx((120_000, 1_200_000), rel=0.1)
 
 
 def test_the_command_warns_and_writes_nothing(cli, large, tmp_path):
