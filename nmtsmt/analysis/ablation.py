@@ -10,7 +10,7 @@ import numpy as np
 from nmtsmt.analysis import significance
 from nmtsmt.analysis.ablation_result import ALL, DEV, Ablation, Scores
 from nmtsmt.analysis.candidates import Candidates, Part
-from nmtsmt.analysis.evaluation import warn_of_accents
+from nmtsmt.analysis.evaluation import warn_of_mismatches
 from nmtsmt.analysis.groups import feature_groups, owner, with_totals
 from nmtsmt.analysis.oracle import oracle_curves
 from nmtsmt.core.cpus import available_cpus
@@ -86,7 +86,7 @@ def ablate(
         for name, nbest in lists.items()
     }
     for name, nbest in lists.items():
-        warn_of_accents({f"the lists of {name}": nbest.texts}, references[name])
+        warn_of_mismatches({f"the lists of {name}": nbest.texts}, references[name])
     return ablate_sets(sets, settings, lists_differ(lists[DEV]))
 
 
@@ -250,7 +250,7 @@ def _like(dev: NBest, nbest: NBest, name: str) -> NBest:
         raise InputError(
             f"{DEV} has the lists {', '.join(dev.origin_names)}, "
             f"and {name} has {', '.join(nbest.origin_names)}",
-            remedy="Give both the same names, as NAME=FILE.",
+            remedy="Give both the same lists, named alike by NAME=FILE if need be.",
         )
     if differing := dev.features.items() ^ nbest.features.items():
         raise InputError(

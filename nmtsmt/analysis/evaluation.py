@@ -120,7 +120,7 @@ def evaluate(
     if comet is not None:
         scorers.append(_comet(comet, sources, len(references), threads))
 
-    warn_of_accents(systems, references)
+    warn_of_mismatches(systems, references)
     lists = list(zip(*systems.values(), strict=True))
     results: dict[str, dict[str, float]] = {name: {} for name in names}
     for metric, _ in track(scorers, "Scoring", len(scorers)):
@@ -171,7 +171,25 @@ def _check_sizes(
     return segments
 
 
-def warn_of_accents(systems: Mapping[str, Sequence[str]], references: References) -> None:
+def warn_of_mismatches(systems: Mapping[str, Sequence[str]], references: References) -> None:
+    """Point out outputs that lose score by their form alone."""
+    _warn_of_accents(systems, references)
+    if not any(map(_looks_tokenized, references)) and (
+        tokenized := [name for name, lines in systems.items() if _looks_tokenized(lines)]
+    ):
+        logger.warning(
+            "most full stops of %s follow a space, unlike the references'. "
+            "If the text is tokenised, detokenise it before scoring.",
+            ", ".join(tokenized),
+        )
+
+
+def _looks_tokenized(lines: Sequence[str]) -> bool:
+    spaced = [line.endswith(" .") for line in lines if line.endswith(".")]
+    return 2 * sum(spaced) > len(spaced)
+
+
+def _warn_of_accents(systems: Mapping[str, Sequence[str]], references: References) -> None:
     """sacreBLEU compares code points, so "é" does not match "e" and a combining accent."""
 
     def decomposed(lines: Sequence[str]) -> bool:

@@ -70,6 +70,8 @@ def name_systems(arguments: Iterable[StrPath]) -> dict[str, Path]:
     for name, path in given:
         if not name and uses[name := _file_name(path)] > 1:
             name = f"{path.absolute().parent.name}/{name}"
+        if systems.get(name) == path:
+            raise InputError("is given twice", path=path, remedy="Name each file once.")
         if name in systems:
             raise InputError(
                 f"two systems are called {name!r}: {systems[name]} and {path}",

@@ -141,6 +141,14 @@ def test_mistakes_are_named(command, tmp_path, arguments, message):
         command("evaluate", "--systems", "a", "--ref", "ref", "--lang", "es-pt", *arguments)
 
 
+def test_tokenised_output_gets_a_warning_unless_the_references_are_tokenised(caplog):
+    systems = {"raw": ["A cat."], "split": ["A cat ."]}
+    nmtsmt.evaluate(systems, [["The cat ."]], "en", trials=1)
+    assert not caplog.text
+    nmtsmt.evaluate(systems, [["The cat."]], "en", trials=1)
+    assert "most full stops of split follow a space" in caplog.text
+
+
 def test_decomposed_accents_get_a_warning(caplog):
     nmtsmt.evaluate({"a": ["café"], "b": ["cafe\u0301"]}, [["café"]], "pt", trials=1)
     assert "(NFD) in b but not in the references" in caplog.text

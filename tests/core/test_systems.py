@@ -35,6 +35,8 @@ def test_names():
     assert names["x"] == Path("a.txt")
     with pytest.raises(InputError, match="two systems are called 'x'"):
         name_systems(["x=a", "x=b"])
+    with pytest.raises(InputError, match="is given twice"):
+        name_systems(["a.txt", "a.txt"])
 
 
 def test_plain_files_split_only_at_line_feeds():
