@@ -27,7 +27,7 @@ class PhraseTrainer {
     words_.append_line(source, pair_.source);
     words_.append_line(target, pair_.target);
     if (!pair_.set_links(links)) return;
-    lexicon_.count(pair_);
+    lexicon_.count(pair_, words_.size());
     for_each_phrase_pair(pair_, max_length_, [&](Span source_span, Span target_span) {
       encode_occurrence(record_, pair_, source_span, target_span);
       occurrences_.add(record_);
@@ -36,7 +36,7 @@ class PhraseTrainer {
 
   // Returns the number of distinct phrase pairs.
   size_t score() {
-    lexicon_.normalize(words_.size());
+    lexicon_.normalize();
     order_.emplace(words_);
     size_t pairs = 0;
     counting::transform_blocks(

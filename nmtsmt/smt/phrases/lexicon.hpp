@@ -3,10 +3,10 @@
 
 #include <array>
 #include <cmath>
-#include <unordered_map>
 
 #include "nmtsmt/smt/counting/blocks.hpp"
 #include "nmtsmt/smt/phrases/aligned_pair.hpp"
+#include "nmtsmt/smt/phrases/partners.hpp"
 
 namespace nmtsmt::phrases {
 
@@ -23,28 +23,28 @@ inline int link_position(char link, Side side) { return uint8_t(link) >> (4 * si
 
 class Lexicon {
  public:
-  void count(const AlignedPair& pair) {
+  void count(const AlignedPair& pair, size_t vocabulary_size) {
+    partners_.resize(vocabulary_size);
+    totals_.resize(vocabulary_size);
     for (size_t j = 0; j < pair.target.size(); ++j) {
-      if (pair.sources_of[j].empty()) ++counts_[key(kNoWord, pair.target[j])];
-      for (int i : pair.sources_of[j]) ++counts_[key(pair.source[i], pair.target[j])];
+      if (pair.sources_of[j].empty()) count(kNoWord, pair.target[j]);
+      for (int i : pair.sources_of[j]) count(pair.source[i], pair.target[j]);
     }
     for (size_t i = 0; i < pair.source.size(); ++i)
-      if (pair.targets_of[i].empty()) ++counts_[key(pair.source[i], kNoWord)];
+      if (pair.targets_of[i].empty()) count(pair.source[i], kNoWord);
   }
 
   // Ends the counting. Weights are rounded as in the files, so that tables and files agree.
-  void normalize(size_t vocabulary_size) {
-    std::array<std::vector<uint64_t>, 2> totals;
-    totals.fill(std::vector<uint64_t>(vocabulary_size));
-    for (auto [pair, count] : counts_)
-      for (Side side : {kSource, kTarget}) totals[side][word(pair, side)] += count;
-    slots_.resize(2 * counts_.size() + 1);
-    for (auto [pair, count] : std::exchange(counts_, {})) {
-      Slot& slot = slots_[find(pair)];
-      slot.pair = pair;
-      for (Side side : {kSource, kTarget}) {
-        double share = double(count) / double(totals[other(side)][word(pair, other(side))]);
-        slot.weights[side] = uint32_t(std::max(1.0, std::nearbyint(share * kScale)));
+  void normalize() {
+    for (Word source = 0; source < partners_.size(); ++source) {
+      for (Word target : partners_[source].sorted_words()) {
+        Partners::Values& values = partners_[source].at(target);
+        double count = double(uint64_t(values[1]) << 32 | values[0]);
+        auto share_of = [count](uint64_t total) {
+          return uint32_t(std::max(1.0, std::nearbyint(count / double(total) * kScale)));
+        };
+        values[kSource] = share_of(totals_[target][kTarget]);
+        values[kTarget] = share_of(totals_[source][kSource]);
       }
     }
   }
@@ -57,13 +57,13 @@ class Lexicon {
     for (char link : links) {
       Word source = words[kSource][link_position(link, kSource)];
       Word target = words[kTarget][link_position(link, kTarget)];
-      sums[link_position(link, predicted)] += weight(key(source, target), predicted);
+      sums[link_position(link, predicted)] += weight({source, target}, predicted);
       ++partners[link_position(link, predicted)];
     }
     double product = 1;
     for (size_t position = 0; position < words[predicted].size(); ++position) {
-      Word word = words[predicted][position];
-      uint64_t unaligned = predicted == kSource ? key(word, kNoWord) : key(kNoWord, word);
+      WordPair unaligned{kNoWord, kNoWord};
+      unaligned[predicted] = words[predicted][position];
       product *= partners[position] ? sums[position] / partners[position]
                                     : weight(unaligned, predicted);
     }
@@ -72,47 +72,41 @@ class Lexicon {
 
   // Writes lines of "predicted given probability".
   void write(const counting::Words& words, Side predicted, const nanobind::callable& write) const {
-    std::vector<uint64_t> pairs;
-    for (const Slot& slot : slots_)
-      if (slot.pair) pairs.push_back(slot.pair);
-    std::sort(pairs.begin(), pairs.end());
     std::string text;
-    for (uint64_t pair : pairs) {
-      // The format spells the empty word NULL, so it has no place for a real word spelt so.
-      if (words[word(pair, kSource)] == "NULL" || words[word(pair, kTarget)] == "NULL") continue;
-      for (Side side : {predicted, other(predicted)})
-        (text += word(pair, side) == kNoWord ? "NULL" : words[word(pair, side)]) += ' ';
-      counting::print(text, weight(pair, predicted), std::chars_format::fixed, 7);
-      text += '\n';
-      if (text.size() >= 1 << 20) counting::send(write, std::exchange(text, {}));
+    for (Word source = 0; source < partners_.size(); ++source) {
+      for (Word target : partners_[source].sorted_words()) {
+        // The format spells the empty word NULL, so it has no place for a real word spelt so.
+        if (words[source] == "NULL" || words[target] == "NULL") continue;
+        WordPair pair{source, target};
+        for (Side side : {predicted, other(predicted)})
+          (text += pair[side] == kNoWord ? "NULL" : words[pair[side]]) += ' ';
+        counting::print(text, weight(pair, predicted), std::chars_format::fixed, 7);
+        text += '\n';
+        if (text.size() >= 1 << 20) counting::send(write, std::exchange(text, {}));
+      }
     }
     counting::send(write, text);
   }
 
  private:
   static constexpr double kScale = 1e7;
-  struct Slot {
-    uint64_t pair = 0;
-    std::array<uint32_t, 2> weights{};  // By predicted side, times kScale.
-  };
+  using WordPair = std::array<Word, 2>;  // By side.
 
-  static uint64_t key(Word source, Word target) { return uint64_t(source) << 32 | target; }
-  static Word word(uint64_t pair, Side side) { return Word(side == kSource ? pair >> 32 : pair); }
-
-  // Open addressing: scoring looks up every link of every phrase pair.
-  size_t find(uint64_t pair) const {
-    size_t index = (pair * 0x9E3779B97F4A7C15 >> 20) % slots_.size();
-    while (slots_[index].pair && slots_[index].pair != pair)
-      if (++index == slots_.size()) index = 0;
-    return index;
+  void count(Word source, Word target) {
+    auto& [low, high] = partners_[source].add(target);
+    high += ++low == 0;
+    ++totals_[source][kSource];
+    ++totals_[target][kTarget];
   }
 
-  double weight(uint64_t pair, Side predicted) const {
-    return slots_[find(pair)].weights[predicted] / kScale;
+  double weight(WordPair pair, Side predicted) const {
+    return partners_[pair[kSource]].at(pair[kTarget])[predicted] / kScale;
   }
 
-  std::unordered_map<uint64_t, uint64_t> counts_;
-  std::vector<Slot> slots_;
+  // By source word. The values are the two halves of a count, and once normalized, the weights by
+  // predicted side, times kScale.
+  std::vector<Partners> partners_;
+  std::vector<std::array<uint64_t, 2>> totals_;  // By word, then by side.
 };
 
 }  // namespace nmtsmt::phrases
