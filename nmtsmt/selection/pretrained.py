@@ -1,5 +1,6 @@
 """Pretrained encoders from a folder or the Hugging Face hub."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,8 @@ from torch import Tensor, nn
 
 from nmtsmt.core.errors import InputError, NmtsmtError, require
 from nmtsmt.nmt.huggingface.loading import check_tokenizer
+
+logger = logging.getLogger(__name__)
 
 
 def import_transformers(purpose: str) -> Any:
@@ -63,10 +66,17 @@ def load_tokenizer(transformers: Any, place: str | Path) -> Any:
 def load_encoder(transformers: Any, place: str | Path) -> tuple[Any, Any]:
     """A tokeniser and its encoder, loaded without running any code of the model's."""
     tokenizer = load_tokenizer(transformers, place)
-    # Left to the model's configuration, the attention can name code to download.
-    encoder = transformers.AutoModel.from_pretrained(
-        place, trust_remote_code=False, weights_only=True, attn_implementation=None
+    # Its own report lists the unused head that most checkpoints have, which looks like a failure.
+    transformers.logging.set_verbosity_error()
+    encoder, report = transformers.AutoModel.from_pretrained(
+        place,
+        trust_remote_code=False,
+        weights_only=True,
+        attn_implementation=None,  # The model's configuration could name code to download.
+        output_loading_info=True,
     )
+    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
+        logger.warning("%s lacks weights such as %s, which are left random.", place, missing[0])
     return tokenizer, encoder
 
 

@@ -1,6 +1,7 @@
 import json
 import math
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -74,6 +75,17 @@ def test_together_the_head_reads_the_pair_s_first_token(encoder):
     assert trained and all(name.startswith("encoder.layer.1.") for name in trained)
     with pytest.raises(InputError, match="has 2 separate layers"):
         Drnmt(DrnmtSettings(encoder=str(encoder), frozen_layers=3))
+
+
+@pytest.mark.parametrize(("layers", "warned"), [(1, False), (3, True)])
+def test_an_encoder_s_missing_weights_are_named_and_unused_ones_are_not(
+    encoder, tmp_path, caplog, layers, warned
+):
+    config = shutil.copytree(encoder, tmp_path / "encoder") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"num_hidden_layers": layers}))
+    Drnmt(DrnmtSettings(encoder=str(config.parent)))
+    assert ("lacks weights such as encoder.layer.2." in caplog.text) == warned
+    assert "encoder.layer.1." not in caplog.text
 
 
 def test_an_interrupted_training_ends_the_same(encoder, lists, tmp_path, monkeypatch):
