@@ -11,6 +11,7 @@ from typing import NoReturn
 import typer
 
 from nmtsmt import cli
+from nmtsmt.core.cpus import brief_spinning
 from nmtsmt.core.errors import NmtsmtError, ProgramError, is_disk_full
 from nmtsmt.core.interrupts import INTERRUPTED, interrupt_deadline
 from nmtsmt.pipeline.display import show_progress
@@ -43,6 +44,7 @@ class _Stderr(logging.Handler):
 
 def main() -> None:
     """Run the command line."""
+    os.environ.update(brief_spinning())
     logger = logging.getLogger("nmtsmt")
     logger.handlers = [_Stderr()]
     logger.setLevel(logging.INFO)

@@ -14,6 +14,7 @@ from pathlib import Path
 from time import monotonic, strftime
 from typing import Protocol
 
+from nmtsmt.core.cpus import brief_spinning
 from nmtsmt.core.errors import InputError, MissingDependencyError, ProgramError
 from nmtsmt.pipeline.job import Event, Job
 from nmtsmt.pipeline.resources import Resources
@@ -122,6 +123,7 @@ class LocalExecutor:
 def _start_supervisor(job: Job, log: int) -> subprocess.Popen[bytes]:
     environment = {
         **os.environ,
+        **brief_spinning(),
         **dict.fromkeys(_THREAD_VARIABLES, str(job.threads)),
         "CUDA_VISIBLE_DEVICES": ",".join(job.gpus),
         "TMPDIR": job.scratch,

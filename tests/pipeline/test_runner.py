@@ -135,6 +135,22 @@ def test_what_a_step_is_given(toy, work, text, tmp_path, monkeypatch):
     assert Path(facts["temporary"]).is_relative_to(work) and not Path(facts["temporary"]).exists()
 
 
+@pytest.mark.parametrize(
+    ("chosen", "spins"),
+    [({}, "1000"), ({"OMP_WAIT_POLICY": "ACTIVE"}, None), ({"GOMP_SPINCOUNT": "7"}, "7")],
+)
+def test_idle_threads_spin_briefly_unless_the_user_has_chosen(
+    toy, work, monkeypatch, chosen, spins
+):
+    for name in ("OMP_WAIT_POLICY", "GOMP_SPINCOUNT"):
+        monkeypatch.delenv(name, raising=False)
+    for name, value in chosen.items():
+        monkeypatch.setenv(name, value)
+    step = Step("s", toy.describe)
+    facts = run_steps([step], work).path(step / "facts")
+    assert json.loads(facts.read_text())["spins"] == spins
+
+
 def test_the_encoding_applies_to_the_users_files_only(chain, work, text):
     text.write_bytes(b"caf\xe9\n")
     set_user_encoding("latin-1")

@@ -39,6 +39,7 @@ def describe(out, threads, **arguments):
         "threads": threads,
         "arguments": repr(arguments),
         "omp": os.environ["OMP_NUM_THREADS"],
+        "spins": os.environ.get("GOMP_SPINCOUNT"),
         "gpus": os.environ["CUDA_VISIBLE_DEVICES"],
         "package": nmtsmt.__file__,
         "temporary": tempfile.mkdtemp(),
