@@ -22,6 +22,8 @@ class Copied(nmtsmt.PairFeature):
         ]
 
 
+if len(sys.argv) != 2:
+    sys.exit(__doc__)
 work = Path(sys.argv[1])
 text = nmtsmt.TextPair.load(work / "model/text")
 

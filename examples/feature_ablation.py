@@ -7,6 +7,8 @@ import sys
 
 import nmtsmt
 
+if len(sys.argv) != 2:
+    sys.exit(__doc__)
 work = sys.argv[1]
 
 # The two neural scores stand in for each other, so they are left out together.

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import nmtsmt
 
+if len(sys.argv) != 3:
+    sys.exit(__doc__)
 folder, language = Path(sys.argv[1]), sys.argv[2]
 
 
