@@ -51,6 +51,8 @@ def backpropagate(
         projection, size = matrix.to(kind), chunk_rows(matrix)
         matrix_gradient, bias_gradient = torch.zeros_like(matrix), torch.zeros_like(bias)
         state_gradients, loss = [], matrix.new_zeros(())
+        # Reused, since each fresh tensor of this size is paid for in page faults.
+        product = torch.empty_like(projection)
         chunks = map(padded_rows, states.to(kind).split(size))
         for chunk, wanted in zip(chunks, tokens[:, None].split(size), strict=True):
             errors = (chunk @ projection.T)[: len(wanted)].float().add_(bias).softmax(1)
@@ -61,7 +63,7 @@ def backpropagate(
                 errors -= smoothing / len(matrix)
             bias_gradient += errors.sum(0)
             errors = padded_rows(errors.to(kind))
-            matrix_gradient += errors.T @ chunk
+            matrix_gradient += torch.mm(errors.T, chunk, out=product)
             state_gradients.append((errors @ projection)[: len(wanted)])
         gradients = [torch.cat(state_gradients).to(states.dtype), matrix_gradient, bias_gradient]
     torch.autograd.backward([states, matrix, bias], [part.mul_(scale) for part in gradients])
