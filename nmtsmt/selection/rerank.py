@@ -160,7 +160,7 @@ def _optimizer(name: str, nbest: NBest) -> Optimizer:
 def lists_differ(nbest: NBest) -> bool:
     """Whether the lists that were merged into this one had different features."""
     prefixes = tuple(f"{name}." for name in nbest.origin_names)
-    return len(prefixes) > 1 and (
+    return len(prefixes) > 1 and bool(
         any(name.startswith(prefixes) for name in nbest.features) or np.isnan(nbest.values).any()
     )
 
