@@ -38,7 +38,8 @@ def main():
     systems = sorted((folder / "systems").iterdir())
     inputs = ["--systems", *systems, "--source", folder / "source.txt.xz"]
     fitting = ["--ref", folder / "ref.A.txt.xz", "--lang", folder.name.split(".")[-1], "--fuse"]
-    with tempfile.TemporaryDirectory() as model:
+    with tempfile.TemporaryDirectory() as temporary:
+        model = Path(temporary, "model")
         report = measure("fit", *inputs, *fitting, "--out", model)
         segments = measure("apply", *inputs, "--model", model).count("\n")
     print(f"{len(systems)} systems, {segments} segments. {report.splitlines()[-1]}")

@@ -1,6 +1,7 @@
 """``nmtsmt combine``: learn to make one better translation from several systems' outputs."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,8 @@ import typer
 from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.cli.options import Encoding, Seed, Threads
 from nmtsmt.core.languages import split_pair
+
+logger = logging.getLogger(__name__)
 
 app = typer.Typer(
     name="combine", help="Make one better translation from several outputs.", no_args_is_help=True
@@ -38,13 +41,24 @@ def fit(
     fuse: Annotated[
         bool, typer.Option("--fuse", help="Also build new sentences from several outputs.")
     ] = False,
+    remember: Annotated[
+        bool,
+        typer.Option(
+            "--remember",
+            help="Gain more by storing hashes of the references, from which they can be guessed.",
+        ),
+    ] = False,
     scores: ScoreTables = None,
-    report: Annotated[bool, typer.Option(help="Write report.html and its plots too.")] = True,
+    report: Annotated[
+        bool, typer.Option(help="Write DIR.report.html, which holds your text, and DIR.plots/.")
+    ] = True,
     seed: Seed = 0,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Learn whom to trust, and print the held-out gain over the best system."""
+    from nmtsmt.analysis.plot_files import check_plot_folder
+    from nmtsmt.analysis.report import report_paths
     from nmtsmt.core.output import atomic_directory, write_text
     from nmtsmt.core.systems import name_systems
     from nmtsmt.selection.combine.fitting import fit_segments
@@ -53,18 +67,26 @@ def fit(
 
     source_language, target = split_pair(lang)
     files = dict(sorted(name_systems(systems).items()))
-    segments = segments_from_files(files, source, ref, name_systems(scores or ()))
-    with atomic_directory(out, marker=MODEL_FILE) as folder:
+    tables = name_systems(scores or ())
+    segments = segments_from_files(files, source, ref, tables)
+    report_file, plots = report_paths(out, beside=True)
+    if report:
+        check_plot_folder(plots)
+    with atomic_directory(out, marker=MODEL_FILE) as partial:
         combiner, held_out = fit_segments(
-            list(files), segments, target, fuse, seed, threads, source_language
+            list(files), segments, target, fuse, remember, seed, threads, source_language, tables
         )
-        combiner.write(folder)
         if report:
             from nmtsmt.analysis.report.combination import combination_page
             from nmtsmt.analysis.report.page import write_report
 
-            write_report(folder, combination_page(combiner.report, held_out, lang))
+            write_report(out, combination_page(combiner.report, held_out, lang), beside=True)
+        combiner.write(partial)
     write_text("-", f"{combiner.report}\n")
+    if report:
+        logger.info("The report is %s. It holds your sources, references and outputs.", report_file)
+    if remember:
+        logger.info("The references can be guessed from %s: share it as you would them.", out)
 
 
 @app.command(cls=FileListsCommand)
@@ -88,8 +110,9 @@ def apply(
     combiner = Combiner.load(model)
     files = name_systems(systems)
     combiner.check_systems(files)
+    combiner.check_scores(tables := name_systems(scores or ()))
     ordered = {name: files[name] for name in combiner.systems}
-    segments = segments_from_files(ordered, source, (), name_systems(scores or ()))
+    segments = segments_from_files(ordered, source, (), tables)
     jsonl = any(map(is_jsonl, [source, *files.values()]))
     # Files of unequal length show only at their end, so nothing is printed before that.
     lines = (

@@ -125,11 +125,11 @@ def test_combine_fit_reports_its_held_out_output(command, tmp_path):
         (tmp_path / name).write_text("".join(f"{line}\n" for line in lines))
     arguments = ["--systems", *"abcd", "--source", "ref", "--ref", "ref", "--lang", "es-pt"]
     command("combine", "fit", *arguments, "--out", "model", "--fuse", "--threads", 1)
-    html = (tmp_path / "model/report.html").read_text()
+    html = (tmp_path / "model.report.html").read_text()
     (data,) = json.loads(re.search('type="application/json">(.*)</script>', html)[1])
     fitted = json.loads((tmp_path / "model/combiner.json").read_text())["report"]
     assert data["systems"][:2] == [fitted["mode"], fitted["best_system"]]
     bleu = sacrebleu.corpus_bleu([row[4][0] for row in data["rows"]], [reference]).score
     assert bleu == pytest.approx(fitted["methods"][fitted["mode"]]["bleu"]["score"])
     assert f">{bleu:.2f}<" in html
-    assert (tmp_path / "model/plots/oracle-bleu.pdf").read_bytes().startswith(b"%PDF")
+    assert (tmp_path / "model.plots/oracle-bleu.pdf").read_bytes().startswith(b"%PDF")

@@ -106,7 +106,7 @@ def test_the_references_habits_are_learned():
         return systems, sources, [f"Sie {stem}" for stem in stems]
 
     systems, sources, references = styled(1)
-    assert fit(*styled(0)).apply(systems, sources) == references
+    assert fit(*styled(0), remember=True).apply(systems, sources) == references
 
 
 def test_the_users_scores_decide_when_votes_cannot():
@@ -125,11 +125,20 @@ def test_the_users_scores_decide_when_votes_cannot():
     assert bleu(combiner.apply(systems, sources, scores=scores), references) > best + 5
     with pytest.raises(InputError, match="fitted with the score 'qe'"):
         combiner.apply(systems, sources)
+    with pytest.raises(InputError, match=r"not fitted with the score 'other'.* are: qe"):
+        combiner.apply(systems, sources, scores=scores | {"other": scores["qe"]})
 
 
-def test_a_saved_model_gives_the_same_for_any_order_and_threads(fuser, tmp_path):
-    fuser.save(tmp_path / "one")
-    fit(*corpus(0), fuse=True).save(tmp_path / "two")
+@pytest.mark.parametrize("columns", [{"a": range(100)}, {"a": [None] * 100, "b": [None] * 100}])
+def test_a_score_that_could_change_nothing_stops(columns):
+    with pytest.raises(InputError, match="'qe' never differs"):
+        fit(*corpus(0), scores={"qe": columns})
+
+
+@pytest.mark.parametrize("remember", [False, True])
+def test_a_saved_model_gives_the_same_for_any_order_and_threads(remember, tmp_path):
+    for name in ("one", "two"):
+        (fuser := fit(*corpus(0), fuse=True, remember=remember)).save(tmp_path / name)
     assert len({(tmp_path / name / MODEL_FILE).read_bytes() for name in ("one", "two")}) == 1
     systems, sources, _ = corpus(1)
     swapped = dict(reversed(systems.items()))
@@ -144,7 +153,7 @@ def test_a_saved_model_gives_the_same_for_any_order_and_threads(fuser, tmp_path)
         ({"token_cost": "x"}, "token_cost"),
         ({"version": 9}, "Upgr"),
         ({"memory": [{"held": "abc", "missed": ""}]}, "memory.0.held"),
-        ({"memory": []}, "memory"),
+        ({"frequent_words": ["a"]}, "memory is missing"),
         ({"network": [{"inputs": [1], "bias": 0, "output": 0}]}, "do not fit"),
     ],
 )
@@ -331,6 +340,13 @@ def test_the_commands(cli, tmp_path, fuser):
         failed = apply(*files[1:], last)
         assert (failed.returncode, failed.stdout) == (2, "")
         assert message in failed.stderr
+    (tmp_path / "qe").write_text("a\n" + "1\n" * len(sources))
+    failed = apply(*files, "--scores", "qe")
+    assert (failed.returncode, failed.stdout) == (2, "")
+    assert "not fitted with the score 'qe'" in failed.stderr
+    failed = cli("combine", "fit", "--systems", *files, *fitting, "--scores", "qe")
+    assert failed.returncode == 2
+    assert "'qe' never differs" in failed.stderr
 
 
 def test_real_submissions_gain_from_a_few_hundred_lines(shared):

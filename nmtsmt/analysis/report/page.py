@@ -13,7 +13,7 @@ from nmtsmt.analysis.figures import Figure, Table, cell_text
 from nmtsmt.analysis.formats import latex
 from nmtsmt.analysis.plot_files import file_names, write_plots
 from nmtsmt.analysis.plots import draw
-from nmtsmt.analysis.report import PLOTS_FOLDER, REPORT_FILE
+from nmtsmt.analysis.report import report_paths
 from nmtsmt.analysis.report.sentences import Sentences, sentence_data
 from nmtsmt.core.output import write_text
 
@@ -28,8 +28,9 @@ class Page:
     sentences: Sequence[Sentences]
 
 
-def write_report(folder: Path, page: Page, stamp: str = "") -> None:
-    """Write ``report.html``, and then ``plots/`` with the ``stamp`` that marks both as current."""
+def write_report(folder: Path, page: Page, stamp: str = "", *, beside: bool = False) -> None:
+    """Write the page, and then its plots with the ``stamp`` that marks both as current."""
+    report_file, plots_folder = report_paths(folder, beside=beside)
     figures = [figure for section in page.sections.values() for figure in section]
     plots = [figure for figure in figures if not isinstance(figure, Table)]
     drawn = [draw(plot, "svg", "pdf") for plot in plots]
@@ -53,8 +54,8 @@ def write_report(folder: Path, page: Page, stamp: str = "") -> None:
         style=_asset("report.css"),
         script=_asset("report.js"),
     )
-    write_text(folder / REPORT_FILE, html)
-    write_plots(folder / PLOTS_FOLDER, plots, [pdf for _, pdf in drawn], stamp)
+    write_text(report_file, html)
+    write_plots(plots_folder, plots, [pdf for _, pdf in drawn], stamp)
 
 
 def _asset(name: str) -> str:

@@ -50,11 +50,13 @@ class Context:
         trust: np.ndarray,
         odds: np.ndarray,
         habits: np.ndarray,
-        recalled: np.ndarray,
+        recalled: np.ndarray | None,
         frequent_words: Sequence[str],
         score_scales: Mapping[str, float],
     ) -> None:
         self._table, self._trust, self._odds, self._habits = table, trust, odds, habits
+        if recalled is None:
+            recalled = np.zeros((4, len(table)), np.float32)
         self._held, self._missed = np.log1p(recalled[:2])
         # As a habit is for the whole text, this is a step of log odds for the nearest segments.
         expected, near = expit(odds + habits), recalled[2] + recalled[3]

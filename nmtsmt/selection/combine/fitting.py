@@ -1,7 +1,7 @@
 """Fits a combination, and finds by cross-validation whether it beats the best system."""
 
 import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +12,11 @@ from nmtsmt.core.progress import Progress
 from nmtsmt.core.systems import Segment
 from nmtsmt.selection.combine.decision import Decider, Piece
 from nmtsmt.selection.combine.direction import check_direction
+from nmtsmt.selection.combine.evidence import centred_scores
 from nmtsmt.selection.combine.inputs import Outputs, Scores, segments_from_lists
 from nmtsmt.selection.combine.model import Combiner
 from nmtsmt.selection.combine.ngrams import ORDERS, NgramTable
-from nmtsmt.selection.combine.posterior import PosteriorTrainer
+from nmtsmt.selection.combine.posterior import PosteriorTrainer, find_frequent_words
 from nmtsmt.selection.combine.tokens import choose_tokenizer
 from nmtsmt.selection.combine.validation import Judge, Mode, Report, SystemResult
 
@@ -44,14 +45,19 @@ def fit_combiner(
     target_language: str,
     *,
     fuse: bool = False,
+    remember: bool = False,
     scores: Scores | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> Combiner:
-    """Learn to combine named systems' outputs. ``references`` is a list of lists of lines."""
+    """Learn to combine named systems' outputs. ``references`` is a list of lists of lines.
+
+    With ``remember`` the combiner keeps hashes of the references, from which they can be guessed.
+    """
     ordered = {name: systems[name] for name in sorted(systems)}
     segments = segments_from_lists(ordered, sources, references, scores)
-    return fit_segments(list(ordered), segments, target_language, fuse, seed, threads)[0]
+    settings = (target_language, fuse, remember, seed, threads)
+    return fit_segments(list(ordered), segments, *settings, given_scores=scores or ())[0]
 
 
 def fit_segments(
@@ -59,9 +65,11 @@ def fit_segments(
     given: Iterable[Segment],
     target_language: str,
     fuse: bool,
+    remember: bool,
     seed: int,
     threads: int | None,
     source_language: str | None = None,
+    given_scores: Collection[str] = (),
 ) -> tuple[Combiner, HeldOut]:
     """As ``fit_combiner``, for segments whose outputs are in the order of ``names``."""
     if len(names) < 2:
@@ -77,7 +85,13 @@ def fit_segments(
     table = NgramTable(segments, tokenizer)
     judge = Judge(segments, tokenizer, seed, threads)
     score_names = sorted({name for s in segments for scores in s.scores for name in scores})
-    trainer = PosteriorTrainer(table, score_names, seed)
+    for name in sorted({*score_names, *given_scores}):
+        if np.allclose(centred_scores(table, name), 0, atol=1e-12):
+            cause = f"the score {name!r} never differs between the outputs of a segment"
+            if name in given_scores:
+                raise InputError(cause, remedy="Give it for two or more systems, or leave it out.")
+            logger.warning("%s, so it changes nothing.", cause)
+    trainer = PosteriorTrainer(table, score_names, seed, remember)
     progress.advance()
     probabilities = np.zeros(len(table), np.float32)
     fold_best = np.zeros(len(segments), int)
@@ -102,7 +116,7 @@ def fit_segments(
     chosen = decider.select(costs["selection"])
     held_out: dict[Mode, np.ndarray] = {"selection": judge.of_systems(chosen)}
     if fuse:
-        settings = (posterior.frequent_words, tokenizer, threads)
+        settings = (find_frequent_words(table), tokenizer, threads)
         costs["fusion"] = _find_cost(
             lambda cost: decider.fuse(cost, *settings).length, reference_length, precision
         )

@@ -1,5 +1,6 @@
 """A fitted combination: store it, load it, and apply it to new outputs."""
 
+import logging
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,14 +19,18 @@ from nmtsmt.core.systems import Segment
 from nmtsmt.selection.combine.decision import Decider, Piece
 from nmtsmt.selection.combine.inputs import Outputs, Scores, segments_from_lists
 from nmtsmt.selection.combine.ngrams import NgramTable
-from nmtsmt.selection.combine.posterior import Posterior
+from nmtsmt.selection.combine.posterior import Posterior, find_frequent_words
 from nmtsmt.selection.combine.stored import StoredModel
 from nmtsmt.selection.combine.validation import Report
+
+logger = logging.getLogger(__name__)
 
 MODEL_FILE = "combiner.json"
 
 _FORMAT, _VERSION = "nmtsmt-combiner", 1
 _BLOCK_SEGMENTS = 500
+# Fewer segments do not show which words are function words, and fusion's safeguards need those.
+_FUSION_SEGMENTS = 50
 
 
 class Combined(NamedTuple):
@@ -81,6 +86,7 @@ class Combiner:
     ) -> list[Combined]:
         """As ``apply``, with the systems that each translation came from."""
         self.check_systems(systems)
+        self.check_scores(scores or ())
         ordered = {name: systems[name] for name in self.systems}
         segments = segments_from_lists(ordered, sources, scores=scores)
         return [result for _, result in self.combine(segments, threads)]
@@ -95,16 +101,28 @@ class Combiner:
                 remedy=f"It was fitted on {', '.join(self.systems)}. Name a file as NAME=FILE.",
             )
 
+    def check_scores(self, names: Collection[str]) -> None:
+        """Stop at a score that was not fitted, as it would change nothing."""
+        if unknown := set(names) - set(self.posterior.score_scales):
+            raise InputError(
+                f"the model was not fitted with the score {min(unknown)!r}",
+                remedy=f"Its scores are: {', '.join(self.posterior.score_scales) or 'none'}. "
+                "Name a table as NAME=FILE, or fit again with it.",
+            )
+
     def combine(
         self, segments: Iterable[Segment], threads: int | None = None
     ) -> Iterator[tuple[Segment, Combined]]:
         """Stream segments, whose outputs are in the order of ``systems``, with their results."""
         progress = Progress("Combining")
-        unseen, empty = set(self.posterior.score_scales), True
+        unseen, empty, words = set(self.posterior.score_scales), True, None
         for block in batched(segments, _BLOCK_SEGMENTS):
             unseen -= {name for segment in block for scores in segment.scores for name in scores}
+            table = NgramTable(block, self.report.tokenizer)
+            if empty and self.report.mode == "fusion":
+                words = self._function_words(table)
             empty = False
-            yield from zip(block, self._combine_block(block, threads), strict=True)
+            yield from zip(block, self._combine_block(table, words, threads), strict=True)
             progress.advance(len(block))
         if unseen and not empty:
             raise InputError(
@@ -112,9 +130,24 @@ class Combiner:
                 remedy="Give the same scores as when fitting.",
             )
 
-    def _combine_block(self, segments: Sequence[Segment], threads: int | None) -> list[Combined]:
-        mode, tokenizer = self.report.mode, self.report.tokenizer
-        table = NgramTable(segments, tokenizer)
+    def _function_words(self, first_block: NgramTable) -> Sequence[str] | None:
+        """Those remembered, or else those of the text at hand; None if it is too short to tell."""
+        if self.posterior.memory:
+            return self.posterior.frequent_words
+        if len(first_block.segments) >= _FUSION_SEGMENTS:
+            return find_frequent_words(first_block)
+        logger.warning(
+            "selecting without fusion, which needs %d segments to tell function words from others. "
+            "Give more at once, or fit with --remember.",
+            _FUSION_SEGMENTS,
+        )
+        return None
+
+    def _combine_block(
+        self, table: NgramTable, words: Sequence[str] | None, threads: int | None
+    ) -> list[Combined]:
+        """Fuses if it is given the function ``words``."""
+        mode, tokenizer, segments = self.report.mode, self.report.tokenizer, table.segments
         best = self.systems.index(self.report.best_system)
         probabilities = self.posterior.predict(table, np.arange(len(table)))
         decider = Decider(table, probabilities, self.order_weights, best)
@@ -122,8 +155,7 @@ class Combiner:
         if mode == "best":
             chosen[table.lengths[:, best] > 0] = best
         fusion = None
-        if mode == "fusion":
-            words = self.posterior.frequent_words
+        if words is not None:
             fusion = decider.fuse(self.token_cost, words, tokenizer, threads or available_cpus())
 
         results = []

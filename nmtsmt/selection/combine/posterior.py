@@ -3,6 +3,8 @@
 A logistic regression weighs the systems' votes. What it gets wrong again and again is the
 reference's habit (its terms, register and punctuation). A second adds those habits, the memory of
 similar segments and the n-gram's context. A small network learns how these depend on each other.
+
+Habits, memory and frequent words would give the fitted text away, so they are learned on request.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -41,7 +43,10 @@ _FREQUENT_SEGMENTS = 0.04
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """The fitted parameters. ``habits`` are log odds for the sorted hashes ``habit_keys``."""
+    """The fitted parameters. ``habits`` are log odds for the sorted hashes ``habit_keys``.
+
+    Without a ``memory`` there are no habits or frequent words either, only weights.
+    """
 
     trust: np.ndarray
     vote_weights: np.ndarray
@@ -49,7 +54,7 @@ class Posterior:
     habits: np.ndarray
     frequent_words: Sequence[str]
     score_scales: Mapping[str, float]
-    memory: Memory
+    memory: Memory | None
     context_weights: np.ndarray
     network: Network
 
@@ -62,7 +67,7 @@ class Posterior:
             keys = table.key[entries]
             found = np.searchsorted(self.habit_keys, keys) % len(self.habits)
             habits[entries] = self.habits[found] * (self.habit_keys[found] == keys)
-        recalled = self.memory.recall(table, entries)
+        recalled = self.memory.recall(table, entries) if self.memory else None
         context = Context(
             table, self.trust, odds, habits, recalled, self.frequent_words, self.score_scales
         )
@@ -77,11 +82,13 @@ class Posterior:
 class PosteriorTrainer:
     """Fits posteriors to any part of a table with references."""
 
-    def __init__(self, table: NgramTable, score_names: Sequence[str], seed: int) -> None:
-        self._table, self._seed = table, seed
+    def __init__(
+        self, table: NgramTable, score_names: Sequence[str], seed: int, remember: bool
+    ) -> None:
+        self._table, self._seed, self._remember = table, seed, remember
         self._keys, self._types = np.unique(table.key, return_inverse=True)
         self._copies = _count_copies(table)
-        self._frequent_words = _find_frequent_words(table)
+        self._frequent_words = find_frequent_words(table) if remember else []
         self._score_scales = {
             name: float(centred_scores(table, name).std()) or 1.0 for name in score_names
         }
@@ -106,16 +113,18 @@ class PosteriorTrainer:
 
         odds, habits = np.zeros((2, len(table)), np.float32)
         odds[entries] = _vote_odds(table, trust, vote_weights, entries)
-        expected = expit(odds[entries])
-        error, variance = table.in_reference[entries] - expected, expected * (1 - expected)
-        types = self._types[entries]
-        errors, variances = (np.bincount(types, x, len(self._keys)) for x in (error, variance))
-        # An entry's own label is left out of its habit, as it will be for new text.
-        habits[entries] = _habit(errors[types] - error, variances[types] - variance)
-        lexicon = _habit(errors, variances)
+        lexicon, memory, recalled = np.zeros(len(self._keys), np.float32), None, None
+        if self._remember:
+            expected = expit(odds[entries])
+            error, variance = table.in_reference[entries] - expected, expected * (1 - expected)
+            types = self._types[entries]
+            errors, variances = (np.bincount(types, x, len(self._keys)) for x in (error, variance))
+            # An entry's own label is left out of its habit, as it will be for new text.
+            habits[entries] = _habit(errors[types] - error, variances[types] - variance)
+            lexicon = _habit(errors, variances)
+            memory, own_rows = Memory.of(table, segments, expit(odds))
+            recalled = memory.recall(table, entries, own_rows)
 
-        memory, own_rows = Memory.of(table, segments, expit(odds))
-        recalled = memory.recall(table, entries, own_rows)
         features = Context(
             table, trust, odds, habits, recalled, self._frequent_words, self._score_scales
         ).features(sample)
@@ -166,7 +175,8 @@ def _count_copies(table: NgramTable) -> np.ndarray:
     return np.maximum((overlap**2).sum(axis=1), 1)
 
 
-def _find_frequent_words(table: NgramTable) -> list[str]:
+def find_frequent_words(table: NgramTable) -> list[str]:
+    """The words of the outputs that are taken for function words."""
     vocabulary = table.tokens.vocabulary
     counts = np.bincount(table.words, minlength=len(vocabulary))
     first_uses = table.start[(table.order == 0) & (table.repeat == 0)]

@@ -46,7 +46,7 @@ class StoredModel(BaseModel, allow_inf_nan=False):
     score_scales: dict[str, Annotated[float, Field(gt=0)]]
     frequent_words: list[str]
     habits: dict[_Key, float]
-    memory: list[_Remembered] = Field(min_length=1)
+    memory: list[_Remembered]
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
@@ -59,6 +59,8 @@ class StoredModel(BaseModel, allow_inf_nan=False):
             or any(len(unit.inputs) != len(self.context_weights) + 1 for unit in self.network)
         ):
             raise ValueError("its weights do not fit its systems and scores")
+        if not self.memory and (self.habits or self.frequent_words):
+            raise ValueError("its memory is missing")
         return self
 
     @classmethod
@@ -66,12 +68,7 @@ class StoredModel(BaseModel, allow_inf_nan=False):
         cls, report: Report, posterior: Posterior, order_weights: np.ndarray, token_cost: float
     ) -> Self:
         """Gather the parts of a combiner."""
-        memory, network = posterior.memory, posterior.network
-
-        def rows(matrix: sparse.csr_array) -> list[str]:
-            keys = memory.keys[matrix.indices].astype(">u8")
-            return [row.tobytes().hex() for row in np.split(keys, matrix.indptr[1:-1])]
-
+        network = posterior.network
         habits = zip(posterior.habit_keys.tolist(), posterior.habits.tolist(), strict=True)
         units = zip(network.inputs.T, network.biases, network.outputs, strict=True)
         return cls(
@@ -85,10 +82,7 @@ class StoredModel(BaseModel, allow_inf_nan=False):
             score_scales=dict(posterior.score_scales),
             frequent_words=list(posterior.frequent_words),
             habits={f"{key:016x}": round(habit, 2) for key, habit in habits},
-            memory=[
-                _Remembered(held=held, missed=missed)
-                for held, missed in zip(rows(memory.held), rows(memory.missed), strict=True)
-            ],
+            memory=_remembered(posterior.memory) if posterior.memory else [],
         )
 
     def posterior(self) -> Posterior:
@@ -102,11 +96,7 @@ class StoredModel(BaseModel, allow_inf_nan=False):
             habits=np.array([self.habits[key] for key in keys], np.float32),
             frequent_words=self.frequent_words,
             score_scales=self.score_scales,
-            memory=Memory.of_pairs(
-                len(self.memory),
-                _pairs([segment.held for segment in self.memory]),
-                _pairs([segment.missed for segment in self.memory]),
-            ),
+            memory=_memory(self.memory) if self.memory else None,
             context_weights=np.array(self.context_weights, np.float32),
             network=Network(
                 inputs.reshape(len(inputs), len(self.context_weights) + 1).T.copy(),
@@ -114,6 +104,20 @@ class StoredModel(BaseModel, allow_inf_nan=False):
                 np.array([unit.output for unit in self.network], np.float32),
             ),
         )
+
+
+def _remembered(memory: Memory) -> list[_Remembered]:
+    def rows(matrix: sparse.csr_array) -> list[str]:
+        keys = memory.keys[matrix.indices].astype(">u8")
+        return [row.tobytes().hex() for row in np.split(keys, matrix.indptr[1:-1])]
+
+    pairs = zip(rows(memory.held), rows(memory.missed), strict=True)
+    return [_Remembered(held=held, missed=missed) for held, missed in pairs]
+
+
+def _memory(segments: list[_Remembered]) -> Memory:
+    held, missed = _pairs([s.held for s in segments]), _pairs([s.missed for s in segments])
+    return Memory.of_pairs(len(segments), held, missed)
 
 
 def _pairs(rows: list[str]) -> tuple[np.ndarray, np.ndarray]:
