@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_lines
+from nmtsmt.core.lines import StrPath, read_whole
 
 MAX_JSON_DEPTH = 100
+MAX_JSON_BYTES = 256 << 20
 
 
 def parse_json(text: str, path: StrPath, *, line: int | None = None, remedy: str) -> Any:
@@ -33,7 +34,7 @@ def parse_json(text: str, path: StrPath, *, line: int | None = None, remedy: str
 
 def read_json(path: StrPath, *, remedy: str) -> Any:
     """Parse a UTF-8 file."""
-    return parse_json("\n".join(read_lines(path, "utf-8")), path, remedy=remedy)
+    return parse_json("\n".join(read_whole(path, MAX_JSON_BYTES, "utf-8")), path, remedy=remedy)
 
 
 def _levels(document: Any) -> Iterator[list[Any]]:

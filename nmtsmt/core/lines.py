@@ -1,13 +1,10 @@
 r"""The one way in for text files. Only ``\n`` ends a line; ``-`` is standard input."""
 
 import codecs
-import gzip
 import io
-import lzma
 import sys
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from itertools import islice, zip_longest
 from os import PathLike
@@ -15,6 +12,7 @@ from pathlib import Path
 from typing import IO, TypeVar, cast
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.packed import unpacked
 
 StrPath = str | PathLike[str]
 T = TypeVar("T")
@@ -22,6 +20,12 @@ T = TypeVar("T")
 MAX_LINE_CHARACTERS = 1_000_000
 MAX_CANDIDATES = 100_000
 """The most lines that a list may give to one segment."""
+MAX_OVERRUN = 100_000
+"""How many lines are counted, for the message, past the end of the files that they belong with."""
+MAX_SETTINGS_BYTES = 16 << 20
+"""The size of a file of weights or settings."""
+
+_BLOCK_BYTES = 1 << 20
 
 _user_encoding: ContextVar[str] = ContextVar("encoding", default="utf-8")
 
@@ -56,25 +60,20 @@ def open_bytes(path: StrPath) -> Iterator[IO[bytes]]:
             f"cannot be read ({error.strerror})", path=path, remedy="Check the path."
         ) from None
     with raw:
-        if file.suffix not in (".gz", ".xz"):
-            yield raw
-            return
-        try:
-            with gzip.open(raw) if file.suffix == ".gz" else lzma.open(raw) as stream:
-                yield cast(IO[bytes], stream)
-        except (gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError) as error:
-            raise InputError(
-                f"is not a whole {file.suffix} file ({error})",
-                path=path,
-                remedy="Copy it again, or drop the suffix if it is plain text.",
-            ) from None
+        yield unpacked(raw, path) if file.suffix in (".gz", ".xz") else raw
 
 
 def byte_lines(path: StrPath) -> Iterator[bytes]:
-    """Yield a large model file's lines unchecked, with their ends."""
+    """Yield a large model file's lines undecoded, with their ends."""
+    done = 0
     with open_bytes(path) as stream:
-        # A decompressor's own line reader is several times as slow.
-        yield from io.BufferedReader(stream, 1 << 20)  # type: ignore[type-var]
+        while block := stream.read(_BLOCK_BYTES):
+            rest = stream.readline(MAX_LINE_CHARACTERS)
+            lines = io.BytesIO(block + rest).readlines()
+            done += len(lines)
+            if len(rest) == MAX_LINE_CHARACTERS and not rest.endswith(b"\n"):
+                raise _bad_line("", path, done, "utf-8")
+            yield from lines
 
 
 def read_lines(path: StrPath, encoding: str | None = None) -> Iterator[str]:
@@ -82,8 +81,31 @@ def read_lines(path: StrPath, encoding: str | None = None) -> Iterator[str]:
 
     ``encoding`` defaults to the user's; pass ``"utf-8"`` for files that nmtsmt wrote.
     """
-    encoding = encoding or user_encoding()
+    return _decoded(open_bytes(path), path, encoding)
+
+
+def read_whole(path: StrPath, most_bytes: int, encoding: str | None = None) -> Iterator[str]:
+    """As ``read_lines``, for a file that is parsed whole: no line comes if it is too large."""
+    content = io.BytesIO()
     with open_bytes(path) as stream:
+        while block := stream.read(min(_BLOCK_BYTES, most_bytes - content.tell())):
+            content.write(block)
+        if stream.read(1):
+            raise InputError(
+                f"a file of this kind is read whole, and has at most {most_bytes >> 20} MiB",
+                path=path,
+                line=content.getvalue().count(b"\n") + 1,
+                remedy="Check that it is the right file, or make it smaller.",
+            )
+    content.seek(0)
+    return _decoded(content, path, encoding)
+
+
+def _decoded(
+    file: AbstractContextManager[IO[bytes]], path: StrPath, encoding: str | None
+) -> Iterator[str]:
+    encoding = encoding or user_encoding()
+    with file as stream:
         text = io.TextIOWrapper(stream, encoding, errors=_MARK, newline="\n")
         try:
             number = 0
@@ -144,14 +166,24 @@ def read_parallel(*paths: StrPath, encoding: str | None = None) -> Iterator[tupl
     for done, row in enumerate(zip_longest(*readers)):
         if None in row:
             counts = [
-                done + (line is not None) + sum(1 for _ in rest)
+                count_on(done + (line is not None), rest)
                 for line, rest in zip(row, readers, strict=True)
             ]
             raise unequal_lengths(zip(paths, counts, strict=True))
         yield row
 
 
-def unequal_lengths(counts: Iterable[tuple[StrPath, int]]) -> InputError:
+def count_on(done: int, rest: Iterable[object]) -> int | str:
+    """A length for a message, when ``done`` items came before ``rest``: "more than N" if far off.
+
+    This reads as many again at most, or ``MAX_OVERRUN`` if that is more.
+    """
+    most = max(done, MAX_OVERRUN)
+    more = sum(1 for _ in islice(rest, most + 1))
+    return done + more if more <= most else f"more than {done + most}"
+
+
+def unequal_lengths(counts: Iterable[tuple[StrPath, int | str]]) -> InputError:
     """The error for files that should have been parallel."""
     sizes = ", ".join(f"{path} has {count}" for path, count in counts)
     return InputError(

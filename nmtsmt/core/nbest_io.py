@@ -1,7 +1,7 @@
 """Reading and writing n-best lists: ``id ||| text ||| Name= value ... ||| total``."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from nmtsmt.core import _nbest_text
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import MAX_CANDIDATES, StrPath
 from nmtsmt.core.nbest import NBest
-from nmtsmt.core.nbest_rows import Rows, read_rows
+from nmtsmt.core.nbest_rows import Rows, counted, read_rows, too_many_candidates
 from nmtsmt.core.output import write_bytes
 from nmtsmt.core.progress import Progress
 
@@ -28,35 +28,32 @@ def read_nbest(
     allow_gaps: bool = False,
     first_id: int = 0,
     encoding: str | None = None,
+    check: Callable[[Rows, StrPath], None] | None = None,
 ) -> NBest:
     """Read a whole list written by Moses, Marian, fairseq or nmtsmt, with its ids in any order.
 
     ``name`` is the origin of rows that give none; it defaults to the file's. ``expected`` is the
     number of segments, if known. With ``allow_gaps`` an absent id is a segment without rows.
+    ``check`` sees each batch of rows as it is read.
     """
     name = name or _file_name(path)
     progress = Progress(f"Reading {name}")
     batches = []
-    for batch in read_rows(path, name, encoding):
+    for batch in counted(read_rows(path, name, encoding, any_order=True), path):
         _check_range(batch, first_id, expected, path)
+        if expected is None:
+            _check_whole(batch, first_id, path)
+        if check:
+            check(batch, path)
         batches.append(batch)
         progress.advance(len(batch.ids))
     rows = Rows.join(batches or [_no_rows()])
     del batches
-    if (np.diff(rows.ids) < 0).any():
-        rows = rows.take(np.argsort(rows.ids, kind="stable"))
+    rows = rows.by_id()
     last = int(rows.ids.max(initial=first_id - 1))
     if not allow_gaps:
         _check_gaps(rows, first_id - 1, path)
         _check_end(last, first_id, expected, path)
-    _check_sizes(rows, path)
-    if expected is None and last - first_id >= MAX_WHOLE_SEGMENTS:
-        raise InputError(
-            f"it has id {last}, and a list that is read whole has at most "
-            f"{MAX_WHOLE_SEGMENTS:,} segments",
-            path=path,
-            line=int(rows.lines[-1]),
-        )
     return _group(rows, first_id, last + 1 if expected is None else first_id + expected)
 
 
@@ -184,6 +181,19 @@ def _check_range(
         )
 
 
+def _check_whole(rows: Rows, first_id: int, path: StrPath) -> None:
+    beyond = rows.ids >= first_id + MAX_WHOLE_SEGMENTS
+    if beyond.any():
+        row = beyond.argmax()
+        raise InputError(
+            f"it has id {rows.ids[row]}, and a list that is read whole has at most "
+            f"{MAX_WHOLE_SEGMENTS:,} segments",
+            path=path,
+            line=int(rows.lines[row]),
+            remedy="Check the ids, or use fewer segments.",
+        )
+
+
 def _check_order(rows: Rows, last: int, path: StrPath) -> None:
     steps = np.diff(rows.ids, prepend=last)
     if (steps < 0).any():
@@ -196,19 +206,14 @@ def _check_order(rows: Rows, last: int, path: StrPath) -> None:
         )
 
 
-def _check_sizes(rows: Rows, path: StrPath, last: int = -1, held: int = 0) -> int:
+def _check_sizes(rows: Rows, path: StrPath, last: int, held: int) -> int:
     """Id ``last`` had ``held`` rows before these sorted ones. Returns the same for their last."""
     starts = np.flatnonzero(np.diff(rows.ids, prepend=-1))
     sizes = np.diff(starts, append=len(rows.ids)) + held * (rows.ids[starts] == last)
     if (sizes > MAX_CANDIDATES).any():
         segment = (sizes > MAX_CANDIDATES).argmax()
         row = starts[segment] + MAX_CANDIDATES - held * (rows.ids[starts[segment]] == last)
-        raise InputError(
-            f"id {rows.ids[row]} has more than {MAX_CANDIDATES:,} candidates",
-            path=path,
-            line=int(rows.lines[row]),
-            remedy="Check the ids, or keep only the best candidates.",
-        )
+        raise too_many_candidates(rows, row, path)
     return int(sizes[-1]) if len(sizes) else held
 
 

@@ -10,10 +10,11 @@ import numpy as np
 
 from nmtsmt.core import _nbest_text
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, batched, carriage_returns, read_lines
+from nmtsmt.core.lines import MAX_CANDIDATES, StrPath, batched, carriage_returns, read_lines
 from nmtsmt.core.nbest import NBest
 
 _LINES_PER_BATCH = 8192
+_IDS_AHEAD = 1 << 18
 _FAIRSEQ_LINE = re.compile(r"([HD])-([0-9]{1,8})\t")
 _FORMAT = "Write each line as: id ||| text ||| Name= value ... ||| total."
 
@@ -35,9 +36,20 @@ class Rows(NamedTuple):
         """Only ``rows``, in that order."""
         return type(self)(self.ids[rows], self.lines[rows], self.columns.take(rows))
 
+    def by_id(self) -> Self:
+        """The rows sorted by id, and else in the file's order."""
+        if (np.diff(self.ids) >= 0).all():
+            return self
+        return self.take(np.argsort(self.ids, kind="stable"))
 
-def read_rows(path: StrPath, origin: str, encoding: str | None) -> Iterator[Rows]:
-    """Yield a file's rows in batches."""
+
+def read_rows(
+    path: StrPath, origin: str, encoding: str | None, *, any_order: bool = False
+) -> Iterator[Rows]:
+    """Yield a file's rows in batches.
+
+    fairseq writes its segments in any order, so unless that will do, they come as one sorted batch.
+    """
     batches = batched(read_lines(path, encoding), _LINES_PER_BATCH)
     first = next(batches, None)
     if first is None:
@@ -46,7 +58,8 @@ def read_rows(path: StrPath, origin: str, encoding: str | None) -> Iterator[Rows
         raise carriage_returns(path)
     batches = chain([first], batches)
     if not re.match(r"\s*\d+\s*\|\|\|", first[0]) and any(map(_FAIRSEQ_LINE.match, first)):
-        yield _fairseq_rows(chain.from_iterable(batches), path, origin)
+        rows = _fairseq_rows(chain.from_iterable(batches), path, origin)
+        yield from rows if any_order else [Rows.join(list(counted(rows, path))).by_id()]
         return
     parser = _nbest_text.Parser(origin)
     for lines in batches:
@@ -73,28 +86,61 @@ def read_rows(path: StrPath, origin: str, encoding: str | None) -> Iterator[Rows
         yield Rows(ids, np.arange(1 - len(texts), 1) + parser.line_number, columns)
 
 
-def _fairseq_rows(lines: Iterable[str], path: StrPath, origin: str) -> Rows:
-    """All of a ``fairseq-generate`` log, sorted, since its segments come in batch order."""
+def counted(batches: Iterable[Rows], path: StrPath) -> Iterator[Rows]:
+    """Pass on rows with ids in any order, and stop at the first that is too many for its id."""
+    counts = np.zeros(0, np.int32)
+    for rows in batches:
+        ids, sizes = np.unique(rows.ids, return_counts=True)
+        if ids[-1] >= len(counts):
+            earlier, counts = counts, np.zeros(ids[-1] + _IDS_AHEAD, np.int32)
+            counts[: len(earlier)] = earlier
+        if len(full := ids[counts[ids] + sizes > MAX_CANDIDATES]):
+            row = min(np.flatnonzero(rows.ids == n)[MAX_CANDIDATES - counts[n]] for n in full)
+            raise too_many_candidates(rows, row, path)
+        counts[ids] += sizes
+        yield rows
+
+
+def too_many_candidates(rows: Rows, row: int, path: StrPath) -> InputError:
+    """The error for the row that takes its segment past the limit."""
+    return InputError(
+        f"id {rows.ids[row]} has more than {MAX_CANDIDATES:,} candidates",
+        path=path,
+        line=int(rows.lines[row]),
+        remedy="Check the ids, or keep only the best candidates.",
+    )
+
+
+def _fairseq_rows(lines: Iterable[str], path: StrPath, origin: str) -> Iterator[Rows]:
+    """The hypotheses of a ``fairseq-generate`` log."""
     ids: list[int] = []
-    numbers, scores, texts = [], [], []
+    numbers: list[int] = []
+    scores: list[float] = []
+    texts: list[str] = []
+
+    def batch() -> Rows:
+        columns = NBest.from_lists(
+            [texts], features={"Fairseq": 1}, values=scores, totals=scores, origin=origin
+        )
+        return Rows(np.array(ids, np.int64), np.array(numbers, np.int64), columns)
+
     for number, line in enumerate(lines, 1):
         if not (match := _FAIRSEQ_LINE.match(line)):
             continue
         score, _, text = line[match.end() :].partition("\t")
         if match[1] == "H":
+            if len(ids) == _LINES_PER_BATCH:
+                yield batch()
+                ids, numbers, scores, texts = [], [], [], []
             ids.append(int(match[2]))
             numbers.append(number)
             scores.append(_fairseq_score(score, path, number))
             texts.append(_nbest_text.plain_text(text))
         elif ids and ids[-1] == int(match[2]):  # The detokenised form of the line before.
             texts[-1] = _nbest_text.plain_text(text)
-    columns = NBest.from_lists(
-        [texts], features={"Fairseq": 1}, values=scores, totals=scores, origin=origin
-    )
-    rows = Rows(np.array(ids, np.int64), np.array(numbers, np.int64), columns)
     if not ids:
         raise InputError("it has no H- lines", path=path, remedy="Keep all of fairseq's output.")
-    return rows.take(np.argsort(rows.ids, kind="stable"))
+    yield batch()
 
 
 def _fairseq_score(text: str, path: StrPath, line: int) -> float:

@@ -18,7 +18,15 @@ from typing import Any, NamedTuple
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.json_text import parse_json
-from nmtsmt.core.lines import StrPath, check_one_stdin, read_lines, read_parallel, unequal_lengths
+from nmtsmt.core.lines import (
+    MAX_OVERRUN,
+    StrPath,
+    check_one_stdin,
+    count_on,
+    read_lines,
+    read_parallel,
+    unequal_lengths,
+)
 
 SegmentId = int | str
 
@@ -117,22 +125,16 @@ def read_segments(
     files = [*anchors, *((path, _OUTPUT_FIELDS) for path in systems.values())]
     paths = [path for path, _ in files]
     check_one_stdin(paths)
-    tables = {
-        column: _read_records(path, fields)
-        for column, (path, fields) in enumerate(files)
-        if is_jsonl(path)
-    }
     plain = [path for path in paths if not is_jsonl(path)]
-    rows: Iterable[tuple[str, ...]] = _plain_rows(plain)
-    if tables:
-        rows = list(rows)
+    if len(plain) < len(paths):
+        tables, rows = _read_together(files, len(anchors), plain)
         ids = _segment_ids(tables, paths, len(anchors), len(rows) if plain else None)
         if plain and len(rows) != len(ids):
             raise unequal_lengths([(paths[min(tables)], len(ids)), (plain[0], len(rows))])
         _check_ids(ids, tables, paths, len(anchors))
         numbered: Iterable[tuple[Any, Any]] = zip_longest(ids, rows, fillvalue=())
     else:
-        numbered = enumerate(rows)
+        tables, numbered = {}, enumerate(_plain_rows(plain))
     for segment_id, row in numbered:
         lines = iter(row)
         texts: list[Any] = []
@@ -152,6 +154,40 @@ def read_segments(
             outputs=tuple(texts[len(anchors) :]),
             scores=tuple(scores[len(anchors) :]),
         )
+
+
+def _read_together(
+    files: Sequence[tuple[StrPath, Sequence[str]]], anchors: int, plain: Sequence[StrPath]
+) -> tuple[dict[int, dict[str, _Record]], list[tuple[str, ...]]]:
+    """Each JSON Lines column's records and the plain rows, unless one runs far past the others."""
+    tables: dict[int, dict[str, _Record]] = {}
+    rest = _plain_rows(plain)
+    rows: list[tuple[str, ...]] = []
+    listing: tuple[StrPath, int] | None = None  # A file with a record for every segment.
+    for column, (path, fields) in enumerate(files):
+        if not is_jsonl(path):
+            continue
+        records = tables.setdefault(column, {})
+        for record in _read_records(path, fields, records):
+            if len(rows) < len(records):
+                rows.extend(islice(rest, 1))
+            known = (plain[0], len(rows)) if plain else listing
+            if known and len(records) > known[1] + MAX_OVERRUN:
+                raise InputError(
+                    f"it has more than {len(records) - 1} records, "
+                    f"and {known[0]} has {known[1]} segments",
+                    path=path,
+                    line=record.line,
+                    remedy="Give files that were made for the same segments.",
+                )
+        if column < anchors and not listing:
+            listing = path, len(records)
+    if listing:
+        rows.extend(islice(rest, MAX_OVERRUN))
+        if next(rest, None) is not None:
+            raise unequal_lengths([listing, (plain[0], count_on(len(rows) + 1, rest))])
+    rows.extend(rest)
+    return tables, rows
 
 
 def _plain_rows(paths: Sequence[StrPath]) -> Iterator[tuple[str, ...]]:
@@ -244,9 +280,10 @@ def _check_ids(
                 )
 
 
-def _read_records(path: StrPath, fields: Sequence[str]) -> dict[str, _Record]:
-    """The records by id, where 7 and "7" are the same id."""
-    records: dict[str, _Record] = {}
+def _read_records(
+    path: StrPath, fields: Sequence[str], records: dict[str, _Record]
+) -> Iterator[_Record]:
+    """Yield each record once it is in ``records``, where 7 and "7" are the same id."""
     remedy = 'Write one record for each segment, like {"id": 0, "text": "..."}.'
     for number, line in enumerate(read_lines(path), 1):
         if not line.strip():
@@ -259,7 +296,7 @@ def _read_records(path: StrPath, fields: Sequence[str]) -> dict[str, _Record]:
         except (ValueError, OverflowError) as error:
             raise InputError(str(error), path=path, line=number, remedy=remedy) from None
         records[str(record.id)] = record
-    return records
+        yield record
 
 
 def _parse_record(document: Any, fields: Sequence[str], number: int) -> _Record:

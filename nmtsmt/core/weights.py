@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_lines
+from nmtsmt.core.lines import MAX_SETTINGS_BYTES, StrPath, read_whole
 from nmtsmt.core.output import write_lines
 
 _FORMAT = "Write each line as: Name= value ..."
@@ -108,7 +108,7 @@ def write_weights(path: StrPath, weights: Weights) -> None:
 
 
 def _content_lines(path: StrPath) -> list[tuple[int, str]]:
-    lines = enumerate(map(str.strip, read_lines(path, "utf-8")), 1)
+    lines = enumerate(map(str.strip, read_whole(path, MAX_SETTINGS_BYTES, "utf-8")), 1)
     return [(number, line) for number, line in lines if line and not line.startswith("#")]
 
 

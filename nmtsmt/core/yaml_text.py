@@ -5,9 +5,10 @@ from typing import Any
 import yaml
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_lines
+from nmtsmt.core.lines import StrPath, read_whole
 
 MAX_YAML_DEPTH = 100
+MAX_YAML_BYTES = 64 << 20
 MAX_ALIASED_VALUES = 10_000
 
 _TOO_DEEP = f"its YAML is nested more than {MAX_YAML_DEPTH} levels deep"
@@ -34,7 +35,7 @@ def parse_yaml(text: str | bytes, path: StrPath, *, typed: bool = True) -> Any:
 
 def read_yaml(path: StrPath, *, typed: bool = True) -> Any:
     """Parse a UTF-8 file."""
-    return parse_yaml("\n".join(read_lines(path, "utf-8")), path, typed=typed)
+    return parse_yaml("\n".join(read_whole(path, MAX_YAML_BYTES, "utf-8")), path, typed=typed)
 
 
 def _check_limits(text: str | bytes, path: StrPath) -> None:

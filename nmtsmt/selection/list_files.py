@@ -1,12 +1,14 @@
 """Merging, tuning and reranking from files to files. Lists are ``FILE`` or ``NAME=FILE``."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, is_pipe, read_parallel
+from nmtsmt.core.lines import MAX_OVERRUN, StrPath, count_on, is_pipe, read_parallel
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import format_nbest
+from nmtsmt.core.nbest_rows import Rows
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.shard import Shard, blocks_within
 from nmtsmt.core.spool import write_whole
@@ -63,19 +65,39 @@ def tune_to(
 def read_with_references(
     lists: Sequence[StrPath], references: Sequence[StrPath]
 ) -> tuple[NBest, References]:
-    """The merged list, and the lines of references that are as long."""
-    lines = list(zip(*read_parallel(*references), strict=True))
-    if not lines:
+    """The merged list, and the lines of references that are as long.
+
+    The references are read as far as the lists go, so that neither runs on far past the other.
+    """
+    rest = read_parallel(*references)
+    rows = list(islice(rest, MAX_OVERRUN))
+    if not rows:
         raise InputError("it is empty", path=references[0], remedy="Tuning needs references.")
-    nbest = merge_files(name_lists(lists))
-    if len(nbest) != len(lines[0]):
-        fault = "candidates" if len(nbest) < len(lines[0]) else "reference"
+    remedy = "Give the references that the lists were made for."
+    overrun = 0
+
+    def keep_up(batch: Rows, path: StrPath) -> None:
+        nonlocal overrun
+        rows.extend(islice(rest, max(int(batch.ids.max()) + 1 - len(rows), 0)))
+        beyond = (batch.ids >= len(rows)).nonzero()[0]
+        if (overrun := overrun + len(beyond)) > MAX_OVERRUN:
+            row = beyond[0]
+            raise InputError(
+                f"id {batch.ids[row]} has no reference: {references[0]} has {len(rows)} lines",
+                path=path,
+                line=int(batch.lines[row]),
+                remedy=remedy,
+            )
+
+    nbest = merge_files(name_lists(lists), check=keep_up)
+    if (count := count_on(len(rows), rest)) != len(nbest):
+        fault = "candidates" if len(nbest) <= len(rows) else "reference"
         raise InputError(
-            f"id {min(len(nbest), len(lines[0]))} has no {fault}: there are {len(nbest)} segments "
-            f"in {', '.join(map(str, lists))} and {len(lines[0])} lines in {references[0]}",
-            remedy="Give the references that the lists were made for.",
+            f"id {min(len(nbest), len(rows))} has no {fault}: there are {len(nbest)} segments "
+            f"in {', '.join(map(str, lists))} and {count} lines in {references[0]}",
+            remedy=remedy,
         )
-    return nbest, lines
+    return nbest, list(zip(*rows, strict=True))
 
 
 def _blocks(lists: Sequence[StrPath], shard: Shard | None, description: str) -> Iterator[NBest]:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 from pathlib import Path
@@ -14,6 +14,7 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, check_one_stdin
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import check_name, read_nbest, read_nbest_blocks, usable_name
+from nmtsmt.core.nbest_rows import Rows
 
 _NAMED_FILE = re.compile(r"([^=/]+)=(.+)", re.DOTALL)
 
@@ -29,10 +30,15 @@ def merge(lists: Mapping[str, NBest], *, totals: bool = True) -> NBest:
     return _merge(lists, _share_features(lists.values()), totals, lists)
 
 
-def merge_files(files: Mapping[str, StrPath], *, expected: int | None = None) -> NBest:
-    """Read and merge whole files. ``expected`` is the number of segments, if known."""
+def merge_files(
+    files: Mapping[str, StrPath],
+    *,
+    expected: int | None = None,
+    check: Callable[[Rows, StrPath], None] | None = None,
+) -> NBest:
+    """Read and merge whole files. ``expected`` and ``check`` are as for ``read_nbest``."""
     lists = {
-        name: read_nbest(path, name=name, expected=expected, allow_gaps=len(files) > 1)
+        name: read_nbest(path, name=name, expected=expected, allow_gaps=len(files) > 1, check=check)
         for name, path in files.items()
     }
     return _merge(lists, _share_features(lists.values()), True, map(str, files.values()))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_lines, split_tokens
+from nmtsmt.core.lines import MAX_SETTINGS_BYTES, StrPath, read_whole, split_tokens
 from nmtsmt.core.output import write_lines
 
 PHRASE_TABLE = "PhraseDictionaryMemory"
@@ -227,7 +227,7 @@ def read_ini(path: StrPath) -> MosesIni:
 def _read_sections(path: StrPath) -> dict[str, _Section]:
     sections: dict[str, _Section] = {}
     current: _Section | None = None
-    for number, raw in enumerate(read_lines(path, "utf-8"), 1):
+    for number, raw in enumerate(read_whole(path, MAX_SETTINGS_BYTES, "utf-8"), 1):
         line = raw.partition("#")[0].strip(" \t")
         if line.startswith("[") and line.endswith("]"):
             name = line[1:-1]

@@ -9,7 +9,7 @@ from itertools import chain, islice
 import numpy as np
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_lines
+from nmtsmt.core.lines import StrPath, count_on, read_lines
 from nmtsmt.core.output import write_lines
 
 logger = logging.getLogger(__name__)
@@ -36,13 +36,14 @@ def read_vectors(path: StrPath, limit: int | None = None) -> Vectors:
     count, width = map(int, header.groups())
     rows: dict[str, np.ndarray] = {}
     found = 0
-    for number, line in islice(lines, limit):
+    wanted = islice(lines, limit)
+    for number, line in islice(wanted, count):
         word, row = _parse(line, width, path, number)
         rows.setdefault(word, row)
         found += 1
-    if found not in (count, limit):
+    if (total := count_on(found, wanted)) not in (count, limit) or total != found:
         raise InputError(
-            f"the header announces {count} words, and {found} follow",
+            f"the header announces {count} words, and {total} follow",
             path=path,
             remedy="Copy the file again, or correct its first line.",
         )

@@ -6,7 +6,15 @@ from itertools import chain, zip_longest
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, batched, check_one_stdin, is_pipe, read_lines
+from nmtsmt.core.lines import (
+    MAX_OVERRUN,
+    StrPath,
+    batched,
+    check_one_stdin,
+    count_on,
+    is_pipe,
+    read_lines,
+)
 from nmtsmt.core.nbest_io import read_nbest_blocks
 from nmtsmt.core.systems import Segment, is_jsonl, name_systems, read_segments
 
@@ -72,18 +80,29 @@ class CandidateFiles:
             return
         pairs = zip_longest(read_segments({}, self.source), lists)
         for done, (segment, texts) in enumerate(pairs):
-            if segment is None or texts is None:
-                longer = done + 1 + sum(1 for _ in pairs)
-                raise self._mismatch(*((done, longer) if segment is None else (longer, done)))
+            if segment is None:
+                raise self._mismatch(done, self._too_many(done, (texts for _, texts in pairs)))
+            if texts is None:
+                raise self._mismatch(count_on(done + 1, pairs), self._too_few(done))
             yield replace(segment, outputs=texts)
 
-    def _mismatch(self, sources: int, lists: int) -> InputError:
+    def _too_few(self, lists: int) -> str:
         if self.per_source:
-            found = f"it has {lists * self.per_source} lines, {self.per_source} per source"
-        elif lists < sources:
-            found = f"id {lists} has no candidates: there are lists for {lists} segments"
-        else:
-            found = f"id {sources} is out of range: there are lists for {lists} segments"
+            return f"it has {lists * self.per_source} lines, {self.per_source} per source"
+        return f"id {lists} has no candidates: there are lists for {lists} segments"
+
+    def _too_many(self, sources: int, rest: Iterable[tuple[str, ...]]) -> str:
+        lists, lines, bound = sources + 1, 0, ""
+        for texts in rest:
+            if (lines := lines + len(texts)) > MAX_OVERRUN:
+                bound = "more than "
+                break
+            lists += 1
+        if self.per_source:
+            return f"it has {bound}{lists * self.per_source} lines, {self.per_source} per source"
+        return f"id {sources} is out of range: there are lists for {bound}{lists} segments"
+
+    def _mismatch(self, sources: int | str, found: str) -> InputError:
         return InputError(
             f"{found}, and {self.source} has {sources} segments",
             path=self.flat or _names(self._lists),

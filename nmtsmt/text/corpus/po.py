@@ -11,11 +11,13 @@ import polib
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.languages import base_language, subtags
-from nmtsmt.core.lines import read_lines
+from nmtsmt.core.lines import read_whole
 from nmtsmt.text.corpus.labels import by_language
 from nmtsmt.text.corpus.units import Layout, Pair, Unit
 
 logger = logging.getLogger(__name__)
+
+MAX_CATALOGUE_BYTES = 256 << 20
 
 _Key = tuple[str | None, str]
 _FALSE_LINE_ENDS = re.compile("[\r\v\f\x1c-\x1e\x85\u2028\u2029]")
@@ -84,7 +86,8 @@ def _joined(sources: list[_Message], targets: list[_Message], languages: Pair) -
 
 
 def _parse(path: Path) -> Any:
-    lines = [_checked(line, path, number) for number, line in enumerate(read_lines(path), 1)]
+    numbered = enumerate(read_whole(path, MAX_CATALOGUE_BYTES), 1)
+    lines = [_checked(line, path, number) for number, line in numbered]
     # polib accepts a last entry that was cut short, but not when another follows.
     text = "\n".join([*lines, 'msgid "end"', 'msgstr ""', ""])
     try:

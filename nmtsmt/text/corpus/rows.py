@@ -60,13 +60,14 @@ def has_quoted_cells(path: Path) -> bool:
 
     In the TSV of most corpora a quote is plain text, and the first one shows that.
     """
-    found, row = False, ""
+    found, row, quotes = False, "", 0
     for line in read_lines(path):
         if row or '"' in line:
-            found, row = True, f"{row}{line} "
+            row += f"{line} "
+            found, quotes = True, quotes + line.count('"')
             if len(row) > csv.field_size_limit():
                 return False
-            if row.count('"') % 2 == 0:
+            if quotes % 2 == 0:
                 if not _QUOTED_ROW.fullmatch(row.strip(" ")):
                     return False
                 row = ""

@@ -60,13 +60,14 @@ def _unit_elements(path: Path) -> Iterator[Any]:
         remove_pis=True,
         collect_ids=False,
     )
-    unfinished = 0
+    unfinished, line = 0, 1
     try:
         with open_bytes(path) as stream:
             while chunk := stream.read(_CHUNK_BYTES):
                 parser.feed(chunk)
                 unfinished += len(chunk)
                 for event, element in parser.read_events():
+                    line = element.sourceline
                     if event == "start" and _name(element) == "tmx":
                         _refuse_declared_entities(element, path)
                     elif event == "end" and _name(element) == "tu":
@@ -75,7 +76,7 @@ def _unit_elements(path: Path) -> Iterator[Any]:
                         unfinished = 0
                 if unfinished > MAX_UNIT_BYTES:
                     cause = f"no translation unit ends within {MAX_UNIT_BYTES >> 20} MiB"
-                    raise InputError(cause, path=path, remedy=_EXPORT_AGAIN)
+                    raise InputError(cause, path=path, line=line, remedy=_EXPORT_AGAIN)
         root = parser.close()
     except etree.XMLSyntaxError as error:
         raise _malformed(error, parser, path) from None
