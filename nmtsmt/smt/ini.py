@@ -155,9 +155,14 @@ def default_ini(
     )
 
 
-def write_ini(path: StrPath, ini: MosesIni, *, absolute: bool = False) -> None:
-    """Write a moses.ini whose paths are relative to it, or ``absolute`` as Moses prefers."""
-    folder = Path(path).parent.resolve()
+def write_ini(
+    path: StrPath, ini: MosesIni, *, absolute: bool = False, folder: StrPath | None = None
+) -> None:
+    """Write a moses.ini whose paths are relative to it, or ``absolute`` as Moses prefers.
+
+    ``folder`` is where the file will lie, if ``path`` is a draft.
+    """
+    folder = Path(folder or Path(path).parent).resolve()
     lines = ["[input-factors]", "0", "", "[mapping]"]
     for number, tables in enumerate(ini.decoding_paths):
         lines += [f"{number} T {table}" for table in tables]
