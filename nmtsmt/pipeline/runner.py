@@ -3,15 +3,19 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from nmtsmt.core.lines import StrPath
 from nmtsmt.pipeline.cache import Cache, Cost
 from nmtsmt.pipeline.display import show_progress
 from nmtsmt.pipeline.executor import Executor, LocalExecutor
 from nmtsmt.pipeline.lock import is_work_folder, work_lock
+from nmtsmt.pipeline.outlook import Outlook
 from nmtsmt.pipeline.resources import Resources
 from nmtsmt.pipeline.scheduler import Scheduler
 from nmtsmt.pipeline.step import Output, Step, ordered_steps
+
+_Cache = TypeVar("_Cache", bound=Cache)
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ def run_steps(
     """Bring the targets up to date in the folder ``work``, using ``threads`` at most."""
     steps = ordered_steps(targets)
     with work_lock(work) as run_name, show_progress() as display:
-        cache = _open_cache(Path(work), steps)
+        cache = _hash_inputs(Cache(Path(work)), steps)
         executor = executor or LocalExecutor(Resources.of_this_machine(threads))
         ran = Scheduler(steps, cache, Path(work, "logs"), executor, display, run_name).run()
     records, folders = {}, {}
@@ -60,22 +64,21 @@ def run_steps(
 
 
 def plan_steps(targets: Iterable[Step | Output], work: StrPath) -> list[tuple[Step, bool]]:
-    """Each step, and whether it is cached. Nothing is written.
+    """Each step, and whether it is sure to be cached. Nothing is written."""
+    return [(step, bool(cached)) for step, cached in foresee_steps(targets, work)]
 
-    A step after one that must run counts as not cached, though its inputs may turn out the same.
-    """
+
+def foresee_steps(
+    targets: Iterable[Step | Output], work: StrPath
+) -> list[tuple[Step, bool | None]]:
+    """As ``plan_steps``, with None for a step that runs only if its input comes out changed."""
     steps = ordered_steps(targets)
     is_work_folder(Path(work))  # Refuses a newer format.
-    cache = _open_cache(Path(work), steps)
-    for step in steps:
-        if all(needed in cache.finished for needed in step.needs):
-            cache.find(step, cache.key(step))
-    return [(step, step in cache.finished) for step in steps]
+    return _hash_inputs(Outlook(Path(work)), steps).foresee(steps)
 
 
-def _open_cache(work: Path, steps: list[Step]) -> Cache:
+def _hash_inputs(cache: _Cache, steps: list[Step]) -> _Cache:
     """Hash the user's files first, so that a missing one stops the run before any long work."""
-    cache = Cache(work)
     for step in steps:
         for path in step.user_paths:
             cache.user_inputs.digest(path)

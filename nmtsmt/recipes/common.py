@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from nmtsmt.smt import settings as smt
 from nmtsmt.smt.search_settings import SearchSettings
 from nmtsmt.smt.tune_settings import TuningSettings
+from nmtsmt.text.faults.alarms import Alarm
 
 
 def _split_commas(value: Any) -> Any:
@@ -53,6 +54,9 @@ class Data(Group):
     )
     demo: bool = Field(
         default=False, description="Use the demo's corpus when no other text is given."
+    )
+    accept: Annotated[tuple[Alarm, ...], Commas] = Field(
+        default=(), description="Alarms to overrule: any of slip, languages and overlap."
     )
 
 

@@ -1,8 +1,10 @@
 """Finding a recipe's text files, and checking them before any long work."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines, read_parallel, unequal_lengths, user_encoding
@@ -11,13 +13,17 @@ from nmtsmt.core.progress import track
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.common import BaseRecipe
 from nmtsmt.recipes.demo_corpus import catalogue_versions, write_demo_corpus
+from nmtsmt.recipes.overlap_step import without_overlap
 from nmtsmt.text.corpus.formats import corpus_files, format_of, is_corpus
 from nmtsmt.text.corpus.units import Layout
+
+if TYPE_CHECKING:
+    from nmtsmt.text.corpus.importing import Report
 
 logger = logging.getLogger(__name__)
 
 RawFiles = dict[tuple[str, str], Output]
-"""Checked UTF-8 text, by set and language."""
+"""Checked UTF-8 text, by set and language. That for training has no sentence of dev or test."""
 
 _SUFFIXES = ("", ".gz", ".xz")
 _DRAWN_SETS = ("dev", "test")
@@ -26,7 +32,13 @@ _DRAWN_SETS = ("dev", "test")
 def raw_files(
     recipe: BaseRecipe, required: Collection[str], optional: Collection[str] = ()
 ) -> RawFiles:
-    """The step that every other waits for, as the files that it gives of the named sets."""
+    """The steps that every other waits for, as the files that they give of the named sets."""
+    return without_overlap(recipe, _given_files(recipe, required, optional))
+
+
+def _given_files(
+    recipe: BaseRecipe, required: Collection[str], optional: Collection[str]
+) -> RawFiles:
     languages = (recipe.source, recipe.target)
     names = [*required, *optional]
     wanted = [(name, lang) for name in names for lang in languages]
@@ -172,21 +184,34 @@ def import_checked(
     seed: int,
 ) -> None:
     """As ``copy_checked``, and import ``paired``. Its train shares no sentence with other sets."""
+    copy_checked(out, files, names, encoding)
+    given = {name.rpartition(".")[0] for name in names} - {"train", "mono"}
+    sides = ([out / f"{name}.{language}" for language in languages] for name in sorted(given))
+    rows = [read_parallel(*pair, encoding="utf-8") for pair in sides]
+    for report in import_sets(out, paired, rows, languages, columns, sizes, seed):
+        logger.log(logging.WARNING if report.tally.skipped.total() else logging.INFO, "%s", report)
+
+
+def import_sets(
+    out: Path,
+    paired: dict[str, list[Path]],
+    given: Sequence[Iterable[Sequence[str]]],
+    languages: Sequence[str],
+    columns: Sequence[str] | None,
+    sizes: dict[str, int | None],
+    seed: int,
+) -> list["Report"]:
+    """Write ``paired`` as plain files. ``given`` has the pairs of the other sets."""
     from nmtsmt.text.corpus.importing import convert_set, split_corpus
 
-    copy_checked(out, files, names, encoding)
     layout = Layout((languages[0], languages[1]), (columns[0], columns[1]) if columns else None)
-    reports = {
-        name: convert_set(paths[0], name, out, layout)
-        for name, paths in paired.items()
-        if name != "train"
-    }
+    others = [name for name in paired if name != "train"]
+    reports = [convert_set(paired[name][0], name, out, layout) for name in others]
     if "train" in paired:
-        given = {name.rpartition(".")[0] for name in names}.union(paired) - {"train", "mono"}
-        sides = ([out / f"{name}.{language}" for language in languages] for name in sorted(given))
-        held_out = ((s, t) for pair in sides for s, t in read_parallel(*pair, encoding="utf-8"))
-        reports["train"] = split_corpus(paired["train"], out, layout, sizes, seed, held_out)
-        if missing := sizes.keys() - reports["train"].sizes.keys():
+        sides = ([out / f"{name}.{language}" for language in languages] for name in others)
+        rows = chain(*given, *(read_parallel(*pair, encoding="utf-8") for pair in sides))
+        held_out = ((source, target) for source, target in rows)
+        reports.append(split_corpus(paired["train"], out, layout, sizes, seed, held_out))
+        if missing := sizes.keys() - reports[-1].sizes.keys():
             raise InputError(f"there are too few pairs to draw {min(missing)} from")
-    for report in reports.values():
-        logger.log(logging.WARNING if report.tally.skipped.total() else logging.INFO, "%s", report)
+    return reports

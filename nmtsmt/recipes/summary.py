@@ -17,6 +17,7 @@ from nmtsmt.recipes.estimates.forecast import Forecast
 _EXAMPLES = 3
 _EXAMPLE_COLUMNS = range(30, 100)
 _UNITS = {"days": 86_400, "h": 3600, "min": 60, "s": 1}
+_STATES = {True: "cached", False: "will run", None: "only if its input changes"}
 _TOO_LONG = 2 * _UNITS["days"]
 
 
@@ -48,7 +49,7 @@ def print_forecast(forecast: Forecast, work: Path) -> None:
     rows = [
         [
             estimate.step.name,
-            "cached" if estimate.cached else "to run",
+            _STATES[estimate.cached],
             str(estimate.share.threads),
             str(len(estimate.share.gpus)),
             f"{estimate.memory_gib:.0f} GiB",
@@ -70,8 +71,12 @@ def _totals(forecast: Forecast, work: Path) -> Iterator[str]:
     disk = sum(estimate.disk or 0 for estimate in pending)
     free = shutil.disk_usage(next(p for p in (work, *work.absolute().parents) if p.exists())).free
     gpus = f"{len(machine.gpus)} GPUs" if machine.gpus else "no GPU"
-    yield f"{len(pending)} of {len(forecast.steps)} steps to run. Very roughly:"
-    yield f"  time    {_duration(forecast.seconds)} on {machine.threads} cores and {gpus}"
+    certain = forecast.certain
+    unsure = len(pending) - len(certain.pending)
+    more = f", and {unsure} more only if their input changes" if unsure else ""
+    yield f"{len(certain.pending)} of {len(forecast.steps)} steps to run{more}. Very roughly:"
+    most = f", or {_duration(forecast.seconds)} if all of those run" if unsure else ""
+    yield f"  time    {_duration(certain.seconds)} on {machine.threads} cores and {gpus}{most}"
     yield f"  memory  {memory:.0f} GiB for the largest step, of {machine.memory_gib:.0f} GiB"
     yield f"  disk    {_bytes(disk)}, of {_bytes(free)} free"
     if any(estimate.seconds is None for estimate in pending):

@@ -8,8 +8,9 @@ from importlib import import_module
 from nmtsmt.pipeline.resources import GIB, Resources
 from nmtsmt.pipeline.step import Step
 from nmtsmt.recipes.common import BaseRecipe
-from nmtsmt.recipes.estimates.costs import Cost, Costs
-from nmtsmt.recipes.estimates.sizes import sizes_of
+from nmtsmt.recipes.estimates.costs import Cost, Costs, per_word
+from nmtsmt.recipes.estimates.sizes import Size, sizes_of
+from nmtsmt.recipes.overlap_step import STEP as OVERLAP_STEP
 
 _START_SECONDS = 0.5
 # An assumption: no GPU has been timed.
@@ -21,7 +22,8 @@ class Estimate:
     """One step's share of the machine, and its seconds and bytes of disk if they can be known."""
 
     step: Step
-    cached: bool
+    cached: bool | None
+    """None if the step runs only if its input changes."""
     share: Resources
     memory_gib: float
     seconds: float | None
@@ -41,6 +43,11 @@ class Forecast:
         return [estimate for estimate in self.steps if not estimate.cached]
 
     @property
+    def certain(self) -> "Forecast":
+        """The forecast if no step that has to run changes the input of a cached one."""
+        return Forecast([step for step in self.steps if step.cached is not None], self.machine)
+
+    @property
     def seconds(self) -> float:
         """The longest of three: a chain of steps, the work for each core, and for each GPU."""
         ends: dict[Step, float] = {}
@@ -55,14 +62,15 @@ class Forecast:
 
 
 def forecast(
-    recipe: BaseRecipe, steps: Sequence[tuple[Step, bool]], machine: Resources
+    recipe: BaseRecipe, steps: Sequence[tuple[Step, bool | None]], machine: Resources
 ) -> Forecast:
     """Estimate each step, given with whether it is cached."""
     data = next(step for step, _ in steps if step.name == "data")
     sizes = sizes_of(data, (recipe.source, recipe.target))
     costs: Costs = import_module(f"{__package__}.{recipe.kind}").step_costs(recipe, sizes)
+    costs = {OVERLAP_STEP: per_word(sum(sizes.values(), Size()), 0.3, disk=0), **costs}
 
-    def estimate(step: Step, cached: bool) -> Estimate:
+    def estimate(step: Step, cached: bool | None) -> Estimate:
         cost = next((c for pattern, c in costs.items() if fnmatchcase(step.name, pattern)), Cost())
         share = machine.share(step, [])
         assert share
