@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_parallel
 from nmtsmt.pipeline.display import show_progress
+from nmtsmt.pipeline.lock import is_work_folder
 from nmtsmt.pipeline.runner import plan_steps
 from nmtsmt.pipeline.step import Step, map_inputs
 from nmtsmt.recipes.common import BaseRecipe
@@ -43,7 +44,7 @@ def check_text(recipe: BaseRecipe, work: Path, steps: Plan | None = None) -> Non
     overlap = overlap_step((steps or plan(recipe)).targets)
     data = overlap.needs[0]
     # The demo's corpus is our own.
-    if not data.user_paths or ((work / "cache").is_dir() and plan_steps([overlap], work)[-1][1]):
+    if not data.user_paths or (is_work_folder(work) and plan_steps([overlap], work)[-1][1]):
         return
     with show_progress(), _sets(recipe, data) as sets:
         _check(recipe, sets)

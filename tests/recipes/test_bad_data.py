@@ -13,7 +13,7 @@ def stops(cli, tmp_path, *settings):
     result = cli("run", "wmt19-small", "--work", "work", *options)
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr.count("error: ") == 1
-    assert {log.name for log in tmp_path.glob("work/logs/*")} <= {"data.log"}
+    assert not (tmp_path / "work").exists()
     return result.stderr
 
 

@@ -15,7 +15,7 @@ SAMPLE_CHARACTERS = 200
 """So much of a line is enough to tell its language."""
 
 _FEWEST_TO_VOTE, _FEWEST_TO_LIKEN = 5, 200
-_ALIKE, _DISTINCT, _MOST, _COPIED = 0.65, 0.8, 0.8, 0.9
+_ALIKE, _DISTINCT, _MOST, _COPIED = 0.65, 0.75, 0.7, 0.9
 
 
 @dataclass(frozen=True)
@@ -97,19 +97,9 @@ def _is_copy(source: Sample, target: Sample) -> bool:
 def _learn(source: Sample, target: Sample) -> tuple[_Sides, float, int]:
     """A classifier, its accuracy on lines that it has not seen, and how many those were."""
     shared = set(source.lines).intersection(target.lines)
-    learnt, held_out = (
-        [
-            [
-                line
-                for i, line in enumerate(sample.lines)
-                if (i % 3 == 0) is held and line not in shared
-            ]
-            for sample in (source, target)
-        ]
-        for held in (False, True)
-    )
-    sides = _Sides(*learnt)
-    votes = [sides.votes(lines) for lines in held_out]
+    own = [[line for line in sample.lines if line not in shared] for sample in (source, target)]
+    sides = _Sides(*(lines[1::3] + lines[2::3] for lines in own))
+    votes = [sides.votes(lines[::3]) for lines in own]
     accuracy = sum(v.count(side) / max(len(v), 1) for side, v in enumerate(votes)) / 2
     return sides, accuracy, 2 * min(map(len, votes))
 
@@ -123,7 +113,9 @@ def _compare(
 ) -> None:
     def is_wrong(sample: Sample) -> bool:
         votes = sides.votes(sample.lines)
-        return len(votes) >= _FEWEST_TO_VOTE and votes.count(1 - sample.side) >= _MOST * len(votes)
+        # Two standard deviations above a tie, and most of them.
+        needed = max(len(votes) / 2 + math.sqrt(len(votes)), _MOST * len(votes))
+        return len(votes) >= _FEWEST_TO_VOTE and votes.count(1 - sample.side) >= needed
 
     def swapped(pair: Sequence[Sample], witness: Sample) -> InputError:
         cause = (

@@ -14,9 +14,10 @@ REACH = 8
 """The largest slip whose size is found."""
 
 _BLOCK_LINES = 600
-# Chance passes for a slip in about one of e ** _CERTAINTY files whose lines tell nothing.
-_CERTAINTY = 8
-_UNRELATED_MARGIN, _FEWEST_UNRELATED = 0.3, 200
+# Chance passes for a slip in at most one of e ** _CERTAINTY files whose lines tell nothing. Lines
+# that are in step speak against a slip, so it is far rarer in parallel text.
+_CERTAINTY = 4
+_UNRELATED_MARGIN, _FEWEST_UNRELATED, _SHORTEST_SENTENCE = 0.3, 100, 20
 _SERIOUS_LINES, _SERIOUS_SHARE, _NEAR_THE_END = 1000, 0.01, 2 * REACH
 _SERIOUS_UNRELATED_SHARE = 0.2
 
@@ -59,8 +60,7 @@ def find_slip(pairs: Iterable[Sequence[str]]) -> Slip | None:
     with threadpool_limits(1):
         for block in _blocks(pairs):
             if reach := min(REACH, (len(block) - 1) // 2):
-                sources, targets = zip(*block, strict=True)
-                for offset, gains in _gains(match_evidence(sources, targets, reach), reach):
+                for offset, gains in _gains(block, reach):
                     stretches.setdefault(offset, _Stretch()).add(gains, done)
             done += len(block)
     slips = [slip for item in stretches.items() if (slip := _judge(*item, done))]
@@ -79,12 +79,16 @@ def _blocks(pairs: Iterable[Sequence[str]]) -> Iterator[list[Sequence[str]]]:
         yield held
 
 
-def _gains(evidence: np.ndarray, reach: int) -> Iterator[tuple[int | None, np.ndarray]]:
+def _gains(block: list[Sequence[str]], reach: int) -> Iterator[tuple[int | None, np.ndarray]]:
     """An offset has to explain a line better than both chance and the line beside it do."""
+    sources, targets = zip(*block, strict=True)
+    evidence = match_evidence(sources, targets, reach)
     in_step = evidence[:, reach]
     for offset in filter(None, range(-reach, reach + 1)):
         yield offset, evidence[:, reach + offset] - np.maximum(in_step, 0)
-    yield None, -in_step - _UNRELATED_MARGIN
+    # A list of words may be right and still show no sign of it.
+    sentences = np.array([max(map(len, pair)) >= _SHORTEST_SENTENCE for pair in block])
+    yield None, np.where(sentences, -in_step, np.minimum(-in_step, 0)) - _UNRELATED_MARGIN
 
 
 def _judge(offset: int | None, stretch: _Stretch, total: int) -> Slip | None:
