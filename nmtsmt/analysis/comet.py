@@ -7,6 +7,7 @@ import numpy as np
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import track
 from nmtsmt.metrics import Metric
+from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.mbr.comet import CometUtility
 from nmtsmt.selection.mbr.utility import UtilitySettings
 
@@ -18,8 +19,10 @@ class Comet(Metric):
 
     name = "comet"
 
-    def __init__(self, model: str, sources: Sequence[str], threads: int) -> None:
-        self._model = CometUtility(UtilitySettings(model=model, threads=threads))
+    def __init__(
+        self, model: str, sources: Sequence[str], threads: int, device: Device = "auto"
+    ) -> None:
+        self._model = CometUtility(UtilitySettings(model=model, threads=threads, device=device))
         self._sources = sources
 
     def _count(self, nbest: NBest, references: tuple[str, ...], threads: int) -> np.ndarray:

@@ -13,7 +13,7 @@ from nmtsmt.analysis import significance
 from nmtsmt.analysis.figures import Cell, Number, Table
 from nmtsmt.analysis.formats import Printable
 from nmtsmt.core.cpus import available_cpus
-from nmtsmt.core.errors import InputError
+from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.lines import StrPath, unequal_lengths
 from nmtsmt.core.progress import track
 from nmtsmt.core.systems import read_segments
@@ -22,11 +22,14 @@ from nmtsmt.metrics.report import signatures
 from nmtsmt.metrics.statistics import References, check_references
 from nmtsmt.metrics.ter import Ter
 from nmtsmt.metrics.tokenizers import tokenizer_for
+from nmtsmt.nmt.devices import check_device, check_no_gpu_asked
+from nmtsmt.nmt.settings import Device
 
 logger = logging.getLogger(__name__)
 
 LABELS = {"bleu": "BLEU", "chrf": "chrF", "ter": "TER", "comet": "COMET"}
 DEFAULT_METRICS = ("bleu", "chrf", "ter")
+ONE_SYSTEM = "with one system, since nothing is compared"
 
 
 @dataclass(frozen=True)
@@ -99,14 +102,24 @@ def evaluate(
     trials: int | None = None,
     seed: int = significance.SEED,
     threads: int | None = None,
+    device: Device = "auto",
 ) -> Evaluation:
     """Score named systems' raw lines, and test each against ``baseline``, by default the first.
 
     ``references`` holds one list of lines for each reference translation. ``comet`` is a COMET
-    model's folder or hub name, and needs ``sources``. ``tokenize`` replaces BLEU's tokeniser.
+    model's folder or hub name, needs ``sources``, and runs on ``device``.
+    ``tokenize`` replaces BLEU's tokeniser.
     """
     names = list(systems)
     segments = _check_sizes(systems, references, sources)
+    if len(names) == 1 and (trials or test == "bootstrap"):
+        raise UnusedOptionError("--trials" if trials else "--test", ONE_SYSTEM)
+    if tokenize is not None and Bleu.name not in metrics:
+        raise UnusedOptionError("--tokenize", "without the metric bleu")
+    if comet is None:
+        check_no_gpu_asked(device, "without --comet")
+    else:
+        check_device(device)
     baseline = names[0] if baseline is None else baseline
     if baseline not in systems:
         raise InputError(
@@ -118,7 +131,7 @@ def evaluate(
     threads = threads or available_cpus()
     scorers = [_metric(name, target_language, tokenize, len(references)) for name in metrics]
     if comet is not None:
-        scorers.append(_comet(comet, sources, len(references), threads))
+        scorers.append(_comet(comet, sources, len(references), threads, device))
 
     warn_of_mismatches(systems, references)
     lists = list(zip(*systems.values(), strict=True))
@@ -223,11 +236,16 @@ def _metric(
 
 
 def _comet(
-    model: StrPath, sources: Sequence[str] | None, reference_count: int, threads: int
+    model: StrPath,
+    sources: Sequence[str] | None,
+    reference_count: int,
+    threads: int,
+    device: Device,
 ) -> tuple[Metric, str]:
     if sources is None:
         raise InputError("COMET needs the source text", remedy="Give it with --source.")
     from nmtsmt.analysis.comet import Comet
 
     name = Path(model).resolve().name if Path(model).exists() else model
-    return Comet(str(model), sources, threads), f"nrefs:{reference_count}|model:{name}|scale:100"
+    signature = f"nrefs:{reference_count}|model:{name}|scale:100"
+    return Comet(str(model), sources, threads, device), signature

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.options import Encoding, Seed, Threads, target_language
+from nmtsmt.cli.options import Device, Encoding, Seed, Threads, refuse_given, target_language
 from nmtsmt.core.errors import InputError
 from nmtsmt.pipeline.display import show_progress
 
@@ -30,6 +30,7 @@ Tokenize = Annotated[
 
 @app.command(cls=FileListsCommand)
 def evaluate(
+    ctx: typer.Context,
     systems: Annotated[
         list[str],
         typer.Option(metavar="[NAME=]FILE...", help="Each system's output: text or JSON Lines."),
@@ -37,7 +38,8 @@ def evaluate(
     ref: Annotated[list[Path], typer.Option(metavar="FILE...", help="Reference translations.")],
     lang: Annotated[str, typer.Option(metavar="SRC-TGT", help="The languages, such as en-ja.")],
     source: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The source text; COMET needs it.")
+        Path | None,
+        typer.Option(metavar="FILE", help="The source text: checked against, and for COMET."),
     ] = None,
     metrics: Annotated[
         list[str] | None, typer.Option(metavar="NAME...", help="Default: bleu chrf ter.")
@@ -57,6 +59,7 @@ def evaluate(
     seed: Seed = 12345,
     output: Format = None,
     as_json: Json = False,
+    device: Device = "auto",
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -66,19 +69,23 @@ def evaluate(
     from nmtsmt.core.systems import name_systems
 
     output, target = _format(output, as_json), target_language(lang)
-    outputs, references, sources = evaluation.read_outputs(name_systems(systems), ref, source)
+    files, names = name_systems(systems), _names(metrics) or evaluation.DEFAULT_METRICS
+    if len(files) == 1:
+        refuse_given(ctx, "baseline", "test", "trials", reason=evaluation.ONE_SYSTEM)
+    outputs, references, sources = evaluation.read_outputs(files, ref, source)
     result = evaluation.evaluate(
         outputs,
         references,
         target,
         sources=sources,
-        metrics=_names(metrics) or evaluation.DEFAULT_METRICS,
+        metrics=names,
         comet=comet,
         tokenize=tokenize,
         baseline=baseline,
         test=test,
         trials=trials,
         seed=seed,
+        device=device,
         threads=threads,
     )
     write_text("-", result.format(output))
@@ -86,6 +93,7 @@ def evaluate(
 
 @app.command(cls=FileListsCommand)
 def ablate(
+    ctx: typer.Context,
     work: Annotated[Path | None, typer.Option(metavar="DIR", help="A finished run.")] = None,
     dev_nbest: Annotated[
         list[str] | None,
@@ -146,6 +154,7 @@ def ablate(
         check_plot_folder(plots)
     with show_progress():
         if work and not any([dev_nbest, dev_ref, test_nbest, test_ref, lang, tokenize]):
+            refuse_given(ctx, "encoding", reason="with --work, whose files are UTF-8")
             result = ablate_run(work, **options)
         elif not work and dev_nbest and dev_ref and test_nbest and test_ref and lang:
             target, lists, references = target_language(lang), {}, {}

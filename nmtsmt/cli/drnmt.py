@@ -7,7 +7,17 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.options import Encoding, Part, Seed, Threads, checked_options, target_language
+from nmtsmt.cli.options import (
+    Device,
+    Encoding,
+    Part,
+    Seed,
+    Threads,
+    checked_options,
+    refuse_given,
+    target_language,
+)
+from nmtsmt.nmt.devices import check_device
 from nmtsmt.pipeline.display import show_progress
 
 app = typer.Typer(name="drnmt", help="Train and apply a neural reranker.", no_args_is_help=True)
@@ -29,6 +39,7 @@ class LengthUnit(StrEnum):
 
 @app.command(cls=FileListsCommand)
 def train(
+    ctx: typer.Context,
     nbest: Nbest,
     source: Source,
     ref: References,
@@ -62,12 +73,16 @@ def train(
         LengthUnit | None, typer.Option(help="Default: characters for ja and zh.")
     ] = None,
     seed: Seed = 1,
+    device: Device = "auto",
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Learn to rank each list by BLEU, and print the BLEU on dev."""
     from nmtsmt.selection.drnmt.settings import APART, DrnmtSettings
 
+    if reading == Reading.APART:
+        refuse_given(ctx, "frozen_layers", reason="with --reading apart, which freezes them all")
+    check_device(device)
     given = {"learning_rate": learning_rate, "epochs": epochs, "length_unit": length_unit}
     settings = checked_options(
         DrnmtSettings,
@@ -91,7 +106,14 @@ def train(
     lists, dev = ListFiles(nbest, source, ref), ListFiles(dev_nbest, dev_source, dev_ref)
     with show_progress():
         record = train_drnmt(
-            [lists], dev, language, out, settings, seed=seed, threads=threads or available_cpus()
+            [lists],
+            dev,
+            language,
+            out,
+            settings,
+            seed=seed,
+            threads=threads or available_cpus(),
+            device=device,
         )
     write_text(
         "-",
@@ -110,6 +132,7 @@ def apply(
     feature: Annotated[
         bool, typer.Option("--feature", help="Print the list with the feature DRNMT, for tune.")
     ] = False,
+    device: Device = "auto",
     shard: Part = None,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
@@ -119,5 +142,6 @@ def apply(
     from nmtsmt.core.shard import Shard
     from nmtsmt.selection.drnmt.apply import apply_to
 
-    part = Shard.parse(shard)
-    apply_to("-", model, nbest, source, part, feature=feature, threads=threads or available_cpus())
+    check_device(device)
+    part, threads = Shard.parse(shard), threads or available_cpus()
+    apply_to("-", model, nbest, source, part, feature=feature, threads=threads, device=device)

@@ -1,11 +1,26 @@
-"""Options that take several values after one flag, as in ``--nbest a b --ref c``."""
+"""How often an option may be given: once, or with several values, as in ``--nbest a b``."""
 
+from collections import Counter
 from typing import Any
 
 from typer.core import TyperCommand
 
+from nmtsmt.core.errors import InputError
 
-class FileListsCommand(TyperCommand):
+
+class StrictCommand(TyperCommand):
+    """Refuses a second value for an option that takes one, where click would keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, order = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(order).items():
+            if count > 1 and not option.multiple and not ctx.resilient_parsing:
+                flags = " or ".join([*option.opts, *option.secondary_opts])
+                raise InputError(f"{flags} is given {count} times", remedy="Give it once.")
+        return super().parse_args(ctx, args)
+
+
+class FileListsCommand(StrictCommand):
     """A command without arguments whose repeatable options also take several values at once."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

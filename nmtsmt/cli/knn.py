@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.options import Encoding, Threads, checked_options
+from nmtsmt.cli.nmt import check_beam
+from nmtsmt.cli.options import Device, Encoding, Threads, checked_options, given
+from nmtsmt.nmt.devices import check_device
 from nmtsmt.pipeline.display import show_progress
 
 app = typer.Typer(name="knn", help="Translate with nearest neighbours.", no_args_is_help=True)
@@ -21,6 +23,7 @@ Target = Annotated[Path, typer.Option(metavar="FILE", help="Its translation.")]
 
 @app.command()
 def build(
+    ctx: typer.Context,
     model: Annotated[Path, typer.Option(metavar="M", help="A model folder or .npz file.")],
     source: Source,
     target: Target,
@@ -31,6 +34,7 @@ def build(
     centroids: Annotated[int, typer.Option(metavar="N", help="Cells, at most.")] = 4096,
     subvectors: Annotated[int, typer.Option(metavar="N", help="Bytes for each key.")] = 64,
     probes: Annotated[int, typer.Option(metavar="N", help="Cells that a query visits.")] = 32,
+    device: Device = "auto",
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -40,8 +44,10 @@ def build(
 
     sizes = {"centroids": centroids, "subvectors": subvectors, "probes": probes}
     settings = checked_options(IndexSettings, exact_up_to=exact_up_to, **sizes)
+    check_device(device)
     with show_progress():
-        build_from_files(model, (source, target), out, settings, threads)
+        pair, typed = (source, target), given(ctx, *sizes)
+        build_from_files(model, pair, out, settings, threads, device, index_options=typed)
 
 
 @app.command(cls=FileListsCommand)
@@ -50,6 +56,7 @@ def tune(
     store: Store,
     source: Source,
     target: Target,
+    device: Device = "auto",
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -57,13 +64,15 @@ def tune(
     from nmtsmt.core.output import write_lines
     from nmtsmt.nmt.knn.files import tune_on_files
 
+    check_device(device)
     with show_progress():
-        vote = tune_on_files(model, store, (source, target), threads)
+        vote = tune_on_files(model, store, (source, target), threads, device)
     write_lines("-", [" ".join(f"--{name} {value:g}" for name, value in vote)])
 
 
 @app.command(cls=FileListsCommand)
 def generate(
+    ctx: typer.Context,
     model: Models,
     store: Store,
     neighbours: Annotated[int, typer.Option(metavar="K", help="Keys that vote.")] = 64,
@@ -72,7 +81,10 @@ def generate(
     ] = 100,
     weight: Annotated[float, typer.Option(metavar="X", help="The neighbours' share.")] = 0.1,
     nbest: Annotated[int, typer.Option(min=1, metavar="N", help="Translations per line.")] = 1,
-    beam: Annotated[int, typer.Option(min=1, metavar="N", help="At least --nbest is used.")] = 12,
+    beam: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Beam size. The default grows to --nbest.")
+    ] = 12,
+    device: Device = "auto",
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -83,5 +95,8 @@ def generate(
     from nmtsmt.nmt.knn.settings import Vote
 
     vote = checked_options(Vote, neighbours=neighbours, temperature=temperature, weight=weight)
+    if given(ctx, "beam"):
+        check_beam(beam, nbest)
+    check_device(device)
     with checked_lines("-") as (lines, _):
-        write_nbest("-", generate_lists(model, store, vote, lines, beam, nbest, threads))
+        write_nbest("-", generate_lists(model, store, vote, lines, beam, nbest, threads, device))

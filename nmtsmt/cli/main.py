@@ -9,10 +9,12 @@ from pkgutil import iter_modules
 from typing import NoReturn
 
 import typer
+from typer.core import TyperCommand
 
 from nmtsmt import cli
+from nmtsmt.cli.file_lists import StrictCommand
 from nmtsmt.core.cpus import brief_spinning
-from nmtsmt.core.errors import NmtsmtError, ProgramError, is_disk_full
+from nmtsmt.core.errors import GpuMemoryError, NmtsmtError, ProgramError, is_disk_full, is_gpu_full
 from nmtsmt.core.interrupts import INTERRUPTED, interrupt_deadline
 from nmtsmt.pipeline.display import show_progress
 
@@ -30,6 +32,9 @@ def build_app() -> typer.Typer:
     )
     for module in iter_modules(cli.__path__, f"{cli.__name__}."):
         if group := getattr(import_module(module.name), "app", None):
+            for command in group.registered_commands:
+                if command.cls is TyperCommand:
+                    command.cls = StrictCommand
             root.add_typer(group)
     return root
 
@@ -60,6 +65,10 @@ def main() -> None:
         sys.exit(_FAILURE)
     except MemoryError:
         _stop("there is not enough memory. Use smaller lists or fewer threads.", _FAILURE)
+    except RuntimeError as error:
+        if not is_gpu_full(error):
+            raise
+        _stop(str(GpuMemoryError()), _FAILURE)
     except (NmtsmtError, OSError) as error:
         if is_disk_full(error):
             _drop_unwritten_output()

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.options import Encoding, Part, Threads
+from nmtsmt.cli.options import Device, Encoding, Part, Threads, given
 from nmtsmt.core.lines import MAX_CANDIDATES
 from nmtsmt.core.shard import Shard
 
@@ -15,6 +15,7 @@ app = typer.Typer()
 
 @app.command(cls=FileListsCommand)
 def mbr(
+    ctx: typer.Context,
     systems: Annotated[
         list[str] | None,
         typer.Option(metavar="FILE...", help="One output for each segment: text or JSON Lines."),
@@ -32,7 +33,8 @@ def mbr(
         ),
     ] = None,
     source: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The source text; COMET needs it.")
+        Path | None,
+        typer.Option(metavar="FILE", help="The source text: checked against, and for COMET."),
     ] = None,
     utility: Annotated[
         list[str] | None,
@@ -57,17 +59,19 @@ def mbr(
     scores: Annotated[
         bool, typer.Option("--scores", help="Print JSON Lines with every candidate's score.")
     ] = False,
+    device: Device = "auto",
     shard: Part = None,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Print, for each segment, the candidate that agrees most with the others."""
     from nmtsmt.core.output import write_lines
-    from nmtsmt.selection.mbr.decision import Mbr, require_source
+    from nmtsmt.selection.mbr.decision import Mbr, check_settings, require_source
     from nmtsmt.selection.mbr.inputs import CandidateFiles
     from nmtsmt.selection.mbr.stream import output_lines, plan_segments
 
     utility = utility or ["chrf"]
+    check_settings(utility, bool(given(ctx, "tokenize")), device)
     files = CandidateFiles(systems or (), nbest or (), candidates, per_source, source)
     if source is None:
         require_source(utility)
@@ -79,5 +83,6 @@ def mbr(
         centroids=centroids,
         tokenize=tokenize,
         threads=threads,
+        device=device,
     )
     write_lines("-", output_lines(rule, files, planned, with_scores=scores))

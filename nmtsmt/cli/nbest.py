@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.options import Encoding, Part, Seed, Threads
+from nmtsmt.cli.options import Encoding, Part, Seed, Threads, refuse_given
 from nmtsmt.core.shard import Shard
 from nmtsmt.pipeline.display import show_progress
 
@@ -30,6 +30,7 @@ def merge(nbest: Lists, shard: Part = None, encoding: Encoding = "utf-8") -> Non
 
 @app.command(cls=FileListsCommand)
 def tune(
+    ctx: typer.Context,
     nbest: Lists,
     ref: Annotated[list[Path], typer.Option(metavar="FILE...", help="Reference translations.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The weights file to write.")],
@@ -49,6 +50,8 @@ def tune(
     """Fit reranking weights on development lists."""
     from nmtsmt.selection.list_files import tune_to
 
+    if metric == "chrf":
+        refuse_given(ctx, "tokenize", reason="with --metric chrf, which reads characters")
     with show_progress():
         tune_to(
             out,

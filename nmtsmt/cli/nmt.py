@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from nmtsmt.cli.options import Encoding, Part, Seed, Threads
+from nmtsmt.cli.options import Device, Encoding, Part, Seed, Threads, refuse_given
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.shard import Shard, shard_lines
 
@@ -31,14 +31,17 @@ class SearchEngine(StrEnum):
     CTRANSLATE2 = "ctranslate2"
 
 
-class DeviceName(StrEnum):
-    AUTO = "auto"
-    CPU = "cpu"
-    CUDA = "cuda"
+def check_beam(beam: int, nbest: int) -> None:
+    """Stop if ``--beam`` is too narrow for ``--nbest``."""
+    if beam < nbest:
+        raise InputError(
+            f"a beam of {beam} cannot give {nbest} translations", remedy="Widen --beam."
+        )
 
 
 @app.command()
 def generate(
+    ctx: typer.Context,
     model: Annotated[
         list[Path],
         typer.Option(
@@ -73,7 +76,7 @@ def generate(
         SearchEngine, typer.Option(help="ctranslate2 searches faster with one model.")
     ] = SearchEngine.TORCH,
     seed: Seed = 1,
-    device: Annotated[DeviceName, typer.Option(help="Where to compute.")] = DeviceName.AUTO,
+    device: Device = "auto",
     shard: Part = None,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
@@ -81,10 +84,11 @@ def generate(
     """Translate standard input into an n-best list on standard output."""
     if sample and beam:
         raise InputError("--sample and --beam exclude each other", remedy="Give one of them.")
-    if threshold is not None and not sample:
-        raise InputError("--threshold applies only to sampling", remedy="Add --sample.")
-    if beam and beam < nbest:
-        raise InputError(f"a beam of {beam} cannot give {nbest} translations", remedy="Widen it.")
+    if not sample:
+        refuse_given(ctx, "threshold", "seed", reason="without --sample")
+    if len(models := [*model, *(more_models or [])]) == 1:
+        refuse_given(ctx, "average", reason="with one model")
+    check_beam(beam or nbest, nbest)
 
     from nmtsmt.core.cpus import available_cpus
     from nmtsmt.core.nbest_io import write_nbest
@@ -96,13 +100,13 @@ def generate(
     elif sample:
         method = Draws(epsilon=_EPSILON if threshold is None else threshold, seed=seed)
     text, search = load_search(
-        [*model, *(more_models or [])],
+        models,
         method,
         nbest,
         languages=lang,
         average=average,
         engine=engine.value,
-        device=device.value,
+        device=device,
         threads=threads or available_cpus(),
     )
     with shard_lines("-", Shard.parse(shard)) as (lines, first_id, _, _):

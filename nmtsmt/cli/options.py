@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from nmtsmt.core.errors import InputError
+from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.languages import base_language, split_pair
 from nmtsmt.core.lines import set_user_encoding
+from nmtsmt.nmt import settings
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -32,6 +33,22 @@ Part = Annotated[
     str | None, typer.Option(metavar="I/N", help="Do only part I of N, counted from 1.")
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the random choices.")]
+Device = Annotated[
+    settings.Device, typer.Option(help="Where to compute. auto takes a GPU if there is one.")
+]
+
+
+def given(ctx: typer.Context, *names: str) -> list[str]:
+    """The flags of those parameters that were typed, even if with their default values."""
+    flags = {option.name: option.opts[0] for option in ctx.command.params}
+    sources = {flags[name]: ctx.get_parameter_source(name) for name in names}
+    return [flag for flag, source in sources.items() if source and source.name == "COMMANDLINE"]
+
+
+def refuse_given(ctx: typer.Context, *names: str, reason: str) -> None:
+    """Stop if one of these options was typed, since it has no effect for this ``reason``."""
+    for flag in given(ctx, *names):
+        raise UnusedOptionError(flag, reason)
 
 
 def target_language(pair: str) -> str:

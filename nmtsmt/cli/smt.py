@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nmtsmt.cli.options import Encoding, Part, Seed, Threads
+from nmtsmt.cli.options import Encoding, Part, Seed, Threads, refuse_given
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.shard import Shard, shard_lines
 from nmtsmt.pipeline.display import show_progress
@@ -15,6 +15,7 @@ app = typer.Typer(name="smt", help="Phrase-based models in Moses' formats.", no_
 
 @app.command()
 def train(
+    ctx: typer.Context,
     source: Annotated[Path, typer.Option(metavar="FILE", help="Tokenised source text.")],
     target: Annotated[Path, typer.Option(metavar="FILE", help="Its tokenised translation.")],
     lm: Annotated[
@@ -32,12 +33,15 @@ def train(
     """Train phrase and reordering tables, and write a moses.ini with default weights."""
     from nmtsmt.smt.train import train_smt
 
+    if alignment:
+        refuse_given(ctx, "seed", reason="with --alignment, since only aligning is random")
     with show_progress():
         train_smt(source, target, lm, out, alignment, seed=seed, threads=threads)
 
 
 @app.command()
 def decode(
+    ctx: typer.Context,
     ini: Annotated[Path, typer.Option(metavar="FILE", help="The model's moses.ini.")],
     nbest: Annotated[
         int | None,
@@ -64,6 +68,8 @@ def decode(
     from nmtsmt.smt.ini import read_ini
     from nmtsmt.smt.search_settings import SearchSettings
 
+    if not nbest:
+        refuse_given(ctx, "distinct", "fill", reason="without --nbest")
     model = read_ini(ini)
     search = SearchSettings.from_ini(model)
     changes = {"cube_pruning": cube_pruning or search.cube_pruning, "fill_nbest": fill}

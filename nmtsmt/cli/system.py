@@ -8,7 +8,7 @@ import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.cli.nmt import Languages
-from nmtsmt.cli.options import Encoding, Part, Threads
+from nmtsmt.cli.options import Device, Encoding, Part, Threads
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.shard import Shard, shard_lines
 
@@ -30,6 +30,7 @@ def translate(
         list[str] | None,
         typer.Option(metavar="NAME=FILE", help="Or that system's translations of the input."),
     ] = None,
+    device: Device = "auto",
     shard: Part = None,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
@@ -41,7 +42,7 @@ def translate(
     from nmtsmt.system.translator import Translator, in_blocks
 
     commands, files = _named(command, "--command", "COMMAND"), _named(outputs, "--outputs", "FILE")
-    translator, part = Translator(model, threads=threads), Shard.parse(shard)
+    translator, part = Translator(model, threads=threads, device=device), Shard.parse(shard)
     with shard_lines("-", part) as (lines, first_id, count, total), ExitStack() as stack:
         if files and (total is None or "-" in files.values()):
             raise InputError("--outputs needs files", remedy="Save the input and the outputs.")
@@ -102,6 +103,7 @@ def score(
     tokenized: Annotated[
         bool, typer.Option("--tokenized", help="The text is tokenised and truecased already.")
     ] = False,
+    device: Device = "auto",
     shard: Part = None,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
@@ -121,5 +123,6 @@ def score(
         languages=lang,
         tokenized=tokenized,
         threads=threads,
+        device=device,
     )
     scorer.score_file(nbest, source, "-", Shard.parse(shard))

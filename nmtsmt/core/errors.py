@@ -2,9 +2,17 @@
 
 import errno
 import importlib
+import re
 from importlib.util import find_spec
 from os import PathLike
 from types import ModuleType
+
+# As torch's allocator, CUDA itself, NCCL, CTranslate2 and Marian put it; then cuBLAS and its kin.
+_GPU_FULL = re.compile(r"\b(?i:cuda|hip)\b.{0,30}out of memory|\b(CU|HIP)[A-Z_]+_ALLOC_FAILED")
+_GPU_REMEDY = (
+    "the GPU has run out of memory. Stop other programs that use it, make the batches, beams or "
+    "lists smaller, or set the device to cpu. In training, lower batch_tokens and raise accumulate."
+)
 
 
 class NmtsmtError(Exception):
@@ -29,12 +37,34 @@ class InputError(NmtsmtError):
         super().__init__(f"{message.rstrip('.')}. {remedy}" if remedy else message)
 
 
+class UnusedOptionError(InputError):
+    """An option, or the keyword of that name, is given where it can have no effect."""
+
+    def __init__(self, option: str, reason: str, remedy: str = "Leave it out.") -> None:
+        super().__init__(f"{option} has no effect {reason}", remedy=remedy)
+
+
 class MissingDependencyError(NmtsmtError):
     """An optional package, program or device is needed and absent."""
 
 
 class ProgramError(NmtsmtError):
     """An outside program or a pipeline step failed."""
+
+
+class GpuMemoryError(ProgramError):
+    """A GPU's memory has run out, in whichever library or process."""
+
+    def __init__(self, message: str = _GPU_REMEDY) -> None:
+        super().__init__(message)
+
+
+def is_gpu_full(failure: BaseException | str) -> bool:
+    """Whether a library's error, or a program's last messages, say that GPU memory has run out.
+
+    Only torch's own allocator has a class for it. All are kinds of RuntimeError.
+    """
+    return isinstance(failure, RuntimeError | str) and bool(_GPU_FULL.search(str(failure)))
 
 
 def is_disk_full(error: BaseException) -> bool:

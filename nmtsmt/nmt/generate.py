@@ -63,6 +63,7 @@ def load_search(
         from nmtsmt.nmt.huggingface.model import HuggingFaceModel
 
         model, text = HuggingFaceModel.load(paths[0], languages, device), None
+        model.warn_if_unused(languages, paths[0])
         beam_search = pretrained_beam_search(model, engine)
         sample = partial(pretrained_search.sample, model)
     else:

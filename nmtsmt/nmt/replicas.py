@@ -21,7 +21,7 @@ from typing import Any
 import torch
 from torch import Tensor, distributed
 
-from nmtsmt.core.errors import ProgramError
+from nmtsmt.core.errors import GpuMemoryError, ProgramError, is_gpu_full
 from nmtsmt.nmt.architecture import Architecture
 from nmtsmt.nmt.corpus import Batch
 from nmtsmt.nmt.gradients import Backpropagator, SeededBatches
@@ -67,7 +67,9 @@ class _Follower:
             yield
         except (EOFError, OSError):
             fault = f"Replica {self._rank + 1} ended with status {self._process.wait()}."
-            last = self._log.read_text(errors="replace").splitlines()[-_LAST_LINES:]
+            if is_gpu_full(log := self._log.read_text(errors="replace")):
+                raise GpuMemoryError from None
+            last = log.splitlines()[-_LAST_LINES:]
             ending = " Its last messages:" if last else " It may have run out of memory."
             raise ProgramError("\n  ".join([fault + ending, *last])) from None
 

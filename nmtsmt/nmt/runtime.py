@@ -15,19 +15,25 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 def choose_device(name: Device, replicas: int = 1) -> torch.device:
     """The device that a setting means on this machine. Each replica needs a GPU of its own."""
-    if name == "cuda" and not torch.cuda.is_available():
+    found = 0 if name == "cpu" else _usable_gpus()
+    if name == "cuda" and not found:
         raise MissingDependencyError(
             "The device is set to cuda, but torch finds no GPU. "
             "Install a CUDA build of torch, or set the device to cpu or auto."
         )
-    if name == "cpu" or not torch.cuda.is_available():
+    if not found:
         return torch.device("cpu")
-    if (found := torch.cuda.device_count()) < replicas:
+    if found < replicas:
         raise MissingDependencyError(
             f"{replicas} replicas need as many GPUs, and torch finds {found}. "
             "Lower nmt.training.replicas; the updates stay the same."
         )
     return torch.device("cuda")
+
+
+def _usable_gpus() -> int:
+    """``device_count`` alone also counts GPUs whose driver is too old for this torch."""
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
 def choose_precision(name: Precision, device: torch.device) -> torch.dtype:

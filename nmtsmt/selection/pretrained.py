@@ -9,8 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nmtsmt.core.errors import InputError, NmtsmtError, require
+from nmtsmt.core.errors import InputError, NmtsmtError, is_gpu_full, require
 from nmtsmt.nmt.huggingface.loading import check_tokenizer
+from nmtsmt.nmt.runtime import choose_device
+from nmtsmt.nmt.settings import Device
 
 logger = logging.getLogger(__name__)
 
@@ -20,10 +22,10 @@ def import_transformers(purpose: str) -> Any:
     return require("transformers", extra="hf", purpose=purpose)
 
 
-def choose_device(threads: int) -> torch.device:
-    """The GPU if there is one."""
+def set_up(device: Device, threads: int) -> torch.device:
+    """Have torch use so many threads, and return the device that the setting means here."""
     torch.set_num_threads(threads)
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return choose_device(device)
 
 
 @contextmanager
@@ -34,6 +36,8 @@ def loading(model: str | Path, remedy: str) -> Iterator[None]:
     except NmtsmtError:
         raise
     except Exception as error:  # The hub, torch, tokenizers and safetensors share no other base.
+        if is_gpu_full(error):
+            raise
         reason = str(error).strip().partition("\n")[0] or type(error).__name__
         raise InputError(f"cannot be loaded ({reason})", path=model, remedy=remedy) from error
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from nmtsmt.core.errors import InputError
+from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.weights import Weights
 from nmtsmt.metrics import Metric, metric_named
@@ -45,6 +45,8 @@ def tune(
     """
     if not len(nbest):
         raise InputError("the n-best list is empty", remedy="Tune on a list with candidates.")
+    if tokenize != "13a" and (metric == "chrf" or not isinstance(metric, str)):
+        raise UnusedOptionError("--tokenize", 'unless the metric is "bleu"')
     metric = metric_named(metric, tokenize) if isinstance(metric, str) else metric
     statistics = metric.statistics(nbest, references, threads=threads, composed=True)
     tuner = Tuner(nbest, statistics, metric, optimizer, start, indicators)

@@ -9,6 +9,7 @@ from typing import Protocol
 
 from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt.engine import EngineName, engine_named, pretrained_beam_search
+from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.merge import interleave
 from nmtsmt.smt.engine import PhraseDecoder, load_decoder
 from nmtsmt.system.description import (
@@ -33,19 +34,21 @@ class Generator(Protocol):
         """A list for each source, which starts with its own translation."""
 
 
-def load_generator(spec: GeneratorSpec, models: Sequence[Path], threads: int) -> Generator:
+def load_generator(
+    spec: GeneratorSpec, models: Sequence[Path], threads: int, device: Device = "auto"
+) -> Generator:
     """Load a generator from the places where its ``spec.models`` lie."""
     if isinstance(spec, SmtSpec):
         return _SmtGenerator(spec, models[0], threads)
     if isinstance(spec, PretrainedSpec):
-        return _PretrainedGenerator(spec, models[0], threads)
+        return _PretrainedGenerator(spec, models[0], threads, device)
     if isinstance(spec, JoinedSpec):
         from nmtsmt.system.joined import JoinedGenerator
 
-        return JoinedGenerator(models[0], spec.system, threads)
+        return JoinedGenerator(models[0], spec.system, threads, device)
     if isinstance(spec, OutsideSpec):
         raise TypeError(f"{spec.name} has no model to load")
-    return _NmtGenerator(spec, models, threads)
+    return _NmtGenerator(spec, models, threads, device)
 
 
 class Supplied:
@@ -87,10 +90,12 @@ class _SmtGenerator:
 
 
 class _NmtGenerator:
-    def __init__(self, spec: NmtSpec, folders: Sequence[Path], threads: int) -> None:
+    def __init__(
+        self, spec: NmtSpec, folders: Sequence[Path], threads: int, device: Device
+    ) -> None:
         self._spec = spec
         self._engine = engine_named(_engine_of(spec))
-        self._models = [self._engine.load(folder) for folder in folders]
+        self._models = [self._engine.load(folder, device) for folder in folders]
         self._threads = threads
 
     def _search(self, sources: Sequence[str], first_id: int, beam: int, nbest: int) -> NBest:
@@ -112,11 +117,11 @@ class _NmtGenerator:
 
 
 class _PretrainedGenerator:
-    def __init__(self, spec: PretrainedSpec, folder: Path, threads: int) -> None:
+    def __init__(self, spec: PretrainedSpec, folder: Path, threads: int, device: Device) -> None:
         from nmtsmt.nmt.huggingface.folder import load_folder
 
         self._beams = spec.beams
-        self._beam_search = pretrained_beam_search(load_folder(folder), _engine_of(spec))
+        self._beam_search = pretrained_beam_search(load_folder(folder, device), _engine_of(spec))
         self._threads = threads
 
     def _search(self, sources: Sequence[str], first_id: int, beam: int, nbest: int) -> NBest:

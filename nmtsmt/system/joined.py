@@ -5,6 +5,7 @@ from pathlib import Path
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
+from nmtsmt.nmt.settings import Device
 from nmtsmt.system.generators import Supplied
 from nmtsmt.system.reranked import RerankedSystems
 from nmtsmt.system.translator import check_system, open_systems, outside_needs
@@ -13,8 +14,10 @@ from nmtsmt.system.translator import check_system, open_systems, outside_needs
 class JoinedGenerator:
     """Reads and writes raw text, since the folder has its own text processing."""
 
-    def __init__(self, folder: Path, system: str | None, threads: int) -> None:
-        self._systems = open_systems(folder, threads)
+    def __init__(
+        self, folder: Path, system: str | None, threads: int, device: Device = "auto"
+    ) -> None:
+        self._systems = open_systems(folder, threads, device)
         self.system = system or self._systems.best
         check_system(self._systems, self.system, folder)
         if outside_needs(self._systems, self.system):

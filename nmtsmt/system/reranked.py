@@ -8,6 +8,7 @@ from pathlib import Path
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.weights import Weights, read_weights
 from nmtsmt.features.base import Feature, add_features
+from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.rerank import best_rows
 from nmtsmt.system.description import (
     COMBINED,
@@ -19,7 +20,7 @@ from nmtsmt.system.description import (
 )
 from nmtsmt.system.generators import Generator, Supplied, load_generator
 from nmtsmt.system.pool import Pool, gather
-from nmtsmt.system.scorers import load_feature
+from nmtsmt.system.scorers import check_device_of, load_feature
 from nmtsmt.text.processor import TextPair
 
 Outputs = Mapping[str, Sequence[str]]
@@ -29,9 +30,10 @@ Outputs = Mapping[str, Sequence[str]]
 class RerankedSystems:
     """Each generator, and their combination. Each model loads when first used."""
 
-    def __init__(self, folder: Path, threads: int) -> None:
+    def __init__(self, folder: Path, threads: int, device: Device = "auto") -> None:
         self._folder = folder
         self._threads = threads
+        self._device: Device = device
         self._description = Description.load(self._folder)
         self._specs = {spec.name: spec for spec in self._description.generators}
         self._raw = [name for name, spec in self._specs.items() if reads_raw(spec)]
@@ -44,6 +46,11 @@ class RerankedSystems:
         """The outside systems whose translations this system has to be given."""
         outside = (other for other, spec in self._specs.items() if isinstance(spec, OutsideSpec))
         return [other for other in outside if name in (other, COMBINED)]
+
+    def check_device(self, name: str) -> None:
+        """Stop unless this system can run on the device."""
+        whole = (*self._description.generators, *self._description.features)
+        check_device_of(whole if name == COMBINED else [self._specs[name]], self._device)
 
     def translate(
         self, lines: Sequence[str], first_id: int, name: str, outputs: Outputs | None = None
@@ -88,13 +95,17 @@ class RerankedSystems:
         if isinstance(spec, OutsideSpec):
             return Supplied(outputs[name])
         if name not in self._generators:
-            self._generators[name] = load_generator(spec, self._paths(spec.models), self._threads)
+            models = self._paths(spec.models)
+            self._generators[name] = load_generator(spec, models, self._threads, self._device)
         return self._generators[name]
 
     @cached_property
     def _features(self) -> list[Feature]:
         specs = self._description.features
-        return [load_feature(spec, self._paths(spec.models), self._threads) for spec in specs]
+        return [
+            load_feature(spec, self._paths(spec.models), self._threads, self._device)
+            for spec in specs
+        ]
 
     @cached_property
     def _weights(self) -> Weights:

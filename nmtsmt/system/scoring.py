@@ -17,11 +17,13 @@ from nmtsmt.core.spool import write_whole
 from nmtsmt.features.base import Feature, add_features
 from nmtsmt.features.consensus import ConsensusFeature
 from nmtsmt.features.neural import NeuralFeature
+from nmtsmt.nmt.devices import check_device, check_no_gpu_asked
 from nmtsmt.nmt.huggingface.loading import check_languages_used, is_huggingface
 from nmtsmt.nmt.model_text import ModelText, find_text_pair, pieces_folder
+from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.sourced import sourced_blocks
 from nmtsmt.system.description import BLOCK_LINES, TEXT_FOLDER, Description, FeatureSpec, reads_raw
-from nmtsmt.system.scorers import load_feature
+from nmtsmt.system.scorers import check_device_of, load_feature
 from nmtsmt.text.processor import TextPair
 
 logger = logging.getLogger(__name__)
@@ -57,6 +59,7 @@ class Scorer:
         languages: str | None = None,
         tokenized: bool = False,
         threads: int | None = None,
+        device: Device = "auto",
     ) -> Self:
         """The features of a model folder, or else those of the given models and LEN.
 
@@ -74,16 +77,21 @@ class Scorer:
                 )
             folder = Path(model)
             parts = [(s, [folder / m for m in s.models]) for s in Description.load(folder).features]
+            check_device_of((spec for spec, _ in parts), device)
             for spec, paths in parts:
                 if reads_raw(spec):
                     _check_raw(paths[0], tokenized)
-                    raw.append(load_feature(spec, paths, threads))
+                    raw.append(load_feature(spec, paths, threads, device))
             parts = [part for part in parts if not reads_raw(part[0])]
             loaded: list[Feature] = []
             text: ModelText | None = TextPair.load(folder / TEXT_FOLDER)
         else:
-            raw = list(_pretrained(l2r, r2l, languages, tokenized, threads))
-            loaded = [*_neural("L2R", l2r, threads), *_neural("R2L", r2l, threads)]
+            if l2r or r2l:
+                check_device(device)
+            else:
+                check_no_gpu_asked(device, "without a neural model")
+            raw = list(_pretrained(l2r, r2l, languages, tokenized, threads, device))
+            loaded = [*_neural("L2R", l2r, threads, device), *_neural("R2L", r2l, threads, device)]
             own = [path for path in (*l2r, *r2l) if not is_huggingface(path)]
             text = _common_text(own, words_needed=bool(lex or lm))
             if raw and text is None and (loaded or lex or lm):
@@ -100,7 +108,7 @@ class Scorer:
                 if path is not None
             ]
             parts.append((FeatureSpec(kind="len", name="LEN"), []))
-        loaded += [load_feature(spec, paths, threads) for spec, paths in parts]
+        loaded += [load_feature(spec, paths, threads, device) for spec, paths in parts]
         if consensus and not any(isinstance(feature, ConsensusFeature) for feature in loaded):
             loaded.append(ConsensusFeature(threads=threads))
         return cls([*loaded, *features], None if tokenized else text, raw)
@@ -130,6 +138,7 @@ def _pretrained(
     languages: str | None,
     tokenized: bool,
     threads: int,
+    device: Device,
 ) -> Iterator[Feature]:
     for path in filter(is_huggingface, r2l):
         raise InputError("this model writes left to right", path=path, remedy="Give it with --l2r.")
@@ -139,7 +148,9 @@ def _pretrained(
         _check_raw(path, tokenized)
         from nmtsmt.nmt.huggingface.model import HuggingFaceModel
 
-        yield NeuralFeature(HuggingFaceModel.load(path, languages), f"L2R{number}", threads=threads)
+        model = HuggingFaceModel.load(path, languages, device)
+        model.warn_if_unused(languages, path)
+        yield NeuralFeature(model, f"L2R{number}", threads=threads)
 
 
 def _check_raw(model: StrPath, tokenized: bool) -> None:
@@ -151,13 +162,15 @@ def _check_raw(model: StrPath, tokenized: bool) -> None:
         )
 
 
-def _neural(direction: str, paths: Sequence[StrPath], threads: int) -> Iterator[Feature]:
+def _neural(
+    direction: str, paths: Sequence[StrPath], threads: int, device: Device
+) -> Iterator[Feature]:
     for number, path in enumerate(paths, 1):
         if is_huggingface(path):
             continue
         from nmtsmt.nmt.model import NmtModel
 
-        model = NmtModel.load(path)
+        model = NmtModel.load(path, device)
         if model.right_to_left != (direction == "R2L"):
             raise InputError(
                 f"this model writes {'right to left' if model.right_to_left else 'left to right'}",

@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Protocol
 
 from nmtsmt.core.cpus import available_cpus
-from nmtsmt.core.errors import InputError
+from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.json_text import read_json
 from nmtsmt.core.lines import StrPath, batched
 from nmtsmt.core.progress import silenced
-from nmtsmt.system.description import BLOCK_LINES, MANIFEST
+from nmtsmt.nmt.devices import check_device
+from nmtsmt.nmt.settings import Device
+from nmtsmt.system.description import BLOCK_LINES, COMBINED, MANIFEST
 from nmtsmt.system.outside import Command, split_command, translated
 from nmtsmt.system.reranked import RerankedSystems
 from nmtsmt.system.staged import names as staged
@@ -28,19 +30,22 @@ class Systems(Protocol):
     names: list[str]
     best: str
 
+    def check_device(self, name: str) -> None:
+        """Stop unless this system can run on the device."""
+
     def translate(self, lines: Sequence[str], first_id: int, name: str) -> list[str]:
         """One block of raw lines, which has ``first_id`` lines before it."""
 
 
-def open_systems(folder: Path, threads: int) -> Systems:
+def open_systems(folder: Path, threads: int, device: Device = "auto") -> Systems:
     """The systems in a model folder of any kind."""
     manifest = folder / MANIFEST
     match manifest.is_file() and read_json(manifest, remedy="Copy the model folder again."):
         case {"format": staged.FORMAT}:
             from nmtsmt.system.staged.systems import StagedSystems
 
-            return StagedSystems(folder, threads)
-    return RerankedSystems(folder, threads)
+            return StagedSystems(folder, threads, device)
+    return RerankedSystems(folder, threads, device)
 
 
 def check_system(systems: Systems, name: str, folder: Path) -> None:
@@ -61,9 +66,12 @@ def outside_needs(systems: Systems, name: str) -> list[str]:
 class Translator:
     """The systems in a folder that ``nmtsmt run`` wrote. Each model loads when first used."""
 
-    def __init__(self, folder: StrPath, *, threads: int | None = None) -> None:
+    def __init__(
+        self, folder: StrPath, *, threads: int | None = None, device: Device = "auto"
+    ) -> None:
+        check_device(device, marian=True)
         self._folder = Path(folder)
-        self._systems = open_systems(self._folder, threads or available_cpus())
+        self._systems = open_systems(self._folder, threads or available_cpus(), device)
 
     @property
     def systems(self) -> list[str]:
@@ -95,10 +103,9 @@ class Translator:
         name = system or self.best
         check_system(self._systems, name, self._folder)
         self._check_supplied(name, [*commands, *outputs])
-        needs = outside_needs(self._systems, name)
-        arguments = {other: _split(other, commands[other]) for other in needs if other in commands}
-        saved = {other: outputs[other] for other in needs if other in outputs}
-        return self._translate(lines, name, first_id, arguments, saved)
+        self._systems.check_device(name)
+        arguments = {other: _split(other, command) for other, command in commands.items()}
+        return self._translate(lines, name, first_id, arguments, outputs)
 
     def _check_supplied(self, name: str, supplied: list[str]) -> None:
         needs = {other: outside_needs(self._systems, other) for other in self.systems}
@@ -112,6 +119,12 @@ class Translator:
                 )
             if supplied.count(other) > 1:
                 raise InputError(f"{other} has both a command and outputs", remedy="Give one.")
+            if other not in needs[name]:
+                raise UnusedOptionError(
+                    f"--command or --outputs for {other}",
+                    f"on the system {name}",
+                    f"Leave it out, or add --system {COMBINED} or --system {other}.",
+                )
         if missing := [other for other in needs[name] if other not in supplied]:
             alone = ", ".join(other for other in needs if not needs[other])
             raise InputError(

@@ -8,12 +8,14 @@ import pytest
 import torch
 from pydantic import ValidationError
 
-from nmtsmt.core.errors import MissingDependencyError, ProgramError
+from nmtsmt.core.errors import GpuMemoryError, MissingDependencyError, ProgramError
 from nmtsmt.nmt.corpus import Batch
 from nmtsmt.nmt.gradients import Backpropagator
 from nmtsmt.nmt.learner import Learner
+from nmtsmt.nmt.model import NmtModel
 from nmtsmt.nmt.npz import read_npz
 from nmtsmt.nmt.runtime import choose_device, choose_precision
+from nmtsmt.nmt.search import beam_search
 from nmtsmt.nmt.settings import TrainingSettings
 from nmtsmt.pipeline.step import ordered_steps
 from nmtsmt.recipes.loading import load_recipe
@@ -72,6 +74,26 @@ def test_a_replica_that_cannot_start_shows_why(toy, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(ProgramError, match="this torch is broken"):
         toy.train(tmp_path / "out", replicas=2, **SHARED)
+
+
+def test_a_replica_that_fills_its_gpu_says_so_plainly(toy, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import torch, nmtsmt.nmt.gradients as gradients\n"
+        "def run(*_): raise torch.OutOfMemoryError('CUDA out of memory. Tried to allocate')\n"
+        "gradients.Backpropagator.run = run\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(GpuMemoryError, match=r"\Athe GPU has run out of memory.*\Z"):
+        toy.train(tmp_path / "out", replicas=2, **SHARED)
+    assert not replica_processes()
+
+
+def test_a_model_that_was_trained_for_cuda_loads_without_it(toy, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("nmtsmt.nmt.train.choose_device", lambda *_: torch.device("cpu"))
+        folder = toy.train(tmp_path, device="cuda", max_updates=2)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert beam_search([NmtModel.load(folder)], ["el gato"], 1).sizes.tolist() == [1]
 
 
 def test_a_recipe_gives_each_replica_a_gpu(tmp_path):

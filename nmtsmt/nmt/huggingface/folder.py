@@ -5,6 +5,7 @@ from pathlib import Path
 from nmtsmt.core.errors import InputError
 from nmtsmt.nmt.huggingface.languages import save_languages
 from nmtsmt.nmt.huggingface.model import HuggingFaceModel
+from nmtsmt.nmt.settings import Device
 
 
 def save_folder(model: HuggingFaceModel, languages: str | None, folder: Path) -> None:
@@ -26,8 +27,8 @@ def save_folder(model: HuggingFaceModel, languages: str | None, folder: Path) ->
         weights.chmod((folder / "config.json").stat().st_mode)
 
 
-def load_folder(folder: Path) -> HuggingFaceModel:
+def load_folder(folder: Path, device: Device = "auto") -> HuggingFaceModel:
     """Load a part of a model folder. Its name must never be looked up on the Hub."""
     if not (folder / "config.json").is_file():
         raise InputError("it has no config.json", path=folder, remedy="Copy the folder again.")
-    return HuggingFaceModel.load(folder.absolute())
+    return HuggingFaceModel.load(folder.absolute(), device=device)

@@ -48,6 +48,11 @@ class HuggingFaceModel:
         direction = set_direction(network.config, tokenizer, languages, str(model))
         return cls(network.to(place), tokenizer, direction)
 
+    def warn_if_unused(self, languages: str | None, name: StrPath) -> None:
+        """A model of one direction takes any ``--lang``, and is none the wiser."""
+        if languages and not self.direction.source_prefix and self.direction.target_tag is None:
+            logger.warning("--lang has no effect on %s, which has no language tags", name)
+
     def source_ids(self, sources: Sequence[str], first_id: int = 0) -> list[list[int]]:
         """Each source as the network reads it: tagged, cropped and with the end symbol."""
         encoded = []

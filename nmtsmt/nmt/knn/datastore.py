@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from nmtsmt.core.errors import InputError, require
+from nmtsmt.core.errors import InputError, UnusedOptionError, require
 from nmtsmt.core.folders import check_entries
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.manifest import read_manifest, write_manifest
@@ -43,10 +43,13 @@ def build_datastore(
     out: StrPath,
     settings: IndexSettings | None = None,
     threads: int = 1,
+    *,
+    index_options: Sequence[str] = (),
 ) -> None:
     """Store each target token of two tokenised files under the model's state before it.
 
     Only the keys that train the index are held whole. The others are compressed as they come.
+    ``index_options`` are those that the user gave for compressing, and an exact store refuses.
     """
     faiss, settings = _faiss(threads), settings or IndexSettings()
     with (
@@ -68,6 +71,9 @@ def build_datastore(
 
         stream, width = keys(), model.network.architecture.settings.width
         if exact := size <= settings.exact_up_to:
+            for option in index_options:
+                reason = f"on a store of {size:,} tokens, which is searched exactly"
+                raise UnusedOptionError(option, reason, "Leave it out, or lower --exact-up-to.")
             index = faiss.IndexFlatL2(width)
         else:
             centroids = min(settings.centroids, size // _KEYS_PER_CENTROID)

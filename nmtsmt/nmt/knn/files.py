@@ -19,25 +19,37 @@ from nmtsmt.nmt.knn.tuning import tune_vote
 from nmtsmt.nmt.model import NmtModel
 from nmtsmt.nmt.model_text import find_text_pair
 from nmtsmt.nmt.search import beam_search, check_ensemble
+from nmtsmt.nmt.settings import Device
 
 Pair = tuple[StrPath, StrPath]
 
 
 def build_from_files(
-    model: StrPath, pair: Pair, out: StrPath, settings: IndexSettings, threads: int | None = None
+    model: StrPath,
+    pair: Pair,
+    out: StrPath,
+    settings: IndexSettings,
+    threads: int | None = None,
+    device: Device = "auto",
+    *,
+    index_options: Sequence[str] = (),
 ) -> None:
     """Write a datastore."""
-    loaded, threads = NmtModel.load(model), threads or available_cpus()
+    loaded, threads = NmtModel.load(model, device), threads or available_cpus()
     with _tokenized(model, pair, threads) as tokens:
-        build_datastore(loaded, tokens, out, settings, threads)
+        build_datastore(loaded, tokens, out, settings, threads, index_options=index_options)
 
 
 def tune_on_files(
-    models: Sequence[StrPath], store: StrPath, dev: Pair, threads: int | None = None
+    models: Sequence[StrPath],
+    store: StrPath,
+    dev: Pair,
+    threads: int | None = None,
+    device: Device = "auto",
 ) -> Vote:
     """The vote with the best tokenised BLEU."""
     threads = threads or available_cpus()
-    loaded, datastore = _load(models, store, threads)
+    loaded, datastore = _load(models, store, threads, device)
     if len({tuple(model.source.vocabulary.tokens) for model in loaded}) > 1:
         raise InputError(
             "the models have different source vocabularies", remedy="Tune with the first alone."
@@ -56,10 +68,11 @@ def generate_lists(
     beam: int,
     nbest: int = 1,
     threads: int | None = None,
+    device: Device = "auto",
 ) -> Iterator[NBest]:
     """Beam lists, a block at a time. The models' probabilities are averaged."""
     threads = threads or available_cpus()
-    loaded, datastore = _load(models, store, threads)
+    loaded, datastore = _load(models, store, threads, device)
 
     def search(sources: Sequence[str], first_id: int) -> NBest:
         return beam_search(
@@ -77,9 +90,9 @@ def generate_lists(
 
 
 def _load(
-    models: Sequence[StrPath], store: StrPath, threads: int
+    models: Sequence[StrPath], store: StrPath, threads: int, device: Device
 ) -> tuple[list[NmtModel], Datastore]:
-    loaded = [NmtModel.load(model) for model in models]
+    loaded = [NmtModel.load(model, device) for model in models]
     check_ensemble(loaded)
     return loaded, Datastore(store, loaded[0], threads)
 

@@ -10,11 +10,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
-from nmtsmt.core.errors import MissingDependencyError, ProgramError
+from nmtsmt.core.errors import GpuMemoryError, MissingDependencyError, ProgramError, is_gpu_full
 from nmtsmt.core.process import run_program
 from nmtsmt.nmt.marian.options import Options
 from nmtsmt.nmt.settings import Device
-from nmtsmt.pipeline.resources import Resources
+from nmtsmt.pipeline.gpus import driver_gpus
 
 _ALLOWED = frozenset(
     """
@@ -60,7 +60,7 @@ def find_marian() -> list[str]:
 
 def uses_gpu(device: Device, replicas: int = 1) -> bool:
     """Whether Marian is to run on a GPU. Which build of torch is installed does not matter."""
-    found = 0 if device == "cpu" else len(Resources.of_this_machine().gpus)
+    found = 0 if device == "cpu" else len(driver_gpus())
     if device == "cuda" and not found:
         raise MissingDependencyError(
             "The device is set to cuda, but there is no GPU. Set the device to cpu or auto."
@@ -115,6 +115,8 @@ def run_marian(
             name="Marian",
         )
     except ProgramError as failure:
+        if any(map(is_gpu_full, errors)):
+            raise GpuMemoryError from None
         # A call stack follows the reason for an abort, and pushes it out of the last lines.
         if hidden := [f"  {line}" for line in errors if line not in str(failure)]:
             raise ProgramError("\n".join([str(failure), "Its errors:", *hidden])) from None

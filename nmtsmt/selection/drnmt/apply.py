@@ -7,6 +7,7 @@ from nmtsmt.core.nbest_io import format_nbest
 from nmtsmt.core.shard import Shard
 from nmtsmt.core.spool import write_whole
 from nmtsmt.features.base import add_features
+from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.drnmt.model import Drnmt, read_description
 from nmtsmt.selection.drnmt.weights import ListWeights
 from nmtsmt.selection.sourced import sourced_blocks
@@ -23,11 +24,12 @@ def apply_to(
     *,
     feature: bool = False,
     threads: int = 1,
+    device: Device = "auto",
 ) -> None:
     """Write each segment's best text or, as a ``feature``, the list with DrNMT's score added."""
     _, weights = read_description(folder)
     with sourced_blocks(nbest, source, shard, _BLOCK_LINES) as blocks:
-        model = Drnmt.load(folder, threads)
+        model = Drnmt.load(folder, threads, device)
         scored = (add_features(block, sources, [model]) for block, sources in blocks)
         chosen = (_best_lines(block, weights, nbest) for block in scored)
         write_whole(out, format_nbest(scored) if feature else chosen)

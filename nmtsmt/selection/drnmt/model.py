@@ -14,6 +14,7 @@ from nmtsmt.core.folders import check_entries
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.features.base import PairFeature
+from nmtsmt.nmt.settings import Device
 from nmtsmt.selection import pretrained
 from nmtsmt.selection.drnmt.readers import Apart, Reader, Together
 from nmtsmt.selection.drnmt.settings import DrnmtSettings
@@ -51,32 +52,32 @@ class Drnmt(PairFeature):
 
     name = FEATURE
 
-    def __init__(self, settings: DrnmtSettings, threads: int = 1) -> None:
+    def __init__(self, settings: DrnmtSettings, threads: int = 1, device: Device = "auto") -> None:
         transformers = pretrained.import_transformers("DrNMT")
-        device = pretrained.choose_device(threads)
+        where = pretrained.set_up(device, threads)
         transformers.logging.disable_progress_bar()
         remedy = "An encoder is a folder with its weights and tokeniser, or an id on the hub."
         with pretrained.loading(settings.encoder, remedy):
             place = pretrained.local_folder(settings.encoder) or settings.encoder
             tokenizer, encoder = pretrained.load_encoder(transformers, place)
-            encoder.float().to(device)
+            encoder.float().to(where)
             self.reader: Reader = (
                 Apart(encoder, tokenizer)
                 if settings.reading == "apart"
                 else Together(encoder, tokenizer, settings.frozen_layers)
             )
-            self.head = Head(self.reader.width, settings).to(device)
+            self.head = Head(self.reader.width, settings).to(where)
             self.network = nn.ModuleDict({"encoder": encoder, "head": self.head})
             self.score([""], [["."]])  # A model that is no text encoder fails here.
         self.settings = settings
 
     @classmethod
-    def load(cls, folder: StrPath, threads: int = 1) -> Self:
+    def load(cls, folder: StrPath, threads: int = 1, device: Device = "auto") -> Self:
         """Read what training wrote."""
         settings, _ = read_description(folder)
         check_entries(Path(folder))
         place = str(Path(folder, _ENCODER_FOLDER).absolute())
-        model = cls(settings.model_copy(update={"encoder": place}), threads)
+        model = cls(settings.model_copy(update={"encoder": place}), threads, device)
         with pretrained.loading(Path(folder, _HEAD_FILE), "Copy the model folder again."):
             from safetensors.torch import load_file
 

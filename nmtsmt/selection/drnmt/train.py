@@ -17,6 +17,8 @@ from nmtsmt.core.output import atomic_directory, atomic_path
 from nmtsmt.core.progress import Progress
 from nmtsmt.metrics import Metric, metric_named
 from nmtsmt.metrics.tokenizers import tokenizer_for
+from nmtsmt.nmt.runtime import choose_device
+from nmtsmt.nmt.settings import Device
 from nmtsmt.pipeline.hashing import file_digest
 from nmtsmt.selection.drnmt.lists import ListFiles, Spool
 from nmtsmt.selection.drnmt.loss import list_losses
@@ -39,12 +41,14 @@ def train_drnmt(
     *,
     seed: int = 1,
     threads: int = 1,
+    device: Device = "auto",
 ) -> dict[str, Any]:
     """Write a model folder, and return the dev figures before and after training.
 
     An interrupted training continues from ``OUT.checkpoint``.
     """
     settings = settings or DrnmtSettings()
+    place = choose_device(device)
     tokenizer = tokenizer_for(target_language)
     metric = metric_named("bleu", tokenizer)
     unit = settings.length_unit or ("characters" if tokenizer in ("ja-mecab", "zh") else "words")
@@ -54,10 +58,10 @@ def train_drnmt(
     with (
         atomic_directory(out, marker=MANIFEST) as folder,
         TemporaryFile() as file,
-        torch.random.fork_rng(range(torch.cuda.device_count())),
+        torch.random.fork_rng([place] if place.type == "cuda" else []),
     ):
         torch.manual_seed(seed)
-        model = Drnmt(settings, threads)
+        model = Drnmt(settings, threads, device)
         spool = Spool(file)
         _fill(spool, train, total, model, metric)
         lists = DevLists(dev, model, metric)

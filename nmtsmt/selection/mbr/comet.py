@@ -20,10 +20,11 @@ class CometUtility(Utility):
 
     needs_source = True
     approximations = ("aggregate", "centroids")
+    ignores = ("tokenize",)
 
     def __init__(self, settings: UtilitySettings) -> None:
         super().__init__(settings)
-        device = pretrained.choose_device(settings.threads)
+        device = pretrained.set_up(settings.device, settings.threads)
         parts = load_comet(settings.model or DEFAULT_MODEL)
         self._estimator = parts.estimator.to(device)
         self._encoder = SentenceEncoder(

@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nmtsmt.core.cpus import available_cpus
-from nmtsmt.core.errors import InputError
+from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.metrics.votes import Votes
+from nmtsmt.nmt.devices import check_device, check_no_gpu_asked
+from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.mbr.utility import UTILITIES, Batch, Utility, UtilitySettings
 
 _log = logging.getLogger(__name__)
@@ -50,13 +52,28 @@ def require_source(utilities: Sequence[str]) -> None:
             )
 
 
+def reads(utilities: Sequence[str], setting: str) -> bool:
+    """Whether one of the utilities has a use for ``tokenize`` or ``device``."""
+    return any(setting not in UTILITIES.get(parse_term(u).name).ignores for u in utilities)
+
+
+def check_settings(utilities: Sequence[str], tokenize_given: bool, device: Device) -> None:
+    """Stop at a setting that none of the utilities would follow; no model is loaded."""
+    if tokenize_given and not reads(utilities, "tokenize"):
+        raise UnusedOptionError("--tokenize", "without the utility bleu")
+    if reads(utilities, "device"):
+        check_device(device)
+    else:
+        check_no_gpu_asked(device, "without a neural utility")
+
+
 class Mbr:
     """Chooses the candidate with the highest mean utility against its own list.
 
     ``utility`` is ``NAME[:MODEL][=WEIGHT]``, or several of those for their weighted mean.
     Every candidate is a vote, copies too; without ``include_self`` none votes for itself.
     ``aggregate`` scores against one mean reference, and ``centroids`` against that many.
-    ``tokenize`` names sacreBLEU's tokeniser for BLEU.
+    ``tokenize`` names sacreBLEU's tokeniser for BLEU, and ``device`` is where models run.
 
     >>> Mbr("chrf").select([["a cat sat", "the cat sat", "the cat sits"]])
     ['the cat sat']
@@ -71,6 +88,7 @@ class Mbr:
         centroids: int | None = None,
         tokenize: str = "13a",
         threads: int | None = None,
+        device: Device = "auto",
     ) -> None:
         self._names = [utility] if isinstance(utility, str) else list(utility)
         if not self._names:
@@ -80,8 +98,9 @@ class Mbr:
                 "centroids and aggregation exclude each other" if aggregate else "no centroids",
                 remedy="Ask for aggregation, or for one or more centroids.",
             )
+        check_settings(self._names, tokenize != "13a", device)
         settings = UtilitySettings(
-            None, include_self, aggregate, centroids, tokenize, threads or available_cpus()
+            None, include_self, aggregate, centroids, tokenize, threads or available_cpus(), device
         )
         terms = [parse_term(name) for name in self._names]
         kinds = [UTILITIES.get(term.name) for term in terms]

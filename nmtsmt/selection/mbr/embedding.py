@@ -24,10 +24,12 @@ _POOLING_NAMES = {"mean_tokens": "mean", "cls_token": "cls"}
 class EmbeddingUtility(Utility):
     """Reads a sentence-transformers model; any other encoder is averaged over its tokens."""
 
+    ignores = ("tokenize",)
+
     def __init__(self, settings: UtilitySettings) -> None:
         super().__init__(settings)
         transformers = pretrained.import_transformers("The embedding utility")
-        device = pretrained.choose_device(settings.threads)
+        device = pretrained.set_up(settings.device, settings.threads)
         name = settings.model or DEFAULT_MODEL
         remedy = "Name an encoder's folder or its id on the Hugging Face hub, as embedding:MODEL."
         with pretrained.loading(name, remedy):

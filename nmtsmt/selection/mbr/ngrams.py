@@ -44,12 +44,14 @@ class ChrfUtility(_NgramUtility):
     """sacreBLEU's sentence chrF."""
 
     metric = "chrf"
+    ignores = ("tokenize", "device")
 
 
 class BleuUtility(_NgramUtility):
     """sacreBLEU's sentence BLEU."""
 
     metric = "bleu"
+    ignores = ("device",)
 
     def __init__(self, settings: UtilitySettings) -> None:
         super().__init__(settings)

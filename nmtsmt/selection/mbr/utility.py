@@ -10,6 +10,7 @@ import numpy as np
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.registry import Registry
 from nmtsmt.metrics.votes import Votes
+from nmtsmt.nmt.settings import Device
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class UtilitySettings:
     centroids: int | None = None
     tokenize: str = "13a"
     threads: int = 1
+    device: Device = "auto"
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Utility(ABC):
     needs_source: ClassVar[bool] = False
     approximations: ClassVar[tuple[str, ...]] = ()
     """Which of the settings ``aggregate`` and ``centroids`` its ``expected`` follows."""
+    ignores: ClassVar[tuple[str, ...]] = ()
+    """Which of the settings ``tokenize`` and ``device`` mean nothing to it."""
     batch_rows: ClassVar[int] = 512
     """About how many candidates ``expected`` should be given at once."""
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.weights import Weights, read_weights
+from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.drnmt.stages import first_stage, rows_of, second_stage
 from nmtsmt.selection.mbr.decision import Mbr
 from nmtsmt.selection.rerank import rerank
@@ -24,12 +25,13 @@ class Chooser:
     description: Staged
     folder: Path
     threads: int
+    device: Device = "auto"
 
     @cached_property
     def mbr(self) -> Mbr:
         """The decision rule of both kinds of MBR."""
         utility = [within(self.folder, term) for term in self.description.utility]
-        return load_mbr(utility, self.description.tokenize, self.threads)
+        return load_mbr(utility, self.description.tokenize, self.threads, self.device)
 
     @cached_property
     def _kbmira(self) -> Weights:

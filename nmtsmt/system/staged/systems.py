@@ -6,9 +6,11 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from nmtsmt.features.base import Feature, add_features
+from nmtsmt.nmt.devices import check_device
 from nmtsmt.nmt.knn.datastore import Datastore
 from nmtsmt.nmt.model import NmtModel
 from nmtsmt.nmt.search import Adjust
+from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.drnmt.model import Drnmt
 from nmtsmt.selection.merge import merge
 from nmtsmt.system.description import COMBINED, TEXT_FOLDER
@@ -23,14 +25,19 @@ from nmtsmt.text.pieces import PiecePair
 class StagedSystems:
     """Each generator, and each way to choose among their lists. Models load when first used."""
 
-    def __init__(self, folder: Path, threads: int) -> None:
+    def __init__(self, folder: Path, threads: int, device: Device = "auto") -> None:
         self._folder, self._threads = folder, threads
+        self._device: Device = device
         self._description = Staged.load(folder)
-        self._chooser = Chooser(self._description, folder, threads)
+        self._chooser = Chooser(self._description, folder, threads, device)
         self._text = PiecePair.load(folder / TEXT_FOLDER)
-        self._model = cache(lambda name: NmtModel.load(folder / names.MODELS_FOLDER / name))
+        self._model = cache(lambda name: NmtModel.load(folder / names.MODELS_FOLDER / name, device))
         self.names = [*self._description.systems, COMBINED]
         self.best = self._description.best
+
+    def check_device(self, name: str) -> None:
+        """Stop unless the device is there: every system has a neural model."""
+        check_device(self._device)
 
     def translate(self, lines: Sequence[str], first_id: int, name: str) -> list[str]:
         """One block of raw lines, which has ``first_id`` lines before it."""
@@ -72,4 +79,4 @@ class StagedSystems:
 
     @cached_property
     def _drnmt(self) -> Drnmt:
-        return Drnmt.load(self._folder / names.DRNMT_FOLDER, self._threads)
+        return Drnmt.load(self._folder / names.DRNMT_FOLDER, self._threads, self._device)

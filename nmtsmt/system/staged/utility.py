@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from nmtsmt.core.folders import names_a_path, require_inside
-from nmtsmt.selection.mbr.decision import Mbr, parse_term
+from nmtsmt.nmt.settings import Device
+from nmtsmt.selection.mbr.decision import Mbr, parse_term, reads
 from nmtsmt.system.description import MANIFEST
 
 
-def load_mbr(utility: Sequence[str], tokenize: str, threads: int) -> Mbr:
+def load_mbr(utility: Sequence[str], tokenize: str, threads: int, device: Device = "auto") -> Mbr:
     """As in the paper, a candidate is not its own reference."""
-    return Mbr(utility, include_self=False, tokenize=tokenize, threads=threads)
+    tokenize = tokenize if reads(utility, "tokenize") else "13a"
+    device = device if reads(utility, "device") else "cpu"
+    return Mbr(utility, include_self=False, tokenize=tokenize, threads=threads, device=device)
 
 
 def with_model(term: str, model: str | Path | None) -> str:
