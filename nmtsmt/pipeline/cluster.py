@@ -123,7 +123,7 @@ class ClusterExecutor:
             )
         memory = min(facts["memory_gib"], (worker["memory_limit"] or float("inf")) / GIB)
         threads = min(worker["nthreads"], self._threads or worker["nthreads"])
-        return Resources(threads, memory, tuple(facts["gpus"]))
+        return Resources(threads, memory, tuple(facts["gpus"]), tuple(facts["other_gpus"]))
 
     def _collect(self, workers: Mapping[str, Any]) -> None:
         """Give each job that has ended, or has lost its worker, its outcome."""

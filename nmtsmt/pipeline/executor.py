@@ -15,14 +15,14 @@ from time import monotonic, strftime
 from typing import Protocol
 
 from nmtsmt.core.cpus import brief_spinning
-from nmtsmt.core.errors import InputError, MissingDependencyError, ProgramError
-from nmtsmt.pipeline.job import Event, Job
+from nmtsmt.core.errors import ProgramError
+from nmtsmt.pipeline.job import EXPLAINED_ERRORS, Event, Job
 from nmtsmt.pipeline.resources import Resources
 
 THIS_MACHINE = ""
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
-_EXPLAINED_ERRORS = {kind.__name__: kind for kind in (InputError, MissingDependencyError)}
+_EXPLAINED_ERRORS = {kind.__name__: kind for kind in EXPLAINED_ERRORS}
 _LOG_LINES_SHOWN, _LOG_BYTES_SHOWN = 12, 4000
 _START = (
     "import sys; sys.path[:] = sys.argv[1:]; del sys.argv[1:]; "

@@ -16,7 +16,7 @@ import psutil
 from nmtsmt.core.errors import InputError, ProgramError
 from nmtsmt.pipeline.cache import Cache, Cost, input_encoding
 from nmtsmt.pipeline.display import Display, format_seconds
-from nmtsmt.pipeline.executor import Executor, MachineLost, Outcome
+from nmtsmt.pipeline.executor import THIS_MACHINE, Executor, MachineLost, Outcome
 from nmtsmt.pipeline.files import remove
 from nmtsmt.pipeline.job import Event, Job, encode_path, encode_setting, import_name
 from nmtsmt.pipeline.resources import GIB, Resources, next_step, suits
@@ -68,6 +68,9 @@ class Scheduler:
         """Finish every step; return those that had to run."""
         try:
             self._find_ready()
+            # A cluster's workers come and go, so there each step is checked as it starts.
+            if self._ready and (local := self._executor.machines().get(THIS_MACHINE)):
+                local.check_gpus(step for step in self._needs if step not in self._cache.finished)
             while self._ready or self._running:
                 self._start_what_fits(self._executor.machines())
                 self._listen()
@@ -127,6 +130,7 @@ class Scheduler:
             for name in sorted(machines, key=idle, reverse=True):
                 suited = [step for step in ready if suits(machines[name], step, kinds)]
                 if choice := next_step(suited, shares(name), machines[name]):
+                    machines[name].check_gpus([choice[0]], name)
                     self._start(*choice, name)
                     break
             else:

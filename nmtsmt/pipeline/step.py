@@ -29,6 +29,9 @@ class Step:
     named as ``"module:function"``, which spares the import. It writes into the folder ``out``,
     where it may find what an interrupted attempt left. Raise ``version`` when the same inputs and
     settings start to give another result.
+
+    It gets up to ``gpus`` GPUs: those that torch can use or, without ``uses_torch``, any. With the
+    ``device`` cuda it needs them all, and with auto all or none; see ``on_device``.
     """
 
     name: str
@@ -39,6 +42,8 @@ class Step:
     threads: int = 1
     memory_gib: float = 1
     gpus: int = 0
+    device: str | None = None
+    uses_torch: bool = True
     priority: float = 0
 
     def __truediv__(self, name: str) -> Output:
@@ -56,6 +61,11 @@ class Step:
     def user_paths(self) -> list[Path]:
         """The inputs that no step writes."""
         return [item for item in _flatten(self.inputs) if isinstance(item, Path)]
+
+
+def on_device(device: str, replicas: int = 1, *, uses_torch: bool = True) -> dict[str, Any]:
+    """The arguments of a ``Step`` that follows a recipe's ``device``: auto, cpu or cuda."""
+    return {"gpus": replicas * (device != "cpu"), "device": device, "uses_torch": uses_torch}
 
 
 def map_inputs(inputs: Inputs, convert: Callable[[Input], Any]) -> Any:

@@ -11,17 +11,17 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from nmtsmt.core.errors import (
-    InputError,
-    MissingDependencyError,
+    GpuMemoryError,
     NmtsmtError,
     ProgramError,
     is_disk_full,
+    is_gpu_full,
 )
 from nmtsmt.core.lines import set_user_encoding
 from nmtsmt.core.progress import listening
 from nmtsmt.pipeline.files import remove, unfinished_writes
 from nmtsmt.pipeline.hashing import file_digest, files_under
-from nmtsmt.pipeline.job import Event, Job, decode_argument
+from nmtsmt.pipeline.job import EXPLAINED_ERRORS, Event, Job, decode_argument
 
 
 class _Warnings(logging.Handler):
@@ -57,14 +57,15 @@ def run_job(job: Job, send: Callable[[Event], None]) -> int:
             resumed = _prepare_folders(job)
             _call(job)
             send({"kind": "files", "files": _seal(Path(job.out)), "resumed": resumed})
-    except Exception as error:
+    except Exception as failure:
+        error = GpuMemoryError() if is_gpu_full(failure) else failure
         message = _describe(error)
-        explained = [
-            kind for kind in (InputError, MissingDependencyError) if isinstance(error, kind)
-        ]
+        explained = [kind for kind in EXPLAINED_ERRORS if isinstance(error, kind)]
         send({"kind": "error", "message": message, "type": explained and explained[0].__name__})
         if not isinstance(error, NmtsmtError) and not is_disk_full(error):
             traceback.print_tb(error.__traceback__)
+        if error is not failure:
+            print(failure, file=sys.stderr)  # How much was wanted, and who holds the rest.
         print(message, file=sys.stderr)
         return 1
     return 0

@@ -12,14 +12,15 @@ from pathlib import Path
 import psutil
 import pytest
 
-from nmtsmt.core.errors import InputError, ProgramError
+from nmtsmt.core.errors import InputError, MissingDependencyError, ProgramError
 from nmtsmt.pipeline.cluster import ClusterExecutor, at_address
 from nmtsmt.pipeline.runner import run_steps
-from nmtsmt.pipeline.step import Step
+from nmtsmt.pipeline.step import Step, on_device
 
 distributed = pytest.importorskip("distributed")
 
 ENVIRONMENT = {**os.environ, "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path])}
+ENVIRONMENT["CUDA_VISIBLE_DEVICES"] = ""
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +131,12 @@ run_steps([step], work, executor=ClusterExecutor(at_address({address!r}), work))
         finally:
             run.send_signal(stop)
     toy.wait_for(lambda: not step.is_running() or step.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_a_device_is_checked_on_the_worker(address, toy, work, text):
+    step = Step("train", toy.upper, {"text": text}, **on_device("cuda"))
+    with pytest.raises(MissingDependencyError, match=r"the worker tcp://\S+ has no GPU"):
+        run_on(address, [step], work)
 
 
 def test_a_cached_run_needs_no_scheduler(toy, work, text):

@@ -7,10 +7,10 @@ from typing import Any
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
 from nmtsmt.features.registry import FEATURES
-from nmtsmt.pipeline.step import Inputs, Output, Step
+from nmtsmt.pipeline.step import Inputs, Output, Step, on_device
 from nmtsmt.recipes.data import raw_files
 from nmtsmt.recipes.kinds import Plan
-from nmtsmt.recipes.wmt19.nmt_steps import check_nmt_engine, generator_spec, gpus_for, plan_nmt
+from nmtsmt.recipes.wmt19.nmt_steps import check_nmt_engine, generator_spec, plan_nmt
 from nmtsmt.recipes.wmt19.outside_steps import plan_outside
 from nmtsmt.recipes.wmt19.pretrained_steps import plan_pretrained
 from nmtsmt.recipes.wmt19.schema import BUILTIN_FEATURES, Recipe
@@ -220,10 +220,9 @@ def _plan_lists(name: str, makings: _Makings) -> tuple[Output, dict[str, Output]
         if isinstance(spec, OutsideSpec):
             supplied = {"source": raw_source, "outputs": makings.outputs[spec.name, name]}
             return Step(label, f"{_STEPS}:list_outputs", supplied)
-        needs: dict[str, Any] = {
-            "threads": max(available_cpus() // 4, 1),
-            "gpus": gpus_for(makings.recipe) if spec.kind in ("nmt", "neural", "marian") else 0,
-        }
+        needs: dict[str, Any] = {"threads": max(available_cpus() // 4, 1)}
+        if spec.kind in ("nmt", "neural", "marian"):
+            needs |= on_device(makings.recipe.nmt.training.device, uses_torch=spec.kind != "marian")
         for path in spec.models:
             needs |= makings.needs.get(path, {})
         source = raw_source if reads_raw(spec) else tokens

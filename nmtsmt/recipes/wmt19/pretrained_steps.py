@@ -12,7 +12,7 @@ from nmtsmt.core.output import write_text
 from nmtsmt.nmt.huggingface.loading import is_huggingface
 from nmtsmt.nmt.huggingface.settings import FineTuningSettings
 from nmtsmt.nmt.settings import Device
-from nmtsmt.pipeline.step import Inputs, Output, Step
+from nmtsmt.pipeline.step import Inputs, Output, Step, on_device
 from nmtsmt.recipes.data import RawFiles
 from nmtsmt.recipes.files import link_files
 from nmtsmt.recipes.wmt19.brought import Pretrained
@@ -59,7 +59,8 @@ def plan_pretrained(recipe: Recipe, raw: RawFiles) -> PretrainedModels:
             generator = generator_spec(recipe)(
                 name=system, models=(place,), beams=model.beams, normalize=recipe.nmt.normalize
             )
-        planned.needs[place] = {"gpus": int(model.device != "cpu"), "memory_gib": _RUN_GIB}
+        gpus = on_device(model.device, uses_torch=generator.kind != "marian")
+        planned.needs[place] = {"memory_gib": _RUN_GIB, **gpus}
         if model.generate:
             planned.generators.append(generator)
         if model.score:
@@ -81,10 +82,6 @@ def _check(name: str, model: Pretrained) -> None:
             path=model.path,
             remedy=f"Correct pretrained.{name}.path, or give a name as pretrained.{name}.hub.",
         )
-    if model.device == "cuda":
-        from nmtsmt.nmt.runtime import choose_device
-
-        choose_device(model.device)
 
 
 def _plan_huggingface(name: str, model: Pretrained, recipe: Recipe, raw: RawFiles) -> Output:
@@ -116,8 +113,8 @@ def _plan_huggingface(name: str, model: Pretrained, recipe: Recipe, raw: RawFile
             },
             threads=recipe.nmt.threads or available_cpus(),
             memory_gib=_TRAIN_GIB,
-            gpus=int(model.device != "cpu"),
             priority=_TRAIN_PRIORITY,
+            **on_device(model.device),
         )
     return step / "."
 

@@ -7,7 +7,7 @@ from typing import Any
 from nmtsmt.core.cpus import available_cpus, half_of_cpus
 from nmtsmt.core.errors import InputError, require
 from nmtsmt.metrics.tokenizers import tokenizer_for
-from nmtsmt.pipeline.step import Inputs, Output, Step
+from nmtsmt.pipeline.step import Inputs, Output, Step, on_device
 from nmtsmt.recipes.data import RawFiles, raw_files
 from nmtsmt.recipes.kinds import Plan
 from nmtsmt.recipes.wmt23.figures import figures
@@ -116,11 +116,6 @@ def _check(recipe: Recipe) -> None:
     for path in recipe.rerank.utility_models:
         if path and not path.is_dir():
             raise InputError("is a file", path=path, remedy="Name its folder in rerank.utility.")
-    training = recipe.nmt.training
-    if training.device == "cuda" or training.replicas > 1:
-        from nmtsmt.nmt.runtime import choose_device
-
-        choose_device(training.device, training.replicas)
 
 
 def _rule(recipe: Recipe) -> dict[str, Any]:
@@ -153,8 +148,8 @@ def _neural(
         settings,
         threads=half_of_cpus(),
         memory_gib=3,
-        gpus=int(recipe.nmt.training.device != "cpu"),
         priority=priority,
+        **on_device(recipe.nmt.training.device),
     )
 
 
@@ -223,8 +218,8 @@ def _plan_generators(recipe: Recipe, raw: RawFiles, text: _Text) -> _Generators:
             {"model": model, "training": training, "seed": (recipe.seed * 1009 + index) % 2**31},
             threads=max(nmt.threads or available_cpus() // len(nmt.variants), replicas),
             memory_gib=2 * replicas,
-            gpus=replicas * (training.device != "cpu"),
             priority=3 if index == 0 else 2,
+            **on_device(training.device, replicas),
         )
         models[name] = step / "."
     if not recipe.knn.enabled:
