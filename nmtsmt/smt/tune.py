@@ -4,7 +4,7 @@ import hashlib
 import logging
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
@@ -19,10 +19,11 @@ from nmtsmt.core.progress import Progress, silenced
 from nmtsmt.core.weights import Weights, write_weights
 from nmtsmt.metrics import Bleu, Metric, metric_named
 from nmtsmt.smt.decoder import Decoder
-from nmtsmt.smt.ini import MosesIni, read_ini
+from nmtsmt.smt.ini import UNKNOWN_PENALTY, MosesIni, read_ini
 from nmtsmt.smt.tune_settings import TuningSettings
 from nmtsmt.tuning import OPTIMIZERS, Problem
 from nmtsmt.tuning.problem import normalized
+from nmtsmt.tuning.step_size import step_size
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +31,9 @@ WEIGHTS = "weights"
 HISTORY = "tuning.json"
 _CHECKPOINTS = "tuning-checkpoints"
 _SMALLEST_MOVE = 1e-5
+_TRIAL_SENTENCES = 300
+_COLLAPSE = 0.8
+"""An iteration that scores below this share of the best before it is reported."""
 
 Decode = Callable[[MosesIni, Sequence[str]], NBest]
 """Gives the n-best lists of some sentences under a model's weights."""
@@ -44,6 +48,12 @@ class _Iteration:
     values: np.ndarray
     statistics: np.ndarray
     scores: np.ndarray  # The tuning metric, then BLEU, of the first entries.
+    step: np.ndarray = field(default_factory=lambda: np.array(1.0))
+
+    @property
+    def first_statistics(self) -> np.ndarray:
+        """Those of each sentence's best translation."""
+        return self.statistics[np.cumsum(self.sizes) - self.sizes]
 
     def save(self, path: Path) -> None:
         with write_bytes(path) as stream:
@@ -68,8 +78,9 @@ def tune_smt(
 ) -> Weights:
     """Tune on tokenised text, and return the weights whose decoding scored best.
 
-    ``out_dir`` gets them as ``weights``, and every iteration's score in ``tuning.json``. An
-    interrupted run resumes after its last iteration. ``decode`` replaces the built-in decoder.
+    The model's own weights compete too. ``out_dir`` gets the winner as ``weights``, and every
+    iteration's score in ``tuning.json``. An interrupted run resumes after its last iteration.
+    ``decode`` replaces the built-in decoder, and is also given samples of the sentences.
     """
     settings = settings or TuningSettings()
     optimizer = OPTIMIZERS.get(settings.optimizer)()
@@ -77,19 +88,36 @@ def tune_smt(
     files = [references] if isinstance(references, str | PathLike) else list(references)
     sentences, *lines = _read_development_set(source, files)
     ini = read_ini(ini_path)
-    features = ini.tuneable
+    features, scale = ini.tuneable, _scale(ini)
+    trial = slice(None, None, -(-len(sentences) // _TRIAL_SENTENCES))
 
     def with_vector(vector: np.ndarray) -> MosesIni:
-        return ini.with_weights(Weights.from_vector(features, vector))
+        return ini.with_weights(Weights.from_vector(features, scale * vector))
 
-    def decode_builtin(model: MosesIni, sentences: Sequence[str]) -> NBest:
-        return Decoder(model).decode(sentences, settings.search, settings.nbest, threads=threads)
+    def translate(vector: np.ndarray, sentences: Sequence[str], nbest: int) -> NBest:
+        model = with_vector(vector)
+        if decode:
+            return decode(model, sentences)
+        return Decoder(model).decode(sentences, settings.search, nbest, threads=threads)
+
+    def move(last: _Iteration, goal: np.ndarray) -> tuple[np.ndarray, float]:
+        """The weights to decode with next, and what share of the way to ``goal`` they are."""
+
+        def at(step: float) -> np.ndarray:
+            return goal if step == 1 else normalized(last.weights + step * (goal - last.weights))
+
+        def score_at(step: float) -> float:
+            firsts = [texts[0] for texts in translate(at(step), sentences[trial], 1).lists()]
+            return metric.corpus_score(firsts, [reference[trial] for reference in lines])
+
+        step = step_size(score_at, metric.score(last.first_statistics[trial].sum(axis=0)))
+        return at(step), step
 
     out = Path(out_dir)
     checkpoints = out / _CHECKPOINTS / _fingerprint(ini, [sentences, *lines], settings, seed)
     history: list[_Iteration] = []
     progress = Progress("Tuning the phrase-based model", settings.iterations)
-    vector = normalized(Weights(ini.weights).vector(features))
+    vector, step = normalized(Weights(ini.weights).vector(features)), 1.0
     for number in range(1, settings.iterations + 1):
         checkpoint = checkpoints / f"{number}.npz"
         if not checkpoint.exists():
@@ -101,15 +129,19 @@ def tune_smt(
                     vector = normalized(found)
                     if np.abs(vector - start).max() < _SMALLEST_MOVE or not vector.any():
                         break
-                lists = (decode or decode_builtin)(with_vector(vector), sentences)
-                _measure(vector, lists, features, lines, metric, threads).save(checkpoint)
+                    vector, step = move(history[-1], vector)
+                lists = translate(vector, sentences, settings.nbest)
+                _measure(vector, step, lists, features, lines, metric, threads).save(checkpoint)
         history.append(_Iteration.load(checkpoint))
-        logger.info("Tuning iteration %d: %s", number, _describe(history[-1], metric))
-        _write_history(out / HISTORY, history, features, metric)
+        _report_last(history, metric)
+        _write_history(out / HISTORY, history, features, scale, metric)
         progress.advance()
 
     best = _best(history)
     logger.info("Keeping iteration %d: %s", best + 1, _describe(history[best], metric))
+    if best == 0 and len(history) > 1:
+        message = "Tuning found nothing better than the weights it started from (%s)"
+        logger.info(message, _describe(history[0], metric), extra={"news": True})
     weights = Weights(with_vector(history[best].weights).weights)
     write_weights(out / WEIGHTS, weights)
     shutil.rmtree(out / _CHECKPOINTS)
@@ -125,6 +157,13 @@ def _read_development_set(source: StrPath, references: Sequence[StrPath]) -> lis
     return list(zip(*rows, strict=True))
 
 
+def _scale(ini: MosesIni) -> float:
+    """The L1 norm to decode with. Beside fixed weights, a new norm would be another model."""
+    if all(feature.tuneable or feature.kind == UNKNOWN_PENALTY for feature in ini.features):
+        return 1
+    return float(np.abs(Weights(ini.weights).vector(ini.tuneable)).sum()) or 1
+
+
 def _fingerprint(
     ini: MosesIni, texts: Iterable[Sequence[str]], settings: TuningSettings, seed: int
 ) -> str:
@@ -137,6 +176,7 @@ def _fingerprint(
 
 def _measure(
     vector: np.ndarray,
+    step: float,
     lists: NBest,
     features: Mapping[str, int],
     references: Sequence[Sequence[str]],
@@ -152,6 +192,7 @@ def _measure(
         values=lists.matrix(features).astype(np.float32),
         statistics=metric.statistics(lists, references, threads=threads).astype(np.int32),
         scores=np.array(scores),
+        step=np.array(step),
     )
 
 
@@ -179,17 +220,36 @@ def _describe(iteration: _Iteration, metric: Metric) -> str:
     return ", ".join(f"{name} {score:.2f}" for name, score in _scores(iteration, metric).items())
 
 
+def _report_last(history: Sequence[_Iteration], metric: Metric) -> None:
+    last, best = history[-1], history[_best(history)]
+    scores = _describe(last, metric)
+    logger.info("Tuning iteration %d: %s, step %g", len(history), scores, last.step)
+    if last.scores[0] < _COLLAPSE * best.scores[0]:
+        logger.warning(
+            "tuning fell from %s to %s in iteration %d. The best weights are kept; "
+            "more iterations or a larger dev set may give better ones.",
+            _describe(best, metric),
+            scores,
+            len(history),
+        )
+
+
 def _write_history(
-    path: Path, history: Sequence[_Iteration], features: Mapping[str, int], metric: Metric
+    path: Path,
+    history: Sequence[_Iteration],
+    features: Mapping[str, int],
+    scale: float,
+    metric: Metric,
 ) -> None:
     iterations = [
         {
             "iteration": number,
             **_scores(iteration, metric),
+            "step": float(iteration.step),
             "hypotheses": int(iteration.sizes.sum()),
             "weights": {
                 name: row.tolist()
-                for name, row in Weights.from_vector(features, iteration.weights).items()
+                for name, row in Weights.from_vector(features, scale * iteration.weights).items()
             },
         }
         for number, iteration in enumerate(history, 1)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -6,8 +7,11 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.weights import read_weights
 from nmtsmt.metrics import Bleu
 from nmtsmt.smt.decoder import Decoder
+from nmtsmt.smt.ini import read_ini, write_ini
 from nmtsmt.smt.tune import tune_smt
 from nmtsmt.smt.tune_settings import TuningSettings
+from nmtsmt.tuning.kbmira import KbMira
+from nmtsmt.tuning.step_size import step_size
 
 SOURCES = ["la casa verde la casa", "", "verde la casa verde casa", "casa verde la casa la"]
 # The default weights prefer "a casa".
@@ -47,7 +51,7 @@ def test_resumes_to_the_same_weights(files, tmp_path):
 
     def decode(ini, sentences):
         calls.append(ini)
-        if len(calls) == 3:
+        if len(calls) == 4:  # The trial of the third iteration's step.
             raise KeyboardInterrupt
         return Decoder(ini).decode(sentences, nbest=100)
 
@@ -56,10 +60,63 @@ def test_resumes_to_the_same_weights(files, tmp_path):
         tune_smt(*files, tmp_path / "out", settings, decode=decode)
     assert not (tmp_path / "out" / "weights").exists()
     tune_smt(*files, tmp_path / "out", settings, decode=decode)
-    assert calls[3:] == [calls[2]]
+    assert calls[4:] == [calls[3]] * 2
     tune_smt(*files, tmp_path / "whole", settings, threads=2)
     for name in ("weights", "tuning.json"):
         assert (tmp_path / "out" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("scores", "expected"),
+    [
+        ({1: 30}, 1),
+        ({1: 19.5}, 1),
+        ({1: 3, 1 / 2: 2, 1 / 4: 19.5, 1 / 8: 22, 1 / 16: 21}, 1 / 8),
+        ({1 / 2**n: 0 for n in range(6)}, 1 / 32),
+    ],
+)
+def test_only_a_step_that_overshoots_is_shortened(scores, expected):
+    assert step_size(scores.__getitem__, current=20) == expected
+
+
+@pytest.fixture
+def already_right(files, monkeypatch):
+    """The model's own output is the reference, and the optimiser reverses every weight."""
+    ini, source, (_, reference) = files
+    lists = Decoder.load(ini).decode(source.read_text().splitlines()).lists()
+    reference.write_text("".join(f"{texts[0]}\n" for texts in lists))
+    monkeypatch.setattr(KbMira, "optimize", lambda self, problem, start, **_: 0.001 - start)
+    return ini, source, reference
+
+
+def read_history(out):
+    return json.loads((out / "tuning.json").read_text())
+
+
+def test_a_ruinous_step_is_not_taken(already_right, tmp_path):
+    tune_smt(*already_right, tmp_path, TuningSettings(iterations=2))
+    first, second = read_history(tmp_path)["iterations"]
+    assert second["step"] < 1
+    assert second["bleu"] == first["bleu"] == pytest.approx(100)
+
+
+def test_a_collapse_is_a_warning_and_the_start_is_kept(
+    already_right, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr("nmtsmt.smt.tune.step_size", lambda *_: 1.0)
+    tune_smt(*already_right, tmp_path, TuningSettings(iterations=2))
+    assert read_history(tmp_path)["best"] == 1
+    warnings = [record.getMessage() for record in caplog.records if record.levelname == "WARNING"]
+    assert any("fell from bleu 100.00" in warning for warning in warnings)
+
+
+def test_the_start_keeps_its_scale_beside_a_fixed_weight(files, tmp_path):
+    ini = read_ini(files[0])
+    features = tuple(replace(f, tuneable=False) if f.name == "LM0" else f for f in ini.features)
+    write_ini(files[0], replace(ini, features=features))
+    weights = tune_smt(*files, tmp_path / "out", TuningSettings(iterations=1))
+    for name, row in ini.weights.items():
+        assert weights[name] == pytest.approx(row)
 
 
 def test_bad_development_sets(files, tmp_path):
