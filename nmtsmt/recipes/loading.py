@@ -4,28 +4,22 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, read_lines
-from nmtsmt.recipes.common import FORMAT_VERSION, BaseRecipe, Smt
+from nmtsmt.recipes.common import FORMAT_VERSION, BaseRecipe
+from nmtsmt.recipes.conditions import CONDITIONS, conditions_met
 from nmtsmt.recipes.keys import Key, is_path, suggest
 from nmtsmt.recipes.kinds import KINDS, schema_of
-from nmtsmt.recipes.wmt19.schema import Nmt
 
 _SHIPPED = Path(__file__).parent / "shipped"
 _MAX_DEPTH = 16
 _MAX_VALUES = 10_000
 _TOO_LARGE = f"a recipe holds at most {_MAX_VALUES:,} values, {_MAX_DEPTH} levels deep"
-_ENGINES = {"smt": Smt.model_fields["engine"], "nmt": Nmt.model_fields["engine"]}
-_CONDITIONS = [
-    f"{group}.engine={name}"
-    for group, field in _ENGINES.items()
-    for name in get_args(field.annotation)
-]
 
 
 def shipped_recipes() -> list[str]:
@@ -35,12 +29,13 @@ def shipped_recipes() -> list[str]:
 
 def load_recipe(recipe: StrPath, overrides: Sequence[str] | Mapping[str, Any] = ()) -> BaseRecipe:
     """Read a recipe, by path or shipped name. Overrides are ``KEY=VALUE``, or a mapping."""
-    # Any file or override may choose the kind or an engine, so a first reading finds them.
+    # Any file or override may set the kind, an engine or a language, so a first reading finds them.
     first = _read(recipe, overrides, _Document(BaseRecipe, []))
-    conditions = first.engines()
+    conditions = first.conditions()
     document = _read(recipe, overrides, _Document(first.schema(), conditions))
-    if document.engines() != conditions:
-        raise InputError("a `when` block sets an engine", path=recipe, remedy="Move that line out.")
+    if document.conditions() != conditions:
+        cause = "a `when` block sets an engine or a language"
+        raise InputError(cause, path=recipe, remedy="Move that line out.")
     return document.validate()
 
 
@@ -98,14 +93,14 @@ class _Document:
             self._read_blocks(node, path)
 
     def _read_blocks(self, node: yaml.Node, path: Path) -> None:
-        """Read those settings under ``when`` that are meant for the engines in use."""
+        """Read those settings under ``when`` whose condition is met."""
         for name, block in node.value if isinstance(node, yaml.MappingNode) else [(node, None)]:
-            if name.value not in _CONDITIONS or not isinstance(block, yaml.MappingNode):
+            if name.value not in CONDITIONS or not isinstance(block, yaml.MappingNode):
                 raise InputError(
                     "`when` maps a condition to a block of settings",
                     path=path,
                     line=name.start_mark.line + 1,
-                    remedy=f"The conditions are: {', '.join(_CONDITIONS)}.",
+                    remedy=f"The conditions are: {', '.join(CONDITIONS)}.",
                 )
             if name.value in self._conditions:
                 self._read_node((), block, str(path), path.parent)
@@ -125,13 +120,9 @@ class _Document:
             raise InputError(f"kind cannot be {kind!r}", path=origin, line=line, remedy=remedy)
         return schema_of(kind)
 
-    def engines(self) -> list[str]:
+    def conditions(self) -> list[str]:
         """The conditions that these settings meet."""
-        groups = {name: group for name, group in self._tree.items() if isinstance(group, dict)}
-        return [
-            f"{name}.engine={groups.get(name, {}).get('engine', field.default)}"
-            for name, field in _ENGINES.items()
-        ]
+        return conditions_met(self._tree)
 
     def read_override(self, override: str) -> None:
         name, equals, text = override.partition("=")

@@ -8,7 +8,7 @@ from nmtsmt.core.output import write_lines
 from nmtsmt.moses_wrappers.installation import find_moses
 from nmtsmt.recipes.files import link_files
 from nmtsmt.smt.engine import MOSES_FOLDER, engine_named
-from nmtsmt.smt.ini import default_ini, read_ini, write_ini
+from nmtsmt.smt.ini import MosesIni, default_ini, read_ini, write_ini
 from nmtsmt.smt.settings import AlignmentSettings, EngineName, TrainingSettings
 from nmtsmt.smt.tune_settings import TuningSettings
 
@@ -64,15 +64,22 @@ def extract_tables(
         (out / name).replace(out / "lex" / name)
 
 
-def compile_tables(out: Path, tables: Path, lm: Path, order: int, buffer_mib: int) -> None:
+def compile_tables(
+    out: Path, tables: Path, lm: Path, order: int, distortion_limit: int, buffer_mib: int
+) -> None:
     """Write a memory-mapped model with Moses' default weights."""
     from nmtsmt.smt.compile import compile_model
-    from nmtsmt.smt.phrases.tables import PHRASE_TABLE, REORDERING_TABLE
 
     with TemporaryDirectory(dir=out) as scratch:
-        ini = default_ini(tables / PHRASE_TABLE, tables / REORDERING_TABLE, [lm], order)
-        write_ini(Path(scratch, "moses.ini"), ini)
+        write_ini(Path(scratch, "moses.ini"), _untuned_ini(tables, lm, order, distortion_limit))
         compile_model(Path(scratch, "moses.ini"), out / "model", buffer_mib=buffer_mib)
+
+
+def _untuned_ini(tables: Path, lm: Path, order: int, distortion_limit: int) -> MosesIni:
+    from nmtsmt.smt.phrases.tables import PHRASE_TABLE, REORDERING_TABLE
+
+    phrases, reordering = tables / PHRASE_TABLE, tables / REORDERING_TABLE
+    return default_ini(phrases, reordering, [lm], order, distortion_limit=distortion_limit)
 
 
 def tune_weights(
@@ -99,11 +106,11 @@ def set_weights(out: Path, model: Path, weights: Path) -> None:
             write_ini(ini, read_ini(ini).with_weights(read_weights(weights)))
 
 
-def add_moses_form(out: Path, model: Path, tables: Path, arpa: Path, order: int) -> None:
+def add_moses_form(
+    out: Path, model: Path, tables: Path, arpa: Path, order: int, distortion_limit: int
+) -> None:
     """The compiled model, which the features use, and inside it the one that Moses decodes."""
     from nmtsmt.smt.moses_engine import MosesEngine
-    from nmtsmt.smt.phrases.tables import PHRASE_TABLE, REORDERING_TABLE
 
     link_files(model, out)
-    ini = default_ini(tables / PHRASE_TABLE, tables / REORDERING_TABLE, [arpa], order)
-    MosesEngine(find_moses()).export(ini, out)
+    MosesEngine(find_moses()).export(_untuned_ini(tables, arpa, order, distortion_limit), out)

@@ -29,7 +29,6 @@ nmt:
     activation: relu
     tying: all
   training:
-    initialisation: copy
     optimizer: soap
     learning_rate: 5e-3
     adam_betas: [0.9, 0.99]
@@ -62,6 +61,16 @@ rerank:
   features: [L2R, R2L, LEX, LM, LEN, SMT, CONSENSUS]
 
 when:
+  languages=close:
+    nmt.training.initialisation: copy
+  # A Chinese or Japanese token is one character, and limits in tokens reach about half as far.
+  # A rare character cannot be spelt with shorter subwords, so none is left out.
+  source=unspaced:
+    text: {max_length: 150, min_subword_count: 1}
+    smt: {distortion_limit: 12, training: {max_phrase_length: 12}}
+  target=unspaced:
+    text: {max_length: 150, min_subword_count: 1}
+    smt: {lm_order: 6, distortion_limit: 12, training: {max_phrase_length: 12}}
   # Marian has only post-norm and plain Adam, and needs more updates for the same quality.
   nmt.engine=marian:
     nmt:

@@ -39,3 +39,12 @@ backtranslation:
 rerank:
   features: [L2R, R2L, LEX, LM, LEN]
   optimizer: kbmira
+
+when:
+  # A Chinese or Japanese token is one character, and limits in tokens reach about half as far.
+  source=unspaced:
+    text: {max_length: 150}
+    smt: {distortion_limit: 12, training: {max_phrase_length: 12}}
+  target=unspaced:
+    text: {max_length: 150}
+    smt: {lm_order: 6, distortion_limit: 12, training: {max_phrase_length: 12}}

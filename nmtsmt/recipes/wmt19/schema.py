@@ -9,7 +9,8 @@ from nmtsmt.features.settings import LexicalSettings
 from nmtsmt.nmt import settings as nmt
 from nmtsmt.nmt.engine import EngineName
 from nmtsmt.nmt.marian.options import unsupported
-from nmtsmt.recipes.common import BaseRecipe, Commas, Count, Group, Name, Smt, Text
+from nmtsmt.recipes import common
+from nmtsmt.recipes.common import BaseRecipe, Commas, Count, Group, Name, Text
 from nmtsmt.recipes.wmt19.brought import Outside, Pretrained
 
 PAPER_FEATURES = ("L2R", "R2L", "LEX", "LM", "LEN")
@@ -17,6 +18,14 @@ BUILTIN_FEATURES = (*PAPER_FEATURES, "SMT", "CONSENSUS")
 _OWN_NAMES = re.compile(
     r"smt|nmt|combined|splice|source|reference|(l2r|r2l)\d*|lex|lm|len|consensus(_.*)?", re.I
 )
+
+
+class Smt(common.Smt):
+    """The phrase-based system."""
+
+    distortion_limit: int = Field(
+        default=6, ge=0, le=20, description="Longest jump in source tokens; smt.model has its own."
+    )
 
 
 class Nmt(Group):

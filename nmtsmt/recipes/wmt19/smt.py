@@ -32,6 +32,8 @@ class PhraseModels:
     lex: Output
     reverse: Output
     """An untuned system from target to source, for back-translation."""
+    details: dict[str, Output]
+    """For ``results.json``: every tuning iteration's score and weights, if the model is tuned."""
 
 
 def plan_smt(recipe: Recipe, corpus: Corpus) -> PhraseModels:
@@ -47,11 +49,12 @@ def plan_smt(recipe: Recipe, corpus: Corpus) -> PhraseModels:
         tune_weights,
         {"model": untuned, "source": corpus.sets["dev"][0], "reference": corpus.sets["dev"][1]},
         {"settings": recipe.smt.tuning, "seed": recipe.seed},
+        version=2,
         threads=available_cpus(),
         memory_gib=2,
     )
-    weights = on_engine(recipe, tuning) / "weights"
-    tuned = Step("smt.model", set_weights, {"model": untuned, "weights": weights}) / "."
+    tuning = on_engine(recipe, tuning)
+    tuned = Step("smt.model", set_weights, {"model": untuned, "weights": tuning / "weights"}) / "."
     given_lex = None
     if recipe.smt.model:
         tuned, given_lex = plan_given_model(recipe, recipe.smt.model)
@@ -61,6 +64,7 @@ def plan_smt(recipe: Recipe, corpus: Corpus) -> PhraseModels:
         tuned=tuned,
         lex=(given_lex or tables) / "lex",
         reverse=reverse,
+        details={} if recipe.smt.model else {"smt_tuning": tuning / "tuning.json"},
     )
 
 
@@ -77,20 +81,15 @@ def _plan_model(
     )
     tables = on_engine(recipe, tables)
     inputs = {"tables": tables / ".", "lm": lm / "lm.bin"}
-    settings = {"order": recipe.smt.lm_order, "buffer_mib": recipe.smt.training.buffer_mib}
+    shape = {"order": recipe.smt.lm_order, "distortion_limit": recipe.smt.distortion_limit}
+    settings = {**shape, "buffer_mib": recipe.smt.training.buffer_mib}
     compiled = Step(
         f"{name}.compile", compile_tables, inputs, settings, memory_gib=tables.memory_gib
     )
     if recipe.smt.engine == "builtin":
         return tables, compiled / "model"
     inputs = {"model": compiled / "model", "tables": tables / ".", "arpa": lm / "lm.arpa"}
-    both = Step(
-        f"{name}.moses",
-        add_moses_form,
-        inputs,
-        {"order": recipe.smt.lm_order},
-        version=tables.version,
-    )
+    both = Step(f"{name}.moses", add_moses_form, inputs, shape, version=tables.version)
     return tables, both / "."
 
 

@@ -1,0 +1,41 @@
+"""What a recipe's ``when`` blocks can depend on: the engines and the languages."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from nmtsmt.core.kinship import are_close
+from nmtsmt.core.languages import base_language
+from nmtsmt.recipes.wmt19.schema import Nmt, Smt
+from nmtsmt.text.spacing import UNSPACED_LANGUAGES
+
+_ENGINES = {"smt": Smt.model_fields["engine"], "nmt": Nmt.model_fields["engine"]}
+_SIDES = ("source", "target")
+
+CONDITIONS = [
+    *(
+        f"{group}.engine={name}"
+        for group, field in _ENGINES.items()
+        for name in get_args(field.annotation)
+    ),
+    "languages=close",
+    "languages=distant",
+    *(f"{side}=unspaced" for side in _SIDES),
+]
+
+
+def conditions_met(settings: Mapping[str, Any]) -> list[str]:
+    """The conditions that hold for nested settings, which need not be valid yet."""
+    groups = {name: group for name, group in settings.items() if isinstance(group, dict)}
+    codes = {side: str(settings.get(side)) for side in _SIDES}
+    return [
+        *(
+            f"{name}.engine={groups.get(name, {}).get('engine', field.default)}"
+            for name, field in _ENGINES.items()
+        ),
+        "languages=close" if are_close(*codes.values()) else "languages=distant",
+        *(
+            f"{side}=unspaced"
+            for side in _SIDES
+            if base_language(codes[side]) in UNSPACED_LANGUAGES
+        ),
+    ]
