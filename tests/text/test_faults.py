@@ -41,6 +41,11 @@ def test_a_slip_is_found_wherever_it_starts(at, offset):
     assert slip.first == pytest.approx(at + 1, abs=12)
 
 
+def test_a_slip_in_the_last_lines_of_a_large_corpus_is_serious():
+    slip = find_slip(slipped(PAIRS * 30, 38_970, -1))
+    assert slip.serious and slip.first == pytest.approx(38_970, abs=5)
+
+
 def test_lines_of_one_length_in_sorted_order_still_show_a_slip():
     pairs = sorted(corpus(1200, words=(6, 6)))
     assert find_slip(pairs) is None

@@ -1,5 +1,6 @@
 """How well each source line matches the target lines near it, with no knowledge of languages."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,19 +12,21 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\
 _TERM = regex.compile(rf"(?V1)([\w--[{_UNSPACED}]]{{1,4}}|\S)(?:(?<=\w{{4}})[\w--[{_UNSPACED}]]+)?")
 _LENGTH_SMOOTHING, _LENGTH_SPREAD, _LENGTH_TAIL = 0.1, 0.12, 2
 _SHARED_WEIGHT, _ECHO_WEIGHT, _MOST_ECHO = 15, 0.5, 4
-_WINDOW = 24
 _NOISY_SHARE = 0.15
 
 
-def match_evidence(sources: Sequence[str], targets: Sequence[str], reach: int) -> np.ndarray:
+def match_evidence(
+    sources: Sequence[str], targets: Sequence[str], reach: int, window: int
+) -> np.ndarray:
     """Log odds against chance that source ``i`` goes with target ``i + d``, at ``[i, reach + d]``.
 
     Offsets wrap around at the ends. A row's odds average 1, so that chance alone rarely gives a
-    large sum down a column.
+    large sum down a column. The words are not read if lengths alone vouch for every run of
+    ``window`` lines.
     """
     offsets = range(-reach, reach + 1)
     scores = _lengths(sources, targets, offsets)
-    if not _plainly_in_step(scores, reach):
+    if not _plainly_in_step(scores, reach, window):
         source, target = _term_vectors(sources, targets)
         shared = [source.multiply(target[_moved(len(sources), d)]).sum(1) for d in offsets]
         scores += _SHARED_WEIGHT * np.column_stack(shared) + _echoes(source, target, offsets)
@@ -43,12 +46,11 @@ def _lengths(sources: Sequence[str], targets: Sequence[str], offsets: range) -> 
     return -_LENGTH_TAIL * np.log1p((gaps / _LENGTH_SPREAD) ** 2 / (2 * _LENGTH_TAIL))
 
 
-def _plainly_in_step(scores: np.ndarray, reach: int) -> bool:
-    """Whether lengths alone vouch for every stretch, which spares reading the words."""
+def _plainly_in_step(scores: np.ndarray, reach: int, window: int) -> bool:
     sums = scores.cumsum(0)
-    windows = sums[_WINDOW:] - sums[:-_WINDOW]
+    windows = sums[window:] - sums[:-window]
     rivals = np.delete(windows, reach, 1).max(1)
-    return len(windows) > _WINDOW and bool((windows[:, reach] > rivals + 1).all())
+    return len(windows) > window and bool((windows[:, reach] > rivals + 1).all())
 
 
 def _term_vectors(
@@ -56,9 +58,10 @@ def _term_vectors(
 ) -> tuple[sparse.csr_array, sparse.csr_array]:
     """Unit tf-idf vectors over terms that both sides have in common where they are spelt alike."""
     ids: dict[str, int] = {}
+    folded = (unicodedata.normalize("NFKC", line).casefold() for line in (*sources, *targets))
     rows = [
-        [ids.setdefault(term, len(ids)) for term in dict.fromkeys(_TERM.findall(line.casefold()))]
-        for line in (*sources, *targets)
+        [ids.setdefault(term, len(ids)) for term in dict.fromkeys(_TERM.findall(line))]
+        for line in folded
     ]
     sizes = np.fromiter(map(len, rows), int)
     owners = np.repeat(np.arange(len(rows)), sizes)

@@ -14,6 +14,7 @@ REACH = 8
 """The largest slip whose size is found."""
 
 _BLOCK_LINES = 600
+_NARROWEST, _WIDEST = 24, 200
 # Chance passes for a slip in at most one of e ** _CERTAINTY files whose lines tell nothing. Lines
 # that are in step speak against a slip, so it is far rarer in parallel text.
 _CERTAINTY = 4
@@ -58,31 +59,35 @@ def find_slip(pairs: Iterable[Sequence[str]]) -> Slip | None:
     stretches: dict[int | None, _Stretch] = {}
     done = 0
     with threadpool_limits(1):
-        for block in _blocks(pairs):
+        for block, last in _blocks(pairs):
+            # The more lines there are, the longer a slip must be to matter, unless it ends them.
+            window = min(max(int(_SERIOUS_SHARE * done / 2), _NARROWEST), _WIDEST)
             if reach := min(REACH, (len(block) - 1) // 2):
-                for offset, gains in _gains(block, reach):
+                for offset, gains in _gains(block, reach, _NARROWEST if last else window):
                     stretches.setdefault(offset, _Stretch()).add(gains, done)
             done += len(block)
     slips = [slip for item in stretches.items() if (slip := _judge(*item, done))]
     return min(slips, key=lambda s: (not s.serious, s.offset is None, s.first), default=None)
 
 
-def _blocks(pairs: Iterable[Sequence[str]]) -> Iterator[list[Sequence[str]]]:
-    """A short last block joins the one before it."""
+def _blocks(pairs: Iterable[Sequence[str]]) -> Iterator[tuple[list[Sequence[str]], bool]]:
+    """Each block, and whether it is the last. A short one joins the one before it."""
     held: list[Sequence[str]] = []
     for block in batched(pairs, _BLOCK_LINES):
         if held and len(block) == _BLOCK_LINES:
-            yield held
+            yield held, False
             held = []
         held += block
     if held:
-        yield held
+        yield held, True
 
 
-def _gains(block: list[Sequence[str]], reach: int) -> Iterator[tuple[int | None, np.ndarray]]:
+def _gains(
+    block: list[Sequence[str]], reach: int, window: int
+) -> Iterator[tuple[int | None, np.ndarray]]:
     """An offset has to explain a line better than both chance and the line beside it do."""
     sources, targets = zip(*block, strict=True)
-    evidence = match_evidence(sources, targets, reach)
+    evidence = match_evidence(sources, targets, reach, window)
     in_step = evidence[:, reach]
     for offset in filter(None, range(-reach, reach + 1)):
         yield offset, evidence[:, reach + offset] - np.maximum(in_step, 0)
