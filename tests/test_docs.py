@@ -77,6 +77,7 @@ def test_links_lead_to_files(page):
 
 def test_the_unsupervised_page_has_exactly_its_own_keys():
     reference = (ROOT / "docs/usmt.md").read_text().partition("## Keys")[2]
-    elsewhere = set(keys(Recipe)) - {"smt.engine", "smt.lm_order", "smt.nbest", "text.max_length"}
+    shared = {"smt.engine", "smt.lm_order", "smt.nbest", "smt.distortion_limit", "text.max_length"}
+    elsewhere = set(keys(Recipe)) - shared
     own = set(keys(usmt.Recipe)) - elsewhere
     assert set(re.findall(r"^\| `([\w.]+)` \|", reference, re.MULTILINE)) == own

@@ -22,6 +22,10 @@ _PREFIXES = {
     "only:": ("Keeping only one", "only:X has no other feature group, or no other generator"),
     "+": ("Adding greedily", "+X adds X to the feature groups, or generators, above it"),
 }
+PLOT_FILES = (
+    *(f"{title.lower().replace(' ', '-')}-*.pdf" for title, _ in _PREFIXES.values()),
+    "oracle-bleu-on-*.pdf",
+)
 
 
 @dataclass(frozen=True)

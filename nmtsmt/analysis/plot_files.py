@@ -1,14 +1,16 @@
 """A folder of plots as PDF, with the numbers behind them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from nmtsmt.analysis.figures import Plot
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath
 from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.core.output import write_bytes
+from nmtsmt.core.ownership import FolderClaim
 
 _INDEX = "plots.json"
 _FORMAT, _VERSION = "nmtsmt-plots", 1
@@ -24,32 +26,31 @@ def file_names(plots: Sequence[Plot]) -> list[str]:
     return names
 
 
-def check_plot_folder(folder: Path) -> None:
-    """Stop now if ``write_plots`` would."""
-    if folder.exists() and not folder.is_dir():
-        raise InputError("is not a folder", path=folder, remedy="Name a folder for the plots.")
+def claim_plots(
+    folder: Path, names: Sequence[str], inputs: Iterable[StrPath], force: bool
+) -> FolderClaim:
+    """Stop if anything is in the way of plots with these names, which may be patterns."""
+    return FolderClaim(folder, "plots", [_INDEX, *names], inputs, force=force)
 
 
 def write_plots(
-    folder: Path, plots: Sequence[Plot], drawn: Sequence[bytes] | None = None, stamp: str = ""
+    claim: FolderClaim, plots: Sequence[Plot], drawn: Sequence[bytes] | None = None, stamp: str = ""
 ) -> None:
     """Write each plot, which may be ``drawn`` already, in place of the folder's earlier plots.
 
-    ``stamp`` stands for what they were made from. Files of the user's own stay.
+    ``stamp`` stands for what they were made from.
     """
-    check_plot_folder(folder)
     if drawn is None:
         from nmtsmt.analysis.plots import draw
 
         drawn = [draw(plot, "pdf")[0] for plot in plots]
     names = file_names(plots)
-    for name, content in zip(names, drawn, strict=True):
-        with write_bytes(folder / name) as stream:
-            stream.write(content)
-    for name in set(_index(folder)[1]) - set(names):
-        (folder / name).unlink(missing_ok=True)
-    numbers = dict(zip(names, map(asdict, plots), strict=True))
-    write_manifest(folder / _INDEX, _FORMAT, _VERSION, {"stamp": stamp, "plots": numbers})
+    with claim.draft() as draft:
+        for name, content in zip(names, drawn, strict=True):
+            with write_bytes(draft / name) as stream:
+                stream.write(content)
+        numbers = dict(zip(names, map(asdict, plots), strict=True))
+        write_manifest(draft / _INDEX, _FORMAT, _VERSION, {"stamp": stamp, "plots": numbers})
 
 
 def has_plots(folder: Path, stamp: str) -> bool:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.options import Device, Encoding, Seed, Threads, refuse_given, target_language
+from nmtsmt.cli.options import Device, Encoding, Force, Seed, Threads, refuse_given, target_language
 from nmtsmt.core.errors import InputError
 from nmtsmt.pipeline.display import show_progress
 
@@ -134,6 +134,7 @@ def ablate(
     plots: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also save the plots there, as PDF.")
     ] = None,
+    force: Force = False,
     output: Format = None,
     as_json: Json = False,
     threads: Threads = None,
@@ -141,7 +142,8 @@ def ablate(
 ) -> None:
     """Retune without each feature group and generator, to see what each earned."""
     from nmtsmt.analysis import ablation
-    from nmtsmt.analysis.plot_files import check_plot_folder, write_plots
+    from nmtsmt.analysis.ablation_result import PLOT_FILES
+    from nmtsmt.analysis.plot_files import claim_plots, write_plots
     from nmtsmt.core.output import write_text
     from nmtsmt.recipes.ablation import ablate_run
     from nmtsmt.selection.list_files import read_with_references
@@ -150,8 +152,11 @@ def ablate(
     given = {"modes": _names(mode) or None, "seed": seed, "optimizer": optimizer, "metric": metric}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     options |= {"groups": _groups(group or []), "seeds": seeds, "test": test, "threads": threads}
-    if plots:
-        check_plot_folder(plots)
+    if not plots:
+        refuse_given(ctx, "force", reason="without --plots")
+    inputs = [*(dev_ref or ()), *(test_ref or ())]
+    inputs += [Path(name.rpartition("=")[2]) for name in (*(dev_nbest or ()), *(test_nbest or ()))]
+    claim = plots and claim_plots(plots, PLOT_FILES, inputs, force)
     with show_progress():
         if work and not any([dev_nbest, dev_ref, test_nbest, test_ref, lang, tokenize]):
             refuse_given(ctx, "encoding", reason="with --work, whose files are UTF-8")
@@ -168,8 +173,8 @@ def ablate(
                 "--test-ref and --lang.",
             )
     write_text("-", result.format(output))
-    if plots:
-        write_plots(plots, result.plots())
+    if claim:
+        write_plots(claim, result.plots())
 
 
 def _groups(arguments: list[str]) -> dict[str, list[str]]:

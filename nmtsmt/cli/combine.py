@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.options import Encoding, Seed, Threads
+from nmtsmt.cli.options import Encoding, Force, Seed, Threads
 from nmtsmt.core.languages import split_pair
 
 logger = logging.getLogger(__name__)
@@ -52,39 +52,44 @@ def fit(
     report: Annotated[
         bool, typer.Option(help="Write DIR.report.html, which holds your text, and DIR.plots/.")
     ] = True,
+    force: Force = False,
     seed: Seed = 0,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Learn whom to trust, and print the held-out gain over the best system."""
-    from nmtsmt.analysis.plot_files import check_plot_folder
-    from nmtsmt.analysis.report import report_paths
-    from nmtsmt.core.output import atomic_directory, write_text
+    from nmtsmt.analysis.report.files import ReportFiles
+    from nmtsmt.core.output import write_text
     from nmtsmt.core.systems import name_systems
     from nmtsmt.selection.combine.fitting import fit_segments
     from nmtsmt.selection.combine.inputs import segments_from_files
-    from nmtsmt.selection.combine.model import MODEL_FILE
+    from nmtsmt.selection.combine.model import claim_combiner
 
     source_language, target = split_pair(lang)
     files = dict(sorted(name_systems(systems).items()))
     tables = name_systems(scores or ())
     segments = segments_from_files(files, source, ref, tables)
-    report_file, plots = report_paths(out, beside=True)
+    inputs = [*files.values(), source, *ref, *tables.values()]
+    claim, report_files = (
+        claim_combiner(out, inputs, force),
+        ReportFiles(out, inputs, force, beside=True),
+    )
     if report:
-        check_plot_folder(plots)
-    with atomic_directory(out, marker=MODEL_FILE) as partial:
-        combiner, held_out = fit_segments(
-            list(files), segments, target, fuse, remember, seed, threads, source_language, tables
-        )
-        if report:
-            from nmtsmt.analysis.report.combination import combination_page
-            from nmtsmt.analysis.report.page import write_report
+        report_files.claim()
+    combiner, held_out = fit_segments(
+        list(files), segments, target, fuse, remember, seed, threads, source_language, tables
+    )
+    with claim.draft() as draft:
+        combiner.write(draft)
+    if report:
+        from nmtsmt.analysis.report.combination import combination_page
+        from nmtsmt.analysis.report.page import write_report
 
-            write_report(out, combination_page(combiner.report, held_out, lang), beside=True)
-        combiner.write(partial)
+        write_report(report_files, combination_page(combiner.report, held_out, lang))
+        logger.info("The report is %s. It holds your own text.", report_files.page)
+    else:
+        report_files.remove()
     write_text("-", f"{combiner.report}\n")
-    if report:
-        logger.info("The report is %s. It holds your sources, references and outputs.", report_file)
     if remember:
         logger.info("The references can be guessed from %s: share it as you would them.", out)
 

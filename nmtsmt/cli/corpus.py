@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from nmtsmt.cli.options import Encoding, Seed
+from nmtsmt.cli.options import Encoding, Force, Seed
 from nmtsmt.core.errors import InputError
 from nmtsmt.pipeline.display import show_progress
 
@@ -41,6 +41,7 @@ def import_files(
         bool | None,
         typer.Option("--quoted/--no-quoted", help="Whether quotes enclose cells, or are text."),
     ] = None,
+    force: Force = False,
     seed: Seed = 1,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -52,7 +53,7 @@ def import_files(
 
     layout = Layout(split_pair(lang), _columns(columns), _delimiter(delimiter), quoted)
     with show_progress():
-        report = import_corpus(files, out, layout, {"dev": dev, "test": test}, seed)
+        report = import_corpus(files, out, layout, {"dev": dev, "test": test}, seed, force)
     write_text("-", f"{report}\n")
     if dev != 0 and "dev" not in report.sizes:
         logger.warning("there are too few pairs to hold any out")

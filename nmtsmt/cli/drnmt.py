@@ -8,15 +8,19 @@ import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.cli.options import (
+    Accept,
     Device,
     Encoding,
+    Force,
     Part,
     Seed,
     Threads,
+    alarms,
     checked_options,
     refuse_given,
     target_language,
 )
+from nmtsmt.core.languages import split_pair
 from nmtsmt.nmt.devices import check_device
 from nmtsmt.pipeline.display import show_progress
 
@@ -73,6 +77,8 @@ def train(
         LengthUnit | None, typer.Option(help="Default: characters for ja and zh.")
     ] = None,
     seed: Seed = 1,
+    accept: Accept = None,
+    force: Force = False,
     device: Device = "auto",
     threads: Threads = None,
     encoding: Encoding = "utf-8",
@@ -102,9 +108,12 @@ def train(
     from nmtsmt.core.output import write_text
     from nmtsmt.selection.drnmt.lists import ListFiles
     from nmtsmt.selection.drnmt.train import train_drnmt
+    from nmtsmt.text.faults.files import check_parallel
 
     lists, dev = ListFiles(nbest, source, ref), ListFiles(dev_nbest, dev_source, dev_ref)
     with show_progress():
+        pairs = [(files.source, one) for files in (lists, dev) for one in files.references]
+        check_parallel(*pairs, languages=split_pair(lang), alarms=alarms(accept))
         record = train_drnmt(
             [lists],
             dev,
@@ -114,6 +123,7 @@ def train(
             seed=seed,
             threads=threads or available_cpus(),
             device=device,
+            force=force,
         )
     write_text(
         "-",

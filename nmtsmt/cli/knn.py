@@ -7,7 +7,16 @@ import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.cli.nmt import check_beam
-from nmtsmt.cli.options import Device, Encoding, Threads, checked_options, given
+from nmtsmt.cli.options import (
+    Accept,
+    Device,
+    Encoding,
+    Force,
+    Threads,
+    alarms,
+    checked_options,
+    given,
+)
 from nmtsmt.nmt.devices import check_device
 from nmtsmt.pipeline.display import show_progress
 
@@ -34,6 +43,8 @@ def build(
     centroids: Annotated[int, typer.Option(metavar="N", help="Cells, at most.")] = 4096,
     subvectors: Annotated[int, typer.Option(metavar="N", help="Bytes for each key.")] = 64,
     probes: Annotated[int, typer.Option(metavar="N", help="Cells that a query visits.")] = 32,
+    accept: Accept = None,
+    force: Force = False,
     device: Device = "auto",
     threads: Threads = None,
     encoding: Encoding = "utf-8",
@@ -47,7 +58,17 @@ def build(
     check_device(device)
     with show_progress():
         pair, typed = (source, target), given(ctx, *sizes)
-        build_from_files(model, pair, out, settings, threads, device, index_options=typed)
+        build_from_files(
+            model,
+            pair,
+            out,
+            settings,
+            threads,
+            device,
+            index_options=typed,
+            force=force,
+            alarms=alarms(accept),
+        )
 
 
 @app.command(cls=FileListsCommand)
@@ -56,6 +77,7 @@ def tune(
     store: Store,
     source: Source,
     target: Target,
+    accept: Accept = None,
     device: Device = "auto",
     threads: Threads = None,
     encoding: Encoding = "utf-8",
@@ -66,7 +88,7 @@ def tune(
 
     check_device(device)
     with show_progress():
-        vote = tune_on_files(model, store, (source, target), threads, device)
+        vote = tune_on_files(model, store, (source, target), threads, device, alarms(accept))
     write_lines("-", [" ".join(f"--{name} {value:g}" for name, value in vote)])
 
 

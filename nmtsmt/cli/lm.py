@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nmtsmt.cli.options import Encoding, Threads
+from nmtsmt.cli.options import Encoding, Force, Threads
 from nmtsmt.pipeline.display import show_progress
 
 app = typer.Typer(name="lm", help="N-gram language models.", no_args_is_help=True)
@@ -21,6 +21,7 @@ def train(
     buffer_mib: Annotated[
         int, typer.Option(min=1, metavar="N", help="Memory for sorting; the rest goes to disk.")
     ] = 1024,
+    force: Force = False,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -28,4 +29,4 @@ def train(
     from nmtsmt.smt.lm.estimate import train_lm
 
     with show_progress():
-        train_lm(text, out, order, threads, buffer_mib)
+        train_lm(text, out, order, threads, buffer_mib, force=force)

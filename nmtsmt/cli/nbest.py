@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.options import Encoding, Part, Seed, Threads, refuse_given
+from nmtsmt.cli.options import Encoding, Force, Part, Seed, Threads, refuse_given
 from nmtsmt.core.shard import Shard
 from nmtsmt.pipeline.display import show_progress
 
@@ -44,6 +44,7 @@ def tune(
         typer.Option(metavar="FILE", help="Weights to start from; also a moses.ini or init.opt."),
     ] = None,
     seed: Seed = 0,
+    force: Force = False,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -63,6 +64,7 @@ def tune(
             start=start,
             seed=seed,
             threads=threads,
+            force=force,
         )
 
 

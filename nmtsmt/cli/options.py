@@ -8,6 +8,7 @@ from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.languages import base_language, split_pair
 from nmtsmt.core.lines import set_user_encoding
 from nmtsmt.nmt import settings
+from nmtsmt.text.faults.alarms import Alarms
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -32,6 +33,13 @@ Threads = Annotated[
 Part = Annotated[
     str | None, typer.Option(metavar="I/N", help="Do only part I of N, counted from 1.")
 ]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace files that are in the way, but never an input.")
+]
+Accept = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FINDING", help="Overrule a check of the text: slip or languages."),
+]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the random choices.")]
 Device = Annotated[
     settings.Device, typer.Option(help="Where to compute. auto takes a GPU if there is one.")
@@ -49,6 +57,13 @@ def refuse_given(ctx: typer.Context, *names: str, reason: str) -> None:
     """Stop if one of these options was typed, since it has no effect for this ``reason``."""
     for flag in given(ctx, *names):
         raise UnusedOptionError(flag, reason)
+
+
+def alarms(accepted: list[str] | None) -> Alarms:
+    """The checks of the text, without those that ``--accept`` names."""
+    for name in set(accepted or ()) - {"slip", "languages"}:
+        raise InputError(f"--accept cannot be {name!r}", remedy="Give slip or languages.")
+    return Alarms(accepted or (), "--accept {}")
 
 
 def target_language(pair: str) -> str:

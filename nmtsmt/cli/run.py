@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nmtsmt.cli.options import Encoding, Threads
+from nmtsmt.cli.options import Encoding, Force, Threads
 
 app = typer.Typer()
 
@@ -27,6 +27,7 @@ def run(
     slurm: Annotated[
         int | None, typer.Option(min=1, metavar="JOBS", help="Run in so many Slurm jobs.")
     ] = None,
+    force: Force = False,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -35,9 +36,17 @@ def run(
     from nmtsmt.recipes.summary import print_forecast, print_summary
 
     if dry_run:
-        print_forecast(recipes.estimate(recipe, work, settings or (), threads), work)
+        elsewhere = bool(scheduler or slurm)
+        costs = recipes.estimate(recipe, work, settings or (), threads, force, on_cluster=elsewhere)
+        print_forecast(costs, work)
     else:
         results = recipes.run(
-            recipe, work, settings or (), threads=threads, scheduler=scheduler, slurm=slurm
+            recipe,
+            work,
+            settings or (),
+            threads=threads,
+            scheduler=scheduler,
+            slurm=slurm,
+            force=force,
         )
         print_summary(results, work)

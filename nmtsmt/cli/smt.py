@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nmtsmt.cli.options import Encoding, Part, Seed, Threads, refuse_given
+from nmtsmt.cli.options import Accept, Encoding, Force, Part, Seed, Threads, alarms, refuse_given
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.shard import Shard, shard_lines
 from nmtsmt.pipeline.display import show_progress
@@ -27,6 +27,8 @@ def train(
         typer.Option(metavar="FILE", help="Word links as i-j pairs. Default: align the text."),
     ] = None,
     seed: Seed = 1,
+    accept: Accept = None,
+    force: Force = False,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
@@ -36,7 +38,17 @@ def train(
     if alignment:
         refuse_given(ctx, "seed", reason="with --alignment, since only aligning is random")
     with show_progress():
-        train_smt(source, target, lm, out, alignment, seed=seed, threads=threads)
+        train_smt(
+            source,
+            target,
+            lm,
+            out,
+            alignment,
+            seed=seed,
+            threads=threads,
+            force=force,
+            alarms=alarms(accept),
+        )
 
 
 @app.command()

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from nmtsmt.cli.options import Encoding, Seed, Threads
+from nmtsmt.cli.options import Encoding, Force, Seed, Threads
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.output import atomic_directory
+from nmtsmt.core.ownership import FolderClaim
 from nmtsmt.nmt.settings import Device
 from nmtsmt.pipeline.display import show_progress
 from nmtsmt.usmt.settings import Init, MappingSettings
@@ -36,6 +36,7 @@ def map_(
         int | None, typer.Option(min=2, metavar="N", help="Read only the first N words of a file.")
     ] = None,
     device: Annotated[Device, typer.Option(help="Where to compute.")] = _DEFAULTS.device,
+    force: Force = False,
     seed: Seed = 1,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
@@ -46,7 +47,9 @@ def map_(
     from nmtsmt.usmt.vector_files import read_vectors
 
     settings = MappingSettings(init=init, words=words, device=device)
-    with show_progress(), atomic_directory(out, marker=MANIFEST) as folder:
+    places = [MANIFEST, "source.vec", "target.vec"]
+    claim = FolderClaim(out, "mapping", places, [source, target], force=force)
+    with show_progress(), claim.draft() as folder:
         x, z = read_vectors(source, limit), read_vectors(target, limit)
         if x.matrix.shape[1] != z.matrix.shape[1]:
             raise InputError(

@@ -3,16 +3,18 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from nmtsmt.core import _nbest_text
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import MAX_CANDIDATES, StrPath
+from nmtsmt.core.lines import MAX_CANDIDATES, StrPath, read_lines
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_rows import Rows, counted, read_rows, too_many_candidates
 from nmtsmt.core.output import write_bytes
+from nmtsmt.core.ownership import claim_file
 from nmtsmt.core.progress import Progress
 
 MAX_WHOLE_SEGMENTS = 10_000_000
@@ -95,11 +97,20 @@ def read_nbest_blocks(
     yield from _blocks(Rows.join(pending), start, stop, segments)
 
 
-def write_nbest(path: StrPath, blocks: Iterable[NBest]) -> None:
-    """Write a list, atomically. Reading it again gives the same texts, numbers and origins."""
+def write_nbest(path: StrPath, blocks: Iterable[NBest], *, force: bool = False) -> None:
+    """Write a list, atomically. Reading it again gives the same texts, numbers and origins.
+
+    Only ``force`` replaces a file of another kind.
+    """
+    claim_file(path, "an n-best list", _is_list, force=force)
     with write_bytes(path) as stream:
         for data in format_nbest(blocks):
             stream.write(data)
+
+
+def _is_list(path: Path) -> bool:
+    lines = islice(read_lines(path, "utf-8"), 100)
+    return all(re.fullmatch(r"\d+ \|\|\| .*\|\|\| +(\S+= .*)?\|\|\| .+", line) for line in lines)
 
 
 def format_nbest(blocks: Iterable[NBest]) -> Iterator[bytes]:

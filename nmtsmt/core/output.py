@@ -7,7 +7,8 @@ import secrets
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import IO, cast
 
@@ -37,53 +38,22 @@ def atomic_path(path: StrPath) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_directory(path: StrPath, *, marker: str) -> Iterator[Path]:
-    """Yield an empty folder that takes the place of ``path`` on success.
-
-    A folder that is there already is replaced only if it is empty or holds the file ``marker``,
-    which shows that it is an earlier result of the same kind.
-    """
-    final = Path(path).resolve()
-    if (
-        final.exists()
-        and not (final / marker).exists()
-        and (final.is_file() or any(final.iterdir()))
-    ):
-        raise InputError(
-            f"already exists and has no {marker}, so it is not an earlier result to replace",
-            path=path,
-            remedy="Name a new or empty folder.",
-        )
-    temporary, previous = _sibling(final), _sibling(final)
-    temporary.mkdir()
-    try:
-        yield temporary
-        if final.exists():
-            final.rename(previous)
-        temporary.rename(final)
-        shutil.rmtree(previous, ignore_errors=True)
-    finally:
-        shutil.rmtree(temporary, ignore_errors=True)
-
-
-@contextmanager
-def staging_directory(path: StrPath) -> Iterator[Path]:
+def staging_directory(path: StrPath, name: str = "files") -> Iterator[Path]:
     """Yield a temporary folder inside ``path``, for files that move up once they are all whole.
 
-    If ``path`` is new and still empty afterwards, it is removed again.
+    Folders that were made for it, and are still empty afterwards, are removed again.
     """
     folder = Path(path)
-    if folder.exists() and not folder.is_dir():
-        raise InputError("is a file", path=path, remedy="Name a folder to write into.")
-    new = not folder.exists()
-    temporary = _sibling(folder / "files")
+    new = list(takewhile(lambda place: not place.exists(), (folder, *folder.parents)))
+    temporary = _sibling(folder / name)
     temporary.mkdir()
     try:
         yield temporary
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
-        if new and not any(folder.iterdir()):
-            folder.rmdir()
+        with suppress(OSError):
+            for place in new:
+                place.rmdir()
 
 
 def _sibling(final: Path) -> Path:

@@ -1,15 +1,17 @@
 """The weights of a linear model, stored as Moses' lines: ``Name= value ...``."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import MAX_SETTINGS_BYTES, StrPath, read_whole
+from nmtsmt.core.lines import MAX_SETTINGS_BYTES, StrPath, read_lines, read_whole
 from nmtsmt.core.output import write_lines
+from nmtsmt.core.ownership import claim_file
 
 _FORMAT = "Write each line as: Name= value ..."
 
@@ -102,9 +104,20 @@ def read_weights(path: StrPath, features: Mapping[str, int] | None = None) -> We
     return Weights(weights)
 
 
-def write_weights(path: StrPath, weights: Weights) -> None:
-    """Write a weights file, atomically."""
+def write_weights(path: StrPath, weights: Weights, *, force: bool = False) -> None:
+    """Write a weights file, atomically. Only ``force`` replaces a file of another kind."""
+    claim_weights(path, force=force)
     write_lines(path, weights.lines())
+
+
+def claim_weights(path: StrPath, inputs: Iterable[StrPath | None] = (), *, force: bool) -> None:
+    """Stop unless weights may be written there. A file with comments or sections is the user's."""
+
+    def is_weights(file: Path) -> bool:
+        lines = (line.split() for line in read_lines(file, "utf-8") if line.strip())
+        return all(name.endswith("=") and row and all(map(_is_number, row)) for name, *row in lines)
+
+    claim_file(path, "a file of weights alone", is_weights, inputs, force=force)
 
 
 def _content_lines(path: StrPath) -> list[tuple[int, str]]:

@@ -14,6 +14,7 @@ import yaml
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.folders import require_inside
 from nmtsmt.core.lines import StrPath
+from nmtsmt.core.listing import check_files
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.yaml_text import read_yaml
 from nmtsmt.nmt.npz import read_npz
@@ -21,7 +22,7 @@ from nmtsmt.nmt.runtime import choose_device
 from nmtsmt.nmt.scoring import score_lists
 from nmtsmt.nmt.settings import Device
 from nmtsmt.nmt.transformer import Transformer
-from nmtsmt.nmt.vocabulary import Segmenter, Vocabulary
+from nmtsmt.nmt.vocabulary import Segmenter, Vocabulary, check_codes
 from nmtsmt.nmt.workers import count_workers, side_by_side
 
 logger = logging.getLogger(__name__)
@@ -43,6 +44,7 @@ class NmtModel:
     def load(cls, path: StrPath, device: Device = "auto") -> Self:
         """Load a model folder, or an .npz file with its vocabulary beside it."""
         file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
+        check_files(file.parent)
         architecture, arrays = read_npz(file)
         options = _marian_options(file)
         if options.get("right-left"):
@@ -53,6 +55,7 @@ class NmtModel:
             name: Segmenter(Vocabulary.load(name), codes if codes.exists() else None)
             for name in dict.fromkeys(paths)
         }
+        check_codes(segmenters[paths[0]].vocabulary, codes)
         sizes = (architecture.source_size, architecture.target_size)
         for name, size in zip(paths, sizes, strict=True):
             vocabulary = segmenters[name].vocabulary

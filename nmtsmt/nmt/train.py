@@ -14,6 +14,7 @@ import torch
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, read_lines
+from nmtsmt.core.listing import file_digest
 from nmtsmt.core.manifest import write_manifest
 from nmtsmt.core.output import atomic_path, write_lines
 from nmtsmt.core.progress import Progress
@@ -27,7 +28,6 @@ from nmtsmt.nmt.runtime import choose_device, computing
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
 from nmtsmt.nmt.validation import DevSet
 from nmtsmt.nmt.vocabulary import Segmenter, Vocabulary
-from nmtsmt.pipeline.hashing import file_digest
 
 logger = logging.getLogger(__name__)
 

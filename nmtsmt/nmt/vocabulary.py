@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
+from pathlib import Path
 from typing import Self
 
 import yaml
@@ -101,6 +102,27 @@ class Segmenter:
                 ids.append(self.vocabulary.unknown)
             start = stop
         return ids or [self.vocabulary.unknown]
+
+
+def check_codes(vocabulary: Vocabulary, codes: Path) -> None:
+    """Stop if a model has lost its BPE codes, or if ours do not make the vocabulary's subwords.
+
+    Marian's own models come without codes, and read text that was segmented beforehand.
+    """
+    ours, has_text = codes.with_name("training.json").exists(), codes.with_name("text").is_dir()
+    remedy = "Copy the model folder again."
+    if not codes.exists():
+        continued = sum(token.endswith(_CONTINUED) for token in vocabulary.tokens)
+        of_pieces = continued > len(vocabulary) / 20
+        if ours + has_text + of_pieces >= 2:
+            raise InputError("is missing, and the vocabulary needs it", path=codes, remedy=remedy)
+    elif ours:
+        pieces = {token.removesuffix(_CONTINUED) for token in vocabulary.tokens} - {END, UNKNOWN}
+        unmade = sum(len(piece) > 1 for piece in pieces - Bpe(codes).merged)
+        if unmade > len(pieces) / 100:
+            raise InputError(
+                "is damaged: it does not fit the vocabulary", path=codes, remedy=remedy
+            )
 
 
 def build_vocabulary(

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from nmtsmt.core.errors import InputError, ProgramError
 from nmtsmt.core.lines import user_encoding
+from nmtsmt.core.listing import Content
 from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.pipeline.files import remove
 from nmtsmt.pipeline.hashing import UserInputs, digest_of, tree_digest
@@ -116,9 +117,12 @@ class Cache:
         record = _read(self.folder / f"{key}.json", _ENTRY_FORMAT, _Record)
         if not (record and folder.is_dir()):
             return False
-        sizes = {folder / name: size for name, (_, size) in record.files.items()}
         try:
-            if any(path.stat().st_size != size for path, size in sizes.items()):
+            recorded = (self.folder / f"{key}.json").stat().st_mtime_ns
+            files = record.files.items()
+            if not all(
+                _is_whole(folder / name, Content(*entry), recorded) for name, entry in files
+            ):
                 return False
         except (OSError, ValueError):
             return False
@@ -153,6 +157,13 @@ class Cache:
             for path, name in names
             if name and (name[1] not in needed or name[2] in (".scratch", ".lock"))
         ]
+
+
+def _is_whole(file: Path, content: Content, recorded: int) -> bool:
+    """A large file has a second name among the results, where someone may have written to it."""
+    stat = file.stat()
+    exposed = stat.st_nlink > 1 and stat.st_mtime_ns > recorded
+    return content.is_at(file) if exposed else stat.st_size == content.size
 
 
 def _read(path: Path, kind: str, schema: type[_Schema]) -> _Schema | None:

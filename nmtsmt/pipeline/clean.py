@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.listing import files_under
 from nmtsmt.pipeline.cache import Cache
 from nmtsmt.pipeline.files import remove, unfinished_writes
-from nmtsmt.pipeline.hashing import files_under
 from nmtsmt.pipeline.lock import is_work_folder, work_lock
 
 

@@ -2,36 +2,18 @@
 
 import hashlib
 import json
-import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from nmtsmt.core.errors import InputError
-
-# File times tick coarsely, so a file this fresh could change again and keep its time.
-_SECONDS_TO_SETTLE = 2
+from nmtsmt.core.listing import SECONDS_TO_SETTLE, file_digest, files_under
 
 
 def digest_of(data: Any) -> str:
     """The digest of JSON data."""
     return hashlib.sha256(json.dumps(data).encode()).hexdigest()
-
-
-def file_digest(path: Path) -> str:
-    """The digest of a file's bytes."""
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def files_under(path: Path) -> dict[str, Path]:
-    """A folder's files by relative name, in order. A single file is called ``.``."""
-    if not path.is_dir():
-        return {".": path}
-    walk = os.walk(path, followlinks=True)
-    files = sorted(Path(folder, name) for folder, _, names in walk for name in names)
-    return {file.relative_to(path).as_posix(): file for file in files}
 
 
 def tree_digest(digests: Mapping[str, str]) -> str:
@@ -81,7 +63,7 @@ class UserInputs:
                 remedy="Save its content in a file.",
             )
         changed_at = file.stat().st_ctime
-        settled = time.time() - changed_at > _SECONDS_TO_SETTLE
+        settled = time.time() - changed_at > SECONDS_TO_SETTLE
         identity = digest_of([str(file.resolve()), changed_at, _stamp(file)])
         digest = self._earlier.get(identity) or file_digest(file)
         if settled:

@@ -7,15 +7,17 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.manifest import read_manifest, write_manifest
+from nmtsmt.core.ownership import claim_file
 
 _MANIFEST, _FORMAT, _VERSION = "work.json", "nmtsmt-work", 1
+_LOCK = ".lock"
 
 _held: dict[tuple[Path, int], str] = {}
 
@@ -26,6 +28,16 @@ def is_work_folder(work: Path) -> bool:
         return False
     read_manifest(work / _MANIFEST, _FORMAT, _VERSION)
     return True
+
+
+def claim_work(work: Path, steps: Iterable[str], inputs: Sequence[Path], force: bool) -> None:
+    """Stop if a folder that no run has used holds files where a run keeps its records."""
+    if work.is_file():
+        raise InputError("is a file", path=work, remedy="Name a folder to work in.")
+    if is_work_folder(work):
+        return
+    for name in (_LOCK, "cache/index.json", *(f"logs/{step}.log" for step in steps)):
+        claim_file(work / name, "of an earlier run", lambda _: False, inputs, force=force)
 
 
 @contextmanager
@@ -42,7 +54,7 @@ def work_lock(work: StrPath) -> Iterator[str]:
     if folder.is_file():
         raise InputError("is a file", path=work, remedy="Name a folder to work in.")
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / ".lock").open("a+", encoding="utf-8", errors="replace") as file:
+    with (folder / _LOCK).open("a+", encoding="utf-8", errors="replace") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -52,14 +64,14 @@ def work_lock(work: StrPath) -> Iterator[str]:
                 path=work,
                 remedy="Wait for it, stop it, or name another folder.",
             ) from None
+        if not is_work_folder(folder):
+            write_manifest(folder / _MANIFEST, _FORMAT, _VERSION, {})
         file.truncate(0)
         file.write(
             f"process {os.getpid()} on {socket.gethostname()}, "
             f"since {time.strftime('%Y-%m-%d %H:%M:%S')} ({shlex.join(sys.argv)})"
         )
         file.flush()
-        if not is_work_folder(folder):
-            write_manifest(folder / _MANIFEST, _FORMAT, _VERSION, {})
         _held[holder] = os.urandom(8).hex()
         try:
             yield _held[holder]

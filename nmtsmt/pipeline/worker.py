@@ -18,9 +18,9 @@ from nmtsmt.core.errors import (
     is_gpu_full,
 )
 from nmtsmt.core.lines import set_user_encoding
+from nmtsmt.core.listing import file_digest, files_under
 from nmtsmt.core.progress import listening
 from nmtsmt.pipeline.files import remove, unfinished_writes
-from nmtsmt.pipeline.hashing import file_digest, files_under
 from nmtsmt.pipeline.job import EXPLAINED_ERRORS, Event, Job, decode_argument
 
 

@@ -12,7 +12,7 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, read_lines
 from nmtsmt.core.nbest_io import read_nbest
 from nmtsmt.metrics.tokenizers import tokenizer_for
-from nmtsmt.recipes.run import read_results
+from nmtsmt.recipes.publishing import read_results
 from nmtsmt.recipes.wmt19.analysis_steps import ablate_work
 from nmtsmt.system.description import COMBINED
 

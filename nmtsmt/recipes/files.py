@@ -1,35 +1,26 @@
 """Putting a step's files elsewhere without copying gigabytes."""
 
-import filecmp
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from nmtsmt.core.listing import files_under
+
 _LINK_FROM_BYTES = 1 << 24
 
 
-def link_files(source: Path, destination: Path) -> None:
+def link_files(source: Path, destination: Path, *, link: bool = True) -> None:
     """Copy a file or a folder's files, making hard links to the large ones.
 
-    Small files are the ones that people edit, and an edit must not reach the cache.
+    Small files are the ones that people edit, and an edit must not reach the cache. Nor must a
+    change to a user's own file, so those are taken without a ``link``.
     """
-    for name in _file_names(source):
-        original, copy = source / name, destination / name
+    for name, original in files_under(source).items():
+        copy = destination / name
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.unlink(missing_ok=True)
-        if original.stat().st_size >= _LINK_FROM_BYTES:
+        if link and original.stat().st_size >= _LINK_FROM_BYTES:
             with suppress(OSError):  # Not every file system has hard links.
-                copy.hardlink_to(original)
+                copy.hardlink_to(original.resolve())
                 continue
         shutil.copy2(original, copy)
-
-
-def same_files(first: Path, second: Path) -> bool:
-    """Whether two folders hold the same files. Equal size and time are taken as equal content."""
-    names = _file_names(first)
-    return names == _file_names(second) and all(filecmp.cmp(first / n, second / n) for n in names)
-
-
-def _file_names(path: Path) -> list[Path]:
-    """Relative paths; that of a single file is ``.``."""
-    return sorted(file.relative_to(path) for file in (path, *path.rglob("*")) if file.is_file())

@@ -1,13 +1,14 @@
 """The kinds of recipe. Each is a module of this package with a ``Recipe`` and a ``plan``."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Any
 
 from nmtsmt.analysis.figures import Figure
 from nmtsmt.pipeline.step import Output
 from nmtsmt.recipes.common import BaseRecipe
+from nmtsmt.recipes.overlap_step import overlap_report
 
 KINDS = ("wmt19", "usmt", "wmt23")
 
@@ -45,4 +46,5 @@ def schema_of(kind: str) -> type[BaseRecipe]:
 
 def plan(recipe: BaseRecipe) -> Plan:
     """Expand a recipe into steps, and stop now for what would be missed only after training."""
-    return import_module(f"{__package__}.{recipe.kind}").plan(recipe)
+    steps: Plan = import_module(f"{__package__}.{recipe.kind}").plan(recipe)
+    return replace(steps, details={"overlap": overlap_report(steps.targets), **steps.details})

@@ -10,7 +10,7 @@ import yaml
 from pydantic import ValidationError
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_lines
+from nmtsmt.core.lines import StrPath, read_whole
 from nmtsmt.recipes.common import FORMAT_VERSION, BaseRecipe
 from nmtsmt.recipes.conditions import CONDITIONS, conditions_met
 from nmtsmt.recipes.keys import Key, is_path, suggest
@@ -19,6 +19,7 @@ from nmtsmt.recipes.kinds import KINDS, schema_of
 _SHIPPED = Path(__file__).parent / "shipped"
 _MAX_DEPTH = 16
 _MAX_VALUES = 10_000
+_MAX_BYTES = 1 << 20
 _TOO_LARGE = f"a recipe holds at most {_MAX_VALUES:,} values, {_MAX_DEPTH} levels deep"
 
 
@@ -80,7 +81,7 @@ class _Document:
     def read_file(self, path: Path, children: tuple[Path, ...]) -> None:
         if path.resolve() in children:
             raise InputError("is its own base", path=path, remedy="Remove its `base` line.")
-        root = _compose("\n".join(read_lines(path, "utf-8")), str(path), numbered=True)
+        root = _compose("\n".join(read_whole(path, _MAX_BYTES, "utf-8")), str(path), numbered=True)
         if not isinstance(root, yaml.MappingNode):
             raise InputError("is not a recipe", path=path, remedy="Write `key: value` lines.")
         for name, node in root.value:

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from nmtsmt.analysis.plot_files import has_plots, write_plots
-from nmtsmt.analysis.report import PLOTS_FOLDER, REPORT_FILE
+from nmtsmt.analysis.report.files import ReportFiles
 from nmtsmt.pipeline.hashing import digest_of
 from nmtsmt.pipeline.runner import Run
 from nmtsmt.recipes.kinds import Plan
@@ -13,16 +12,16 @@ _VERSION = 1
 """Raise it when the same run starts to give another report."""
 
 
-def update_report(results: dict[str, Any], plan: Plan, finished: Run, work: Path) -> None:
+def update_report(
+    files: ReportFiles, results: dict[str, Any], plan: Plan, finished: Run, work: Path
+) -> None:
     """Write the report unless it is of these very results. One that is switched off is removed."""
     if not results["recipe"]["report"]:
-        (work / REPORT_FILE).unlink(missing_ok=True)
-        if (work / PLOTS_FOLDER).is_dir():
-            write_plots(work / PLOTS_FOLDER, [], [])
+        files.remove()
         return
     stamp = digest_of([_VERSION, results, [folder.name for folder in finished.folders.values()]])
-    if not ((work / REPORT_FILE).is_file() and has_plots(work / PLOTS_FOLDER, stamp)):
+    if not files.are_current(stamp):
         from nmtsmt.analysis.report.page import write_report
         from nmtsmt.recipes.report_page import run_page
 
-        write_report(work, run_page(results, plan, finished, work), stamp)
+        write_report(files, run_page(results, plan, finished, work), stamp)

@@ -1,34 +1,25 @@
-"""Running a recipe, and publishing its results at the top of the work folder."""
+"""Running a recipe, or saying what that would take."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath
-from nmtsmt.core.manifest import read_manifest, write_manifest
-from nmtsmt.core.output import atomic_directory, atomic_path
-from nmtsmt.metrics.report import check_language, signatures
+from nmtsmt.metrics.report import check_language
 from nmtsmt.pipeline.cluster import ClusterExecutor, at_address
 from nmtsmt.pipeline.executor import Executor
 from nmtsmt.pipeline.lock import work_lock
 from nmtsmt.pipeline.resources import Resources
-from nmtsmt.pipeline.runner import Run, plan_steps, run_steps
+from nmtsmt.pipeline.runner import foresee_steps, plan_steps, run_steps
 from nmtsmt.pipeline.slurm import on_slurm
 from nmtsmt.pipeline.step import Step
 from nmtsmt.recipes.common import BaseRecipe
 from nmtsmt.recipes.estimates.forecast import Forecast, forecast
-from nmtsmt.recipes.files import link_files, same_files
 from nmtsmt.recipes.kinds import Plan, plan
 from nmtsmt.recipes.loading import load_recipe
-from nmtsmt.recipes.report import update_report
-from nmtsmt.system.description import MANIFEST
-
-RESULTS = "results.json"
-_FORMAT, _VERSION = "nmtsmt-results", 1
+from nmtsmt.recipes.publishing import Publisher
+from nmtsmt.recipes.text_check import check_text
 
 Overrides = Sequence[str] | Mapping[str, Any]
 
@@ -41,20 +32,30 @@ def run(
     threads: int | None = None,
     scheduler: str | None = None,
     slurm: int | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Run a recipe, by path or shipped name, and return the content of ``results.json``.
 
     ``settings`` maps dotted keys to values, or lists ``KEY=VALUE`` strings. The steps run on this
     machine, on the workers of the Dask ``scheduler`` at an address, or in ``slurm`` Slurm jobs.
+    With ``force``, the results replace files in their way that are not as nmtsmt wrote them.
     """
     executor = _cluster(Path(work), threads, scheduler, slurm)
+    _, steps, publisher = _checked(recipe, Path(work), settings, force)
+    with work_lock(work):
+        publisher.prepare()
+        return publisher.publish(run_steps(steps.targets, work, threads, executor=executor))
+
+
+def _checked(
+    recipe: StrPath, work: Path, settings: Overrides, force: bool
+) -> tuple[BaseRecipe, Plan, Publisher]:
+    """All that can stop a run before it writes anything."""
     loaded = _load(recipe, settings)
     steps = plan(loaded)
-    with work_lock(work):
-        finished = run_steps(steps.targets, work, threads, executor=executor)
-        results = _publish(loaded, steps, finished, Path(work))
-        update_report(results, steps, finished, Path(work))
-        return results
+    publisher = Publisher(loaded, steps, work, force)
+    check_text(loaded, work, steps)
+    return loaded, steps, publisher
 
 
 def _cluster(
@@ -73,73 +74,26 @@ def dry_run(recipe: StrPath, work: StrPath, settings: Overrides = ()) -> list[tu
 
 
 def estimate(
-    recipe: StrPath, work: StrPath, settings: Overrides = (), threads: int | None = None
+    recipe: StrPath,
+    work: StrPath,
+    settings: Overrides = (),
+    threads: int | None = None,
+    force: bool = False,
+    *,
+    on_cluster: bool = False,
 ) -> Forecast:
-    """What ``run`` would cost on this machine."""
-    steps = dry_run(recipe, work, settings)
-    return forecast(_load(recipe, settings), steps, Resources.of_this_machine(threads))
+    """What ``run`` would cost on this machine. It stops where ``run`` would, before any step.
 
-
-def read_results(work: Path) -> dict[str, Any]:
-    """The content of a finished run's ``results.json``."""
-    if not (work / RESULTS).is_file():
-        raise InputError(
-            f"is not a finished run: it has no {RESULTS}",
-            path=work,
-            remedy="Name the folder that `nmtsmt run` had as --work, once that has ended.",
-        )
-    return read_manifest(work / RESULTS, _FORMAT, _VERSION)
+    ``on_cluster`` means that the steps will run elsewhere, so that this machine needs no GPU.
+    """
+    loaded, steps, _ = _checked(recipe, Path(work), settings, force)
+    foreseen, machine = foresee_steps(steps.targets, work), Resources.of_this_machine(threads)
+    if not on_cluster:
+        machine.check_gpus(step for step, cached in foreseen if not cached)
+    return forecast(loaded, foreseen, machine)
 
 
 def _load(recipe: StrPath, settings: Overrides) -> BaseRecipe:
     loaded = load_recipe(recipe, settings)
     check_language(loaded.target)
     return loaded
-
-
-def _publish(recipe: BaseRecipe, steps: Plan, finished: Run, work: Path) -> dict[str, Any]:
-    """Whatever is in place already is left untouched. ``results.json`` comes last."""
-    for place, output in {"model": steps.model, **steps.copies}.items():
-        _publish_path(finished.path(output), work / place)
-
-    systems: dict[str, dict[str, Any]] = {}
-    for name, evaluation in steps.evaluations.items():
-        folder = finished.path(evaluation)
-        for system, scores in json.loads((folder / "scores.json").read_bytes()).items():
-            systems.setdefault(system, {})[name] = scores
-            _publish_path(folder / f"{system}.txt", work / "outputs" / f"{system}.{name}.txt")
-
-    results = {
-        "source": recipe.source,
-        "target": recipe.target,
-        "systems": systems,
-        "best": json.loads((work / "model" / MANIFEST).read_bytes())["best"],
-        "signatures": signatures(recipe.target),
-        **{name: json.loads(finished.path(o).read_bytes()) for name, o in steps.details.items()},
-        "peak_memory_gib": finished.peak_memory_gib,
-        "steps": {
-            name: {key: value for key, value in asdict(record).items() if key != "cached"}
-            for name, record in finished.records.items()
-        },
-        "recipe": _without_paths(recipe.model_dump()),
-    }
-    draft = work / f".{RESULTS}"
-    write_manifest(draft, _FORMAT, _VERSION, results)
-    _publish_path(draft, work / RESULTS)
-    draft.unlink()
-    return json.loads((work / RESULTS).read_bytes())
-
-
-def _publish_path(source: Path, destination: Path) -> None:
-    """A folder is a model folder."""
-    if not same_files(source, destination):
-        atomic = partial(atomic_directory, marker=MANIFEST) if source.is_dir() else atomic_path
-        with atomic(destination) as temporary:
-            link_files(source, temporary)
-
-
-def _without_paths(settings: Any) -> Any:
-    """Results are passed on, and so name no place on this machine."""
-    if isinstance(settings, dict):
-        return {key: _without_paths(v) for key, v in settings.items() if not isinstance(v, Path)}
-    return settings

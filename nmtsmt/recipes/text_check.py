@@ -15,7 +15,7 @@ from nmtsmt.pipeline.runner import plan_steps
 from nmtsmt.pipeline.step import Step, map_inputs
 from nmtsmt.recipes.common import BaseRecipe
 from nmtsmt.recipes.data import import_sets
-from nmtsmt.recipes.kinds import Plan, plan
+from nmtsmt.recipes.kinds import Plan
 from nmtsmt.recipes.overlap_step import by_set, overlap_step
 from nmtsmt.text.faults.alarms import Alarms
 
@@ -36,12 +36,12 @@ class _Set(NamedTuple):
         return read_parallel(*files, encoding="utf-8" if self.copies else None)
 
 
-def check_text(recipe: BaseRecipe, work: Path, steps: Plan | None = None) -> None:
+def check_text(recipe: BaseRecipe, work: Path, steps: Plan) -> None:
     """Raise InputError if the recipe's text would waste the run. Nothing is written to ``work``.
 
     Text that an earlier run in ``work`` has checked is not read again.
     """
-    overlap = overlap_step((steps or plan(recipe)).targets)
+    overlap = overlap_step(steps.targets)
     data = overlap.needs[0]
     # The demo's corpus is our own.
     if not data.user_paths or (is_work_folder(work) and plan_steps([overlap], work)[-1][1]):

@@ -12,7 +12,7 @@ from nmtsmt.core.nbest_rows import Rows
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.shard import Shard, blocks_within
 from nmtsmt.core.spool import write_whole
-from nmtsmt.core.weights import read_weights, write_weights
+from nmtsmt.core.weights import claim_weights, read_weights, write_weights
 from nmtsmt.metrics import metric_named
 from nmtsmt.metrics.statistics import References
 from nmtsmt.selection.merge import merge_blocks, merge_files, name_lists
@@ -44,11 +44,13 @@ def tune_to(
     start: StrPath | None = None,
     seed: int = 0,
     threads: int | None = None,
+    force: bool = False,
 ) -> None:
     """Write the weights that ``tune`` finds."""
     # A wrong name or a missing tokeniser should stop this before the long read.
     OPTIMIZERS.get(optimizer)
     scorer = metric_named(metric, tokenize)
+    claim_weights(out, [*name_lists(lists).values(), *references, start], force=force)
     nbest, lines = read_with_references(lists, references)
     weights = tune(
         nbest,
@@ -59,7 +61,7 @@ def tune_to(
         seed=seed,
         threads=threads or available_cpus(),
     )
-    write_weights(out, weights)
+    write_weights(out, weights, force=force)
 
 
 def read_with_references(

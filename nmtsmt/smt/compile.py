@@ -6,7 +6,8 @@ from pathlib import Path
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, open_bytes
 from nmtsmt.core.manifest import write_manifest
-from nmtsmt.core.output import atomic_directory, write_bytes
+from nmtsmt.core.output import write_bytes
+from nmtsmt.core.ownership import FolderClaim
 from nmtsmt.smt.compiled_files import cached, link_or_copy, read_blocks, starts_with
 from nmtsmt.smt.decoding import _table_compiler
 from nmtsmt.smt.ini import (
@@ -35,7 +36,7 @@ def compile_model(
     """
     ini = read_ini(ini_path)
     check_files(ini)
-    with atomic_directory(out_dir, marker=_MANIFEST) as folder:
+    with FolderClaim(out_dir, "model", ["moses.ini"], [ini_path]).draft() as folder:
         features = []
         for feature in ini.features:
             if feature.path is not None:

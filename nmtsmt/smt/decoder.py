@@ -4,9 +4,11 @@ import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
+from pathlib import Path
 
 import numpy as np
 
+from nmtsmt.core import listing
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import MAX_CANDIDATES, StrPath, batched, several, split_tokens
 from nmtsmt.core.nbest import NBest
@@ -85,6 +87,7 @@ class Decoder:
         cls, ini_path: StrPath, weights: Mapping[str, Iterable[float]] | None = None
     ) -> "Decoder":
         """Open a model, compiling its text files on first use. ``weights`` replace the file's."""
+        listing.check_files(Path(ini_path).parent)
         return cls(read_ini(ini_path).with_weights(weights or {}))
 
     def decode(

@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from nmtsmt.core.lines import open_bytes, read_lines
 from nmtsmt.core.manifest import write_manifest
 from nmtsmt.core.nbest import NBest
-from nmtsmt.core.output import atomic_directory, write_lines
+from nmtsmt.core.output import write_lines
+from nmtsmt.core.ownership import FolderClaim
 from nmtsmt.moses_wrappers.installation import KBMIRA, Moses, find_moses
 from nmtsmt.moses_wrappers.kbmira import run_kbmira
 from nmtsmt.moses_wrappers.lmplz import run_build_binary, run_lmplz
@@ -112,7 +113,7 @@ class MosesEngine:
 
     def export(self, ini: MosesIni, model: Path) -> None:
         """Copy a text model into the folder ``model``, so that Moses will decode it."""
-        with atomic_directory(model / MOSES_FOLDER, marker=_MANIFEST) as folder:
+        with FolderClaim(model / MOSES_FOLDER, "model", ["moses.ini"]).draft() as folder:
             features = [
                 replace(f, path=self._copy(f, folder, number)) if f.path else f
                 for number, f in enumerate(ini.features)

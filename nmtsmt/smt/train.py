@@ -9,7 +9,8 @@ from pathlib import Path
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, is_pipe, open_bytes, read_parallel, user_encoding
-from nmtsmt.core.output import atomic_path, staging_directory
+from nmtsmt.core.output import staging_directory
+from nmtsmt.core.ownership import FolderClaim
 from nmtsmt.smt.align import align
 from nmtsmt.smt.ini import default_ini, write_ini
 from nmtsmt.smt.phrases.tables import (
@@ -19,8 +20,11 @@ from nmtsmt.smt.phrases.tables import (
     write_tables,
 )
 from nmtsmt.smt.settings import TrainingSettings
+from nmtsmt.text.faults.alarms import Alarms
+from nmtsmt.text.faults.files import check_parallel
 
 ALIGNMENT = "aligned.grow-diag-final-and"
+_FILES = ["moses.ini", PHRASE_TABLE, REORDERING_TABLE, "lex.e2f", "lex.f2e"]
 
 
 def train_smt(
@@ -32,32 +36,34 @@ def train_smt(
     settings: TrainingSettings | None = None,
     seed: int = 1,
     threads: int | None = None,
+    *,
+    force: bool = False,
+    alarms: Alarms | None = None,
 ) -> Path:
     """Write the tables and a moses.ini with default weights, and return the path of that file.
 
     The language models are not copied: moses.ini names them relative to ``out_dir``. Without an
-    ``alignment``, one is made and kept there too. Other files in ``out_dir`` are left alone.
+    ``alignment``, one is made and kept there too. With ``alarms``, the text is checked first.
     """
     settings = settings or TrainingSettings()
     threads = threads or available_cpus()
     out = Path(out_dir)
     lms = [lm] if isinstance(lm, str | PathLike) else list(lm)
+    places = [*_FILES, ALIGNMENT] if alignment is None else _FILES
+    claim = FolderClaim(out, "smt", places, [source, target, alignment, *lms], force=force)
     ini = default_ini(out / PHRASE_TABLE, out / REORDERING_TABLE, lms, _common_order(lms))
-    with staging_directory(out) as scratch, atomic_path(out / "moses.ini") as partial_ini:
-        write_ini(partial_ini, ini)
-        (results := scratch / "results").mkdir()
+    with claim.draft() as draft, staging_directory(out) as scratch:
+        write_ini(draft / "moses.ini", ini, folder=out)
+        source = _rereadable(source, scratch / "source")
+        target = _rereadable(target, scratch / "target")
+        if alarms:
+            check_parallel((source, target), alarms=alarms)
         if alignment is None:
-            source = _rereadable(source, scratch / "source")
-            target = _rereadable(target, scratch / "target")
             for number, pair in enumerate(read_parallel(source, target), 1):
                 check_no_separator((source, target), pair, number)
-            align(source, target, results / ALIGNMENT, settings.alignment, seed, threads)
-            alignment = _in_user_encoding(results / ALIGNMENT, scratch / ALIGNMENT)
-        write_tables(source, target, alignment, results, settings, threads)
-        # An earlier moses.ini must never stand beside a mix of old and new tables.
-        (out / "moses.ini").unlink(missing_ok=True)
-        for file in list(results.iterdir()):
-            file.replace(out / file.name)
+            align(source, target, draft / ALIGNMENT, settings.alignment, seed, threads)
+            alignment = _in_user_encoding(draft / ALIGNMENT, scratch / ALIGNMENT)
+        write_tables(source, target, alignment, draft, settings, threads)
     return out / "moses.ini"
 
 

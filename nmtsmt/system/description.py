@@ -7,8 +7,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.folders import check_entries, require_inside
+from nmtsmt.core.listing import MODEL, check_files, listing_path
 from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.features.settings import LexicalSettings
+from nmtsmt.nmt.vocabulary import Vocabulary, check_codes
 from nmtsmt.smt.ini import read_ini
 from nmtsmt.smt.search_settings import SearchSettings
 
@@ -163,6 +165,7 @@ def read_description(schema: type[_Schema], folder: Path, kind: str, version: in
     """Read the ``system.json`` of a folder, which must have this format."""
     path = folder / MANIFEST
     if not path.is_file():
+        check_files(folder)
         raise InputError(
             f"is not a model folder: it has no {MANIFEST}",
             path=folder,
@@ -183,8 +186,12 @@ def read_description(schema: type[_Schema], folder: Path, kind: str, version: in
 
 
 def _check_paths(folder: Path) -> None:
-    """Stop if a link in the folder, or a path in one of its moses.ini files, leads out of it."""
+    """Stop at a lost or damaged file, and at a link or a moses.ini that leads out of the folder."""
     check_entries(folder)
+    check_files(folder)
+    if not listing_path(folder, MODEL).exists():
+        for vocabulary in folder.glob("nmt/*/vocab.yml"):
+            check_codes(Vocabulary.load(vocabulary), vocabulary.with_name("bpe.codes"))
     for ini in folder.rglob("moses.ini"):
         for feature in read_ini(ini).features:
             if feature.path is not None:

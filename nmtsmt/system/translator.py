@@ -1,5 +1,6 @@
 """A finished model folder, ready to translate."""
 
+import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -16,6 +17,8 @@ from nmtsmt.system.description import BLOCK_LINES, COMBINED, MANIFEST
 from nmtsmt.system.outside import Command, split_command, translated
 from nmtsmt.system.reranked import RerankedSystems
 from nmtsmt.system.staged import names as staged
+
+logger = logging.getLogger(__name__)
 
 
 def in_blocks(sources: Iterable[str]) -> Iterator[tuple[list[str], int]]:
@@ -104,8 +107,16 @@ class Translator:
         check_system(self._systems, name, self._folder)
         self._check_supplied(name, [*commands, *outputs])
         self._systems.check_device(name)
-        arguments = {other: _split(other, command) for other, command in commands.items()}
-        return self._translate(lines, name, first_id, arguments, outputs)
+        needs = outside_needs(self._systems, name)
+        if unused := " and ".join(other for other in (*commands, *outputs) if other not in needs):
+            option, remedy = f"--command or --outputs for {unused}", f"Try --system {COMBINED}."
+            if system:
+                raise UnusedOptionError(option, f"on the system {name}", remedy)
+            # Whoever leaves the choice to the folder need not know which system is its best.
+            logger.warning("%s has no effect on the best system, %s. %s", option, name, remedy)
+        arguments = {other: _split(other, commands[other]) for other in needs if other in commands}
+        saved = {other: outputs[other] for other in needs if other in outputs}
+        return self._translate(lines, name, first_id, arguments, saved)
 
     def _check_supplied(self, name: str, supplied: list[str]) -> None:
         needs = {other: outside_needs(self._systems, other) for other in self.systems}
@@ -119,12 +130,6 @@ class Translator:
                 )
             if supplied.count(other) > 1:
                 raise InputError(f"{other} has both a command and outputs", remedy="Give one.")
-            if other not in needs[name]:
-                raise UnusedOptionError(
-                    f"--command or --outputs for {other}",
-                    f"on the system {name}",
-                    f"Leave it out, or add --system {COMBINED} or --system {other}.",
-                )
         if missing := [other for other in needs[name] if other not in supplied]:
             alone = ", ".join(other for other in needs if not needs[other])
             raise InputError(

@@ -73,6 +73,11 @@ class Bpe:
                     remedy="Give a file of BPE codes in subword-nmt's format, version 0.1 or 0.2.",
                 )
 
+    @property
+    def merged(self) -> set[str]:
+        """All that the merges make."""
+        return {"".join(pair).removesuffix("</w>") for pair in self._ranks}
+
     def encode(self, line: str) -> list[str]:
         """The subwords of one tokenised line."""
         known = self._pieces

@@ -126,10 +126,10 @@ def test_json_lines_are_joined_by_id_and_an_absent_one_is_empty(command, tmp_pat
     ("arguments", "message"),
     [
         (["--systems", "short"], "ref has 90, a has 90, short has 2"),
-        (["--baseline", "b"], "Choose one of: a"),
+        (["--systems", "ref", "--baseline", "b"], "Choose one of: a"),
         (["--metrics", "meteor"], "no metric called 'meteor'"),
         (["--comet", "model"], "COMET needs the source"),
-        (["--test", "t"], "randomization or bootstrap"),
+        (["--systems", "ref", "--test", "t"], "randomization or bootstrap"),
         (["--format", "xls"], "no format called 'xls'"),
         (["--json", "--format", "csv"], "disagree"),
         (["--tokenize", "x"], "no tokeniser called 'x'"),

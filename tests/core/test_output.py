@@ -4,7 +4,7 @@ import pytest
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines
-from nmtsmt.core.output import atomic_directory, write_lines, write_text
+from nmtsmt.core.output import write_lines, write_text
 
 
 @pytest.mark.parametrize("suffix", ["", ".gz", ".xz"])
@@ -41,16 +41,3 @@ def test_folders_and_pipes_are_not_replaced(tmp_path):
         with pytest.raises(InputError, match=cause):
             write_text(path, "text")
     assert (tmp_path / "pipe").is_fifo()
-
-
-def test_a_folder_replaces_only_an_earlier_result_and_only_when_whole(tmp_path):
-    model = tmp_path / "model"
-    for extra in ("old", "new"):
-        with atomic_directory(model, marker="model.json") as folder:
-            (folder / "model.json").touch()
-            (folder / extra).touch()
-    with pytest.raises(KeyboardInterrupt), atomic_directory(model, marker="model.json"):
-        raise KeyboardInterrupt
-    with pytest.raises(InputError, match="has no other"), atomic_directory(model, marker="other"):
-        pass
-    assert sorted(path.name for path in tmp_path.rglob("*")) == ["model", "model.json", "new"]

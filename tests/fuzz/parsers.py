@@ -197,6 +197,16 @@ def combiner(data):
     assert len(model.apply(dict.fromkeys(model.systems, ("a b",)), ["x"], threads=1)) == 1
 
 
+def listing(data):
+    from nmtsmt.core.listing import check_files, read_listing
+
+    path = saved(data, "listed/model.files.json")
+    for name in read_listing(path).names:
+        assert (path.parent / name).absolute().is_relative_to(path.parent.absolute())
+        assert ".." not in name.split("/")
+    check_files(path.parent)
+
+
 def fitted_combiner():
     from nmtsmt.selection.combine.fitting import fit_combiner
 
@@ -437,6 +447,10 @@ TARGETS = {
         Parser(drnmt_description, DRNMT),
         Parser(text_description, TEXT_PAIR),
         Parser(combiner, fitted_combiner),
+        Parser(
+            listing,
+            '{"format": "nmtsmt-files", "version": 1, "languages": "es-pt", "files": {}}',
+        ),
         *(Parser(partial(cache_record, name), text) for name, text in CACHE_RECORDS.items()),
     ],
     "vocabulary": [Parser(vocabulary, '</s>: 0\n<unk>: 1\n"\\u2028@@": 2\nno: 3\n')],

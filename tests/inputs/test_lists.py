@@ -99,7 +99,9 @@ def uneven(desk):
 
 @pytest.mark.parametrize("optimizer", ["kbmira", "mert", "pro"])
 def test_tuning_on_uneven_lists(desk, uneven, optimizer):
-    desk.write("weights", desk.output("tune", "--optimizer", optimizer))
+    desk.write(
+        "weights", desk.output(f"tune --nbest x.nbest --ref ref --optimizer {optimizer} --out out")
+    )
     assert desk.output("rerank") == desk.lines("ref")
 
 

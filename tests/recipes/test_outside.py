@@ -100,8 +100,8 @@ def test_a_copied_model_reproduces_every_output_and_names_no_command(runs, model
         output = translator.translate(
             sources,
             name,
-            commands={"shout": python(SHOUT)},
-            outputs={"llm": lines(runs / "llm.test")},
+            commands={"shout": python(SHOUT)} if name in ("shout", "combined") else None,
+            outputs={"llm": lines(runs / "llm.test")} if name in ("llm", "combined") else None,
         )
         assert list(output) == lines(runs / f"work/outputs/{name}.test.txt")
     for file in (runs / "work/results.json", *filter(lambda p: p.is_file(), model.rglob("*"))):
@@ -122,6 +122,15 @@ def test_translate_takes_commands_and_outputs_also_in_shards(runs, model):
         translate(*both, source="mono")
     with pytest.raises(InputError, match="is not NAME=COMMAND"):
         translate("--command", "cat")
+
+
+def test_a_command_for_a_system_that_takes_no_part_is_not_passed_over(model, monkeypatch, caplog):
+    translator, commands = nmtsmt.Translator(model), {"shout": "absent-program"}
+    with pytest.raises(InputError, match="for shout has no effect on the system smt"):
+        translator.translate(["gato"], "smt", commands=commands)
+    monkeypatch.setattr(nmtsmt.Translator, "best", "smt")
+    assert len(list(translator.translate(["gato"], commands=commands))) == 1
+    assert "no effect on the best system, smt" in caplog.text
 
 
 def test_a_model_folder_runs_no_command(model):

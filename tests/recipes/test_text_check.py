@@ -50,7 +50,8 @@ def load(text, kind="wmt19", **settings):
 
 
 def check(text, kind="wmt19", **settings):
-    check_text(load(text, kind, **settings), text.parent / "work")
+    recipe = load(text, kind, **settings)
+    check_text(recipe, text.parent / "work", plan(recipe))
 
 
 def lines(path):
@@ -232,5 +233,6 @@ def test_the_shared_corpora_raise_no_alarm(shared, tmp_path, pair, caplog):
     source, target = pair.split("-")
     folder = shared / "data" / "-".join(sorted((source, target)))
     settings = {"source": source, "target": target, "data.dir": folder, "data.tests": "test,news"}
-    check_text(load_recipe("wmt19", settings), tmp_path / "work")
+    recipe = load_recipe("wmt19", settings)
+    check_text(recipe, tmp_path / "work", plan(recipe))
     assert [r.message for r in caplog.records if "there is no mono" not in r.message] == []

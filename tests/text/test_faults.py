@@ -118,17 +118,17 @@ def test_varieties_of_one_language_may_be_alike(tmp_path):
         check_parallel(paths, languages=["es", "pt"])
 
 
-def test_overlap_is_by_side_and_spelling():
-    held_out = HeldOut({"dev": [("¿Qué tal?", "猫です。"), ("", ""), ("...", "１つ")]})
+def test_overlap_is_by_side_and_spelling_and_a_short_phrase_needs_its_translation():
+    es, ja = "¿Qué tal está tu gato?", "あなたの猫は元気ですか。"
+    held_out = HeldOut({"dev": [(es, ja), ("", ""), ("Uno.", "１つ")]})
     overlap = Overlap(held_out, [0, 1])
-    kept = [("que tal", "犬です。"), ("猫です。", "¿Qué tal?"), ("", ""), ("...", "!")]
+    kept = [("que tal esta tu gato", "犬"), (ja, es), ("", ""), ("Uno.", "一")]
     assert all(map(overlap.keeps, kept))
-    assert not any(map(overlap.keeps, [("QUE\u0301  TAL", "x"), ("x", "猫です"), ("x", "1つ")]))
-    assert (overlap.left_out, overlap.found, held_out.sizes) == (
-        3,
-        {"dev": {1: 5, 3: 7}},
-        {"dev": 2},
-    )
+    dropped = [("QUE\u0301  TAL ESTÁ TU GATO", "x"), ("x", ja[:-1]), ("uno", "1つ")]
+    assert not any(map(overlap.keeps, dropped))
+    assert (overlap.left_out, overlap.found) == (3, {"dev": {1: 5, 3: 7}})
+    assert held_out.sizes == {"dev": 2}
+    assert not Overlap(held_out, [0]).keeps(["uno"])
 
 
 def test_the_demos_corpus_raises_no_alarm(tmp_path, caplog):

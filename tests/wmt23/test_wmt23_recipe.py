@@ -57,6 +57,13 @@ def finished(tmp_path_factory, toy_pairs, run):
     return folder
 
 
+def test_the_device_reaches_every_model_of_every_system(finished, monkeypatch):
+    monkeypatch.setattr("nmtsmt.nmt.runtime._usable_gpus", lambda: pytest.fail("it was lost"))
+    translator = nmtsmt.Translator(finished / "work/model", threads=1, device="cpu")
+    for system in SYSTEMS:
+        assert len(list(translator.translate(["白い猫は黒い犬を見る。"], system))) == 1
+
+
 def test_a_run_gives_every_system_and_analysis(finished):
     text = (finished / "work/results.json").read_text()
     results = json.loads(text)

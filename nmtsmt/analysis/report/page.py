@@ -4,18 +4,16 @@ from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
 from nmtsmt.analysis.figures import Figure, Table, cell_text
 from nmtsmt.analysis.formats import latex
-from nmtsmt.analysis.plot_files import file_names, write_plots
+from nmtsmt.analysis.plot_files import file_names
 from nmtsmt.analysis.plots import draw
-from nmtsmt.analysis.report import report_paths
+from nmtsmt.analysis.report.files import ReportFiles
 from nmtsmt.analysis.report.sentences import Sentences, sentence_data
-from nmtsmt.core.output import write_text
 
 
 @dataclass(frozen=True)
@@ -28,9 +26,8 @@ class Page:
     sentences: Sequence[Sentences]
 
 
-def write_report(folder: Path, page: Page, stamp: str = "", *, beside: bool = False) -> None:
-    """Write the page, and then its plots with the ``stamp`` that marks both as current."""
-    report_file, plots_folder = report_paths(folder, beside=beside)
+def write_report(place: ReportFiles, page: Page, stamp: str = "") -> None:
+    """Write the page and its plots. The ``stamp`` stands for what they were made from."""
     figures = [figure for section in page.sections.values() for figure in section]
     plots = [figure for figure in figures if not isinstance(figure, Table)]
     drawn = [draw(plot, "svg", "pdf") for plot in plots]
@@ -54,8 +51,7 @@ def write_report(folder: Path, page: Page, stamp: str = "", *, beside: bool = Fa
         style=_asset("report.css"),
         script=_asset("report.js"),
     )
-    write_text(report_file, html)
-    write_plots(plots_folder, plots, [pdf for _, pdf in drawn], stamp)
+    place.write(html, plots, [pdf for _, pdf in drawn], stamp)
 
 
 def _asset(name: str) -> str:

@@ -16,8 +16,8 @@ from torch import Tensor
 from nmtsmt.core.errors import InputError, UnusedOptionError, require
 from nmtsmt.core.folders import check_entries
 from nmtsmt.core.lines import StrPath
+from nmtsmt.core.listing import check_files
 from nmtsmt.core.manifest import read_manifest, write_manifest
-from nmtsmt.core.output import atomic_directory
 from nmtsmt.core.progress import Progress
 from nmtsmt.nmt.knn.forcing import force, shuffled_batches
 from nmtsmt.nmt.knn.settings import IndexSettings, Vote
@@ -26,6 +26,7 @@ from nmtsmt.nmt.runtime import computing
 from nmtsmt.nmt.search import Adjust
 
 MANIFEST, _INDEX_FILE, _TOKENS_FILE = "datastore.json", "keys.faiss", "tokens.npy"
+KIND, FILES = "datastore", (MANIFEST, _INDEX_FILE, _TOKENS_FILE)
 _FORMAT, _VERSION = "nmtsmt-datastore", 1
 _KEYS_PER_CENTROID = 40
 _KEYS_FOR_CODES = 16_384
@@ -40,7 +41,7 @@ def _faiss(threads: int) -> ModuleType:
 def build_datastore(
     model: NmtModel,
     pair: tuple[StrPath, StrPath],
-    out: StrPath,
+    folder: Path,
     settings: IndexSettings | None = None,
     threads: int = 1,
     *,
@@ -53,7 +54,6 @@ def build_datastore(
     """
     faiss, settings = _faiss(threads), settings or IndexSettings()
     with (
-        atomic_directory(out, marker=MANIFEST) as folder,
         computing(threads),
         shuffled_batches(model, pair) as (batches, size),
     ):
@@ -64,6 +64,8 @@ def build_datastore(
             done = 0
             for batch in batches:
                 vectors, _, ids = force(model, batch)
+                order = ids.argsort(stable=True)  # In their own order, the tokens are the text.
+                vectors, ids = vectors[order], ids[order]
                 tokens[done : done + len(ids)] = ids.cpu().numpy()
                 done += len(ids)
                 progress.advance(len(ids))
@@ -137,6 +139,7 @@ class Datastore:
 
     def __init__(self, folder: StrPath, model: NmtModel, threads: int = 1) -> None:
         faiss, folder = _faiss(threads), Path(folder)
+        check_files(folder, KIND)
         manifest = read_manifest(folder / MANIFEST, _FORMAT, _VERSION)
         check_entries(folder)
         if manifest.get("model") != _fingerprint(model):

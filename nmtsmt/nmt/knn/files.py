@@ -8,18 +8,21 @@ from tempfile import TemporaryDirectory
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, is_pipe, read_lines, read_parallel
+from nmtsmt.core.lines import StrPath, read_lines, read_parallel
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.output import write_lines
+from nmtsmt.core.ownership import FolderClaim
 from nmtsmt.metrics import Bleu
 from nmtsmt.nmt.generate import generate_blocks
-from nmtsmt.nmt.knn.datastore import Datastore, build_datastore
+from nmtsmt.nmt.knn.datastore import FILES, KIND, Datastore, build_datastore
 from nmtsmt.nmt.knn.settings import IndexSettings, Vote
 from nmtsmt.nmt.knn.tuning import tune_vote
-from nmtsmt.nmt.model import NmtModel
+from nmtsmt.nmt.model import NmtModel, model_files
 from nmtsmt.nmt.model_text import find_text_pair
 from nmtsmt.nmt.search import beam_search, check_ensemble
 from nmtsmt.nmt.settings import Device
+from nmtsmt.nmt.text_check import check_for_model
+from nmtsmt.text.faults.alarms import Alarms
 
 Pair = tuple[StrPath, StrPath]
 
@@ -33,11 +36,14 @@ def build_from_files(
     device: Device = "auto",
     *,
     index_options: Sequence[str] = (),
+    force: bool = False,
+    alarms: Alarms | None = None,
 ) -> None:
     """Write a datastore."""
     loaded, threads = NmtModel.load(model, device), threads or available_cpus()
-    with _tokenized(model, pair, threads) as tokens:
-        build_datastore(loaded, tokens, out, settings, threads, index_options=index_options)
+    claim = FolderClaim(out, KIND, FILES, [*pair, *model_files(model)[0].values()], force=force)
+    with _tokenized(model, loaded, pair, threads, alarms) as tokens, claim.draft() as folder:
+        build_datastore(loaded, tokens, folder, settings, threads, index_options=index_options)
 
 
 def tune_on_files(
@@ -46,6 +52,7 @@ def tune_on_files(
     dev: Pair,
     threads: int | None = None,
     device: Device = "auto",
+    alarms: Alarms | None = None,
 ) -> Vote:
     """The vote with the best tokenised BLEU."""
     threads = threads or available_cpus()
@@ -54,7 +61,7 @@ def tune_on_files(
         raise InputError(
             "the models have different source vocabularies", remedy="Tune with the first alone."
         )
-    with _tokenized(models[0], dev, threads) as tokens:
+    with _tokenized(models[0], loaded[0], dev, threads, alarms) as tokens:
         references = [list(read_lines(tokens[1], "utf-8"))]
         bleu = partial(Bleu("none").corpus_score, references=references)
         return tune_vote(loaded, datastore, tokens, bleu, threads=threads)[0]
@@ -98,12 +105,13 @@ def _load(
 
 
 @contextmanager
-def _tokenized(model: StrPath, pair: Pair, threads: int) -> Iterator[tuple[Path, Path]]:
-    for pipe in filter(is_pipe, pair):
-        raise InputError("the text is read twice", path=pipe, remedy="Save it first.")
-    if not sum(all(map(str.strip, row)) for row in read_parallel(*pair)):
-        raise InputError(f"{pair[0]} and {pair[1]} hold no sentence pair", remedy="Give text.")
+def _tokenized(
+    model: StrPath, loaded: NmtModel, pair: Pair, threads: int, alarms: Alarms | None
+) -> Iterator[tuple[Path, Path]]:
     text = find_text_pair(model)
+    check_for_model(loaded, text, pair, alarms)
+    if not any(all(map(str.strip, row)) for row in read_parallel(*pair)):
+        raise InputError(f"{pair[0]} and {pair[1]} hold no sentence pair", remedy="Give text.")
     with TemporaryDirectory() as scratch:
         copies = Path(scratch, "source"), Path(scratch, "target")
         for path, copy in zip(pair, copies, strict=True):

@@ -11,6 +11,7 @@ from typing import Any
 
 from nmtsmt.core.errors import InputError, ProgramError
 from nmtsmt.core.lines import StrPath, read_lines
+from nmtsmt.core.listing import file_digest
 from nmtsmt.core.manifest import write_manifest
 from nmtsmt.core.output import atomic_path, write_lines, write_parallel, write_text
 from nmtsmt.core.progress import Progress
@@ -24,7 +25,6 @@ from nmtsmt.nmt.model import CODES_FILE, MAX_SOURCE_SUBWORDS, MODEL_FILE, VOCABU
 from nmtsmt.nmt.npz import read_npz, write_npz
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
 from nmtsmt.nmt.vocabulary import Segmenter, Vocabulary
-from nmtsmt.pipeline.hashing import file_digest
 
 logger = logging.getLogger(__name__)
 

@@ -67,6 +67,7 @@ def plan_induction(recipe: Recipe, languages: Sequence[Language]) -> Induced:
                 f"{_SPELLING_STEPS}:learn_spelling",
                 {"pairs": pairs / "pairs.tsv", "phrases": own.phrases, "words": words[1 - n] / "."},
                 {"backwards": bool(n), "limit": recipe.spelling.pairs, "seed": recipe.seed},
+                version=2,
             )
             for n, (own, other) in enumerate([languages, languages[::-1]])
         ]

@@ -86,6 +86,7 @@ class Rounds:
                 f"{_MODEL_STEPS}:tune_on_dev",
                 {"model": models[side], "source": self.dev[side], "reference": self.dev[1 - side]},
                 {"spellings": spellings, "settings": recipe.smt.tuning, "seed": recipe.seed},
+                version=2,
                 threads=half_of_cpus(),
                 memory_gib=2,
             )

@@ -77,4 +77,4 @@ def copy_model(
 def copy_word_tables(out: Path, files: list[Path]) -> None:
     """Gather a user's lex files."""
     for file in files:
-        link_files(file, out / "lex" / file.name)
+        link_files(file, out / "lex" / file.name, link=False)

@@ -117,7 +117,9 @@ def plan(recipe: Recipe) -> Plan:
         "weights": weights,
         "dev": evaluations["dev"],
     }
-    return Plan(model / ".", evaluations, copies, analysis=_plan_analysis(recipe, inputs))
+    return Plan(
+        model / ".", evaluations, copies, smt.details, analysis=_plan_analysis(recipe, inputs)
+    )
 
 
 def _plan_analysis(recipe: Recipe, inputs: dict[str, Inputs]) -> Output | None:

@@ -7,8 +7,8 @@ from typing import Any
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import count_lines, read_lines
+from nmtsmt.core.listing import file_digest
 from nmtsmt.core.output import write_lines
-from nmtsmt.pipeline.hashing import file_digest
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.files import link_files
 from nmtsmt.recipes.wmt19.brought import Outside
@@ -111,7 +111,7 @@ def _scripts_digest(command: Sequence[str]) -> str:
 
 def copy_folder(out: Path, folder: Path) -> None:
     """Take a model folder into the cache."""
-    link_files(folder, out)
+    link_files(folder, out, link=False)
 
 
 def take_outputs(out: Path, source: Path, outputs: Path, name: str) -> None:

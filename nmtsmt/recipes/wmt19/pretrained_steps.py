@@ -18,7 +18,7 @@ from nmtsmt.recipes.files import link_files
 from nmtsmt.recipes.wmt19.brought import Pretrained
 from nmtsmt.recipes.wmt19.nmt_steps import generator_spec
 from nmtsmt.recipes.wmt19.schema import Recipe
-from nmtsmt.system.description import FeatureSpec, NmtSpec, PretrainedSpec
+from nmtsmt.system.description import FeatureSpec, MarianSpec, NmtSpec, PretrainedSpec
 
 _LOAD_PRIORITY, _TRAIN_PRIORITY = 3, 1
 """A model that cannot be loaded should show before any training."""
@@ -59,7 +59,7 @@ def plan_pretrained(recipe: Recipe, raw: RawFiles) -> PretrainedModels:
             generator = generator_spec(recipe)(
                 name=system, models=(place,), beams=model.beams, normalize=recipe.nmt.normalize
             )
-        gpus = on_device(model.device, uses_torch=generator.kind != "marian")
+        gpus = on_device(model.device, uses_torch=not isinstance(generator, MarianSpec))
         planned.needs[place] = {"memory_gib": _RUN_GIB, **gpus}
         if model.generate:
             planned.generators.append(generator)

@@ -83,6 +83,7 @@ def store_keys(
     out: Path, model: Path, sides: list[Path], settings: IndexSettings, threads: int
 ) -> None:
     """Build the datastore."""
+    (out / "store").mkdir()
     build_datastore(NmtModel.load(model), (sides[0], sides[1]), out / "store", settings, threads)
 
 

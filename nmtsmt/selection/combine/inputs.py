@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_lines, unequal_lengths
+from nmtsmt.core.lines import MAX_OVERRUN, StrPath, count_on, read_lines, unequal_lengths
 from nmtsmt.core.systems import Segment, read_segments
 
 Outputs = Mapping[str, Sequence[str | None]]
@@ -88,12 +88,12 @@ def _with_scores(
     for done, (segment, line) in enumerate(zip_longest(segments, lines)):
         if segment is None or line is None:
             # Blank lines after the last segment's row are not rows.
-            rest = [] if line is None else [line, *lines]
+            rest = [] if line is None else [line, *islice(lines, MAX_OVERRUN)]
             rows = done + max((n for n, text in enumerate(rest, 1) if text.strip()), default=0)
-            count = done + (segment is not None) + sum(1 for _ in segments)
-            if count == rows:
+            count, total = count_on(done + (segment is not None), segments), count_on(rows, lines)
+            if count == total:
                 return
-            raise unequal_lengths([("the source", count), (f"{path}, below its header,", rows)])
+            raise unequal_lengths([("the source", count), (f"{path}, below its header,", total)])
         values = _parse_row(line, header, score, path, done + 2)
         yield replace(
             segment,

@@ -12,8 +12,9 @@ from pydantic import ValidationError
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, batched
+from nmtsmt.core.listing import check_files
 from nmtsmt.core.manifest import read_manifest, write_manifest
-from nmtsmt.core.output import atomic_directory
+from nmtsmt.core.ownership import FolderClaim
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.systems import Segment
 from nmtsmt.selection.combine.decision import Decider, Piece
@@ -27,10 +28,16 @@ logger = logging.getLogger(__name__)
 
 MODEL_FILE = "combiner.json"
 
+_KIND = "combiner"
 _FORMAT, _VERSION = "nmtsmt-combiner", 1
 _BLOCK_SEGMENTS = 500
 # Fewer segments do not show which words are function words, and fusion's safeguards need those.
 _FUSION_SEGMENTS = 50
+
+
+def claim_combiner(folder: StrPath, inputs: Iterable[StrPath], force: bool) -> FolderClaim:
+    """Stop if anything is in the way of a combiner."""
+    return FolderClaim(folder, _KIND, [MODEL_FILE], inputs, force=force)
 
 
 class Combined(NamedTuple):
@@ -171,10 +178,10 @@ class Combiner:
             )
         return results
 
-    def save(self, folder: StrPath) -> None:
-        """Write the model as one JSON file in ``folder``, which may hold an earlier model."""
-        with atomic_directory(folder, marker=MODEL_FILE) as partial:
-            self.write(partial)
+    def save(self, folder: StrPath, *, force: bool = False) -> None:
+        """Write the model into ``folder``. Only ``force`` replaces a changed or foreign file."""
+        with claim_combiner(folder, (), force).draft() as draft:
+            self.write(draft)
 
     def write(self, folder: Path) -> None:
         """Write the model's file into a folder that exists."""
@@ -186,6 +193,7 @@ class Combiner:
         """Read a model that ``save`` or ``combine fit`` wrote."""
         path = Path(folder) / MODEL_FILE
         remedy = "Give a folder that `nmtsmt combine fit` wrote."
+        check_files(Path(folder), _KIND)
         if not path.is_file():
             raise InputError(f"there is no {MODEL_FILE} in it", path=folder, remedy=remedy)
         try:

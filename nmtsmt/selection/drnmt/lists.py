@@ -22,9 +22,14 @@ class ListFiles(NamedTuple):
     source: StrPath
     references: Sequence[StrPath]
 
+    @property
+    def paths(self) -> tuple[StrPath, ...]:
+        """All the files."""
+        return (self.nbest, self.source, *self.references)
+
     def check(self) -> int:
         """Read everything once, so that a fault shows before any long work; count the segments."""
-        for pipe in filter(is_pipe, (self.nbest, self.source, *self.references)):
+        for pipe in filter(is_pipe, self.paths):
             raise InputError("training reads its files twice", path=pipe, remedy="Save it first.")
         count = sum(1 for _ in read_parallel(self.source, *self.references))
         for _ in read_nbest_blocks(self.nbest, expected=count, source=self.source):

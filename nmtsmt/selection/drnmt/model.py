@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.folders import check_entries
 from nmtsmt.core.lines import StrPath
+from nmtsmt.core.listing import check_files
 from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.features.base import PairFeature
 from nmtsmt.nmt.settings import Device
@@ -21,6 +22,7 @@ from nmtsmt.selection.drnmt.settings import DrnmtSettings
 from nmtsmt.selection.drnmt.weights import FEATURE, ListWeights
 
 MANIFEST, _HEAD_FILE, _ENCODER_FOLDER = "drnmt.json", "head.safetensors", "encoder"
+KIND, FILES = "drnmt", (MANIFEST, _HEAD_FILE, f"{_ENCODER_FOLDER}/*")
 FORMAT, VERSION = "nmtsmt-drnmt", 1
 _NUMBERS_PER_PASS = 8192
 
@@ -74,6 +76,7 @@ class Drnmt(PairFeature):
     @classmethod
     def load(cls, folder: StrPath, threads: int = 1, device: Device = "auto") -> Self:
         """Read what training wrote."""
+        check_files(Path(folder), KIND)
         settings, _ = read_description(folder)
         check_entries(Path(folder))
         place = str(Path(folder, _ENCODER_FOLDER).absolute())

@@ -13,16 +13,17 @@ import torch
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, batched
-from nmtsmt.core.output import atomic_directory, atomic_path
+from nmtsmt.core.listing import file_digest
+from nmtsmt.core.output import atomic_path
+from nmtsmt.core.ownership import FolderClaim, claim_file
 from nmtsmt.core.progress import Progress
 from nmtsmt.metrics import Metric, metric_named
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.nmt.runtime import choose_device
 from nmtsmt.nmt.settings import Device
-from nmtsmt.pipeline.hashing import file_digest
 from nmtsmt.selection.drnmt.lists import ListFiles, Spool
 from nmtsmt.selection.drnmt.loss import list_losses
-from nmtsmt.selection.drnmt.model import MANIFEST, Drnmt, passes
+from nmtsmt.selection.drnmt.model import FILES, KIND, Drnmt, passes
 from nmtsmt.selection.drnmt.settings import DrnmtSettings, LengthUnit
 from nmtsmt.selection.drnmt.validation import DevLists, distinct
 from nmtsmt.selection.drnmt.weights import ListWeights
@@ -42,6 +43,7 @@ def train_drnmt(
     seed: int = 1,
     threads: int = 1,
     device: Device = "auto",
+    force: bool = False,
 ) -> dict[str, Any]:
     """Write a model folder, and return the dev figures before and after training.
 
@@ -52,11 +54,14 @@ def train_drnmt(
     tokenizer = tokenizer_for(target_language)
     metric = metric_named("bleu", tokenizer)
     unit = settings.length_unit or ("characters" if tokenizer in ("ja-mecab", "zh") else "words")
+    checkpoint = Path(f"{Path(out).resolve()}.checkpoint")
+    inputs = [*(path for files in (*train, dev) for path in files.paths), settings.encoder]
+    claim = FolderClaim(out, KIND, FILES, inputs, force=force)
+    claim_file(checkpoint, "a checkpoint of DrNMT", _is_checkpoint, inputs, force=force)
     total = sum(files.check() for files in train)
     dev.check()
-    checkpoint = Path(f"{Path(out).resolve()}.checkpoint")
     with (
-        atomic_directory(out, marker=MANIFEST) as folder,
+        claim.draft() as folder,
         TemporaryFile() as file,
         torch.random.fork_rng([place] if place.type == "cuda" else []),
     ):
@@ -107,8 +112,14 @@ def _fill(
 
 
 def _digest(lists: Sequence[ListFiles]) -> list[str]:
-    paths = (path for own in lists for path in (own.nbest, own.source, *own.references))
-    return [file_digest(Path(path)) for path in paths]
+    return [file_digest(Path(path)) for own in lists for path in own.paths]
+
+
+def _is_checkpoint(path: Path) -> bool:
+    try:
+        return "identity" in torch.load(path, map_location="cpu", weights_only=True)
+    except Exception:  # torch raises many kinds for a file that is not its own.
+        return False
 
 
 class _Run:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, open_bytes, read_lines, several, split_tokens
+from nmtsmt.core.ownership import claim_file
 from nmtsmt.core.progress import Progress, track
 from nmtsmt.smt.counting.output import write_blocks
 from nmtsmt.smt.lm._estimate import KneserNey
@@ -26,6 +28,8 @@ def train_lm(
     order: int = 4,
     threads: int | None = None,
     buffer_mib: int = DEFAULT_BUFFER_MIB,
+    *,
+    force: bool = False,
 ) -> None:
     """Estimate one model from all of the tokenised ``texts``.
 
@@ -37,6 +41,7 @@ def train_lm(
         if not Path(text).is_fifo():
             with open_bytes(text):  # Names a missing file before the others are counted.
                 pass
+    claim_file(out_arpa, "an ARPA language model", _is_arpa, texts, force=force)
     threads = threads or available_cpus()
     names = ", ".join("standard input" if str(text) == "-" else str(text) for text in texts)
     folder = tempfile.gettempdir() if str(out_arpa) == "-" else Path(out_arpa).parent
@@ -59,6 +64,16 @@ def train_lm(
         model.write_arpa(write_ngrams)
     logger.debug("Sorting took %d temporary files.", model.spills)
     logger.info("Wrote %s n-grams.", f"{sum(model.sizes):,}")
+
+
+def _is_arpa(path: Path) -> bool:
+    with open_bytes(path) as stream:
+        if not re.match(rb"\s*\\data\\\s+ngram +1 *=", stream.read(1 << 10)):
+            return False
+        if path.suffix in (".gz", ".xz"):  # Their end is a long way off.
+            return True
+        stream.seek(max(path.stat().st_size - 16, 0))
+        return stream.read().rstrip().endswith(b"\\end\\")
 
 
 def _count(model: KneserNey, text: StrPath) -> int:

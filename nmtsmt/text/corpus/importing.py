@@ -8,15 +8,15 @@ from pathlib import Path
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.languages import subtags
-from nmtsmt.core.manifest import read_manifest, write_manifest
-from nmtsmt.core.output import staging_directory, write_bytes
+from nmtsmt.core.manifest import write_manifest
+from nmtsmt.core.output import write_bytes
+from nmtsmt.core.ownership import FolderClaim
 from nmtsmt.core.progress import track
 from nmtsmt.text.corpus.formats import corpus_files, read_units
 from nmtsmt.text.corpus.split import open_pool
 from nmtsmt.text.corpus.units import Layout, Pair, Tally
 
 _MANIFEST, _FORMAT, _VERSION = "corpus.json", "nmtsmt-corpus", 1
-_SETS = ("train", "dev", "test")
 _MOST_HELD_OUT, _PAIRS_FOR_EACH_HELD_OUT = 2000, 20
 
 
@@ -35,23 +35,24 @@ class Report:
 
 
 def import_corpus(
-    paths: Sequence[Path], out: Path, layout: Layout, sizes: Mapping[str, int | None], seed: int
+    paths: Sequence[Path],
+    out: Path,
+    layout: Layout,
+    sizes: Mapping[str, int | None],
+    seed: int,
+    force: bool = False,
 ) -> Report:
-    """Split the files into ``out``. This replaces an earlier import there, and nothing else."""
+    """Split the files into ``out``, in place of an earlier import of the same languages."""
     if subtags(layout.languages[0]) == subtags(layout.languages[1]):
         raise InputError(f"both languages are {layout.languages[0]}", remedy="Name two.")
     files = corpus_files(paths)
-    earlier = _earlier_files(out)
-    for name in ("train", *(name for name, size in sizes.items() if size != 0)):
-        for file in (out / f"{name}.{language}" for language in layout.languages):
-            if file.exists() and file not in earlier:
-                cause = "already exists, and no import wrote it"
-                raise InputError(cause, path=file, remedy="Move it, or name another folder.")
-    with staging_directory(out) as draft:
+    sets = ("train", *(name for name, size in sizes.items() if size != 0))
+    places = [_MANIFEST, *(f"{name}.{language}" for name in sets for language in layout.languages)]
+    claim = FolderClaim(
+        out, "corpus", places, files, languages="-".join(layout.languages), force=force
+    )
+    with claim.draft() as draft:
         report = split_corpus(files, draft, layout, sizes, seed)
-        # Old files go first: a kill must not leave one side old and the other new.
-        for file in earlier:
-            file.unlink(missing_ok=True)
         content = {
             "languages": layout.languages,
             "seed": seed,
@@ -59,20 +60,8 @@ def import_corpus(
             "sets": report.sizes,
             "skipped": +report.tally.skipped,
         }
-        write_manifest(out / _MANIFEST, _FORMAT, _VERSION, content)
-        for file in sorted(draft.iterdir()):
-            file.rename(out / file.name)
+        write_manifest(draft / _MANIFEST, _FORMAT, _VERSION, content)
     return report
-
-
-def _earlier_files(out: Path) -> list[Path]:
-    if not (out / _MANIFEST).exists():
-        return []
-    match read_manifest(out / _MANIFEST, _FORMAT, _VERSION):
-        case {"languages": [str(source), str(target)], "sets": dict(sets)}:
-            names = {f"{name}.{code}" for name in sets.keys() & _SETS for code in (source, target)}
-            return [file for file in out.iterdir() if file.name in names]
-    raise InputError("it does not list an import's files", path=out / _MANIFEST)
 
 
 def split_corpus(

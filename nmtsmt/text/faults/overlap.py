@@ -5,9 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 import regex
+from rich.cells import cell_len
 
 _NOT_SPELLING = regex.compile(r"[^\p{L}\p{M}\p{N}]+")
 _ASCII_MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
+_STOCK_PHRASE_COLUMNS = 15
 
 
 class HeldOut:
@@ -41,7 +43,6 @@ class Overlap:
 
     def __init__(self, held_out: HeldOut, sides: Sequence[int]) -> None:
         self._held_out, self._sides = held_out, sides
-        self._seen: set[int] = set()
         self.lines = self.left_out = 0
         self.found: defaultdict[str, dict[int, int]] = defaultdict(dict)
         """By set, each of its lines that was found, and the training line that first had it."""
@@ -49,14 +50,26 @@ class Overlap:
     def keeps(self, row: Sequence[str]) -> bool:
         """Count the next line or pair, and tell whether it may be trained on."""
         self.lines += 1
-        shared = list(filter(None, map(self._held_out.places, self._sides, row)))
+        matches = list(map(self._held_out.places, self._sides, row))
+        if not any(matches):
+            return True
+        shared = [
+            places
+            for places, line in zip(matches, row, strict=True)
+            if places and not _is_stock(line)
+        ]
+        if all(matches) and (whole := set(matches[0]).intersection(*matches[1:])):
+            shared.append(sorted(whole))
         for places in shared:
-            if id(places) not in self._seen:
-                self._seen.add(id(places))
-                for name, number in places:
-                    self.found[name].setdefault(number, self.lines)
+            for name, number in places:
+                self.found[name].setdefault(number, self.lines)
         self.left_out += bool(shared)
         return not shared
+
+
+def _is_stock(line: str) -> bool:
+    """Any two texts share the likes of "Oh, no", so these count only with their translation."""
+    return cell_len(_NOT_SPELLING.sub("", line)) <= _STOCK_PHRASE_COLUMNS
 
 
 def _fold(line: str) -> str:
