@@ -41,7 +41,11 @@ def wait_for_moment(run: subprocess.Popen[str], seconds: dict[str, float], share
 
     def follow() -> None:
         left = share * sum(seconds.values())
-        for match in filter(None, map(_STEP_LINE.match, run.stderr or ())):
+        for line in run.stderr or ():
+            if line.startswith("error: "):
+                print(line, end="", file=sys.stderr)
+            if not (match := _STEP_LINE.match(line)):
+                continue
             step, starts = match[1], match[2] == "started"
             if starts and not chosen and (left := left - seconds.get(step, 0)) < 0:
                 chosen.append(step)

@@ -49,6 +49,12 @@ def compiled_cache(tmp_path_factory):
         yield folder / "nmtsmt" / "compiled"
 
 
+@pytest.fixture(autouse=True)
+def plain_logging():
+    """Commands and steps that ran in this process have set the level."""
+    logging.getLogger("nmtsmt").setLevel(logging.NOTSET)
+
+
 class InlineExecutor:
     """Runs each step in the test's own process, which spares its imports."""
 
@@ -117,7 +123,6 @@ def call(tmp_path, monkeypatch):
         streams = [io.BytesIO(stdin.encode() if isinstance(stdin, str) else stdin)]
         streams += io.BytesIO(), io.BytesIO()
         logger = logging.getLogger("nmtsmt")
-        level = logger.level
         with pytest.MonkeyPatch.context() as patch:
             for name, stream in zip(("stdin", "stdout", "stderr"), streams, strict=True):
                 patch.setattr(sys, name, io.TextIOWrapper(stream, "utf-8", write_through=True))
@@ -127,7 +132,6 @@ def call(tmp_path, monkeypatch):
             with pytest.raises(SystemExit) as stop:
                 contextvars.copy_context().run(main)
             output = [stream.getvalue().decode() for stream in streams[1:]]
-        logger.setLevel(level)
         return subprocess.CompletedProcess(arguments, stop.value.code or 0, *output)
 
     return run

@@ -1,5 +1,6 @@
 """How often an option may be given: once, or with several values, as in ``--nbest a b``."""
 
+import logging
 from collections import Counter
 from typing import Any
 
@@ -7,16 +8,22 @@ from typer.core import TyperCommand
 
 from nmtsmt.core.errors import InputError
 
+logger = logging.getLogger(__name__)
+
 
 class StrictCommand(TyperCommand):
-    """Refuses a second value for an option that takes one, where click would keep the last."""
+    """Refuses a second file where one is read. Of a repeated setting, the last value counts."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, order = self.make_parser(ctx).parse_args(list(args))
         for option, count in Counter(order).items():
             if count > 1 and not option.multiple and not ctx.resilient_parsing:
-                flags = " or ".join([*option.opts, *option.secondary_opts])
-                raise InputError(f"{flags} is given {count} times", remedy="Give it once.")
+                cause = (
+                    f"{' or '.join([*option.opts, *option.secondary_opts])} is given {count} times"
+                )
+                if option.type.name == "path":
+                    raise InputError(cause, remedy="Give it once.")
+                logger.warning("%s, and only the last counts", cause)
         return super().parse_args(ctx, args)
 
 

@@ -74,6 +74,7 @@ def decode(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Translate tokenised text from standard input."""
+    from nmtsmt.core.listing import check_files
     from nmtsmt.core.nbest_io import write_nbest
     from nmtsmt.core.output import write_lines
     from nmtsmt.smt.decoder import Decoder
@@ -82,6 +83,7 @@ def decode(
 
     if not nbest:
         refuse_given(ctx, "distinct", "fill", reason="without --nbest")
+    check_files(ini.parent)
     model = read_ini(ini)
     search = SearchSettings.from_ini(model)
     changes = {"cube_pruning": cube_pruning or search.cube_pruning, "fill_nbest": fill}

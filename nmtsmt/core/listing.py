@@ -3,6 +3,7 @@
 import hashlib
 import os
 import time
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -141,6 +142,13 @@ def check_files(folder: Path, kind: str = MODEL) -> None:
 
 def _is_whole(file: Path, content: Content) -> bool:
     """The largest files are mapped and not read, so only their size is compared."""
-    return file.stat().st_size == content.size and (
-        content.size > _LARGEST_HASHED_ON_LOAD or file_digest(file) == content.sha256
-    )
+    size = file.stat().st_size
+    if content.size > _LARGEST_HASHED_ON_LOAD:
+        return size == content.size
+    if size == content.size and file_digest(file) == content.sha256:
+        return True
+    if size > 2 * content.size + len(BOM_UTF8) or b"\0" in (saved := file.read_bytes()):
+        return False
+    # Text that has been through an editor, or through Git on Windows, is read as it was before.
+    text = saved.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
+    return any(hashlib.sha256(text + end).hexdigest() == content.sha256 for end in (b"", b"\n"))

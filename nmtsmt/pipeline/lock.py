@@ -37,7 +37,12 @@ def claim_work(work: Path, steps: Iterable[str], inputs: Sequence[Path], force: 
     if is_work_folder(work):
         return
     for name in (_LOCK, "cache/index.json", *(f"logs/{step}.log" for step in steps)):
-        claim_file(work / name, "of an earlier run", lambda _: False, inputs, force=force)
+        claim_file(work / name, "of an earlier run", _is_cache_index, inputs, force=force)
+
+
+def _is_cache_index(path: Path) -> bool:
+    """A cache may have been copied from another work folder."""
+    return bool(read_manifest(path, "nmtsmt-cache", _VERSION))
 
 
 @contextmanager

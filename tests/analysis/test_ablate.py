@@ -186,7 +186,7 @@ def test_the_margins_add_up_to_the_lead_over_the_rival():
         (["--group", "x"], "not a group of features"),
         (["--group", "x=LEX"], "names 'LEX', which the lists lack"),
         (["--test-nbest", "third=dev.moses"], "test has marian, moses, third"),
-        (["--plots", "dev.ref"], "is not a folder"),
+        (["--plots", "dev.ref"], "is a file"),
         (["--optimizer", "adam"], "adam"),
     ],
 )

@@ -6,8 +6,9 @@ import pytest
 import sacrebleu
 
 from nmtsmt.analysis.figures import Bars, Curves, Table
-from nmtsmt.analysis.plot_files import has_plots, write_plots
+from nmtsmt.analysis.plot_files import claim_plots, has_plots, write_plots
 from nmtsmt.analysis.report import sentences as packing
+from nmtsmt.analysis.report.files import ReportFiles
 from nmtsmt.analysis.report.page import Page, write_report
 from nmtsmt.analysis.report.sentences import Sentences, sentence_data
 
@@ -45,7 +46,10 @@ def report(tmp_path_factory):
         Bars(MARKUP, "$x", {"_a": {MARKUP: 1, r"$\x$ 東京": -2}}, note=MARKUP),
     ]
     folder = tmp_path_factory.mktemp("report")
-    write_report(folder, Page(MARKUP, MARKUP, {"Scores": figures, "Absent": []}, [big, small]))
+    write_report(
+        ReportFiles(folder, (), False),
+        Page(MARKUP, MARKUP, {"Scores": figures, "Absent": []}, [big, small]),
+    )
     return folder / "report.html"
 
 
@@ -105,9 +109,9 @@ def test_what_does_not_fit_is_cut_from_the_end(monkeypatch):
 def test_plots_replace_only_earlier_plots(tmp_path):
     first, second = (Curves(title, "x", "y", {"": [(1, 2)]}) for title in ("A / ../b", "C"))
     (tmp_path / "mine.pdf").touch()
-    write_plots(tmp_path, [first, first], [b"1", b"2"], "one")
+    write_plots(claim_plots(tmp_path, (), (), False), [first, first], [b"1", b"2"], "one")
     assert {path.name for path in tmp_path.glob("a-b*")} == {"a-b.pdf", "a-b-2.pdf"}
-    write_plots(tmp_path, [second], [b"3"], "two")
+    write_plots(claim_plots(tmp_path, (), (), False), [second], [b"3"], "two")
     assert {path.name for path in tmp_path.glob("*.pdf")} == {"c.pdf", "mine.pdf"}
     assert (has_plots(tmp_path, "one"), has_plots(tmp_path, "two")) == (False, True)
     (tmp_path / "c.pdf").unlink()

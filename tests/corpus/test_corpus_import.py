@@ -78,10 +78,10 @@ def test_only_an_earlier_import_is_replaced(run, tmp_path):
     run("a.tsv")
     (tmp_path / "out/mono.pt").write_text("meu\n")
     assert run("a.tsv", "--test", 0).returncode == 0
-    names = "corpus.json dev.es dev.pt mono.pt train.es train.pt"
+    names = "corpus.files.json corpus.json dev.es dev.pt mono.pt train.es train.pt"
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == names.split()
     (tmp_path / "out/test.es").write_text("mío\n")
-    assert "test.es: already exists, and no import wrote it" in run("a.tsv").stderr
+    assert "test.es: is in the way" in run("a.tsv").stderr
 
 
 @pytest.mark.parametrize(

@@ -109,6 +109,7 @@ def test_text_that_the_model_cannot_spell_is_refused(tiny, data, tmp_path):
 def test_a_recipe_of_pretrained_models_and_smt(tiny, data, tmp_path, run_inline, monkeypatch):
     settings = {
         "data.dir": data,
+        "data.accept": "overlap",
         "nmt.left_to_right": 0,
         "nmt.right_to_left": 0,
         "smt.training.alignment.model": "fast_align",

@@ -89,7 +89,7 @@ class Desk:
         result = self.call(*words.split(), *options, stdin=stdin and Path(stdin).read_bytes())
         out, result.made = Path("out"), result.stdout
         for file in sorted(filter(Path.is_file, [out, *out.rglob("*")])):
-            content = file.read_bytes()
+            content = b"" if file.name.endswith(".files.json") else file.read_bytes()
             result.made += (gzip.decompress(content) if file.suffix == ".gz" else content).decode(
                 errors="backslashreplace"
             )

@@ -95,6 +95,7 @@ def test_a_neural_model_is_only_data(desk, change, phrase):
 
 def test_an_encoder_cannot_name_code_to_load(desk):
     clean = desk.result("drnmt-apply")
+    Path("reranker/drnmt.files.json").unlink()
     hook = '{"attn_implementation": "absent-kernel", "auto_map": {"AutoModel": "own.Model"},'
     desk.edit("reranker/encoder/config.json", lambda text: text.replace("{", hook, 1))
     desk.write("reranker/encoder/own.py", ["open('out', 'w').write('ran')"])

@@ -86,7 +86,7 @@ def test_folders_are_hashed_by_content(toy, work, tmp_path, text):
 
 
 def test_untouched_inputs_are_not_read_again(chain, work, text, monkeypatch):
-    monkeypatch.setattr(hashing, "_SECONDS_TO_SETTLE", -1)
+    monkeypatch.setattr(hashing, "SECONDS_TO_SETTLE", -1)
     run_steps([chain()], work)
     with monkeypatch.context() as patch:
         patch.delattr(hashing, "file_digest")

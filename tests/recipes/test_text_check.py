@@ -164,6 +164,7 @@ def test_a_set_copied_from_training_text_stops(text, kind, name):
 
 
 def test_overlap_is_left_out_of_all_training_and_counted(text, caplog):
+    edit(text / "train.es", lambda rows: [f"{row} {row}" for row in rows])  # Not stock phrases.
     train, mono = lines(text / "train.es"), lines(text / "mono.pt")
     edit(text / "dev.es", lambda rows: [f"¡{train[4].upper()}", train[7], *rows[2:]])
     edit(text / "news.pt", lambda rows: [mono[9].replace(" ", "  "), *rows[1:]])

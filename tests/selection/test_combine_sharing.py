@@ -68,7 +68,7 @@ def test_words_and_hashes_are_stored_only_on_request(call, tmp_path, remember):
 
     assert references[0] in (tmp_path / "m.v1.report.html").read_text()
     assert (tmp_path / "m.v1.plots/oracle-bleu.pdf").is_file()
-    assert f"{tmp_path / 'm.v1.report.html'}. It holds your sources" in result.stderr
+    assert f"{tmp_path / 'm.v1.report.html'}. It holds your own text" in result.stderr
 
 
 def test_the_report_lies_beside_the_working_directory(call, tmp_path, monkeypatch):

@@ -37,7 +37,7 @@ def test_a_compiled_folder_stands_alone(toy_model, tmp_path):
 
 
 def test_compiling_never_replaces_the_text_model(toy_model):
-    with pytest.raises(InputError, match="already exists"):
+    with pytest.raises(InputError, match="is an input"):
         compile_model(toy_model, toy_model.parent)
     assert toy_model.with_name("phrases").exists()
 
@@ -153,6 +153,7 @@ def test_kenlm_binaries(toy_model, monkeypatch):
 @pytest.mark.parametrize("name", ["phrases0.bin", "reordering0.bin", "lm0.bin"])
 def test_truncated_and_newer_compiled_files(toy_model, tmp_path, name):
     ini = compile_model(toy_model, tmp_path / "out")
+    ini.with_name("model.files.json").unlink()
     whole = ini.with_name(name).read_bytes()
     cases = [(whole[:-8], "is damaged"), (whole[:10], "is damaged")]
     for content, message in [*cases, (whole[:8] + b"\x63" + whole[9:], "has format version 99")]:
@@ -164,7 +165,9 @@ def test_truncated_and_newer_compiled_files(toy_model, tmp_path, name):
 @given(seed=st.integers(0, 10**6))
 def test_damaged_compiled_files_never_crash(toy_model, tmp_path, seed):
     rng = random.Random(seed)
+    shutil.rmtree(tmp_path / "out", ignore_errors=True)
     ini = compile_model(toy_model, tmp_path / "out")
+    ini.with_name("model.files.json").unlink()
     file = rng.choice(sorted(ini.parent.glob("*.bin")))
     content = bytearray(file.read_bytes())
     for _ in range(rng.randint(1, 12)):

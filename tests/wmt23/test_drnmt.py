@@ -182,7 +182,7 @@ def test_the_commands_train_apply_and_feed_kbmira(encoder, lists, call, tmp_path
 
     for arguments, message in [
         ([*applying, "--source", text], "train.txt has 96"),
-        ([*applying, "--source", dev, "--model", "."], "no drnmt.json"),
+        ([*applying[:3], ".", *applying[4:], "--source", dev], "no drnmt.json"),
         ([*training, "--epochs", 0], "--epochs"),
         ([*training, "--ref", dev], "differ in their number of lines"),
         ([*training, "--encoder", tmp_path / "absent"], "no such folder"),

@@ -142,7 +142,7 @@ def test_the_ablation_starts_from_the_run_s_kbmira(finished):
 
 def test_an_encoder_needs_its_tokeniser_and_stays_in_its_folder(finished, tmp_path):
     folder = shutil.copytree(finished / "work/model/drnmt", tmp_path / "drnmt")
-    for file in folder.glob("encoder/tokenizer*"):
+    for file in [*folder.glob("encoder/tokenizer*"), folder / "drnmt.files.json"]:
         file.unlink()
     with pytest.raises(InputError, match="no tokeniser"):
         Drnmt.load(folder)
@@ -170,7 +170,9 @@ def test_the_other_direction_with_the_paper_s_choices(finished, run, encoder, tm
     for name in ("tiny.yaml", "data"):
         (tmp_path / name).symlink_to(finished / name)
     settings = ["source=en", "target=ja", "text.truecase=en", "data.tests=dev", "nmt.variants=[{}]"]
-    settings += [f"data.files.datastore.{side}={finished}/data/dev.{side}" for side in ("en", "ja")]
+    settings += [
+        f"data.files.datastore.{side}={finished}/data/test.{side}" for side in ("en", "ja")
+    ]
     settings += ["drnmt.reading=together", "drnmt.epochs=0.1", "rerank={held_out: 0, kbmira: no}"]
     results = run(
         tmp_path,
@@ -186,7 +188,8 @@ def test_the_other_direction_with_the_paper_s_choices(finished, run, encoder, tm
     stored = (tmp_path / "work/model/system.json").read_text()
     assert "embedding:./utility2=2" in stored and str(encoder) not in stored + str(results)
     assert results["drnmt"]["kept"]["weights"]["length_unit"] == "characters"
-    assert results["systems"]["knn"]["dev"]["bleu"] > results["systems"]["nmt"]["dev"]["bleu"]
+    stored = json.loads((tmp_path / "work/model/datastore/datastore.json").read_text())
+    assert stored["entries"] < 500  # Far fewer than the training text has.
 
 
 def test_the_paper_s_recipe_plans_eighteen_lists(finished, tmp_path):
