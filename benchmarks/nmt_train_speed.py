@@ -15,9 +15,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import torch
 
-from nmtsmt.core.lines import batched, read_parallel
+from nmtsmt.core.lines import read_parallel
 from nmtsmt.core.output import write_lines
 from nmtsmt.nmt.architecture import Architecture
 from nmtsmt.nmt.corpus import Corpus
@@ -26,8 +25,9 @@ from nmtsmt.nmt.marian.model import spell
 from nmtsmt.nmt.marian.options import model_options, training_options
 from nmtsmt.nmt.marian.program import device_options, run_marian
 from nmtsmt.nmt.model import CODES_FILE, VOCABULARY_FILE
-from nmtsmt.nmt.optimizers import learning_rate
 from nmtsmt.nmt.runtime import computing
+from nmtsmt.nmt.task import TrainState
+from nmtsmt.nmt.train import TranslationTask
 from nmtsmt.nmt.vocabulary import Segmenter, Vocabulary
 from nmtsmt.recipes.loading import load_recipe
 
@@ -40,18 +40,19 @@ class Enough(Exception):
 
 def run_ours(nmt, segmenter, options, folder):
     """After each update, the time and the target subwords so far."""
-    size, training, cpu = len(segmenter.vocabulary), nmt.training, torch.device("cpu")
+    size, training = len(segmenter.vocabulary), nmt.training
     limits = {"max_length": training.max_length, "right_to_left": False}
     corpus = Corpus([options.train], (segmenter, segmenter), folder / "ids", **limits)
-    groups = batched(
-        corpus.plan(training.batch_tokens, np.random.default_rng(1)), training.accumulate
-    )
+    updates = corpus.updates(training.batch_tokens, training.accumulate, seed=1, done=0)
     points, tokens = [], 0
     with computing(options.threads):
-        learner = Learner(Architecture(nmt.model, size, size), training, cpu, seed=1)
-        for update in range(1, options.updates + 2):
-            batches = [corpus.batch(pairs, cpu) for pairs in next(groups)]
-            tokens += learner.learn(batches, learning_rate(training, update, 0), update)[1]
+        task = TranslationTask(Architecture(nmt.model, size, size), training, seed=1)
+        learner = Learner(task)
+        for number in range(1, options.updates + 2):
+            update = next(updates)
+            batches = [(batch, seed, 1 / update.size) for seed, batch in enumerate(update.batches)]
+            learner.step(batches, task.learning_rate(TrainState(number)))
+            tokens += update.size
             points.append((time.perf_counter(), tokens))
     return points
 
@@ -94,7 +95,7 @@ def main():
     parser.add_argument("--threads", type=int, default=2)
     options = parser.parse_args()
 
-    fixed = ["nmt.engine=marian", "nmt.training.precision=float32"]
+    fixed = ["nmt.engine=marian", "nmt.training.precision=float32", "nmt.training.device=cpu"]
     recipe = load_recipe(options.recipe, [*fixed, *options.set])
     nmt, tokens = recipe.nmt, Vocabulary.load(options.subwords / VOCABULARY_FILE).tokens
     unused = (f"unused{index}" for index in range(len(tokens), recipe.text.bpe_merges))

@@ -4,7 +4,9 @@ import logging
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +15,7 @@ from torch import Tensor
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, read_parallel
 from nmtsmt.core.progress import track
+from nmtsmt.nmt.task import Update
 from nmtsmt.nmt.vocabulary import Segmenter
 
 logger = logging.getLogger(__name__)
@@ -32,7 +35,43 @@ class Batch:
         return Batch(*(tensor.to(device) for tensor in vars(self).values()))
 
 
-class Corpus:
+torch.serialization.add_safe_globals([Batch])  # Replicas receive batches with weights_only.
+
+
+class Bitext:
+    """Sentence pairs as one array of ids, with the length of each source and target in turn."""
+
+    def __init__(self, ids: np.ndarray, lengths: Sequence[int]) -> None:
+        self.ids = ids
+        self.lengths = np.array(lengths, np.int64).reshape(-1, 2)
+        self._starts = self.lengths.cumsum().reshape(-1, 2) - self.lengths
+
+    def batch(self, pairs: np.ndarray) -> Any:
+        """Some pairs, as the model takes them."""
+        raise NotImplementedError
+
+    def plan(self, tokens: int, random: np.random.Generator) -> list[np.ndarray]:
+        """One epoch: the pairs of each batch, in random order."""
+        widths = self.lengths.max(axis=1)
+        difference = self.lengths[:, 0] - self.lengths[:, 1]
+        order = np.lexsort((random.random(len(widths)), difference, widths))
+        batches = [order[part] for part in split_by_tokens(widths[order], tokens)]
+        return [batches[index] for index in random.permutation(len(batches))]
+
+    def updates(self, tokens: int, accumulate: int, seed: int, done: int) -> Iterator[Update]:
+        """Without end, the updates after the first ``done``. The seed fixes each epoch's order."""
+        for epoch in count():
+            plan = self.plan(tokens, np.random.default_rng([seed, epoch]))
+            starts = range(0, len(plan), accumulate)
+            for start in starts[done:]:
+                group = plan[start : start + accumulate]
+                size = sum(int(self.lengths[pairs, 1].sum()) for pairs in group)
+                epochs = epoch + (start + len(group)) / len(plan)
+                yield Update(list(map(self.batch, group)), size, epochs)
+            done = max(0, done - len(starts))
+
+
+class Corpus(Bitext):
     """Sentence pairs in the order in which the model reads them, each side with its end symbol."""
 
     def __init__(
@@ -54,27 +93,17 @@ class Corpus:
                     ids.append(segmenter.vocabulary.end)
                     stream.write(array("i", ids))
                     lengths.append(len(ids))
-        self._ids = np.memmap(store, np.intc, "r")
-        self.lengths = np.array(lengths, np.int64).reshape(-1, 2)
-        self._starts = self.lengths.cumsum().reshape(-1, 2) - self.lengths
+        super().__init__(np.memmap(store, np.intc, "r"), lengths)
 
-    def plan(self, tokens: int, random: np.random.Generator) -> list[np.ndarray]:
-        """One epoch: the pairs of each batch, in random order."""
-        widths = self.lengths.max(axis=1)
-        difference = self.lengths[:, 0] - self.lengths[:, 1]
-        order = np.lexsort((random.random(len(widths)), difference, widths))
-        batches = [order[part] for part in split_by_tokens(widths[order], tokens)]
-        return [batches[index] for index in random.permutation(len(batches))]
-
-    def batch(self, pairs: np.ndarray, device: torch.device) -> Batch:
+    def batch(self, pairs: np.ndarray) -> Batch:
         """The tensors of some pairs."""
         tensors = []
         for side in range(2):
             lengths = self.lengths[pairs, side, None]
             columns = np.arange(lengths.max())
-            ids = self._ids[self._starts[pairs, side, None] + np.minimum(columns, lengths - 1)]
+            ids = self.ids[self._starts[pairs, side, None] + np.minimum(columns, lengths - 1)]
             tensors += [np.array(ids, np.int64), columns < lengths]
-        return Batch(*(torch.from_numpy(tensor).to(device) for tensor in tensors))
+        return Batch(*map(torch.from_numpy, tensors))
 
 
 def encoded_pairs(

@@ -1,102 +1,92 @@
-"""The weights under training, with all that changes along with them."""
+"""One update of a task's weights: gradient accumulation, mixed precision and clipping."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
-import numpy as np
 import torch
+from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
+from torch.nn.utils import clip_grads_with_norm_, get_total_norm
 
-from nmtsmt.core.errors import InputError
-from nmtsmt.nmt.architecture import Architecture
-from nmtsmt.nmt.corpus import Batch
-from nmtsmt.nmt.gradients import Backpropagator
-from nmtsmt.nmt.initialise import initial_weights
-from nmtsmt.nmt.optimizers import Optimizer
-from nmtsmt.nmt.replicas import Replicas, replicated
-from nmtsmt.nmt.settings import TrainingSettings
-from nmtsmt.nmt.transformer import Transformer
+from nmtsmt.nmt.task import Task
 
-# Small gradients vanish in float16, so the loss is multiplied by as much as does not overflow.
-_FIRST_LOSS_SCALE, _UPDATES_PER_DOUBLING = 2.0**16, 500
+Microbatch = tuple[Any, int, float]
+"""A batch, the seed of its dropout, and the factor of its loss."""
+
+_FIRST_LOSS_SCALE = 2.0**16
 
 
 class Learner:
-    """A network, its optimiser and the moving average of its weights."""
+    """A task with the state of its optimisers. Each replica has one."""
 
-    def __init__(
-        self,
-        architecture: Architecture,
-        settings: TrainingSettings,
-        device: torch.device,
-        seed: int,
-    ) -> None:
-        initial = initial_weights(architecture, settings, seed)
-        self._weights = {name: weight.to(device) for name, weight in initial.items()}
-        self._average = {
-            name: weight.clone() if settings.exponential_smoothing else weight.detach()
-            for name, weight in self._weights.items()
-        }
-        self._own = Backpropagator(architecture, settings, self._weights)
-        self._replicas = Replicas(self._own, [])
-        self._optimizer = Optimizer(self._weights, settings)
-        self._settings = settings
-        self._seed = seed
-        self._scaled = self._own.precision == torch.float16
-        self._loss_scale = _FIRST_LOSS_SCALE if self._scaled else 1.0
-        self.smoothed = Transformer(architecture, self._average)
-        """The network to validate and keep: averaged weights and no dropout."""
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.weights = task.trainable()
+        self.device = next(task.parameters()).device
+        self.parallel: DistributedDataParallel | None = None
+        self._optimizers = task.optimizers()
+        scaled = task.config.dtype == torch.float16
+        self._scaler = torch.amp.GradScaler(
+            self.device.type, _FIRST_LOSS_SCALE, growth_interval=500, enabled=scaled
+        )
 
-    @contextmanager
-    def replicated(self, threads: int) -> Iterator[None]:
-        """Meanwhile the settings' other replicas take their share of each update."""
-        with replicated(self._own, threads) as self._replicas:
-            yield
+    def step(
+        self, batches: Sequence[Microbatch], rate: float, reduce: Callable[[Tensor], float] = float
+    ) -> float:
+        """Update the weights, or raise ``FloatingPointError`` if their gradient is not finite.
 
-    def learn(self, batches: Sequence[Batch], rate: float, update: int) -> tuple[float, int]:
-        """Make update number ``update``; return the batches' summed loss and target tokens."""
-        settings, weights = self._settings, self._own.weights
-        tokens = sum(int(batch.target_mask.sum()) for batch in batches)
-        first = int(np.random.SeedSequence([self._seed, update]).generate_state(1)[0])
-        seeded = dict(enumerate(batches, first))
-        if self._scaled and update % _UPDATES_PER_DOUBLING == 0:
-            self._loss_scale *= 2
+        Returns the loss, which ``reduce`` makes from this replica's.
+        """
+        scaler = self._scaler
         while True:
-            loss = self._replicas.run(seeded, self._loss_scale / tokens)
-            if self._scaled:
-                torch._foreach_div_(self._own.gradients(), self._loss_scale)
-            norm = torch.nn.utils.clip_grad_norm_(weights, settings.clip_norm or 1e30, foreach=True)
-            if norm.isfinite():
+            loss = reduce(self._backward(batches))
+            for optimizer in self._optimizers:
+                scaler.unscale_(optimizer)
+            gradients = [w.grad for w in self.weights.values() if w.grad is not None]
+            if (norm := get_total_norm(gradients, foreach=True)).isfinite():
                 break
-            if self._loss_scale <= 1:
-                other = ", or set precision to float32" if self._scaled else ""
-                raise InputError(
-                    f"training diverged at update {update}",
-                    remedy=f"Lower learning_rate or lengthen warmup{other}.",
-                )
-            self._loss_scale /= 2
-        with torch.no_grad():
-            self._optimizer.step(rate, update)
-            if settings.exponential_smoothing:
-                # As in Marian, the average forgets quickly at first, to shed the random start.
-                share = max(settings.exponential_smoothing, 9 / (update + 9))
-                torch._foreach_lerp_(list(self._average.values()), weights, share)
-        return loss, tokens
+            if scaler.get_scale() <= 1:
+                raise FloatingPointError
+            scaler.update(scaler.get_scale() / 2)  # The update is repeated, so no data is skipped.
+        if limit := self.task.config.clip_norm:
+            clip_grads_with_norm_(self.weights.values(), limit, norm, foreach=True)
+        for optimizer in self._optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = rate
+            scaler.step(optimizer)
+        scaler.update()
+        return loss
 
-    def state(self) -> dict[str, Any]:
+    def _backward(self, batches: Sequence[Microbatch]) -> Tensor:
+        dtype, parallel = self.task.config.dtype, self.parallel
+        for weight in self.weights.values():
+            weight.grad = None
+        losses = []
+        for number, (batch, seed, factor) in enumerate(batches, 1):
+            # Dropout is then the same in any replica, and a checkpoint needs no random state.
+            torch.default_generator.manual_seed(seed)
+            if self.device.type == "cuda":
+                torch.cuda.manual_seed(seed)
+            with parallel.no_sync() if parallel and number < len(batches) else nullcontext():
+                with torch.autocast(self.device.type, dtype, enabled=dtype != torch.float32):
+                    loss = (parallel or self.task)(batch) * factor
+                self._scaler.scale(loss).backward()
+            losses.append(loss.detach())
+        return torch.stack(losses).sum()
+
+    def state_dict(self) -> dict[str, Any]:
         """What a checkpoint must hold."""
         return {
-            "weights": {name: weight.detach() for name, weight in self._weights.items()},
-            "average": self._average,
-            "optimizer": self._optimizer.state(),
-            "loss_scale": self._loss_scale,
+            "weights": {name: weight.detach() for name, weight in self.weights.items()},
+            "optimizers": [optimizer.state_dict() for optimizer in self._optimizers],
+            "scaler": self._scaler.state_dict(),
         }
 
-    def restore(self, state: dict[str, Any]) -> None:
-        """Continue from a checkpoint, which another kind of device may have made."""
-        for name, weight in self._weights.items():
-            weight.detach().copy_(state["weights"][name])
-            self._average[name].copy_(state["average"][name])
-        self._optimizer.restore(state["optimizer"])
-        if self._scaled and state["loss_scale"] > 1:
-            self._loss_scale = state["loss_scale"]
+    def load_state_dict(self, saved: dict[str, Any]) -> None:
+        """Continue from a state, which may be of another device or precision."""
+        self.task.load_state_dict(saved["weights"], strict=False)
+        for optimizer, state in zip(self._optimizers, saved["optimizers"], strict=True):
+            optimizer.load_state_dict(state)
+        if saved["scaler"]:
+            self._scaler.load_state_dict(saved["scaler"])

@@ -4,6 +4,8 @@ The logits of a whole batch are by far its largest tensor. Here they never exist
 each chunk becomes its own gradient while it is still in the cache.
 """
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -37,23 +39,27 @@ def log_probabilities(network: Transformer, states: Tensor, rows: Tensor, tokens
     return result
 
 
-def backpropagate(
-    network: Transformer, batch: Batch, smoothing: float, scale: float, kind: torch.dtype
-) -> Tensor:
-    """Add the gradient of ``scale`` times the summed, label-smoothed loss to the weights'.
+def cross_entropy(network: Transformer, batch: Batch, smoothing: float) -> Tensor:
+    """The summed cross-entropy. Label smoothing changes its gradient, but not its value."""
+    states, tokens = target_states(network, batch)
+    return _LinearCrossEntropy.apply(states, *network.output_layer, tokens, smoothing)
 
-    Products are in the number format ``kind``. Returns the summed cross-entropy without smoothing.
-    """
-    matrix, bias = network.output_layer
-    with torch.autocast(network.device.type, kind, enabled=kind != torch.float32):
-        states, tokens = target_states(network, batch)
-    with torch.no_grad():
-        projection, size = matrix.to(kind), chunk_rows(matrix)
+
+class _LinearCrossEntropy(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, states: Tensor, matrix: Tensor, bias: Tensor, tokens: Tensor, smoothing: float
+    ) -> Tensor:
+        device = matrix.device.type
+        dtype = (
+            torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else matrix.dtype
+        )
+        projection, size = matrix.to(dtype), chunk_rows(matrix)
         matrix_gradient, bias_gradient = torch.zeros_like(matrix), torch.zeros_like(bias)
         state_gradients, loss = [], matrix.new_zeros(())
         # Reused, since each fresh tensor of this size is paid for in page faults.
         product = torch.empty_like(projection)
-        chunks = map(padded_rows, states.to(kind).split(size))
+        chunks = map(padded_rows, states.to(dtype).split(size))
         for chunk, wanted in zip(chunks, tokens[:, None].split(size), strict=True):
             errors = (chunk @ projection.T)[: len(wanted)].float().add_(bias).softmax(1)
             right = errors.gather(1, wanted)
@@ -62,9 +68,13 @@ def backpropagate(
             if smoothing:
                 errors -= smoothing / len(matrix)
             bias_gradient += errors.sum(0)
-            errors = padded_rows(errors.to(kind))
+            errors = padded_rows(errors.to(dtype))
             matrix_gradient += torch.mm(errors.T, chunk, out=product)
             state_gradients.append((errors @ projection)[: len(wanted)])
-        gradients = [torch.cat(state_gradients).to(states.dtype), matrix_gradient, bias_gradient]
-    torch.autograd.backward([states, matrix, bias], [part.mul_(scale) for part in gradients])
-    return loss
+        ctx.gradients = torch.cat(state_gradients).to(states.dtype), matrix_gradient, bias_gradient
+        return loss
+
+    @staticmethod
+    def backward(ctx: Any, *scale: Tensor) -> tuple[Tensor | None, ...]:
+        gradients, ctx.gradients = ctx.gradients, None
+        return *(gradient.mul_(*scale) for gradient in gradients), None, None

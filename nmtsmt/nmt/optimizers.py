@@ -1,4 +1,4 @@
-"""Adam, and two optimisers that treat each layer's weights as a matrix."""
+"""Two optimisers that treat each layer's weights as a matrix."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,30 +6,31 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from nmtsmt.nmt.architecture import is_layer_matrix
 from nmtsmt.nmt.settings import TrainingSettings
 
 State = dict[str, Tensor]
 
 
-class MatrixOptimizer:
+class MatrixOptimizer(torch.optim.Optimizer):
     """Updates stacks of equally shaped matrices, so that each product is one call."""
 
     def __init__(self, matrices: list[Tensor], settings: TrainingSettings) -> None:
-        self._matrices = matrices
+        super().__init__(matrices, {"lr": settings.learning_rate})
         self._settings = settings
-        self.states: list[State] = [{} for _ in self._groups(matrices)]
 
-    def step(self, rate: float, update: int) -> None:
-        """Apply update number ``update``, counted from 1."""
-        gradients = self._groups(m.grad for m in self._matrices if m.grad is not None)
-        for group, parts, state in zip(
-            self._groups(self._matrices), gradients, self.states, strict=True
-        ):
-            directions = self._direction(torch.stack(parts), state, update)
-            if self._settings.weight_decay:
-                torch._foreach_mul_(group, 1 - rate * self._settings.weight_decay)
-            torch._foreach_add_(group, directions.unbind(), alpha=-rate)
+    def step(self) -> None:  # type: ignore[override]
+        """Apply the gradients."""
+        matrices, rate = self.param_groups[0]["params"], self.param_groups[0]["lr"]
+        # torch saves state by parameter, so the first one holds that of all stacks.
+        state = self.state[matrices[0]]
+        state["update"] = update = state.get("update", 0) + 1
+        stacks = zip(self._groups(matrices), self._groups(m.grad for m in matrices), strict=True)
+        for index, (parts, gradients) in enumerate(stacks):
+            steps = self._direction(torch.stack(gradients), state.setdefault(index, {}), update)
+            for part, step in zip(parts, steps.unbind(), strict=True):
+                if self._settings.weight_decay:
+                    part.mul_(1 - rate * self._settings.weight_decay)
+                part.add_(step, alpha=-rate)
 
     def _groups(self, matrices: Iterable[Tensor]) -> list[list[Tensor]]:
         groups = defaultdict(list)
@@ -48,7 +49,10 @@ class MatrixOptimizer:
 
 
 class Muon(MatrixOptimizer):
-    """Nesterov momentum with its singular values pushed towards 1 (Jordan et al., 2024)."""
+    """Nesterov momentum with its singular values pushed towards 1 (Jordan et al., 2024).
+
+    ``torch.optim.Muon`` always multiplies in bfloat16: 20 times slower on a CPU without it.
+    """
 
     _MOMENTUM = 0.95
     _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
@@ -121,71 +125,3 @@ class Soap(MatrixOptimizer):
             basis = torch.linalg.qr(image.take_along_dim(order[:, None], 2)).Q
             state[side] = basis.contiguous()
         state["mean"] = state["left"].mT @ mean @ state["right"]
-
-
-class Adam:
-    """torch's fused kernel, called directly: ``torch.optim`` takes seconds to import a compiler."""
-
-    def __init__(self, weights: list[Tensor], settings: TrainingSettings, decay: float) -> None:
-        self._weights = weights
-        self._settings = settings
-        self._decay = decay
-        self.states = [
-            {"mean": torch.zeros_like(w), "square": torch.zeros_like(w)} for w in weights
-        ]
-
-    def step(self, rate: float, update: int) -> None:
-        """Apply update number ``update``, counted from 1."""
-        count = self._weights[0].new_tensor(update)
-        torch._fused_adamw_(
-            self._weights,
-            [weight.grad for weight in self._weights if weight.grad is not None],
-            [state["mean"] for state in self.states],
-            [state["square"] for state in self.states],
-            [],
-            [count] * len(self._weights),
-            lr=rate,
-            beta1=self._settings.adam_betas[0],
-            beta2=self._settings.adam_betas[1],
-            weight_decay=self._decay,
-            eps=self._settings.adam_epsilon,
-            amsgrad=False,
-            maximize=False,
-        )
-
-
-class Optimizer:
-    """The chosen optimiser for the layers' matrices, and Adam for every other weight."""
-
-    def __init__(self, weights: dict[str, Tensor], settings: TrainingSettings) -> None:
-        matrices = [weight for name, weight in weights.items() if is_layer_matrix(name)]
-        others = [weight for name, weight in weights.items() if not is_layer_matrix(name)]
-        self._device = others[0].device
-        self._parts: list[Adam | MatrixOptimizer] = [Adam(others, settings, 0.0)]
-        if settings.optimizer == "adam":
-            self._parts.append(Adam(matrices, settings, settings.weight_decay))
-        else:
-            self._parts.append({"muon": Muon, "soap": Soap}[settings.optimizer](matrices, settings))
-
-    def step(self, rate: float, update: int) -> None:
-        """Apply the weights' gradients as update number ``update``, counted from 1."""
-        for part in self._parts:
-            part.step(rate, update)
-
-    def state(self) -> list[list[State]]:
-        """What a checkpoint must hold."""
-        return [part.states for part in self._parts]
-
-    def restore(self, saved: list[list[State]]) -> None:
-        """Continue from a checkpoint."""
-        for part, states in zip(self._parts, saved, strict=True):
-            part.states = [{key: state[key].to(self._device) for key in state} for state in states]
-
-
-def learning_rate(settings: TrainingSettings, update: int, finished: float) -> float:
-    """The rate of update number ``update``, when the part ``finished`` of training is done."""
-    if settings.schedule == "linear":
-        decay = max(0.0, 1 - finished) / settings.decay_fraction
-    else:
-        decay = (settings.warmup / update) ** 0.5
-    return settings.learning_rate * min(1, update / settings.warmup) * min(1, decay)

@@ -1,34 +1,38 @@
-"""Data-parallel training with torch.distributed: a process for each GPU, or several on the CPU.
+"""DistributedDataParallel training: a process for each GPU, or several on the CPU.
 
-The first process has the data, the optimiser and the checkpoints. For each update it broadcasts the
-weights, hands out the batches, and receives the sum of the gradients. The others keep no state.
-Between updates they wait on a pipe, so a long validation cannot time out, and either side notices
-at once if the other is gone.
+The first process has the data, validates and writes the checkpoints. It hands out each update's
+batches, and then every process makes the same step. Between updates the others wait on a pipe, so
+a long validation cannot time out, and either side notices at once if the other is gone.
 """
 
 import io
+import math
 import os
+import pkgutil
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from multiprocessing.connection import Connection, Pipe
+from functools import partial
+from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
 from torch import Tensor, distributed
+from torch.nn.parallel import DistributedDataParallel
 
 from nmtsmt.core.errors import GpuMemoryError, ProgramError, is_gpu_full
-from nmtsmt.nmt.architecture import Architecture
-from nmtsmt.nmt.corpus import Batch
-from nmtsmt.nmt.gradients import Backpropagator, SeededBatches
+from nmtsmt.nmt.learner import Learner, Microbatch
 from nmtsmt.nmt.runtime import computing
-from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
+
+Step = Callable[[Sequence[Microbatch], float], float]
+"""From an update's batches and learning rate to its loss."""
 
 _LAST_LINES = 12
+_SECONDS_TO_EXIT = 5
 
 
 class _Follower:
@@ -37,7 +41,7 @@ class _Follower:
     def __init__(self, rank: int, folder: Path) -> None:
         self._rank = rank
         self._log = folder / f"{rank}.log"
-        self._pipe, theirs = Pipe()
+        self.pipe, theirs = Pipe()
         with theirs, self._log.open("wb") as log:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
@@ -50,16 +54,16 @@ class _Follower:
 
     def send(self, message: Any) -> None:
         with self._alive():
-            _send(self._pipe, message)
+            _send(self.pipe, message)
 
     def receive(self) -> Any:
         with self._alive():
-            return _receive(self._pipe)
+            return _receive(self.pipe)
 
     def stop(self) -> None:
         self._process.kill()
         self._process.wait()
-        self._pipe.close()
+        self.pipe.close()
 
     @contextmanager
     def _alive(self) -> Iterator[None]:
@@ -74,92 +78,94 @@ class _Follower:
             raise ProgramError("\n  ".join([fault + ending, *last])) from None
 
 
-class Replicas:
-    """Computes gradients as one ``Backpropagator`` does, with the batches dealt out in turn."""
-
-    def __init__(self, own: Backpropagator, followers: Sequence[_Follower]) -> None:
-        self._own = own
-        self._followers = followers
-
-    def run(self, batches: SeededBatches, scale: float) -> float:
-        """Give the weights the gradient of ``scale`` times the loss; return the cross-entropy."""
-        own, count = self._own, len(self._followers) + 1
-        if count == 1:
-            return own.run(batches, scale)
-        shares = [dict(list(batches.items())[rank::count]) for rank in range(count)]
-        for follower, share in zip(self._followers, shares[1:], strict=True):
-            follower.send(({seed: vars(batch) for seed, batch in share.items()}, scale))
-        for follower in self._followers:
-            follower.receive()
-        distributed.broadcast(_joined(own.weights), 0)
-        loss = own.run(shares[0], scale) + sum(other.receive() for other in self._followers)
-        distributed.reduce(total := _joined(own.gradients()), 0)
-        _fill(own.gradients(), total)
-        return loss
-
-
 @contextmanager
-def replicated(own: Backpropagator, threads: int) -> Iterator[Replicas]:
-    """Start the processes that the settings ask for besides this one, each on ``threads``."""
-    count, architecture = own.settings.replicas, own.network.architecture
-    if count == 1:
-        yield Replicas(own, [])
+def replicated(learner: Learner) -> Iterator[Step]:
+    """The learner's step, which meanwhile is shared with the task's other replicas."""
+    if learner.task.config.replicas == 1:
+        yield learner.step
         return
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="nmtsmt-replicas-")))
-        stack.enter_context(_on_loopback())
+    with TemporaryDirectory(prefix="nmtsmt-replicas-") as folder, _on_loopback():
         job = {
-            "architecture": vars(architecture) | {"settings": architecture.settings.model_dump()},
-            "settings": own.settings.model_dump(),
-            "device": own.network.device.type,
-            "store": str(folder / "store"),
-            "threads": threads,
+            "task": learner.task.replica_spec(),
+            "state": learner.state_dict(),
+            "cuda": learner.device.type == "cuda",
+            "store": str(Path(folder, "store")),
+            "threads": torch.get_num_threads(),
         }
-        followers = []
-        for rank in range(1, count):
-            followers.append(follower := _Follower(rank, folder))
-            stack.callback(follower.stop)
-            follower.send(job | {"rank": rank})
-        for follower in followers:
-            follower.receive()
-        _join(own, str(job["store"]), 0)
-        stack.callback(distributed.destroy_process_group)
-        yield Replicas(own, followers)
+        with ExitStack() as stack:
+            followers = []
+            for rank in range(1, learner.task.config.replicas):
+                followers.append(follower := _Follower(rank, Path(folder)))
+                stack.callback(follower.stop)
+                follower.send(job | {"rank": rank})
+            _replies(followers)
+            _join(learner, str(job["store"]), 0)
+            try:
+                yield partial(_step, learner, followers)
+            except BaseException:
+                stack.close()
+                if not job["cuda"]:  # NCCL would wait for an exchange that is left unfinished.
+                    distributed.destroy_process_group()
+                raise
+            distributed.destroy_process_group()
+
+
+def _step(
+    learner: Learner, followers: Sequence[_Follower], batches: Sequence[Microbatch], rate: float
+) -> float:
+    count = len(followers) + 1
+    # The replicas' gradients are averaged, and one without a batch must still take part.
+    scaled = [(batch, seed, factor * count) for batch, seed, factor in batches]
+    own, *shares = (scaled[rank::count] or [(batches[0][0], 0, 0.0)] for rank in range(count))
+    for follower, share in zip(followers, shares, strict=True):
+        follower.send((share, rate))
+    try:
+        return learner.step(own, rate, lambda loss: math.fsum([*_replies(followers), loss]) / count)
+    except RuntimeError:  # gloo reports only a closed connection, and the follower's log says why.
+        _replies(followers, _SECONDS_TO_EXIT)
+        raise
+
+
+def _replies(followers: Sequence[_Follower], timeout: float | None = None) -> list[Any]:
+    """A message from each, as they come: those that wait for a dead one send none."""
+    pending: dict[Any, _Follower] = {follower.pipe: follower for follower in followers}
+    replies = []
+    while pending and (ready := wait(pending, timeout)):
+        replies += [pending.pop(pipe).receive() for pipe in ready]
+    return replies
 
 
 def _follow(pipe: Connection) -> None:
-    """Work for the first process until it is gone. Each exchange is announced on the pipe."""
+    """Work for the first process until it is gone."""
+
+    def report(loss: Tensor) -> float:
+        _send(pipe, float(loss))
+        return float(loss)
+
     job = _receive(pipe)
-    device = torch.device("cuda", job["rank"]) if job["device"] == "cuda" else torch.device("cpu")
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
-    fields = job["architecture"]
-    architecture = Architecture(**fields | {"settings": ModelSettings(**fields["settings"])})
-    shapes = architecture.shapes()
-    weights = {name: torch.empty(shape, device=device) for name, shape in shapes.items()}
-    own = Backpropagator(architecture, TrainingSettings(**job["settings"]), weights)
-    buffer = _joined(own.weights)
-    _send(pipe, None)
-    _join(own, job["store"], job["rank"])
+    if job["cuda"]:
+        torch.cuda.set_device(job["rank"])
     with computing(job["threads"]):
+        function, arguments = job["task"]
+        learner = Learner(pkgutil.resolve_name(function)(**arguments))
+        learner.load_state_dict(job.pop("state"))
+        _send(pipe, None)
+        _join(learner, job["store"], job["rank"])
         while True:
-            share, scale = _receive(pipe)
-            _send(pipe, None)
-            distributed.broadcast(buffer, 0)
-            _fill(own.weights, buffer)
-            _send(pipe, own.run({seed: Batch(**parts) for seed, parts in share.items()}, scale))
-            distributed.reduce(_joined(own.gradients()), 0)
+            batches, rate = _receive(pipe)
+            learner.step(batches, rate, report)
 
 
-def _join(own: Backpropagator, store: str, rank: int) -> None:
-    count, hook = own.settings.replicas, sys.excepthook
+def _join(learner: Learner, store: str, rank: int) -> None:
+    count, hook = learner.task.config.replicas, sys.excepthook
     distributed.init_process_group(
-        "nccl" if own.network.device.type == "cuda" else "gloo",
+        "nccl" if learner.device.type == "cuda" else "gloo",
         store=distributed.FileStore(store, count),  # type: ignore[attr-defined]
         rank=rank,
         world_size=count,
     )
     sys.excepthook = hook  # torch has replaced it, for good.
+    learner.parallel = DistributedDataParallel(learner.task)
 
 
 @contextmanager
@@ -177,23 +183,13 @@ def _on_loopback() -> Iterator[None]:
         os.environ.update(before)
 
 
-def _joined(tensors: Sequence[Tensor]) -> Tensor:
-    return torch.cat([tensor.detach().flatten() for tensor in tensors])
-
-
-def _fill(tensors: Sequence[Tensor], joined: Tensor) -> None:
-    parts = joined.split([tensor.numel() for tensor in tensors])
-    for tensor, part in zip(tensors, parts, strict=True):
-        tensor.detach().copy_(part.view(tensor.shape))
-
-
 def _send(pipe: Connection, message: Any) -> None:
     torch.save(message, stream := io.BytesIO())
     pipe.send_bytes(stream.getvalue())
 
 
 def _receive(pipe: Connection) -> Any:
-    return torch.load(io.BytesIO(pipe.recv_bytes()), weights_only=True)
+    return torch.load(io.BytesIO(pipe.recv_bytes()), "cpu", weights_only=True)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import ctypes
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import torch
 
@@ -11,6 +12,7 @@ from nmtsmt.core.errors import MissingDependencyError
 from nmtsmt.nmt.settings import Device, Precision
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_CPU_INFO = Path("/proc/cpuinfo")
 
 
 def choose_device(name: Device, replicas: int = 1) -> torch.device:
@@ -41,7 +43,8 @@ def choose_precision(name: Precision, device: torch.device) -> torch.dtype:
     if name != "auto":
         return getattr(torch, name)
     if device.type != "cuda":
-        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+        flags = _CPU_INFO.read_bytes() if _CPU_INFO.exists() else b""
+        return torch.bfloat16 if b"avx512_bf16" in flags else torch.float32
     if torch.cuda.is_bf16_supported(including_emulation=False):
         return torch.bfloat16
     has_tensor_cores = torch.cuda.get_device_capability(device) >= (7, 0)

@@ -60,15 +60,15 @@ def test_an_interrupted_run_ends_in_the_same_model(dev, tiny, data, tmp_path, mo
     """With dev the other way round, the best weights are earlier than the checkpoint's."""
     settings = {"dev": dev, "max_updates": 14, "validate_every": 4, "early_stopping": 0}
     whole = fine_tune(tiny("opus"), data, tmp_path / "whole", **settings)
-    learn = tuning._Run._learn
+    schedule = tuning.FineTuningTask.learning_rate
 
-    def interrupted(run, *arguments):
-        if run.place.update == 10:
+    def interrupted(task, state):
+        if state.update == 10:
             raise KeyboardInterrupt
-        return learn(run, *arguments)
+        return schedule(task, state)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(tuning._Run, "_learn", interrupted)
+        patch.setattr(tuning.FineTuningTask, "learning_rate", interrupted)
         fine_tune(tiny("opus"), data, tmp_path / "resumed", **settings)
     for name in ("other", "damaged"):
         shutil.copytree(tmp_path / "resumed", tmp_path / name)

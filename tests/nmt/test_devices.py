@@ -9,14 +9,15 @@ import torch
 from pydantic import ValidationError
 
 from nmtsmt.core.errors import GpuMemoryError, MissingDependencyError, ProgramError
+from nmtsmt.nmt import replicas
 from nmtsmt.nmt.corpus import Batch
-from nmtsmt.nmt.gradients import Backpropagator
 from nmtsmt.nmt.learner import Learner
 from nmtsmt.nmt.model import NmtModel
 from nmtsmt.nmt.npz import read_npz
 from nmtsmt.nmt.runtime import choose_device, choose_precision
 from nmtsmt.nmt.search import beam_search
 from nmtsmt.nmt.settings import TrainingSettings
+from nmtsmt.nmt.train import TranslationTask
 from nmtsmt.pipeline.step import ordered_steps
 from nmtsmt.recipes.loading import load_recipe
 from nmtsmt.recipes.wmt19 import plan
@@ -41,22 +42,22 @@ def replica_processes():
 
 def test_two_processes_make_the_updates_of_one_and_resume_after_a_crash(toy, tmp_path, monkeypatch):
     alone = toy.train(tmp_path / "alone", **SHARED)
-    learn, run, sizes, own = Learner.learn, Backpropagator.run, [], []
+    shared_step, step, sizes, own = replicas._step, Learner.step, [], []
 
-    def crashing(self, batches, rate, update):
+    def crashing(learner, followers, batches, rate):
         sizes.append(len(batches))
         if len(sizes) == 8:
             (other,) = replica_processes()
             assert {link.laddr.ip for link in other.net_connections()} <= {"127.0.0.1", "::1"}
             other.kill()
-        return learn(self, batches, rate, update)
+        return shared_step(learner, followers, batches, rate)
 
-    def counted(self, batches, scale):
+    def counted(self, batches, *arguments):
         own.append(len(batches))
-        return run(self, batches, scale)
+        return step(self, batches, *arguments)
 
-    monkeypatch.setattr(Learner, "learn", crashing)
-    monkeypatch.setattr(Backpropagator, "run", counted)
+    monkeypatch.setattr(replicas, "_step", crashing)
+    monkeypatch.setattr(Learner, "step", counted)
     with pytest.raises(ProgramError, match="Replica 2 ended with status -9"):
         toy.train(tmp_path / "two", replicas=2, **SHARED)
     two = toy.train(tmp_path / "two", replicas=2, **SHARED)
@@ -69,6 +70,16 @@ def test_two_processes_make_the_updates_of_one_and_resume_after_a_crash(toy, tmp
     assert second["training"][0] == pytest.approx(first["training"][0], abs=1e-4)
 
 
+def test_replicas_accumulate_and_repeat_an_overflow_together(toy, tmp_path, monkeypatch):
+    monkeypatch.setattr("nmtsmt.nmt.learner._FIRST_LOSS_SCALE", 2.0**24)
+    settings = SHARED | {"accumulate": 4, "optimizer": "muon", "precision": "float16"}
+    first, second = (
+        json.loads((toy.train(tmp_path, replicas=count, **settings) / "training.json").read_text())
+        for count in (1, 2)
+    )
+    assert second["kept"] == pytest.approx(first["kept"], abs=0.01)
+
+
 def test_a_replica_that_cannot_start_shows_why(toy, tmp_path, monkeypatch):
     (tmp_path / "torch.py").write_text("raise ImportError('this torch is broken')")
     monkeypatch.syspath_prepend(tmp_path)
@@ -78,9 +89,9 @@ def test_a_replica_that_cannot_start_shows_why(toy, tmp_path, monkeypatch):
 
 def test_a_replica_that_fills_its_gpu_says_so_plainly(toy, tmp_path, monkeypatch):
     (tmp_path / "sitecustomize.py").write_text(
-        "import torch, nmtsmt.nmt.gradients as gradients\n"
+        "import torch, nmtsmt.nmt.train as train\n"
         "def run(*_): raise torch.OutOfMemoryError('CUDA out of memory. Tried to allocate')\n"
-        "gradients.Backpropagator.run = run\n"
+        "train.TranslationTask.forward = run\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(GpuMemoryError, match=r"\Athe GPU has run out of memory.*\Z"):
@@ -122,16 +133,16 @@ def test_the_choices_on_a_machine_with_two_gpus(monkeypatch, capability, kind):
 
 def test_float16_repeats_an_update_that_overflows(toy, tmp_path, monkeypatch):
     monkeypatch.setattr("nmtsmt.nmt.learner._FIRST_LOSS_SCALE", 2.0**30)
-    run, scales = Backpropagator.run, []
+    forward, passes = TranslationTask.forward, []
 
-    def noted(self, batches, scale):
-        scales.append(scale)
-        return run(self, batches, scale)
+    def noted(self, batch):
+        passes.append(batch)
+        return forward(self, batch)
 
     exact = toy.train(tmp_path / "exact", max_updates=5)
-    monkeypatch.setattr(Backpropagator, "run", noted)
+    monkeypatch.setattr(TranslationTask, "forward", noted)
     short = toy.train(tmp_path / "short", max_updates=5, precision="float16")
-    assert scales[1] == scales[0] / 2
+    assert passes[1] is passes[0] and len(set(map(id, passes))) == 5
     first, second = (json.loads((f / "training.json").read_text()) for f in (exact, short))
     assert second["kept"] == pytest.approx(first["kept"], abs=0.02)
 
@@ -140,10 +151,11 @@ def test_accumulated_batches_have_the_gradient_of_one_large_batch(random_model):
     network, ids = random_model().network, torch.tensor([[2, 3, 0], [5, 0, 0]])
     mask = torch.arange(3) < torch.tensor([[3], [2]])
     still = TrainingSettings(
-        dropout=0, source_word_dropout=0, target_word_dropout=0, precision="float32"
+        dropout=0, source_word_dropout=0, target_word_dropout=0, precision="float32", device="cpu"
     )
-    own = Backpropagator(network.architecture, still, network.weights)
-    loss, whole = own.run({0: Batch(ids, mask, ids, mask)}, 0.2), own.gradients()
-    rows = {i: Batch(*[ids[i : i + 1], mask[i : i + 1]] * 2) for i in range(2)}
-    assert own.run(rows, 0.2) == pytest.approx(loss)
-    torch.testing.assert_close(own.gradients(), whole)
+    learner = Learner(TranslationTask(network.architecture, still, 1))
+    loss = learner.step([(Batch(ids, mask, ids, mask), 0, 0.2)], rate=0)
+    whole = [weight.grad for weight in learner.weights.values()]
+    rows = [(Batch(*[ids[i : i + 1], mask[i : i + 1]] * 2), i, 0.2) for i in range(2)]
+    assert learner.step(rows, rate=0) == pytest.approx(loss)
+    torch.testing.assert_close([weight.grad for weight in learner.weights.values()], whole)

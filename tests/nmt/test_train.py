@@ -9,13 +9,13 @@ from pydantic import ValidationError
 
 from nmtsmt.core.errors import InputError, MissingDependencyError
 from nmtsmt.nmt.corpus import Batch, split_by_tokens
-from nmtsmt.nmt.learner import Learner
-from nmtsmt.nmt.loss import backpropagate, target_states
+from nmtsmt.nmt.loss import cross_entropy, target_states
 from nmtsmt.nmt.model import NmtModel
-from nmtsmt.nmt.optimizers import learning_rate
+from nmtsmt.nmt.optimizers import Muon
 from nmtsmt.nmt.search import beam_search
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
-from nmtsmt.nmt.train import train_nmt
+from nmtsmt.nmt.task import TrainState
+from nmtsmt.nmt.train import TranslationTask, train_nmt
 from nmtsmt.nmt.vocabulary import Vocabulary
 
 
@@ -29,16 +29,16 @@ def contents(folder):
 
 def interrupt_at(monkeypatch, stop):
     """Make training stop before that update; returns the list of updates that were made."""
-    learn, made = Learner.learn, []
+    schedule, made = TranslationTask.learning_rate, []
 
-    def interrupted(self, batches, rate, update):
-        if update == stop and stop not in made:
-            made.append(stop)
+    def interrupted(self, state):
+        first_time = state.update not in made
+        made.append(state.update)
+        if state.update == stop and first_time:
             raise KeyboardInterrupt
-        made.append(update)
-        return learn(self, batches, rate, update)
+        return schedule(self, state)
 
-    monkeypatch.setattr(Learner, "learn", interrupted)
+    monkeypatch.setattr(TranslationTask, "learning_rate", interrupted)
     return made
 
 
@@ -56,10 +56,17 @@ def test_right_to_left_models_answer_in_normal_order(toy, tmp_path, optimizer):
     assert beam_search([model], ["el perro come"], 4).texts == ["o cão come"]
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "muon", "soap"])
-def test_a_resumed_run_gives_the_same_bytes(toy, tmp_path, monkeypatch, optimizer):
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"optimizer": "adam"},
+        {"optimizer": "muon", "validate_every": 3},
+        {"optimizer": "soap", "validate_every": 3, "exponential_smoothing": 0},
+        {"precision": "float16", "average_last": 0},
+    ],
+)
+def test_a_resumed_run_gives_the_same_bytes(toy, tmp_path, monkeypatch, changes):
     settings = {
-        "optimizer": optimizer,
         "initialisation": "glorot",
         "dropout": 0.1,
         "attention_dropout": 0.1,
@@ -69,7 +76,7 @@ def test_a_resumed_run_gives_the_same_bytes(toy, tmp_path, monkeypatch, optimize
         "checkpoint_every": 9,
         "validate_every": 4,
         "average_last": 3,
-    }
+    } | changes
     whole = toy.train(tmp_path / "whole", **settings)
     made = interrupt_at(monkeypatch, 12)
     with pytest.raises(KeyboardInterrupt):
@@ -159,13 +166,33 @@ def test_settings_that_cannot_work_are_refused():
         ModelSettings(heads=7)
 
 
-def test_schedules():
-    paper = TrainingSettings()
-    rates = [learning_rate(paper, update, 0) for update in (8000, 16000, 64000)]
-    assert rates == pytest.approx([1.5e-4, 3e-4, 1.5e-4])
-    linear = TrainingSettings(schedule="linear", max_updates=99, warmup=2, decay_fraction=0.5)
-    rates = [learning_rate(linear, 10, done) for done in (0.1, 0.5, 0.75, 1)]
-    assert rates == pytest.approx([3e-4, 3e-4, 1.5e-4, 0])
+def test_schedules(random_model):
+    def rates(states, **settings):
+        task = TranslationTask(random_model().network.architecture, TrainingSettings(**settings), 1)
+        return [task.learning_rate(state) for state in states]
+
+    assert rates(map(TrainState, (8000, 16000, 64000))) == pytest.approx([1.5e-4, 3e-4, 1.5e-4])
+    linear = {"schedule": "linear", "max_epochs": 1, "warmup": 2, "decay_fraction": 0.5}
+    states = [TrainState(10, epochs) for epochs in (0.1, 0.5, 0.75, 1)]
+    assert rates(states, **linear) == pytest.approx([3e-4, 3e-4, 1.5e-4, 0])
+
+
+@pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="needs torch 2.9")
+def test_muon_makes_the_steps_of_torchs_up_to_bfloat16():
+    random = torch.Generator().manual_seed(0)
+    shapes = [(8, 24), (24, 8), (8, 16)]
+    ours, theirs = ([torch.ones(shape, requires_grad=True) for shape in shapes] for _ in range(2))
+    optimizers = [
+        Muon(ours, TrainingSettings(learning_rate=0.1, weight_decay=0.2)),
+        torch.optim.Muon(theirs, lr=0.1, weight_decay=0.2, adjust_lr_fn="match_rms_adamw"),
+    ]
+    for _ in range(3):
+        for own, other in zip(ours, theirs, strict=True):
+            other.grad = torch.randn(own.shape, generator=random)
+            own.grad = other.grad.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    torch.testing.assert_close(ours, theirs, atol=5e-3, rtol=0)
 
 
 @pytest.mark.parametrize(
@@ -183,7 +210,9 @@ def test_the_fused_loss_has_autograds_gradient(random_model, monkeypatch, tying,
     logits = states @ network.output_layer[0].T + network.output_layer[1]
     entropy = torch.nn.functional.cross_entropy
     expected = torch.autograd.grad(entropy(logits, tokens, label_smoothing=0.1), weights)
-    loss = backpropagate(network, batch, 0.1, 1 / 7, getattr(torch, kind))
+    with torch.autocast("cpu", getattr(torch, kind), enabled=kind != "float32"):
+        loss = cross_entropy(network, batch, 0.1)
+    (loss / 7).backward()
     tolerance = 1e-5 if kind == "float32" else 0.03
     assert loss.item() / 7 == pytest.approx(entropy(logits, tokens).item(), abs=tolerance)
     for weight, gradient in zip(weights, expected, strict=True):
@@ -197,7 +226,9 @@ def test_short_products_on_the_cpu_have_few_shapes(random_model):
     with torch.profiler.profile(record_shapes=True) as profile:
         for sentences in range(1, 9):
             ids = torch.full((sentences, 1), 2)
-            backpropagate(network, Batch(ids, ids > 0, ids, ids > 0), 0, 1, torch.bfloat16)
+            with torch.autocast("cpu", torch.bfloat16):
+                loss = cross_entropy(network, Batch(ids, ids > 0, ids, ids > 0), 0)
+            loss.backward()
     products = profile.key_averages(group_by_input_shape=True)
     counts = [event.count for event in products if event.key in ("aten::mm", "aten::addmm")]
     assert counts

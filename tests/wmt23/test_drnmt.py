@@ -91,15 +91,15 @@ def test_an_encoder_s_missing_weights_are_named_and_unused_ones_are_not(
 def test_an_interrupted_training_ends_the_same(encoder, lists, tmp_path, monkeypatch):
     settings = {"epochs": 0.6, "validate_every": 2, "dropout": 0.2}
     whole = fit(encoder, lists, tmp_path / "whole", **settings)
-    learn, made = train._Run._learn, []
+    schedule, made = train.RankingTask.learning_rate, []
 
-    def interrupted(self, batch, rate, update):
-        made.append(update)
+    def interrupted(self, state):
+        made.append(state.update)
         if made == [1, 2, 3, 4]:
             raise KeyboardInterrupt
-        learn(self, batch, rate, update)
+        return schedule(self, state)
 
-    monkeypatch.setattr(train._Run, "_learn", interrupted)
+    monkeypatch.setattr(train.RankingTask, "learning_rate", interrupted)
     with pytest.raises(KeyboardInterrupt):
         fit(encoder, lists, tmp_path / "cut", **settings)
     assert fit(encoder, lists, tmp_path / "cut", **settings) == whole
@@ -111,6 +111,11 @@ def test_training_stops_when_dev_bleu_stalls(encoder, lists, tmp_path):
     settings = {"reading": "apart", "learning_rate": 1e-12, "validate_every": 1, "patience": 2}
     record = fit(encoder, lists, tmp_path / "model", **settings)
     assert [point["update"] for point in record["validation"]] == [0, 1, 2, 3]
+
+
+def test_training_that_diverges_says_so(encoder, lists, tmp_path):
+    with pytest.raises(InputError, match="diverged at update"):
+        fit(encoder, lists, tmp_path / "model", learning_rate=1e30)
 
 
 def test_the_model_s_score_is_divided_by_words_or_characters():

@@ -9,7 +9,7 @@ import numpy as np
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, batched, read_parallel
 from nmtsmt.core.progress import track
-from nmtsmt.nmt.corpus import split_by_tokens
+from nmtsmt.nmt.corpus import Bitext
 from nmtsmt.nmt.huggingface.model import HuggingFaceModel
 
 logger = logging.getLogger(__name__)
@@ -19,7 +19,7 @@ _PAIRS_PER_CALL = 1000
 Ids = list[list[int]]
 
 
-class Pairs:
+class Pairs(Bitext):
     """The pairs that a model can learn from, each side as the model reads it.
 
     Blank, long and lopsided pairs are left out. So are translations that the tokeniser cannot
@@ -58,22 +58,13 @@ class Pairs:
             )
         level = logging.WARNING if kept < total / 2 else logging.INFO
         logger.log(level, "fine-tuning can use %d of %d %s pairs", kept, total, name)
-        self.ids = np.frombuffer(ids, np.intc)
-        self._lengths = np.array(lengths, np.int64).reshape(-1, 2)
-        self._starts = self._lengths.cumsum().reshape(-1, 2) - self._lengths
-
-    def plan(self, tokens: int, random: np.random.Generator) -> list[np.ndarray]:
-        """One epoch: the pairs of each batch, in random order."""
-        widths = self._lengths.max(axis=1)
-        order = np.lexsort((random.random(len(widths)), widths))
-        batches = [order[part] for part in split_by_tokens(widths[order], tokens)]
-        return [batches[index] for index in random.permutation(len(batches))]
+        super().__init__(np.frombuffer(ids, np.intc), lengths)
 
     def batch(self, pairs: np.ndarray) -> tuple[Ids, Ids]:
         """The sources and the targets of some pairs."""
 
         def side(index: int) -> Ids:
-            spans = zip(self._starts[pairs, index], self._lengths[pairs, index], strict=True)
+            spans = zip(self._starts[pairs, index], self.lengths[pairs, index], strict=True)
             return [self.ids[start : start + length].tolist() for start, length in spans]
 
         return side(0), side(1)

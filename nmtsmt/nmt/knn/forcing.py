@@ -30,7 +30,7 @@ def shuffled_batches(
             right_to_left=model.right_to_left,
         )
         plan = corpus.plan(_BATCH_TOKENS, np.random.default_rng(0))
-        batches = (corpus.batch(pairs, model.network.device) for pairs in plan)
+        batches = (corpus.batch(pairs).to(model.network.device) for pairs in plan)
         yield batches, int(corpus.lengths[:, 1].sum())
 
 

@@ -1,8 +1,9 @@
-"""Training DrNMT, with early stopping on dev BLEU and a checkpoint at each validation."""
+"""Training DrNMT, with early stopping on dev BLEU."""
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain, count, islice
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -10,27 +11,71 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, batched
 from nmtsmt.core.listing import file_digest
-from nmtsmt.core.output import atomic_path
 from nmtsmt.core.ownership import FolderClaim, claim_file
 from nmtsmt.core.progress import Progress
 from nmtsmt.metrics import Metric, metric_named
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.nmt.runtime import choose_device
 from nmtsmt.nmt.settings import Device
+from nmtsmt.nmt.task import Metrics, Task, TrainerConfig, TrainState, Update
+from nmtsmt.nmt.trainer import Trainer, read_checkpoint
 from nmtsmt.selection.drnmt.lists import ListFiles, Spool
 from nmtsmt.selection.drnmt.loss import list_losses
 from nmtsmt.selection.drnmt.model import FILES, KIND, Drnmt, passes
-from nmtsmt.selection.drnmt.settings import DrnmtSettings, LengthUnit
+from nmtsmt.selection.drnmt.settings import DrnmtSettings
 from nmtsmt.selection.drnmt.validation import DevLists, distinct
 from nmtsmt.selection.drnmt.weights import ListWeights
 
 logger = logging.getLogger(__name__)
 
 _LISTS_FOR_SCALING = 2000
+
+
+class RankingTask(Task):
+    """DrNMT on a store of prepared lists. A batch is a sequence of its items."""
+
+    description, loss_name, unit = "Training DrNMT", "loss", "lists"
+
+    def __init__(self, model: Drnmt, lists: Spool, seed: int) -> None:
+        super().__init__()
+        self._model, self.network, self._lists = model, model.network, lists
+        settings = model.settings
+        self._updates = math.ceil(settings.epochs * len(lists) / settings.batch_lists)
+        self.config = TrainerConfig(
+            seed, settings.validate_every, settings.patience, max_updates=self._updates
+        )
+
+    def forward(self, batch: Sequence[tuple[np.ndarray, np.ndarray]]) -> Tensor:
+        prepared, bleu = zip(*batch, strict=True)
+        scores = self._model.forward(prepared)
+        wanted = torch.from_numpy(np.concatenate(bleu)).to(scores.device)
+        sizes = [len(rows) for rows in prepared]
+        return list_losses(scores, wanted, sizes, self._model.settings.temperature).sum()
+
+    def learning_rate(self, state: TrainState) -> float:
+        settings, total = self._model.settings, self._updates
+        warmup = min(settings.warmup, math.ceil(total / 10))
+        decay = (total - state.update + 1) / (total - warmup + 1)
+        return settings.learning_rate * min(state.update / warmup, decay)
+
+    def stopping_score(self, metrics: Metrics) -> float:
+        """Dev BLEU. The untrained head is never kept."""
+        return metrics["bleu"] if metrics["update"] else -math.inf
+
+    def updates(self, done: int) -> Iterator[Update]:
+        """Without end, the updates after the first ``done``. One may span two epochs."""
+        size, total = self._model.settings.batch_lists, len(self._lists)
+        epochs = (np.random.default_rng([self.config.seed, n]).permutation(total) for n in count())
+        groups = enumerate(batched(chain.from_iterable(epochs), size), 1)
+        for number, group in islice(groups, done, None):
+            lists = [self._lists[index] for index in group]
+            batches = [lists[part] for part in passes([prepared for prepared, _ in lists])]
+            yield Update(batches, size, number * size / total)
 
 
 def train_drnmt(
@@ -50,7 +95,7 @@ def train_drnmt(
     An interrupted training continues from ``OUT.checkpoint``.
     """
     settings = settings or DrnmtSettings()
-    place = choose_device(device)
+    choose_device(device)  # A missing GPU stops before any work.
     tokenizer = tokenizer_for(target_language)
     metric = metric_named("bleu", tokenizer)
     unit = settings.length_unit or ("characters" if tokenizer in ("ja-mecab", "zh") else "words")
@@ -60,34 +105,32 @@ def train_drnmt(
     claim_file(checkpoint, "a checkpoint of DrNMT", _is_checkpoint, inputs, force=force)
     total = sum(files.check() for files in train)
     dev.check()
-    with (
-        claim.draft() as folder,
-        TemporaryFile() as file,
-        torch.random.fork_rng([place] if place.type == "cuda" else []),
-    ):
-        torch.manual_seed(seed)
+    with claim.draft() as folder, TemporaryFile() as file, torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
         model = Drnmt(settings, threads, device)
         spool = Spool(file)
-        _fill(spool, train, total, model, metric)
+        _prepare_lists(spool, train, total, model, metric)
         lists = DevLists(dev, model, metric)
         identity = [settings.model_dump(), tokenizer, seed, _digest([*train, dev])]
-        run = _Run(model, lists, unit, seed, checkpoint, identity)
-        run.train(spool)
+        task = RankingTask(model, spool, seed)
+        trainer = Trainer(task, checkpoint, identity)
+        trainer.train(task.updates, partial(lists.measure, unit, seed))
+        state = trainer.state
         record = {
             "lists": len(spool),
             "model_bleu": lists.own_bleu,
-            "untrained": run.curve[0],
-            "kept": run.kept,
-            "validation": run.curve,
+            "untrained": state.validation[0],
+            "kept": state.kept,
+            "validation": state.validation,
         }
-        model.save(folder, ListWeights(**run.kept["weights"]), record)
+        model.save(folder, ListWeights(**state.kept["weights"]), record)
     checkpoint.unlink(missing_ok=True)
-    if run.kept["bleu"] <= lists.own_bleu:
+    if state.kept["bleu"] <= lists.own_bleu:
         logger.warning("DrNMT does not improve on the generator's own choices on dev")
     return record
 
 
-def _fill(
+def _prepare_lists(
     spool: Spool, train: Sequence[ListFiles], total: int, model: Drnmt, metric: Metric
 ) -> None:
     progress = Progress("Preparing the training lists", total)
@@ -116,120 +159,4 @@ def _digest(lists: Sequence[ListFiles]) -> list[str]:
 
 
 def _is_checkpoint(path: Path) -> bool:
-    try:
-        return "identity" in torch.load(path, map_location="cpu", weights_only=True)
-    except Exception:  # torch raises many kinds for a file that is not its own.
-        return False
-
-
-class _Run:
-    """The training loop. A checkpoint is used only if it has the same ``identity``."""
-
-    def __init__(
-        self,
-        model: Drnmt,
-        dev: DevLists,
-        unit: LengthUnit,
-        seed: int,
-        checkpoint: Path,
-        identity: list[Any],
-    ) -> None:
-        self._model, self._dev, self._seed = model, dev, seed
-        self._unit: LengthUnit = unit
-        self._checkpoint, self._identity = checkpoint, identity
-        self._weights = [weight for weight in model.network.parameters() if weight.requires_grad]
-        self._optimizer = torch.optim.Adam(self._weights, betas=(0.9, 0.98))
-        self._best: list[torch.Tensor] = []
-        self.curve: list[dict[str, Any]] = []
-
-    @property
-    def kept(self) -> dict[str, Any]:
-        """The trained state with the best dev BLEU; the first of equals."""
-        return max(self.curve[1:], key=lambda point: point["bleu"])
-
-    def train(self, spool: Spool) -> None:
-        """Leave the network in its best state."""
-        settings = self._model.settings
-        if not self._resume():
-            self._validate(0)
-        done = self.curve[-1]["update"]
-        updates = math.ceil(settings.epochs * len(spool) / settings.batch_lists)
-        warmup = min(settings.warmup, math.ceil(updates / 10))
-        epochs = (np.random.default_rng([self._seed, n]).permutation(len(spool)) for n in count())
-        batches = enumerate(batched(chain.from_iterable(epochs), settings.batch_lists), 1)
-        progress = Progress("Training DrNMT", updates, done)
-        for update, batch in islice(batches, done, updates):
-            if 0 < settings.patience <= self._stalled():
-                break
-            factor = min(update / warmup, (updates - update + 1) / (updates - warmup + 1))
-            self._learn([spool[index] for index in batch], settings.learning_rate * factor, update)
-            progress.advance()
-            if update % settings.validate_every == 0 or update == updates:
-                self._validate(update)
-                self._save()
-        _copy(self._best, self._weights)
-
-    def _stalled(self) -> int:
-        """The validations since the best one."""
-        return self.curve[::-1].index(self.kept) if len(self.curve) > 1 else 0
-
-    def _learn(self, batch: list[tuple[np.ndarray, np.ndarray]], rate: float, update: int) -> None:
-        model = self._model
-        model.network.train()
-        prepared, bleu = zip(*batch, strict=True)
-        for part in passes(prepared):
-            scores = model.forward(prepared[part])
-            wanted = torch.from_numpy(np.concatenate(bleu[part])).to(scores.device)
-            sizes = [len(rows) for rows in prepared[part]]
-            loss = list_losses(scores, wanted, sizes, model.settings.temperature).sum()
-            if not loss.isfinite():
-                raise InputError(
-                    f"training diverged at update {update}", remedy="Lower the learning rate."
-                )
-            (loss / len(batch)).backward()
-        self._optimizer.param_groups[0]["lr"] = rate
-        self._optimizer.step()
-        self._optimizer.zero_grad()
-
-    def _validate(self, update: int) -> None:
-        figures, weights = self._dev.measure(self._unit, self._seed)
-        self.curve.append({"update": update, **figures, "weights": weights.model_dump()})
-        if update and self.kept["update"] == update:
-            self._best = [weight.detach().to("cpu", copy=True) for weight in self._weights]
-        listed = ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
-        logger.info("Update %d, dev: %s", update, listed)
-
-    def _save(self) -> None:
-        state = {
-            "identity": self._identity,
-            "weights": [weight.detach() for weight in self._weights],
-            "optimizer": self._optimizer.state_dict(),
-            "random": torch.get_rng_state(),
-            "best": self._best,
-            "curve": self.curve,
-        }
-        with atomic_path(self._checkpoint) as temporary:
-            torch.save(state, temporary)
-
-    def _resume(self) -> bool:
-        if not self._checkpoint.exists():
-            return False
-        try:
-            state = torch.load(self._checkpoint, map_location="cpu", weights_only=True)
-            fits = state["identity"] == self._identity
-        except Exception:  # torch raises many kinds for a damaged file.
-            fits = False
-        if not fits:
-            logger.warning("%s is not of this training; starting afresh", self._checkpoint)
-            return False
-        _copy(state["weights"], self._weights)
-        self._optimizer.load_state_dict(state["optimizer"])
-        torch.set_rng_state(state["random"])
-        self._best, self.curve = state["best"], state["curve"]
-        logger.info("Continuing from update %d", self.curve[-1]["update"])
-        return True
-
-
-def _copy(values: Sequence[torch.Tensor], weights: Sequence[torch.Tensor]) -> None:
-    for value, weight in zip(values, weights, strict=True):
-        weight.detach().copy_(value)
+    return read_checkpoint(path) is not None

@@ -7,11 +7,12 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import Progress
 from nmtsmt.metrics import Metric
+from nmtsmt.nmt.task import Metrics
 from nmtsmt.selection.drnmt.lists import ListFiles
 from nmtsmt.selection.drnmt.loss import list_losses
 from nmtsmt.selection.drnmt.model import Drnmt
 from nmtsmt.selection.drnmt.settings import LengthUnit
-from nmtsmt.selection.drnmt.weights import FEATURE, ListWeights, tune_weights
+from nmtsmt.selection.drnmt.weights import FEATURE, tune_weights
 from nmtsmt.selection.merge import text_groups
 
 
@@ -42,7 +43,7 @@ class DevLists:
         """The BLEU of the generator's own choices."""
         return self._bleu_by(self._nbest.totals)
 
-    def measure(self, unit: LengthUnit, seed: int) -> tuple[dict[str, float], ListWeights]:
+    def measure(self, unit: LengthUnit, seed: int) -> Metrics:
         """The loss, the BLEU of DrNMT alone and with the best weights, and those weights."""
         scores = self._model.score_prepared(self._prepared)
         bleu = self._metric.scores(self._statistics, sentence=True)
@@ -55,7 +56,7 @@ class DevLists:
         scored = self._nbest.with_feature(FEATURE, scores)
         weights, best = tune_weights(scored, self._statistics, self._metric, unit, seed)
         figures = {"loss": float(losses.mean()), "bleu_alone": self._bleu_by(scores), "bleu": best}
-        return figures, weights
+        return {**figures, "weights": weights.model_dump()}
 
     def _bleu_by(self, scores: np.ndarray) -> float:
         return self._metric.score(self._statistics[self._nbest.best_rows(scores)].sum(0))
