@@ -1,5 +1,6 @@
 """The rules that pick each step's continuations: the best ones, or random ones."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -7,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nmtsmt.core.errors import InputError
 from nmtsmt.nmt.stepper import COLUMN_BLOCK
 
 _USUAL_NUCLEUS = 64
@@ -91,6 +93,18 @@ class Sampler:
         # A point in (0, total] never falls on a token without weight.
         points = torch.from_numpy(1 - draws).to(sums)[:, None] * sums[:, -1:]
         return rows, tokens[rows, torch.searchsorted(sums, points)[:, 0]]
+
+
+def check_sampling(count: int, top_p: float, epsilon: float) -> None:
+    """Stop unless samples can be drawn with these settings."""
+    if count < 1 or not 0 < top_p <= 1 or not 0 <= epsilon < 1:
+        raise InputError("sampling needs a count of 1 or more, 0 < top-p <= 1 and 0 <= epsilon < 1")
+
+
+def sentence_random(seed: int, source: str) -> np.random.Generator:
+    """The random numbers for a source's samples, which are the same wherever it stands."""
+    digest = hashlib.sha256(f"{seed} {source}".encode(errors="surrogatepass")).digest()
+    return np.random.default_rng(int.from_bytes(digest))
 
 
 def truncate(probabilities: Tensor, top_p: float, epsilon: float) -> tuple[Tensor, Tensor]:

@@ -14,7 +14,7 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import several
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import Progress
-from nmtsmt.nmt.choosers import Beam, Chooser, Sampler
+from nmtsmt.nmt.choosers import Beam, Chooser, Sampler, check_sampling, sentence_random
 from nmtsmt.nmt.corpus import split_by_tokens
 from nmtsmt.nmt.model import NmtModel
 from nmtsmt.nmt.stepper import Stepper
@@ -84,14 +84,13 @@ def sample(
     """``count`` independent draws for each source, scored and sorted as by ``beam_search``.
 
     Each token comes from the likeliest ones that reach the mass ``top_p``, and has at least the
-    probability ``epsilon``. A line's random numbers depend only on the seed and its id.
+    probability ``epsilon``. A line's random numbers depend only on the seed and its text.
     """
-    if count < 1 or not 0 < top_p <= 1 or not 0 <= epsilon < 1:
-        raise InputError("sampling needs a count of 1 or more, 0 < top-p <= 1 and 0 <= epsilon < 1")
+    check_sampling(count, top_p, epsilon)
+    sources = list(several(sources))
 
     def chooser(lines: list[int]) -> Chooser:
-        randoms = [np.random.default_rng([seed, first_id + line]) for line in lines]
-        return Sampler(randoms, top_p, epsilon)
+        return Sampler([sentence_random(seed, sources[line]) for line in lines], top_p, epsilon)
 
     encoded = _encode(models, sources, first_id)
     found = find_hypotheses(models, encoded, count, chooser, ensemble, adjust, threads)

@@ -60,11 +60,11 @@ def test_a_list_has_plain_text_in_order_and_its_scores(kind, tiny):
     assert nbest.values[:2, 0] == pytest.approx(scores, abs=1e-3)
 
 
-def test_samples_depend_on_the_seed_and_the_line_alone(tiny):
+def test_samples_depend_on_the_seed_and_the_text_alone(tiny):
     model = HuggingFaceModel.load(tiny("opus"))
     whole = sample(model, SOURCES, 4, top_p=0.9, threads=1).lists()
-    assert sample(model, SOURCES[2:], 4, top_p=0.9, threads=1, first_id=2).lists() == whole[2:]
-    assert sample(model, SOURCES[2:], 4, top_p=0.9, seed=2, first_id=2).lists() != whole[2:]
+    assert sample(model, SOURCES[2:], 4, top_p=0.9, threads=1, first_id=9).lists() == whole[2:]
+    assert sample(model, SOURCES[2:], 4, top_p=0.9, seed=2**64 + 1).lists() != whole[2:]
     assert len(set(whole[0])) > 1
     assert len(set(sample(model, SOURCES[2:], 4, epsilon=0.99, threads=1).texts)) == 1
 

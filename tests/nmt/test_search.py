@@ -107,11 +107,17 @@ def test_samples_follow_the_model(random_model):
     assert nbest.values[:, 0] == pytest.approx(model.score(["a"], nbest.lists())[0], abs=1e-3)
 
 
-def test_samples_depend_only_on_the_seed_and_the_line(random_model):
-    models = [random_model()]
-    both = sample(models, ["a b", "c"], 8, top_p=0.9).lists()
-    assert sample(models, ["c"], 8, top_p=0.9, first_id=1).lists() == both[1:]
-    assert sample(models, ["a b", "c"], 8, top_p=0.9, seed=2).lists() != both
+@pytest.mark.parametrize("seed", [0, 2**64 + 1, 2**200])
+def test_samples_depend_only_on_the_seed_and_the_text(random_model, seed):
+    def draw(sources, seed=seed, **options):
+        return sample([random_model()], sources, 8, top_p=0.9, seed=seed, **options).lists()
+
+    (alone,) = draw(["c"], threads=1)
+    among = draw(["a b d e", "", "c", "b", "c"], first_id=7, threads=2)
+    assert among[2] == among[4] == alone and len(set(alone)) > 1
+    assert draw(["c"], seed + 2**64) != [alone]
+    first, second = draw(["猫", "犬"])  # The model reads both as <unk>.
+    assert first != second
 
 
 def test_the_search_follows_adjusted_probabilities(random_model):

@@ -13,6 +13,7 @@ import torch
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import Progress, track
+from nmtsmt.nmt.choosers import check_sampling, sentence_random
 from nmtsmt.nmt.corpus import split_by_tokens
 from nmtsmt.nmt.huggingface.model import HuggingFaceModel
 from nmtsmt.nmt.runtime import computing
@@ -65,16 +66,15 @@ def sample(
 ) -> NBest:
     """``count`` independent draws for each raw source, scored and sorted as by ``beam_search``.
 
-    A line's random numbers depend only on the seed and its id.
+    A line's random numbers depend only on the seed and its text.
     """
-    if count < 1 or not 0 < top_p <= 1 or not 0 <= epsilon < 1:
-        raise InputError("sampling needs a count of 1 or more, 0 < top-p <= 1 and 0 <= epsilon < 1")
+    check_sampling(count, top_p, epsilon)
     encoded, filled = model.source_ids(sources, first_id), _filled(sources)
     options = {"do_sample": True, "top_k": 0, "top_p": top_p, "epsilon_cutoff": epsilon}
     device, found = model.network.device, {}
     with computing(threads), torch.random.fork_rng([device] if device.type == "cuda" else []):
         for index in track(filled, "Translating with a neural model", len(filled)):
-            torch.manual_seed(int(np.random.default_rng([seed, first_id + index]).integers(2**63)))
+            torch.manual_seed(int(sentence_random(seed, sources[index]).integers(2**63)))
             (found[index],) = _generate(model, [encoded[index]], count, options)
         return ranked(model, encoded, found, count, first_id)
 
