@@ -25,6 +25,7 @@ class Learner:
         self.weights = task.trainable()
         self.device = next(task.parameters()).device
         self.parallel: DistributedDataParallel | None = None
+        self._has_buckets = False
         self._optimizers = task.optimizers()
         scaled = task.config.dtype == torch.float16
         self._scaler = torch.amp.GradScaler(
@@ -38,6 +39,11 @@ class Learner:
 
         Returns the loss, which ``reduce`` makes from this replica's.
         """
+        if self.parallel and not self._has_buckets:
+            # DistributedDataParallel regroups the gradients after its first pass, which changes
+            # their rounding. That pass is discarded, so that a resumed run makes the same updates.
+            reduce(self._backward(batches[:1]))
+            self._has_buckets = True
         scaler = self._scaler
         while True:
             loss = reduce(self._backward(batches))

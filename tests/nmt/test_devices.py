@@ -1,6 +1,7 @@
 """What training on GPUs needs, as far as a CPU can show it."""
 
 import json
+import shutil
 
 import numpy as np
 import psutil
@@ -18,6 +19,7 @@ from nmtsmt.nmt.runtime import choose_device, choose_precision
 from nmtsmt.nmt.search import beam_search
 from nmtsmt.nmt.settings import TrainingSettings
 from nmtsmt.nmt.train import TranslationTask
+from nmtsmt.nmt.trainer import Trainer
 from nmtsmt.pipeline.step import ordered_steps
 from nmtsmt.recipes.loading import load_recipe
 from nmtsmt.recipes.wmt19 import plan
@@ -68,6 +70,21 @@ def test_two_processes_make_the_updates_of_one_and_resume_after_a_crash(toy, tmp
     first, second = (json.loads((f / "training.json").read_text()) for f in (alone, two))
     assert second["kept"] == pytest.approx(first["kept"], abs=1e-4)
     assert second["training"][0] == pytest.approx(first["training"][0], abs=1e-4)
+
+
+def test_three_replicas_resume_to_the_same_bytes(toy, tmp_path, monkeypatch):
+    """The order of a sum matters from three terms on."""
+    settings = SHARED | {"accumulate": 3, "replicas": 3, "batch_tokens": 150}
+    save = Trainer._save
+
+    def copied(self):
+        save(self)
+        shutil.copytree(tmp_path / "whole", tmp_path / "cut", dirs_exist_ok=True)
+
+    monkeypatch.setattr(Trainer, "_save", copied)
+    whole = weights(toy.train(tmp_path / "whole", **settings))
+    assert (tmp_path / "cut" / "checkpoint.pt").exists()
+    assert np.array_equal(weights(toy.train(tmp_path / "cut", **settings)), whole)
 
 
 def test_replicas_accumulate_and_repeat_an_overflow_together(toy, tmp_path, monkeypatch):
