@@ -126,7 +126,7 @@ def find_hypotheses(
 ) -> list[list[Hypothesis]]:
     """Up to ``width`` hypotheses for each source, which ``encoded`` has as each model reads it.
 
-    ``chooser`` makes the rule for a batch from the places of its sources.
+    ``chooser`` makes the rule for a batch from the indices of its sources.
     """
     device = models[0].network.device
     lengths = np.array([len(ids) for ids in encoded[0]], np.int64)

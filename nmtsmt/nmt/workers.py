@@ -1,6 +1,6 @@
 """Batches side by side on the CPU.
 
-Most operations of a search are too small for torch to split among threads, and it holds no lock
+Most operations of a search are too small for torch to split among threads, and it releases the GIL
 while it computes. So each thread takes whole batches.
 """
 
@@ -17,8 +17,8 @@ from nmtsmt.nmt.runtime import computing
 T = TypeVar("T")
 R = TypeVar("R")
 
-_MOST_WORKERS = 4
-"""They share the interpreter between operations, and each holds a batch in memory."""
+_MAX_WORKERS = 4
+"""More would contend for the GIL between operations, and each holds a batch in memory."""
 
 
 def count_workers(device: torch.device, threads: int | None) -> int:
@@ -26,14 +26,14 @@ def count_workers(device: torch.device, threads: int | None) -> int:
     if device.type == "cuda":
         return 1
     threads = threads or torch.get_num_threads()
-    return max(range(1, _MOST_WORKERS + 1), key=lambda count: (threads - threads % count, count))
+    return max(range(1, _MAX_WORKERS + 1), key=lambda count: (threads - threads % count, count))
 
 
 @contextmanager
 def side_by_side(
     work: Callable[[T, Event], R], batches: Sequence[T], workers: int, threads: int | None
 ) -> Iterator[Iterator[R]]:
-    """The results of ``work`` in inference mode, in order. Its event is set if none is wanted."""
+    """The results of ``work`` in inference mode, in order. Its event is set to cancel it."""
     cancelled, workers = Event(), min(workers, len(batches))
 
     def run(batch: T) -> R:
@@ -54,6 +54,6 @@ def side_by_side(
 
 
 def _start_worker(threads: int) -> None:
-    """Both settings belong to a thread."""
+    """Both settings are thread-local."""
     torch.set_num_threads(threads)
     torch.set_flush_denormal(True)

@@ -42,14 +42,14 @@ class HuggingFaceModel:
     @classmethod
     def load(cls, model: StrPath, languages: str | None = None, device: Device = "auto") -> Self:
         """Load a folder or a name on the Hub. ``languages`` is ``SRC-TGT``, in its own codes."""
-        place = choose_device(device)
+        torch_device = choose_device(device)
         network, tokenizer = load_pretrained(model)
         languages = languages or saved_languages(model)
         direction = set_direction(network.config, tokenizer, languages, str(model))
-        return cls(network.to(place), tokenizer, direction)
+        return cls(network.to(torch_device), tokenizer, direction)
 
     def warn_if_unused(self, languages: str | None, name: StrPath) -> None:
-        """A model of one direction takes any ``--lang``, and is none the wiser."""
+        """Warn if ``--lang`` is given for a model that has no language tags."""
         if languages and not self.direction.source_prefix and self.direction.target_tag is None:
             logger.warning("--lang has no effect on %s, which has no language tags", name)
 
@@ -114,9 +114,9 @@ class HuggingFaceModel:
         scores = np.zeros(len(targets))
         for part in split_by_tokens(widths[owners[order]], tokens):
             rows = order[part]
-            distinct, places = np.unique(owners[rows], return_inverse=True)
+            distinct, inverse = np.unique(owners[rows], return_inverse=True)
             found = self.log_probabilities(
-                [sources[index] for index in distinct], places, [targets[row] for row in rows]
+                [sources[index] for index in distinct], inverse, [targets[row] for row in rows]
             )
             scores[rows] = found.cpu().numpy()
         return scores, counts
@@ -131,12 +131,12 @@ class HuggingFaceModel:
         return [*ids[: self.max_target], self.tokenizer.eos_token_id]
 
     def log_probabilities(
-        self, sources: list[list[int]], places: np.ndarray, targets: list[list[int]]
+        self, sources: list[list[int]], owners: np.ndarray, targets: list[list[int]]
     ) -> Tensor:
-        """The log probability of each target, given the source at its place."""
+        """The log probability of each target, given the source that ``owners`` names for it."""
         ids, mask = self.padded(sources)
         encoded = self.network.get_encoder()(input_ids=ids, attention_mask=mask)
-        rows = torch.as_tensor(places, device=ids.device)
+        rows = torch.as_tensor(owners, device=ids.device)
         previous, _ = self.padded([[*self.prompt, *target[:-1]] for target in targets])
         logits = self.network(
             encoder_outputs=type(encoded)(last_hidden_state=encoded.last_hidden_state[rows]),

@@ -147,9 +147,9 @@ def _prepare_lists(
         raise InputError(
             "no training list has two different hypotheses", remedy="Generate longer lists."
         )
-    if model.settings.reading == "apart":  # Cosines differ by little, and by less in some layers.
-        some = range(0, len(spool), math.ceil(len(spool) / _LISTS_FOR_SCALING))
-        vectors = model.reader.vectors([spool[index][0] for index in some])
+    if model.settings.reading == "apart":  # Standardise: the cosines' variance is small.
+        sampled = range(0, len(spool), math.ceil(len(spool) / _LISTS_FOR_SCALING))
+        vectors = model.reader.vectors([spool[index][0] for index in sampled])
         model.head.mean.copy_(vectors.mean(0))
         model.head.spread.copy_(vectors.std(0) + 1e-3)
 
