@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 
 from nmtsmt.core.lines import read_lines
-from nmtsmt.core.systems import name_systems
+from nmtsmt.core.segments import name_systems
 from nmtsmt.metrics.report import corpus_scores
 from nmtsmt.metrics.statistics import Bleu, Chrf
 from nmtsmt.metrics.tokenizers import tokenizer_for
-from nmtsmt.selection.combine.fitting import fit_combiner
+from nmtsmt.system.combiner import fit_combiner
 
 MODES = {"selection": False, "fusion": True}
 SMALL_SEGMENTS, SMALL_DRAWS = 100, 3

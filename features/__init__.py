@@ -1,1 +1,1 @@
-"""Scores of a hypothesis: one class each, given its model as a scorer object."""
+"""Scores of a hypothesis: a module and an entry in ``registry`` for each."""

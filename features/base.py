@@ -6,12 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nmtsmt.core.component import WORDS
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 
 
 class Feature(ABC):
-    """Scores every row of an n-best list."""
+    """Scores every row of an n-best list. It gets rows and sources in its ``view``."""
+
+    view: str = WORDS
 
     @abstractmethod
     def compute(self, nbest: NBest, sources: Sequence[str]) -> Mapping[str, np.ndarray]:
@@ -28,20 +31,14 @@ class PairFeature(Feature):
         """A number, or a row of numbers, for each hypothesis of each source in turn."""
 
     def compute(self, nbest: NBest, sources: Sequence[str]) -> Mapping[str, np.ndarray]:
-        distinct: list[list[str]] = []
-        rows: list[int] = []
-        count = 0
-        for texts in nbest.lists():
-            index = {text: count + i for i, text in enumerate(dict.fromkeys(texts))}
-            rows.extend(index[text] for text in texts)
-            distinct.append(list(index))
-            count += len(index)
-        values = np.asarray(self.score(sources, distinct), np.float64)
-        if len(values) != count:
-            raise InputError(
-                f"the feature {self.name} gave {len(values)} scores for {count} hypotheses"
-            )
-        return {self.name: values[rows]}
+        def checked(hypotheses: list[list[str]]) -> np.ndarray:
+            values, count = np.asarray(self.score(sources, hypotheses)), sum(map(len, hypotheses))
+            if len(values) != count:
+                cause = f"the feature {self.name} gave {len(values)} scores for {count} hypotheses"
+                raise InputError(cause)
+            return values
+
+        return {self.name: nbest.by_distinct_text(checked)}
 
 
 def add_features(nbest: NBest, sources: Sequence[str], features: Iterable[Feature]) -> NBest:

@@ -11,7 +11,7 @@ from nmtsmt.metrics.pairwise import expected_scores
 
 
 class ConsensusFeature(Feature):
-    """Per origin, the expected number of words that a hypothesis gets right by its lights.
+    """Per origin, the expected utility of a hypothesis, with that origin as references.
 
     That is the mean sentence BLEU against the origin's rows, where the row of rank r has 1/r of a
     vote, times the source's length: like the other features, it then grows with the sentence.

@@ -1,27 +1,24 @@
 """LM: a hypothesis's fluency."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from pathlib import Path
 
 import numpy as np
 
 from nmtsmt.features.base import PairFeature
-
-
-class SentenceScorer(Protocol):
-    """A language model."""
-
-    def score(self, sentences: Sequence[str], /, *, threads: int) -> np.ndarray:
-        """Each sentence's natural log probability, its end included."""
+from nmtsmt.smt.ini import LANGUAGE_MODEL, read_ini
+from nmtsmt.smt.lm.model import LanguageModel
 
 
 class LanguageModelFeature(PairFeature):
-    """The log probability of the hypothesis."""
+    """The log probability of the hypothesis. A phrase-based model stands for its first LM."""
 
-    def __init__(self, model: SentenceScorer, name: str = "LM", threads: int = 1) -> None:
-        self.name = name
-        self._model = model
-        self._threads = threads
+    name = "LM"
+
+    def __init__(self, model: Path, threads: int = 1) -> None:
+        if model.is_dir():
+            model = read_ini(model / "moses.ini").of_kind(LANGUAGE_MODEL)[0].file
+        self._model, self._threads = LanguageModel.load(model), threads
 
     def score(self, sources: Sequence[str], hypotheses: Sequence[Sequence[str]]) -> np.ndarray:
         texts = [text for segment in hypotheses for text in segment]

@@ -61,9 +61,9 @@ class LexicalFeature(PairFeature):
 
     name = "LEX"
 
-    def __init__(self, folder: StrPath, settings: LexicalSettings | None = None) -> None:
-        self._forward = WordTable(Path(folder, "lex.f2e"))
-        self._backward = WordTable(Path(folder, "lex.e2f"))
+    def __init__(self, model: Path, settings: LexicalSettings | None = None) -> None:
+        self._forward = WordTable(Path(model, "lex.f2e"))
+        self._backward = WordTable(Path(model, "lex.e2f"))
         self._settings = settings or LexicalSettings()
 
     def score(self, sources: Sequence[str], hypotheses: Sequence[Sequence[str]]) -> np.ndarray:

@@ -1,11 +1,15 @@
 """L2R and R2L: a neural model's opinion of a hypothesis."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from pathlib import Path
+from typing import Literal, Protocol
 
 import numpy as np
 
+from nmtsmt.core.component import RAW
 from nmtsmt.features.base import PairFeature
+from nmtsmt.nmt.engine import engine_named
+from nmtsmt.nmt.settings import Device
 
 
 class TranslationScorer(Protocol):
@@ -31,3 +35,52 @@ class NeuralFeature(PairFeature):
     def score(self, sources: Sequence[str], hypotheses: Sequence[Sequence[str]]) -> np.ndarray:
         log_probabilities, lengths = self._model.score(sources, hypotheses, threads=self._threads)
         return log_probabilities / lengths if self._per_subword else log_probabilities
+
+
+class NmtFeature(NeuralFeature):
+    """One of our models, or Marian's."""
+
+    def __init__(
+        self,
+        model: Path,
+        engine: Literal["torch", "marian"] = "torch",
+        per_subword: bool = False,
+        name: str = "NMT",
+        threads: int = 1,
+        device: Device = "auto",
+    ) -> None:
+        loaded = engine_named(engine).load_shared(model, device)
+        super().__init__(loaded, name, per_subword, threads)
+
+
+class PretrainedFeature(NeuralFeature):
+    """A Hugging Face model, which has its own tokeniser."""
+
+    view = RAW
+
+    def __init__(
+        self,
+        model: Path,
+        per_subword: bool = False,
+        name: str = "PRETRAINED",
+        threads: int = 1,
+        device: Device = "auto",
+    ) -> None:
+        from nmtsmt.nmt.huggingface.folder import load_folder
+
+        super().__init__(load_folder(model, device), name, per_subword, threads)
+
+
+class EnsembleFeature(PairFeature):
+    """The models' mean log probability, whole and for each token of the view."""
+
+    def __init__(
+        self, models: list[Path], name: str = "ENSEMBLE", threads: int = 1, device: Device = "auto"
+    ) -> None:
+        self.name = name
+        self._members = [NmtFeature(model, threads=threads, device=device) for model in models]
+
+    def score(self, sources: Sequence[str], hypotheses: Sequence[Sequence[str]]) -> np.ndarray:
+        mean = np.mean([member.score(sources, hypotheses) for member in self._members], axis=0)
+        lengths = np.array([len(text.split()) + 1 for texts in hypotheses for text in texts])
+        return np.column_stack([mean, mean / lengths])

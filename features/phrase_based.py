@@ -1,20 +1,12 @@
 """SMT: the phrase-based model's own scores, for hypotheses from any system."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from pathlib import Path
 
 import numpy as np
 
 from nmtsmt.features.base import PairFeature
-
-
-class ForcedDecoder(Protocol):
-    """A decoder that can be made to produce a given translation."""
-
-    def force(
-        self, sources: Sequence[str], hypotheses: Sequence[Sequence[str]], /, *, threads: int
-    ) -> np.ndarray:
-        """The feature values of each hypothesis's best derivation."""
+from nmtsmt.smt.decoder import Decoder
 
 
 class PhraseBasedFeature(PairFeature):
@@ -22,9 +14,8 @@ class PhraseBasedFeature(PairFeature):
 
     name = "SMT"
 
-    def __init__(self, decoder: ForcedDecoder, threads: int = 1) -> None:
-        self._decoder = decoder
-        self._threads = threads
+    def __init__(self, model: Path, threads: int = 1) -> None:
+        self._decoder, self._threads = Decoder.load(model / "moses.ini"), threads
 
     def score(self, sources: Sequence[str], hypotheses: Sequence[Sequence[str]]) -> np.ndarray:
         return self._decoder.force(sources, hypotheses, threads=self._threads)

@@ -1,8 +1,25 @@
-"""Features from other packages, by name."""
-
-from collections.abc import Callable
+"""The kinds of feature, by name."""
 
 from nmtsmt.core.registry import Registry
 from nmtsmt.features.base import Feature
 
-FEATURES: Registry[Callable[[], Feature]] = Registry("feature", "nmtsmt.features", {})
+_BUILTIN = {
+    "NMT": "neural:NmtFeature",
+    "ENSEMBLE": "neural:EnsembleFeature",
+    "PRETRAINED": "neural:PretrainedFeature",
+    "LEX": "lexical:LexicalFeature",
+    "LM": "language_model:LanguageModelFeature",
+    "SMT": "phrase_based:PhraseBasedFeature",
+    "LEN": "length:LengthFeature",
+    "REPEATS": "repeats:RepeatFeature",
+    "CONSENSUS": "consensus:ConsensusFeature",
+    "MBR": "mbr:MbrFeature",
+    "DRNMT": "drnmt:DrnmtFeature",
+}
+
+FEATURES: Registry[type[Feature]] = Registry(
+    "feature",
+    "nmtsmt.features",
+    {name: f"nmtsmt.features.{place}" for name, place in _BUILTIN.items()},
+    Feature,
+)

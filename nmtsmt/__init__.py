@@ -14,13 +14,12 @@ if TYPE_CHECKING:
     from nmtsmt.core.nbest import NBest
     from nmtsmt.core.nbest_io import read_nbest, write_nbest
     from nmtsmt.core.weights import Weights, read_weights, write_weights
-    from nmtsmt.features.base import PairFeature
+    from nmtsmt.features.base import Feature, PairFeature
     from nmtsmt.nmt.model import NmtModel
     from nmtsmt.nmt.search import beam_search
     from nmtsmt.recipes.ablation import ablate_run
     from nmtsmt.recipes.run import run
-    from nmtsmt.selection.combine.fitting import fit_combiner
-    from nmtsmt.selection.combine.model import Combiner
+    from nmtsmt.selection.base import Selector
     from nmtsmt.selection.mbr.decision import Mbr
     from nmtsmt.selection.mbr.utility import UTILITIES, Utility
     from nmtsmt.selection.merge import merge
@@ -28,6 +27,8 @@ if TYPE_CHECKING:
     from nmtsmt.smt.decoder import Decoder
     from nmtsmt.smt.lm.estimate import train_lm
     from nmtsmt.smt.train import train_smt
+    from nmtsmt.system.combiner import Combiner, fit_combiner
+    from nmtsmt.system.generator import Generator
     from nmtsmt.system.scoring import Scorer
     from nmtsmt.system.translator import Translator
     from nmtsmt.text.processor import TextPair
@@ -36,6 +37,8 @@ __all__ = [
     "UTILITIES",
     "Combiner",
     "Decoder",
+    "Feature",
+    "Generator",
     "InputError",
     "Mbr",
     "NBest",
@@ -43,6 +46,7 @@ __all__ = [
     "NmtsmtError",
     "PairFeature",
     "Scorer",
+    "Selector",
     "TextPair",
     "Translator",
     "Utility",
@@ -74,13 +78,12 @@ _NAMES_BY_MODULE = {
     "core.nbest": ("NBest",),
     "core.nbest_io": ("read_nbest", "write_nbest"),
     "core.weights": ("Weights", "read_weights", "write_weights"),
-    "features.base": ("PairFeature",),
+    "features.base": ("Feature", "PairFeature"),
     "nmt.model": ("NmtModel",),
     "nmt.search": ("beam_search",),
     "recipes.ablation": ("ablate_run",),
     "recipes.run": ("run",),
-    "selection.combine.fitting": ("fit_combiner",),
-    "selection.combine.model": ("Combiner",),
+    "selection.base": ("Selector",),
     "selection.mbr.decision": ("Mbr",),
     "selection.mbr.utility": ("UTILITIES", "Utility"),
     "selection.merge": ("merge",),
@@ -88,6 +91,8 @@ _NAMES_BY_MODULE = {
     "smt.decoder": ("Decoder",),
     "smt.lm.estimate": ("train_lm",),
     "smt.train": ("train_smt",),
+    "system.generator": ("Generator",),
+    "system.combiner": ("Combiner", "fit_combiner"),
     "system.scoring": ("Scorer",),
     "system.translator": ("Translator",),
     "text.processor": ("TextPair",),

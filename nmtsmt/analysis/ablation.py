@@ -21,7 +21,7 @@ from nmtsmt.core.weights import Weights
 from nmtsmt.metrics import metric_named
 from nmtsmt.metrics.statistics import References
 from nmtsmt.metrics.tokenizers import tokenizer_for
-from nmtsmt.selection.design import Design
+from nmtsmt.selection.columns import Design
 from nmtsmt.selection.rerank import Tuner, best_rows, lists_differ
 from nmtsmt.tuning import OPTIMIZERS
 
@@ -42,6 +42,8 @@ class Options:
     optimizer: str = "kbmira"
     metric: str = "bleu"
     test: str = "randomization"
+    tuning: str = DEV
+    """The set that is tuned on."""
     threads: int | None = None
 
     def __post_init__(self) -> None:
@@ -92,7 +94,7 @@ def ablate(
 
 def ablate_sets(sets: Mapping[str, Candidates], options: Options, indicators: bool) -> Ablation:
     """As ``ablate``. ``indicators`` says whether each origin gets a weight."""
-    study = _Study(sets[DEV], options, indicators)
+    study = _Study(sets[options.tuning], options, indicators)
     settings = {ALL: study.everything}
     for mode in dict.fromkeys(options.modes):
         settings |= study.settings(mode)
@@ -104,10 +106,12 @@ def ablate_sets(sets: Mapping[str, Candidates], options: Options, indicators: bo
 
     results: dict[str, dict[str, Scores]] = {label: {} for label in settings}
     for name, candidates in sets.items():
-        test = None if name == DEV else options.test
+        test = None if name == options.tuning else options.test
         for label, scores in zip(settings, _summaries(candidates, runs[name], test), strict=True):
             results[label][name] = scores
-    tests = {name: candidates for name, candidates in sets.items() if name != DEV} or sets
+    tests = {
+        name: candidates for name, candidates in sets.items() if name != options.tuning
+    } or sets
     return Ablation(
         ablations=results,
         oracle={name: oracle_curves(candidates) for name, candidates in tests.items()},
@@ -117,6 +121,7 @@ def ablate_sets(sets: Mapping[str, Candidates], options: Options, indicators: bo
         optimizer=options.optimizer,
         metric=options.metric,
         test=options.test,
+        tuning=options.tuning,
     )
 
 

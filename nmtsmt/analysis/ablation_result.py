@@ -1,7 +1,7 @@
 """What an ablation found, as data, tables and plots."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from nmtsmt.analysis.evaluation import LABELS, p_cell, p_note
@@ -40,6 +40,9 @@ class Ablation(Printable):
     optimizer: str
     metric: str
     test: str
+    tuning: str = DEV
+    selectors: Mapping[str, Mapping[str, Scores]] = field(default_factory=dict)
+    """By set, the scores of a run's own selectors on the same lists."""
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -53,7 +56,16 @@ class Ablation(Printable):
         ]
 
     def tables(self) -> list[Table]:
-        return [self.table(), *(_oracle_table(*item) for item in self.oracle.items())]
+        oracles = (_oracle_table(*item) for item in self.oracle.items())
+        return [self.table(), *([self._selector_table()] if self.selectors else []), *oracles]
+
+    def _selector_table(self) -> Table:
+        sets = list(self.ablations[ALL])
+        rows: list[list[Cell]] = [
+            [name, *(scores[own][self.metric] for own in sets)]
+            for name, scores in self.selectors.items()
+        ]
+        return Table(f"The run's selectors, {LABELS[self.metric]}", ["Selector", *sets], rows)
 
     def table(self) -> Table:
         """The tuning metric for each setting and set."""
@@ -61,17 +73,17 @@ class Ablation(Printable):
         columns = ["Setting"]
         rows: list[list[Cell]] = [[label] for label in self.ablations]
         for name in self.ablations[ALL]:
-            columns += [name] if name == DEV else [name, *["±"] * spread, "Δ", "p"]
+            columns += [name] if name == self.tuning else [name, *["±"] * spread, "Δ", "p"]
             for row, (label, sets) in zip(rows, self.ablations.items(), strict=True):
                 scores = sets[name]
                 row.append(scores[metric])
-                if name != DEV:
+                if name != self.tuning:
                     change = None if label == ALL else Number(scores[f"{metric}_change"], "+z.2f")
                     p = p_cell(scores.get(f"{metric}_p_holm"))
                     row += [*[scores[f"{metric}_sd"]] * spread, change, p]
         meanings = "; ".join(text for prefix, (_, text) in _PREFIXES.items() if self._of(prefix))
         seeds = f"{len(self.seeds)} seeds; ± is their standard deviation" if spread else "one seed"
-        note = f"{meanings}. " * bool(meanings) + f"Tuned on {DEV} with {seeds}. "
+        note = f"{meanings}. " * bool(meanings) + f"Tuned on {self.tuning} with {seeds}. "
         note += p_note(ALL, self.test, TRIALS[self.test])
         return Table(f"Ablation, {LABELS[metric]}", columns, rows, note)
 

@@ -1,31 +1,20 @@
 """One set's scored list: cut down to some features and generators, and its choices scored."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from nmtsmt.core.component import WORDS
 from nmtsmt.core.nbest import NBest
 from nmtsmt.metrics import Bleu, Chrf, metric_named
 from nmtsmt.metrics.statistics import References, check_references
 from nmtsmt.selection.rerank import check_complete
 from nmtsmt.selection.splice import splices
 
-Convert = Callable[[Iterable[str]], Iterable[str]]
-
 NO_ROW = -1
 """The choice in a segment without candidates. It is scored as an empty translation."""
-
-
-@dataclass(frozen=True)
-class Tokens:
-    """For rows that are tokenised: from raw text to their form, and back."""
-
-    encode: Convert
-    decode: Convert
-    originals: Sequence[str] | None = None
-    """Each row's own raw text, or "" if it came as tokens."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +44,6 @@ class Candidates:
         nbest: NBest,
         references: References,
         tokenize: str,
-        tokens: Tokens | None = None,
         spliced: str | None = None,
         threads: int = 1,
     ) -> None:
@@ -63,37 +51,25 @@ class Candidates:
         check_complete(nbest)
         self.nbest = replace(nbest, values=np.asfortranarray(nbest.values))
         self.metrics = (Bleu(tokenize), Chrf())
-        self._references, self._tokens, self._threads = references, tokens, threads
-        self._tokenize = tokenize if tokens is None else "none"
+        self._references, self._tokenize, self._threads = references, tokenize, threads
         self._spliced = spliced if spliced in nbest.origin_names else None
         self._row_statistics: dict[str, np.ndarray] = {}
         self._output_statistics: dict[int, list[np.ndarray]] = {}
 
     def row_statistics(self, metric: str) -> np.ndarray:
-        """Every row's statistics as tuning sees them: on the row's own form of the text."""
+        """Every row's statistics as tuning sees them."""
         if metric not in self._row_statistics:
-            references = self._references
-            if self._tokens:
-                references = [list(self._tokens.encode(lines)) for lines in references]
-            scorer = metric_named(metric, self._tokenize)
-            found = scorer.statistics(self.nbest, references, threads=self._threads, composed=True)
-            self._row_statistics[metric] = found
+            self._row_statistics[metric] = metric_named(metric, self._tokenize).statistics(
+                self.nbest, self._references, threads=self._threads, composed=True
+            )
         return self._row_statistics[metric]
 
     def texts(self, rows: Sequence[int]) -> list[str]:
-        """The raw text of some rows."""
-        texts = ["" if row == NO_ROW else self.nbest.texts[row] for row in rows]
-        if self._tokens is None:
-            return texts
-        own = self._tokens.originals
-        pairs = zip(rows, self._tokens.decode(texts), strict=True)
-        return [own[row] if own and row != NO_ROW and own[row] else text for row, text in pairs]
+        """The text of some rows."""
+        return ["" if row == NO_ROW else self.nbest.texts[row] for row in rows]
 
     def statistics(self, choices: np.ndarray) -> list[np.ndarray]:
-        """For each of ``metrics``, the statistics of a row in each segment, as raw text.
-
-        Only rows that something chooses are ever detokenised, and each of them once.
-        """
+        """For each of ``metrics``, the statistics of a row in each segment."""
         known = self._output_statistics
         keys = np.where(choices == NO_ROW, ~np.arange(len(choices)), choices).tolist()
         if new := [segment for segment, key in enumerate(keys) if key not in known]:
@@ -142,6 +118,7 @@ class Candidates:
             totals=whole.totals[rows],
             origins=np.array(numbers, np.int32)[whole.origins[rows]],
             origin_names=names,
+            views={},
         )
         return Part(nbest, rows, segments, len(whole))
 
@@ -149,12 +126,13 @@ class Candidates:
     def _donors(self) -> np.ndarray:
         """For each row and origin, whether the row can come from that origin."""
         nbest = self.nbest
+        words = list(map(str, nbest.views.get(WORDS, nbest.texts)))
         spliced = nbest.origin_names.index(self._spliced)
         donors = nbest.origins[:, None] == np.arange(len(nbest.origin_names))
         donors[:, spliced] = False
         for segment in range(len(nbest)):
             rows = nbest.rows(segment)
-            texts, origins = nbest.texts[rows], nbest.origins[rows].tolist()
+            texts, origins = words[rows], nbest.origins[rows].tolist()
             own = [row for row, origin in enumerate(origins) if origin == spliced]
             for donor in set(origins) - {0, spliced} if own else ():
                 given = (text for text, by in zip(texts, origins, strict=True) if by == donor)

@@ -10,7 +10,7 @@ from nmtsmt.analysis.candidates import Candidates
 from nmtsmt.analysis.groups import feature_groups
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.weights import Weights
-from nmtsmt.selection.design import Design
+from nmtsmt.selection.columns import Design
 from nmtsmt.selection.merge import text_groups
 from nmtsmt.selection.rerank import best_rows
 

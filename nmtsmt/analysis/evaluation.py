@@ -16,7 +16,7 @@ from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.lines import StrPath, unequal_lengths
 from nmtsmt.core.progress import track
-from nmtsmt.core.systems import read_segments
+from nmtsmt.core.segments import read_segments
 from nmtsmt.metrics import Bleu, Chrf, Metric
 from nmtsmt.metrics.report import signatures
 from nmtsmt.metrics.statistics import References, check_references

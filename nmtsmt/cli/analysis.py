@@ -66,7 +66,7 @@ def evaluate(
     """Score outputs, with confidence intervals and significance against a baseline."""
     from nmtsmt.analysis import evaluation
     from nmtsmt.core.output import write_text
-    from nmtsmt.core.systems import name_systems
+    from nmtsmt.core.segments import name_systems
 
     output, target = _format(output, as_json), target_language(lang)
     files, names = name_systems(systems), _names(metrics) or evaluation.DEFAULT_METRICS
@@ -99,11 +99,18 @@ def ablate(
         list[str] | None,
         typer.Option(metavar="[NAME=]FILE...", help="In place of --work: scored lists to tune on."),
     ] = None,
+    dev_systems: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[NAME=]FILE...", help="Outputs to tune on, with or without lists."),
+    ] = None,
     dev_ref: Annotated[
         list[Path] | None, typer.Option(metavar="FILE...", help="Their references.")
     ] = None,
     test_nbest: Annotated[
         list[str] | None, typer.Option(metavar="[NAME=]FILE...", help="Scored lists to test on.")
+    ] = None,
+    test_systems: Annotated[
+        list[str] | None, typer.Option(metavar="[NAME=]FILE...", help="Outputs to test on.")
     ] = None,
     test_ref: Annotated[
         list[Path] | None, typer.Option(metavar="FILE...", help="Their references.")
@@ -145,7 +152,7 @@ def ablate(
     from nmtsmt.analysis.ablation_result import PLOT_FILES
     from nmtsmt.analysis.plot_files import claim_plots, write_plots
     from nmtsmt.core.output import write_text
-    from nmtsmt.recipes.ablation import ablate_run
+    from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.selection.list_files import read_with_references
 
     output = _format(output, as_json)
@@ -154,23 +161,32 @@ def ablate(
     options |= {"groups": _groups(group or []), "seeds": seeds, "test": test, "threads": threads}
     if not plots:
         refuse_given(ctx, "force", reason="without --plots")
+    dev, tested = (
+        [*(dev_nbest or ()), *(dev_systems or ())],
+        [*(test_nbest or ()), *(test_systems or ())],
+    )
     inputs = [*(dev_ref or ()), *(test_ref or ())]
-    inputs += [Path(name.rpartition("=")[2]) for name in (*(dev_nbest or ()), *(test_nbest or ()))]
+    inputs += [Path(name.rpartition("=")[2]) for name in (*dev, *tested)]
     claim = plots and claim_plots(plots, PLOT_FILES, inputs, force)
     with show_progress():
-        if work and not any([dev_nbest, dev_ref, test_nbest, test_ref, lang, tokenize]):
+        if work and not any([dev, dev_ref, tested, test_ref, lang, tokenize]):
+            from nmtsmt.recipes.ablation import ablate_run
+
             refuse_given(ctx, "encoding", reason="with --work, whose files are UTF-8")
             result = ablate_run(work, **options)
-        elif not work and dev_nbest and dev_ref and test_nbest and test_ref and lang:
+        elif not work and dev and dev_ref and tested and test_ref and lang:
             target, lists, references = target_language(lang), {}, {}
-            lists["dev"], references["dev"] = read_with_references(dev_nbest, dev_ref)
-            lists["test"], references["test"] = read_with_references(test_nbest, test_ref)
+            for name, files in {
+                "dev": CandidateFiles(dev_nbest, dev_systems, references=dev_ref),
+                "test": CandidateFiles(test_nbest, test_systems, references=test_ref),
+            }.items():
+                lists[name], references[name] = read_with_references(files)
             result = ablation.ablate(lists, references, target, tokenize=tokenize, **options)
         else:
             raise InputError(
                 "ablate takes either a run or your own lists",
-                remedy="Give --work alone, or all of --dev-nbest, --dev-ref, --test-nbest, "
-                "--test-ref and --lang.",
+                remedy="Give --work alone, or all of --dev-nbest or --dev-systems, --dev-ref, "
+                "--test-nbest or --test-systems, --test-ref and --lang.",
             )
     write_text("-", result.format(output))
     if claim:

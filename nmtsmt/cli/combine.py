@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
+from nmtsmt.cli.nbest import Lists, Systems
 from nmtsmt.cli.options import Encoding, Force, Seed, Threads
 from nmtsmt.core.languages import split_pair
 
@@ -17,10 +18,6 @@ app = typer.Typer(
     name="combine", help="Make one better translation from several outputs.", no_args_is_help=True
 )
 
-Systems = Annotated[
-    list[str],
-    typer.Option(metavar="[NAME=]FILE...", help="Each system's output: text or JSON Lines."),
-]
 Source = Annotated[Path, typer.Option(metavar="FILE", help="The text that they translated.")]
 ScoreTables = Annotated[
     list[str] | None,
@@ -33,11 +30,19 @@ ScoreTables = Annotated[
 
 @app.command(cls=FileListsCommand)
 def fit(
-    systems: Systems,
     source: Source,
     ref: Annotated[list[Path], typer.Option(metavar="FILE...", help="Reference translations.")],
     lang: Annotated[str, typer.Option(metavar="SRC-TGT", help="The languages, such as en-ja.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the model.")],
+    systems: Systems = None,
+    nbest: Lists = None,
+    feature: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME[,KEY=VALUE...]",
+            help="A feature to compute and store, by its name or as module:Class.",
+        ),
+    ] = None,
     fuse: Annotated[
         bool, typer.Option("--fuse", help="Also build new sentences from several outputs.")
     ] = False,
@@ -60,26 +65,28 @@ def fit(
     """Learn whom to trust, and print the held-out gain over the best system."""
     from nmtsmt.analysis.report.files import ReportFiles
     from nmtsmt.core.output import write_text
-    from nmtsmt.core.systems import name_systems
-    from nmtsmt.selection.combine.fitting import fit_segments
-    from nmtsmt.selection.combine.inputs import segments_from_files
-    from nmtsmt.selection.combine.model import claim_combiner
+    from nmtsmt.core.segments import name_systems
+    from nmtsmt.selection.combine.score_tables import with_table
+    from nmtsmt.selection.inputs import CandidateFiles
+    from nmtsmt.system.combiner import FitOptions, claim_combiner, fit_batch
+    from nmtsmt.system.combiner_features import CombinerFeatures
 
     source_language, target = split_pair(lang)
-    files = dict(sorted(name_systems(systems).items()))
+    files = CandidateFiles(nbest, systems, source, ref, blank_if_absent=True)
     tables = name_systems(scores or ())
-    segments = segments_from_files(files, source, ref, tables)
-    inputs = [*files.values(), source, *ref, *tables.values()]
-    claim, report_files = (
-        claim_combiner(out, inputs, force),
-        ReportFiles(out, inputs, force, beside=True),
-    )
+    features = CombinerFeatures.named(feature or (), source_language, target, threads)
+    inputs = [*files.paths, *tables.values(), *features.files.values()]
+    claim = claim_combiner(out, features, inputs, force)
+    report_files = ReportFiles(out, inputs, force, beside=True)
     if report:
         report_files.claim()
-    combiner, held_out = fit_segments(
-        list(files), segments, target, fuse, remember, seed, threads, source_language, tables
-    )
+    batch = files.whole()
+    for name, path in tables.items():
+        (batch,) = with_table(iter([batch]), name, path)
+    options = FitOptions(target, source_language, fuse, remember, seed, threads)
     with claim.draft() as draft:
+        features.copy_to(draft)
+        combiner, held_out = fit_batch(batch, features, tables, options)
         combiner.write(draft)
     if report:
         from nmtsmt.analysis.report.combination import combination_page
@@ -96,9 +103,10 @@ def fit(
 
 @app.command(cls=FileListsCommand)
 def apply(
-    systems: Systems,
     source: Source,
     model: Annotated[Path, typer.Option(metavar="DIR", help="The folder that fit wrote.")],
+    systems: Systems = None,
+    nbest: Lists = None,
     explain: Annotated[
         bool, typer.Option("--explain", help="Print JSON Lines that say where each text came from.")
     ] = False,
@@ -107,23 +115,26 @@ def apply(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Print one translation for each source segment; as JSON Lines if any input is."""
+    from nmtsmt.core.segments import format_output, name_systems
     from nmtsmt.core.spool import write_whole
-    from nmtsmt.core.systems import format_output, is_jsonl, name_systems
-    from nmtsmt.selection.combine.inputs import segments_from_files
-    from nmtsmt.selection.combine.model import Combiner
+    from nmtsmt.selection.combine.score_tables import with_table
+    from nmtsmt.selection.combine.selector import BLOCK_SEGMENTS
+    from nmtsmt.selection.inputs import CandidateFiles
+    from nmtsmt.system.combiner import Combiner
 
+    files = CandidateFiles(nbest, systems, source, blank_if_absent=True)
     combiner = Combiner.load(model)
-    files = name_systems(systems)
-    combiner.check_systems(files)
+    if not files.lists:
+        combiner.check_systems(files.systems)
     combiner.check_scores(tables := name_systems(scores or ()))
-    ordered = {name: files[name] for name in combiner.systems}
-    segments = segments_from_files(ordered, source, (), tables)
-    jsonl = any(map(is_jsonl, [source, *files.values()]))
+    batches, jsonl = files.batches(BLOCK_SEGMENTS), files.jsonl
+    for name, path in tables.items():
+        batches = with_table(batches, name, path)
     # Files of unequal length show only at their end, so nothing is printed before that.
     lines = (
         json.dumps({"id": segment.id, **result.as_json()}, ensure_ascii=False)
         if explain
         else format_output(segment, result.text, jsonl=jsonl)
-        for segment, result in combiner.combine(segments, threads)
+        for segment, result in combiner.combine(batches, threads)
     )
     write_whole("-", (f"{line}\n".encode() for line in lines))

@@ -21,7 +21,7 @@ class StrictCommand(TyperCommand):
                 cause = (
                     f"{' or '.join([*option.opts, *option.secondary_opts])} is given {count} times"
                 )
-                if option.type.name == "path":
+                if option.metavar in ("FILE", "DIR", "M"):
                     raise InputError(cause, remedy="Give it once.")
                 logger.warning("%s, and only the last counts", cause)
         return super().parse_args(ctx, args)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli.file_lists import FileListsCommand
+from nmtsmt.cli.nbest import Lists, Systems
 from nmtsmt.cli.options import Device, Encoding, Part, Threads, given
 from nmtsmt.core.lines import MAX_CANDIDATES
 from nmtsmt.core.shard import Shard
@@ -16,13 +17,8 @@ app = typer.Typer()
 @app.command(cls=FileListsCommand)
 def mbr(
     ctx: typer.Context,
-    systems: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FILE...", help="One output for each segment: text or JSON Lines."),
-    ] = None,
-    nbest: Annotated[
-        list[str] | None, typer.Option(metavar="FILE...", help="N-best lists, joined by id.")
-    ] = None,
+    systems: Systems = None,
+    nbest: Lists = None,
     candidates: Annotated[
         Path | None, typer.Option(metavar="FILE", help="All candidates, one on each line.")
     ] = None,
@@ -66,13 +62,15 @@ def mbr(
 ) -> None:
     """Print, for each segment, the candidate that agrees most with the others."""
     from nmtsmt.core.output import write_lines
+    from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.selection.mbr.decision import Mbr, check_settings, require_source
-    from nmtsmt.selection.mbr.inputs import CandidateFiles
     from nmtsmt.selection.mbr.stream import output_lines, plan_segments
 
     utility = utility or ["chrf"]
     check_settings(utility, bool(given(ctx, "tokenize")), device)
-    files = CandidateFiles(systems or (), nbest or (), candidates, per_source, source)
+    files = CandidateFiles(
+        nbest, systems, source, flat=candidates, per_source=per_source, texts_only=True
+    )
     if source is None:
         require_source(utility)
     planned = plan_segments(files, Shard.parse(shard))

@@ -13,27 +13,35 @@ from nmtsmt.pipeline.display import show_progress
 app = typer.Typer()
 
 Lists = Annotated[
-    list[str],
+    list[str] | None,
     typer.Option(
         metavar="[NAME=]FILE...", help="N-best lists from Moses, Marian, fairseq or nmtsmt."
     ),
 ]
+Systems = Annotated[
+    list[str] | None,
+    typer.Option(metavar="[NAME=]FILE...", help="Each system's output: text or JSON Lines."),
+]
 
 
 @app.command(cls=FileListsCommand)
-def merge(nbest: Lists, shard: Part = None, encoding: Encoding = "utf-8") -> None:
-    """Print several n-best lists as one."""
+def merge(
+    nbest: Lists = None, systems: Systems = None, shard: Part = None, encoding: Encoding = "utf-8"
+) -> None:
+    """Print several n-best lists and outputs as one list."""
+    from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.selection.list_files import merge_to
 
-    merge_to("-", nbest, Shard.parse(shard))
+    merge_to("-", CandidateFiles(nbest, systems), Shard.parse(shard))
 
 
 @app.command(cls=FileListsCommand)
 def tune(
     ctx: typer.Context,
-    nbest: Lists,
     ref: Annotated[list[Path], typer.Option(metavar="FILE...", help="Reference translations.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The weights file to write.")],
+    nbest: Lists = None,
+    systems: Systems = None,
     optimizer: Annotated[str, typer.Option(metavar="NAME", help="kbmira, mert or pro.")] = "kbmira",
     metric: Annotated[str, typer.Option(metavar="NAME", help="bleu or chrf.")] = "bleu",
     tokenize: Annotated[
@@ -48,7 +56,8 @@ def tune(
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
-    """Fit reranking weights on development lists."""
+    """Fit reranking weights on development lists and outputs."""
+    from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.selection.list_files import tune_to
 
     if metric == "chrf":
@@ -56,8 +65,7 @@ def tune(
     with show_progress():
         tune_to(
             out,
-            nbest,
-            ref,
+            CandidateFiles(nbest, systems, references=ref),
             optimizer=optimizer,
             metric=metric,
             tokenize=tokenize,
@@ -70,12 +78,14 @@ def tune(
 
 @app.command(cls=FileListsCommand)
 def rerank(
-    nbest: Lists,
     weights: Annotated[Path, typer.Option(metavar="FILE", help="Weights from tune.")],
+    nbest: Lists = None,
+    systems: Systems = None,
     shard: Part = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Print the best candidate of each segment."""
+    from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.selection.list_files import rerank_to
 
-    rerank_to("-", nbest, weights, Shard.parse(shard))
+    rerank_to("-", CandidateFiles(nbest, systems), weights, Shard.parse(shard))

@@ -1,8 +1,9 @@
 """``nmtsmt translate`` and ``score``: using trained models."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,6 +11,7 @@ from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.cli.nmt import Languages
 from nmtsmt.cli.options import Device, Encoding, Part, Threads
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import batched
 from nmtsmt.core.shard import Shard, shard_lines
 
 app = typer.Typer()
@@ -30,38 +32,52 @@ def translate(
         list[str] | None,
         typer.Option(metavar="NAME=FILE", help="Or that system's translations of the input."),
     ] = None,
+    nbest: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Print a list of up to N different translations."),
+    ] = None,
     device: Device = "auto",
     shard: Part = None,
     threads: Threads = None,
     encoding: Encoding = "utf-8",
 ) -> None:
     """Translate raw text, from standard input to standard output."""
+    from nmtsmt.core.nbest_io import write_nbest
     from nmtsmt.core.output import write_lines
     from nmtsmt.core.progress import Progress
+    from nmtsmt.system.description import BLOCK_LINES
     from nmtsmt.system.outside import check_length
-    from nmtsmt.system.translator import Translator, in_blocks
+    from nmtsmt.system.translator import Translator
 
     commands, files = _named(command, "--command", "COMMAND"), _named(outputs, "--outputs", "FILE")
     translator, part = Translator(model, threads=threads, device=device), Shard.parse(shard)
+
+    def answer(lines: Iterable[str], progress: Progress | None, **options: Any) -> None:
+        blocks: Iterable[Any] = (
+            translator.nbest(lines, nbest, system, commands=commands, **options)
+            if nbest
+            else batched(
+                translator.translate(lines, system, commands=commands, **options), BLOCK_LINES
+            )
+        )
+        for block in blocks:
+            write_nbest("-", [block]) if nbest else write_lines("-", block)
+            if progress:
+                progress.advance(len(block))
+
     with shard_lines("-", part) as (lines, first_id, count, total), ExitStack() as stack:
         if files and (total is None or "-" in files.values()):
             raise InputError("--outputs needs files", remedy="Save the input and the outputs.")
         if total is None:
             translator.translate([], system, commands=commands)  # Refuses before anything is typed.
-            for line in lines:
-                write_lines("-", translator.translate([line], system, commands=commands))
+            for number, line in enumerate(lines):
+                answer([line], None, first_id=number)
             return
         saved = {}
         for name, file in files.items():
             saved[name], _, _, found = stack.enter_context(shard_lines(file, part))
             check_length(name, found or 0, total, file)
-        translations = translator.translate(
-            lines, system, first_id=first_id, commands=commands, outputs=saved
-        )
-        progress = Progress("Translating", count)
-        for block, _ in in_blocks(translations):
-            write_lines("-", block)
-            progress.advance(len(block))
+        answer(lines, Progress("Translating", count), first_id=first_id, outputs=saved)
 
 
 def _named(arguments: list[str] | None, option: str, what: str) -> dict[str, str]:
@@ -98,7 +114,10 @@ def score(
         bool, typer.Option("--consensus", help="Add the agreement with each system's list.")
     ] = False,
     feature: Annotated[
-        list[str] | None, typer.Option(metavar="NAME...", help="Features of installed plug-ins.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME...", help="More features, as NAME or module:Class, and ,KEY=VALUE."
+        ),
     ] = None,
     tokenized: Annotated[
         bool, typer.Option("--tokenized", help="The text is tokenised and truecased already.")
@@ -109,7 +128,6 @@ def score(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Print an n-best list with the reranking features added."""
-    from nmtsmt.features.registry import FEATURES
     from nmtsmt.system.scoring import Scorer
 
     scorer = Scorer.load(
@@ -119,7 +137,7 @@ def score(
         lex=lex,
         lm=lm,
         consensus=consensus,
-        features=[FEATURES.get(name)() for name in feature or ()],
+        features=feature or (),
         languages=lang,
         tokenized=tokenized,
         threads=threads,

@@ -1,7 +1,7 @@
 """The one structure between generators, features, tuning and selection."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -18,7 +18,8 @@ class NBest:
     ``features`` gives each feature's name and number of columns in ``values``, where NaN means
     that a row has no such score. Row ``r`` came from ``origin_names[origins[r]]``, which gave it
     the overall score ``totals[r]``. A ``merged`` list writes its origins to files even when it
-    has only one, as a block of a longer list may.
+    has only one, as a block of a longer list may. ``views`` has the rows in other forms, such as
+    the tokens that a generator made; None where a row has not been given that form.
     """
 
     offsets: np.ndarray
@@ -30,10 +31,12 @@ class NBest:
     origin_names: tuple[str, ...]
     first_id: int = 0
     merged: bool = False
+    views: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         rows = len(self.texts)
-        if not rows == self.offsets[-1] == len(self.totals) == len(self.origins):
+        columns = (self.totals, self.origins, *self.views.values())
+        if rows != self.offsets[-1] or any(len(column) != rows for column in columns):
             raise ValueError("the columns of an NBest must have one entry per row")
         if self.values.shape != (rows, sum(self.features.values())):
             raise ValueError(f"values of shape {self.values.shape} do not fit {self.features}")
@@ -91,6 +94,10 @@ class NBest:
             origin_names=names,
             first_id=parts[0].first_id,
             merged=any(part.merged for part in parts),
+            views={
+                view: [text for part in parts for text in part.view(view)]
+                for view in dict.fromkeys(view for part in parts for view in part.views)
+            },
         )
 
     def __len__(self) -> int:
@@ -114,6 +121,26 @@ class NBest:
     def lists(self) -> list[Sequence[str]]:
         """Each segment's texts."""
         return [self.texts[self.rows(segment)] for segment in range(len(self))]
+
+    def view(self, name: str) -> Sequence[str | None]:
+        """Each row in another form, as far as that is known."""
+        return self.views.get(name) or [None] * len(self.texts)
+
+    def rows_of(self, *origins: str) -> np.ndarray:
+        """The rows that came from these lists."""
+        return np.flatnonzero(np.isin(self.origin_names, origins)[self.origins])
+
+    def by_distinct_text(self, score: Callable[[list[list[str]]], ArrayLike]) -> np.ndarray:
+        """A value for each row, from a function that sees a segment's equal texts only once."""
+        distinct: list[list[str]] = []
+        rows: list[int] = []
+        count = 0
+        for texts in self.lists():
+            index = {text: count + i for i, text in enumerate(dict.fromkeys(texts))}
+            rows.extend(index[text] for text in texts)
+            distinct.append(list(index))
+            count += len(index)
+        return np.asarray(score(distinct), np.float64)[rows]
 
     def feature(self, name: str) -> np.ndarray:
         """The columns of one feature."""
@@ -145,15 +172,21 @@ class NBest:
 
     def take(self, rows: np.ndarray) -> Self:
         """A copy with only ``rows``, in that order; they must keep the segments in order."""
-        sizes = np.bincount(self.row_segments[rows], minlength=len(self))
+        sizes, listed = np.bincount(self.row_segments[rows], minlength=len(self)), rows.tolist()
         return replace(
             self,
             offsets=np.cumsum([0, *sizes], dtype=np.int64),
-            texts=[self.texts[row] for row in rows.tolist()],
+            texts=[self.texts[row] for row in listed],
             values=self.values[rows],
             totals=self.totals[rows],
             origins=self.origins[rows],
+            views={name: [view[row] for row in listed] for name, view in self.views.items()},
         )
+
+    def with_only(self, features: Iterable[str]) -> Self:
+        """A copy with only these features."""
+        kept = {name: self.features[name] for name in features}
+        return replace(self, features=kept, values=self.matrix(kept))
 
     def block(self, start: int, stop: int) -> Self:
         """The segments from ``start`` to ``stop``, counted from this block's first."""
@@ -167,6 +200,7 @@ class NBest:
             totals=self.totals[rows],
             origins=self.origins[rows],
             first_id=self.first_id + start,
+            views={name: view[rows] for name, view in self.views.items()},
         )
 
     def best_rows(self, scores: np.ndarray) -> np.ndarray:

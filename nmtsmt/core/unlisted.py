@@ -78,8 +78,8 @@ def is_unsigned_report(path: Path) -> bool:
 def _manifest(path: Path) -> dict[str, Any] | None:
     with suppress(InputError):
         match path.is_file() and read_json(path, remedy=""):
-            case {"format": str(name), "version": 1, **rest} if name == f"nmtsmt-{path.stem}":
-                return {"format": name, **rest}
+            case dict({"format": name, "version": 1}) as content if name == f"nmtsmt-{path.stem}":
+                return content
     return None
 
 

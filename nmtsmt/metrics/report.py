@@ -31,11 +31,11 @@ def corpus_scores(
 def signatures(
     target_language: str, reference_count: int = 1, tokenize: str | None = None
 ) -> dict[str, str]:
-    """sacreBLEU's record of the settings and version behind ``corpus_scores``."""
+    """sacreBLEU's record of the settings and version behind ``corpus_scores``. 0 varies."""
     # sacreBLEU counts the references when it is given them.
-    metrics = _sacrebleu_metrics(
-        tokenize or tokenizer_for(target_language), [[""]] * reference_count
-    )
+    varying: Any = [["", ""], ["", None]]
+    references = [[""]] * reference_count if reference_count else varying
+    metrics = _sacrebleu_metrics(tokenize or tokenizer_for(target_language), references)
     return {name: str(metric.get_signature()) for name, metric in metrics.items()}
 
 

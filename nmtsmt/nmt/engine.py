@@ -3,13 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+from weakref import WeakValueDictionary
 
 if TYPE_CHECKING:
     from nmtsmt.core.nbest import NBest
     from nmtsmt.nmt.huggingface.model import HuggingFaceModel
 
 EngineName = Literal["torch", "marian", "ctranslate2"]
+
+_in_use: WeakValueDictionary[object, Any] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,12 @@ class Engine:
     train: Callable[..., None]
     load: Callable[..., Any]
     beam_search: Callable[..., "NBest"]
+
+    def load_shared(self, model: Path, device: str) -> Any:
+        """As ``load``. A system's generators and features hold a model in memory only once."""
+        stamp = [(file.name, file.stat().st_mtime_ns) for file in model.glob("*") if file.exists()]
+        key = (self.load, model.absolute(), device, *sorted(stamp))
+        return _in_use.get(key) or _in_use.setdefault(key, self.load(model, device))
 
 
 def engine_named(name: EngineName) -> Engine:

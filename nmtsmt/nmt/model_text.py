@@ -7,6 +7,7 @@ import logging
 from pathlib import Path
 from typing import NamedTuple
 
+from nmtsmt.core.component import PIECES, WORDS
 from nmtsmt.core.lines import StrPath
 from nmtsmt.text.pieces import PiecePair, PieceProcessor
 from nmtsmt.text.processor import TextPair
@@ -24,10 +25,19 @@ class PieceText(NamedTuple):
 ModelText = TextPair | PieceText
 
 
+def load_text(view: str, folder: Path) -> ModelText | None:
+    """The text processing of a view, if the folder has it."""
+    if view == WORDS and (folder / "text.json").exists():
+        return TextPair.load(folder)
+    if view == PIECES:
+        return PieceText(*map(PieceProcessor, PiecePair.load(folder)))
+    return None
+
+
 def find_text_pair(model: StrPath) -> ModelText | None:
     """A model's text processing, if it has any."""
     if shared := pieces_folder(model):
-        return PieceText(*map(PieceProcessor, PiecePair.load(shared)))
+        return load_text(PIECES, shared)
     if (own := _folder(model) / "text").is_dir():
         return TextPair.load(own)
     logger.info("There is no %s, so input and output are tokenised text", own)

@@ -27,7 +27,7 @@ _ENTRY_FORMAT, _INDEX_FORMAT, _VERSION = "nmtsmt-step", "nmtsmt-cache", 1
 
 
 @dataclass(frozen=True)
-class Cost:
+class Usage:
     """What a step cost when it ran. If it was ``resumed``, earlier attempts are not counted."""
 
     seconds: float
@@ -40,7 +40,7 @@ class Cost:
 
 class _Record(BaseModel):
     files: dict[str, tuple[str, int]]
-    cost: Cost
+    cost: Usage
 
 
 class _Index(BaseModel):
@@ -57,7 +57,7 @@ class Entry:
 
     folder: Path
     files: dict[str, tuple[str, int]]
-    cost: Cost
+    cost: Usage
 
 
 def input_encoding(step: Step) -> str:
@@ -129,7 +129,7 @@ class Cache:
         self.finished[step] = Entry(folder, record.files, record.cost)
         return True
 
-    def publish(self, step: Step, key: str, files: dict[str, tuple[str, int]], cost: Cost) -> None:
+    def publish(self, step: Step, key: str, files: dict[str, tuple[str, int]], cost: Usage) -> None:
         """Turn an attempt into an entry. The final rename is what makes it count."""
         folder = self.folder / key
         remove(folder)

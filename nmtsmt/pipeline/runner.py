@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from nmtsmt.core.lines import StrPath
-from nmtsmt.pipeline.cache import Cache, Cost
+from nmtsmt.pipeline.cache import Cache, Usage
 from nmtsmt.pipeline.display import show_progress
 from nmtsmt.pipeline.executor import Executor, LocalExecutor
 from nmtsmt.pipeline.lock import is_work_folder, work_lock
@@ -19,7 +19,7 @@ _Cache = TypeVar("_Cache", bound=Cache)
 
 
 @dataclass(frozen=True)
-class StepRecord(Cost):
+class StepRecord(Usage):
     """A step's cost, and whether an earlier run paid it."""
 
     cached: bool

@@ -14,7 +14,7 @@ from time import monotonic
 import psutil
 
 from nmtsmt.core.errors import InputError, ProgramError
-from nmtsmt.pipeline.cache import Cache, Cost, input_encoding
+from nmtsmt.pipeline.cache import Cache, Usage, input_encoding
 from nmtsmt.pipeline.display import Display, format_seconds
 from nmtsmt.pipeline.executor import THIS_MACHINE, Executor, MachineLost, Outcome
 from nmtsmt.pipeline.files import remove
@@ -193,7 +193,7 @@ class Scheduler:
         attempt = self._running.pop(step)
         # Samples may miss a brief peak, which the system's count for one process does not.
         peak = max(attempt.peak, outcome.peak_bytes)
-        cost = Cost(
+        cost = Usage(
             seconds=round(outcome.seconds, 2),
             cpu_seconds=round(outcome.cpu_seconds, 2),
             peak_memory_gib=round(peak / GIB, 3),

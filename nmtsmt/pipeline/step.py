@@ -21,6 +21,28 @@ Input = Path | Output
 Inputs = Input | Sequence["Inputs"] | Mapping[str, "Inputs"] | None
 
 
+@dataclass(frozen=True)
+class Cost:
+    """Estimated core-seconds, of which a GPU can take ``neural``; bytes of disk and memory."""
+
+    seconds: float = 0
+    disk: float = 0
+    memory: float = 0
+    neural: float = 0
+    time_limit: float = float("inf")
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(
+            self.seconds + other.seconds,
+            self.disk + other.disk,
+            max(self.memory, other.memory),
+            self.neural + other.neural,
+        )
+
+    def __mul__(self, times: float) -> "Cost":
+        return Cost(self.seconds * times, self.disk * times, self.memory, self.neural * times)
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
     """Calls ``function(out, **inputs, **settings)`` in a process of its own.
@@ -45,6 +67,8 @@ class Step:
     device: str | None = None
     uses_torch: bool = True
     priority: float = 0
+    cost: Cost | None = field(default=Cost(), repr=False)
+    """None if it cannot be known."""
 
     def __truediv__(self, name: str) -> Output:
         path = PurePosixPath(name)

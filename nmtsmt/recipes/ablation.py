@@ -1,6 +1,6 @@
-"""Ablating the reranker of a finished run, from its scored lists alone."""
+"""Ablating a finished run, from its scored lists alone."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,42 +9,43 @@ from nmtsmt.analysis.ablation_result import Ablation
 from nmtsmt.analysis.candidates import Candidates
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_lines
-from nmtsmt.core.nbest_io import read_nbest
+from nmtsmt.core.lines import StrPath
+from nmtsmt.core.weights import read_weights
 from nmtsmt.metrics.tokenizers import tokenizer_for
+from nmtsmt.recipes.analysis_steps import (
+    read_list,
+    read_references,
+    reference_files,
+    weighs_origins,
+)
 from nmtsmt.recipes.publishing import read_results
-from nmtsmt.recipes.wmt19.analysis_steps import ablate_work
-from nmtsmt.system.description import COMBINED
+from nmtsmt.system.description import SPLICE, WEIGHTS_FILE
+from nmtsmt.system.folder import parse_description
+from nmtsmt.system.migrate import with_raw_rows
 
 
 def ablate_run(work: StrPath, **options: Any) -> Ablation:
     """``ablate`` on a finished run's lists, by default with its optimiser, metric and seed."""
-    work = Path(work)
-    match read_results(work):
-        case {"recipe": {"seed": seed} as recipe, "systems": dict(systems)} if COMBINED in systems:
-            names, options = list(systems[COMBINED]), {"seed": seed} | options
-        case _:
-            recipe = {}
-    match recipe:
-        case {"kind": "wmt19", "rerank": {"optimizer": optimizer, "metric": metric}}:
-            own = {"optimizer": optimizer, "metric": metric}
-            return ablate_work(work, names, Options(**own | options))
-        case {"kind": "wmt23", "rerank": {"kbmira": True}, "target": target}:
-            return _ablate_pools(work, names, target, Options(**options))
-    raise InputError(
-        "this run has no scored lists and reranker to ablate",
-        path=work,
-        remedy="Give a run of a wmt19 recipe, or of a wmt23 recipe with rerank.kbmira=true, "
-        "or your own lists with --dev-nbest.",
-    )
-
-
-def _ablate_pools(work: Path, names: Sequence[str], language: str, options: Options) -> Ablation:
-    """A wmt23 run's lists hold raw text, and its system ``kbmira`` weighs each one's origin."""
-    sets, threads = {}, options.threads or available_cpus()
-    for name in names:
-        lines = list(read_lines(work / "sets" / f"reference.{name}.txt", "utf-8"))
-        path = work / "nbest" / f"{name}.nbest.gz"
-        pool = read_nbest(path, expected=len(lines), encoding="utf-8")
-        sets[name] = Candidates(pool, [lines], tokenizer_for(language), threads=threads)
-    return ablate_sets(sets, options, indicators=True)
+    work, results = Path(work), read_results(Path(work))
+    model, recipe, systems = work / "model", results["recipe"], results["systems"]
+    description = parse_description(model)
+    if not description.selectors:
+        remedy = "Give a run with selectors, or your own lists with --dev-nbest."
+        raise InputError("this run has no scored lists to ablate", path=work, remedy=remedy)
+    linear = next((s for s in description.selectors if WEIGHTS_FILE in s.places), None)
+    own = {"seed": recipe["seed"], "tuning": recipe["data"].get("tuning", "dev")}
+    for settings in (recipe["rerank"], linear.settings if linear else {}):
+        own |= {key: settings[key] for key in ("optimizer", "metric") if key in settings}
+    settings, sets = Options(**own | options), {}
+    tokenize, threads = tokenizer_for(results["target"]), settings.threads or available_cpus()
+    for name in systems[results["best"]]:
+        references = read_references(reference_files(work, name))
+        words = work / "nbest" / f"{name}.words.gz"
+        path, known = words.with_name(f"{name}.nbest.gz"), words if words.exists() else None
+        nbest = read_list(path, known, len(references[0]))
+        nbest = with_raw_rows(nbest, model, words.with_name(f"{name}.originals.gz"))
+        sets[name] = Candidates(nbest, references, tokenize, SPLICE, threads)
+    weights = read_weights(model / WEIGHTS_FILE) if linear else None
+    selectors = {spec.name: systems[spec.name] for spec in description.selectors}
+    found = ablate_sets(sets, settings, weighs_origins(weights))
+    return replace(found, selectors=selectors if len(selectors) > 1 or not linear else {})

@@ -1,11 +1,15 @@
-"""What a recipe's ``when`` blocks can depend on: the engines and the languages."""
+"""What a recipe's ``when`` blocks can depend on: the engines, SMT and the languages."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, get_args
+
+from pydantic import TypeAdapter, ValidationError
 
 from nmtsmt.core.kinship import are_close
 from nmtsmt.core.languages import base_language
-from nmtsmt.recipes.wmt19.schema import Nmt, Smt
+from nmtsmt.recipes.parts.nmt import Nmt
+from nmtsmt.recipes.parts.smt_plans import Smt
 from nmtsmt.text.spacing import UNSPACED_LANGUAGES
 
 _ENGINES = {"smt": Smt.model_fields["engine"], "nmt": Nmt.model_fields["engine"]}
@@ -17,6 +21,7 @@ CONDITIONS = [
         for group, field in _ENGINES.items()
         for name in get_args(field.annotation)
     ),
+    "smt.enabled=false",
     "languages=close",
     "languages=distant",
     *(f"{side}=unspaced" for side in _SIDES),
@@ -32,6 +37,7 @@ def conditions_met(settings: Mapping[str, Any]) -> list[str]:
             f"{name}.engine={groups.get(name, {}).get('engine', field.default)}"
             for name, field in _ENGINES.items()
         ),
+        *(["smt.enabled=false"] if _is_false(groups.get("smt", {}).get("enabled")) else []),
         "languages=close" if are_close(*codes.values()) else "languages=distant",
         *(
             f"{side}=unspaced"
@@ -39,3 +45,9 @@ def conditions_met(settings: Mapping[str, Any]) -> list[str]:
             if base_language(codes[side]) in UNSPACED_LANGUAGES
         ),
     ]
+
+
+def _is_false(value: object) -> bool:
+    with suppress(ValidationError):
+        return not TypeAdapter(bool).validate_python(value)
+    return False

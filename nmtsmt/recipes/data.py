@@ -11,9 +11,9 @@ from nmtsmt.core.lines import read_lines, read_parallel, unequal_lengths, user_e
 from nmtsmt.core.output import write_lines
 from nmtsmt.core.progress import track
 from nmtsmt.pipeline.step import Output, Step
-from nmtsmt.recipes.common import BaseRecipe
 from nmtsmt.recipes.demo_corpus import catalogue_versions, write_demo_corpus
 from nmtsmt.recipes.overlap_step import without_overlap
+from nmtsmt.recipes.settings import BaseRecipe
 from nmtsmt.text.corpus.formats import corpus_files, format_of, is_corpus
 from nmtsmt.text.corpus.units import Layout
 
@@ -27,12 +27,13 @@ RawFiles = dict[tuple[str, str], Output]
 
 _SUFFIXES = ("", ".gz", ".xz")
 _DRAWN_SETS = ("dev", "test")
+_DEMO_SETS = ("train", "mono", *_DRAWN_SETS)
 
 
 def raw_files(
     recipe: BaseRecipe, required: Collection[str], optional: Collection[str] = ()
-) -> RawFiles:
-    """The steps that every other waits for, as the files that they give of the named sets."""
+) -> tuple[RawFiles, Output]:
+    """The steps that every other waits for: the named sets' files, and the counts of overlap."""
     return without_overlap(recipe, _given_files(recipe, required, optional))
 
 
@@ -44,7 +45,7 @@ def _given_files(
     wanted = [(name, lang) for name in names for lang in languages]
     if not (recipe.data.dir or recipe.data.files or recipe.data.corpus):
         step = _demo_step(recipe)
-        return {key: step / ".".join(key) for key in wanted}
+        return {key: step / ".".join(key) for key in wanted if key[0] in _DEMO_SETS}
 
     _check_named_files(recipe, wanted)
     paired = _paired_files(recipe, names)
@@ -76,7 +77,7 @@ def _given_files(
 def _demo_step(recipe: BaseRecipe) -> Step:
     if not recipe.data.demo:
         raise InputError("the recipe names no text", remedy="Add --set data.dir=FOLDER.")
-    if {recipe.source, recipe.target} != {"es", "pt"} or set(recipe.data.tests) - {"dev", "test"}:
+    if {recipe.source, recipe.target} != {"es", "pt"} or set(recipe.scored_sets) - {"dev", "test"}:
         raise InputError(
             "the demo's corpus has only the languages es and pt, and the sets dev and test",
             remedy="Add --set data.dir=FOLDER to use your own text.",

@@ -24,3 +24,8 @@ def link_files(source: Path, destination: Path, *, link: bool = True) -> None:
                 copy.hardlink_to(original.resolve())
                 continue
         shutil.copy2(original, copy)
+
+
+def copy_path(out: Path, path: Path, name: str) -> None:
+    """The step that takes a user's file or folder into the cache."""
+    link_files(path, out / name, link=False)

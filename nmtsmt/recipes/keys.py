@@ -30,6 +30,8 @@ def _types(kind: Any, key: Key) -> list[Any]:
         return [found for option in arguments for found in _types(option, key)]
     if origin is Annotated:
         return _types(arguments[0], key)
+    if origin is tuple and not key:
+        return _types(arguments[0], key)
     if not key:
         return [kind]
     if origin is dict:

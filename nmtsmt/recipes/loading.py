@@ -11,12 +11,12 @@ from pydantic import ValidationError
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, read_whole
-from nmtsmt.recipes.common import FORMAT_VERSION, BaseRecipe
 from nmtsmt.recipes.conditions import CONDITIONS, conditions_met
 from nmtsmt.recipes.keys import Key, is_path, suggest
-from nmtsmt.recipes.kinds import KINDS, schema_of
+from nmtsmt.recipes.schema import Recipe
+from nmtsmt.recipes.settings import FORMAT_VERSION, KINDS
 
-_SHIPPED = Path(__file__).parent / "shipped"
+_SHIPPED, _PRESETS = (Path(__file__).with_name(name) for name in ("shipped", "presets"))
 _MAX_DEPTH = 16
 _MAX_VALUES = 10_000
 _MAX_BYTES = 1 << 20
@@ -28,21 +28,23 @@ def shipped_recipes() -> list[str]:
     return sorted(path.stem for path in _SHIPPED.glob("*.yaml"))
 
 
-def load_recipe(recipe: StrPath, overrides: Sequence[str] | Mapping[str, Any] = ()) -> BaseRecipe:
+def load_recipe(recipe: StrPath, overrides: Sequence[str] | Mapping[str, Any] = ()) -> Recipe:
     """Read a recipe, by path or shipped name. Overrides are ``KEY=VALUE``, or a mapping."""
-    # Any file or override may set the kind, an engine or a language, so a first reading finds them.
-    first = _read(recipe, overrides, _Document(BaseRecipe, []))
-    conditions = first.conditions()
-    document = _read(recipe, overrides, _Document(first.schema(), conditions))
+    # Any file or override may set the kind or a condition, so earlier readings find them.
+    kind = _read(recipe, overrides, "wmt19", []).kind()
+    conditions = _read(recipe, overrides, kind, []).conditions()
+    document = _read(recipe, overrides, kind, conditions)
     if document.conditions() != conditions:
-        cause = "a `when` block sets an engine or a language"
+        cause = "a `when` block sets an engine or a language, or turns SMT on or off"
         raise InputError(cause, path=recipe, remedy="Move that line out.")
     return document.validate()
 
 
 def _read(
-    recipe: StrPath, overrides: Sequence[str] | Mapping[str, Any], document: "_Document"
+    recipe: StrPath, overrides: Sequence[str] | Mapping[str, Any], kind: str, conditions: list[str]
 ) -> "_Document":
+    document = _Document(conditions)
+    document.read_file(_PRESETS / f"{kind}.yaml", ())
     document.read_file(_locate(recipe, Path()), ())
     if isinstance(overrides, Mapping):
         for key, value in overrides.items():
@@ -71,8 +73,7 @@ class _Document:
     is a number.
     """
 
-    def __init__(self, schema: type[BaseRecipe], conditions: list[str]) -> None:
-        self._schema = schema
+    def __init__(self, conditions: list[str]) -> None:
         self._conditions = conditions
         self._tree: dict[str, Any] = {}
         self._places: dict[Key, tuple[str, int | None]] = {}
@@ -106,8 +107,8 @@ class _Document:
             if name.value in self._conditions:
                 self._read_node((), block, str(path), path.parent)
 
-    def schema(self) -> type[BaseRecipe]:
-        """The keys of the kind of recipe that these settings name."""
+    def kind(self) -> str:
+        """The kind of recipe that these settings name."""
         # A later version may have other kinds and keys, so this fault is named first.
         version = str(self._tree.get("version", 1))
         if version.isdecimal() and float(version) > FORMAT_VERSION:
@@ -119,7 +120,7 @@ class _Document:
             origin, line = self._places["kind",]
             remedy = f"The kinds are: {', '.join(KINDS)}."
             raise InputError(f"kind cannot be {kind!r}", path=origin, line=line, remedy=remedy)
-        return schema_of(kind)
+        return kind
 
     def conditions(self) -> list[str]:
         """The conditions that these settings meet."""
@@ -156,8 +157,8 @@ class _Document:
                 self.set(key, {}, (origin, line))
         else:
             value = self._plain(node, origin, len(key))
-            if folder and isinstance(value, str) and is_path(self._schema, key):
-                value = str(folder / _path(value, (origin, line)))
+            if folder and is_path(Recipe, key):
+                value = _from_folder(value, folder, (origin, line))
             self.set(key, value, (origin, line))
 
     def _plain(self, node: yaml.Node, origin: str, depth: int) -> Any:
@@ -181,7 +182,7 @@ class _Document:
         return value
 
     def set(self, key: Key, value: Any, place: tuple[str, int | None]) -> None:
-        if isinstance(value, str) and is_path(self._schema, key):
+        if isinstance(value, str) and is_path(Recipe, key):
             _path(value, place)
         branch = self._tree
         for depth, name in enumerate(key[:-1], 1):
@@ -192,9 +193,23 @@ class _Document:
         branch[key[-1]] = value
         self._places[key] = place
 
-    def validate(self) -> BaseRecipe:
+    def _check_used(self, recipe: Recipe) -> Recipe:
+        """Stop at a key of the user's own that would have no effect."""
+        places = self._places.items()
+        own = {".".join(k): p for k, p in places if Path(p[0]).parent not in (_SHIPPED, _PRESETS)}
+        for keys, remedy, switches in recipe.unused():
+            for name, (origin, line) in own.items() if own.keys().isdisjoint(switches) else ():
+                is_group = any(other.startswith(f"{name}.") for other in own)
+                if not is_group and any(f"{name}.".startswith(f"{key}.") for key in keys):
+                    cause = f"{name} has no effect in this recipe"
+                    raise InputError(
+                        cause, path=origin, line=line, remedy=f"{remedy}, or leave it out."
+                    )
+        return recipe
+
+    def validate(self) -> Recipe:
         try:
-            return self._schema.model_validate(self._tree)
+            return self._check_used(Recipe.model_validate(self._tree))
         except ValidationError as failure:
             # A misspelt key also leaves the right one missing; the misspelling is the cause.
             error = min(failure.errors(), key=lambda e: e["type"] != "extra_forbidden")
@@ -207,7 +222,7 @@ class _Document:
         origin, line = next(filter(None, places), (None, None))
         if error["type"] == "extra_forbidden":
             cause = f"there is no recipe key {name}"
-            raise InputError(cause, path=origin, line=line, remedy=suggest(self._schema, key))
+            raise InputError(cause, path=origin, line=line, remedy=suggest(Recipe, key))
         reason = error["msg"].removeprefix("Value error, ")
         if error["type"] == "value_error":
             # These concern several keys together, so no single place is to blame.
@@ -216,9 +231,15 @@ class _Document:
             remedy = "Give it one, or leave the key out."
             raise InputError(f"{name} has no value", path=origin, line=line, remedy=remedy)
         if error["type"] == "model_type":
-            reason = f"It is a group of settings. {suggest(self._schema, (*key, ''))}"
+            reason = f"It is a group of settings. {suggest(Recipe, (*key, ''))}"
         cause = f"{name} cannot be {error['input']!r}"
         raise InputError(cause, path=origin, line=line, remedy=reason.rstrip(".") + ".")
+
+
+def _from_folder(value: Any, folder: Path, place: tuple[str, int | None]) -> Any:
+    if isinstance(value, list):
+        return [_from_folder(item, folder, place) for item in value]
+    return str(folder / _path(value, place)) if isinstance(value, str) else value
 
 
 def _path(text: str, place: tuple[str, int | None]) -> Path:

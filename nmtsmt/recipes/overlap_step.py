@@ -1,45 +1,34 @@
 """The step that leaves the sentences of dev and test out of all training text."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from nmtsmt.core.lines import read_parallel
 from nmtsmt.core.output import write_parallel, write_text
 from nmtsmt.core.progress import track
-from nmtsmt.pipeline.step import Output, Step, ordered_steps
-from nmtsmt.recipes.common import BaseRecipe
+from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.files import link_files
+from nmtsmt.recipes.settings import BaseRecipe
 
-STEP = "overlap"
 _REPORT = "overlap.json"
 
 
 def without_overlap(
     recipe: BaseRecipe, raw: Mapping[tuple[str, str], Output]
-) -> dict[tuple[str, str], Output]:
-    """The same files by set and language, where those for training have passed through the step."""
+) -> tuple[dict[tuple[str, str], Output], Output]:
+    """The same files, where those for training have passed through the step, and its counts."""
     settings = {
         "languages": [recipe.source, recipe.target],
         "scored": recipe.scored_sets,
         "accepted": sorted(set(recipe.data.accept)),
     }
     files = {".".join(key): file for key, file in raw.items()}
-    step = Step(STEP, leave_out, {"files": files}, settings)
+    step = Step("overlap", leave_out, {"files": files}, settings)
     return {
         key: file if key[0] in recipe.scored_sets else step / ".".join(key)
         for key, file in raw.items()
-    }
-
-
-def overlap_step(targets: Iterable[Step | Output]) -> Step:
-    """This step in a recipe's graph."""
-    return next(step for step in ordered_steps(targets) if step.name == STEP)
-
-
-def overlap_report(targets: Iterable[Step | Output]) -> Output:
-    """The counts of what was left out, for ``results.json``."""
-    return overlap_step(targets) / _REPORT
+    }, step / _REPORT
 
 
 def by_set(files: Mapping[str, Path], languages: Sequence[str]) -> dict[str, dict[int, Path]]:

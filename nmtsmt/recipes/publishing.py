@@ -1,8 +1,10 @@
 """What a run puts at the top of its work folder, and whether it may."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
+from statistics import mean, stdev
 from typing import Any
 
 from nmtsmt.analysis.report.files import ReportFiles
@@ -15,11 +17,11 @@ from nmtsmt.metrics.report import signatures
 from nmtsmt.pipeline.files import remove, unfinished_writes
 from nmtsmt.pipeline.lock import claim_work
 from nmtsmt.pipeline.runner import Run
-from nmtsmt.pipeline.step import ordered_steps
-from nmtsmt.recipes.common import BaseRecipe
+from nmtsmt.pipeline.step import Output, ordered_steps
 from nmtsmt.recipes.files import link_files
-from nmtsmt.recipes.kinds import Plan
+from nmtsmt.recipes.plan import Plan
 from nmtsmt.recipes.report import update_report
+from nmtsmt.recipes.settings import BaseRecipe
 from nmtsmt.system.description import MANIFEST
 
 RESULTS = "results.json"
@@ -59,12 +61,11 @@ class Publisher:
         for place, output in self._outputs.items():
             found = files_under(finished.path(output)).items()
             files |= {Path(place, name).as_posix(): file for name, file in found}
-        systems: dict[str, dict[str, Any]] = {}
-        for name, evaluation in self._plan.evaluations.items():
-            folder = finished.path(evaluation)
-            for system, scores in json.loads((folder / "scores.json").read_bytes()).items():
-                systems.setdefault(system, {})[name] = scores
-                files[f"outputs/{system}.{name}.txt"] = folder / f"{system}.txt"
+        systems = _scores(self._plan.evaluations, finished)
+        for system, sets in systems.items():
+            for name in sets:
+                output = self._plan.evaluations[name] / f"{system}.txt"
+                files[f"outputs/{system}.{name}.txt"] = finished.path(output)
         with staging_directory(self._work) as drafts:
             files |= _list_models(files, drafts)
             files[RESULTS] = drafts / RESULTS
@@ -76,12 +77,19 @@ class Publisher:
 
     def _results(self, systems: dict[str, Any], finished: Run) -> dict[str, Any]:
         recipe, plan = self._recipe, self._plan
+        model = json.loads(finished.path(plan.model / MANIFEST).read_bytes())
+        runs = [systems, *(_scores(evaluations, finished) for evaluations in plan.repeats.values())]
+        references = [
+            *{1 + len(recipe.data.references.get(name, ())) for name in plan.evaluations}
+        ] or [1]
         return {
             "source": recipe.source,
             "target": recipe.target,
             "systems": systems,
-            "best": json.loads(finished.path(plan.model / MANIFEST).read_bytes())["best"],
-            "signatures": signatures(recipe.target),
+            "best": model["best"],
+            **({"combined": model["combined"]} if model["combined"] else {}),
+            **({"seeds": _over_seeds([recipe.seed, *plan.repeats], runs)} if plan.repeats else {}),
+            "signatures": signatures(recipe.target, 0 if references[1:] else references[0]),
             **{name: json.loads(finished.path(o).read_bytes()) for name, o in plan.details.items()},
             "peak_memory_gib": finished.peak_memory_gib,
             "steps": {
@@ -90,6 +98,30 @@ class Publisher:
             },
             "recipe": _without_paths(recipe.model_dump()),
         }
+
+
+def _scores(evaluations: dict[str, Output], finished: Run) -> dict[str, dict[str, Any]]:
+    """By system and set."""
+    systems: dict[str, dict[str, Any]] = {}
+    for name, folder in evaluations.items():
+        for system, scores in json.loads(
+            finished.path(folder / "scores.json").read_bytes()
+        ).items():
+            systems.setdefault(system, {})[name] = scores
+    return systems
+
+
+def _over_seeds(seeds: list[int], runs: list[dict[str, Any]]) -> dict[str, Any]:
+    """Each score's mean, its standard deviation and its value in each run."""
+
+    def summary(system: str, name: str) -> Iterator[tuple[str, Any]]:
+        for metric in runs[0][system][name]:
+            values = [run[system][name][metric] for run in runs]
+            yield from ((metric, mean(values)), (f"{metric}_sd", stdev(values)))
+            yield f"{metric}_runs", values
+
+    systems = {s: {name: dict(summary(s, name)) for name in sets} for s, sets in runs[0].items()}
+    return {"values": seeds, "systems": systems}
 
 
 def read_results(work: Path) -> dict[str, Any]:
@@ -119,5 +151,9 @@ def _list_models(files: dict[str, Path], drafts: Path) -> dict[str, Path]:
 def _without_paths(settings: Any) -> Any:
     """Results are passed on, and so name no place on this machine."""
     if isinstance(settings, dict):
-        return {key: _without_paths(v) for key, v in settings.items() if not isinstance(v, Path)}
+        return {key: _without_paths(v) for key, v in settings.items() if not _is_path(v)}
     return settings
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, Path) or (isinstance(value, tuple) and any(map(_is_path, value)))

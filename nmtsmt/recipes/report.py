@@ -6,9 +6,9 @@ from typing import Any
 from nmtsmt.analysis.report.files import ReportFiles
 from nmtsmt.pipeline.hashing import digest_of
 from nmtsmt.pipeline.runner import Run
-from nmtsmt.recipes.kinds import Plan
+from nmtsmt.recipes.plan import Plan
 
-_VERSION = 1
+_VERSION = 2
 """Raise it when the same run starts to give another report."""
 
 

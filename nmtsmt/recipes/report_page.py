@@ -13,7 +13,8 @@ from nmtsmt.analysis.report.page import Page
 from nmtsmt.analysis.report.sentences import Sentences
 from nmtsmt.core.lines import read_lines
 from nmtsmt.pipeline.runner import Run
-from nmtsmt.recipes.kinds import Plan
+from nmtsmt.recipes.analysis_steps import read_references, reference_files
+from nmtsmt.recipes.plan import Plan
 from nmtsmt.system.description import COMBINED
 
 Json = Mapping[str, Any]
@@ -30,12 +31,18 @@ def run_page(results: dict[str, Any], plan: Plan, finished: Run, work: Path) -> 
     first = next(iter(scores), DEV)
     others = sorted(
         (name for name in systems if name != main),
-        key=lambda name: (name != plan.baseline, -systems[name].get(first, {}).get("bleu", 0)),
+        key=lambda name: (name not in plan.singles, -systems[name].get(first, {}).get("bleu", 0)),
     )
+    # The reranker's reasons explain the main system only if it is that system.
+    explained = analysis.get("reranker") == results.get("combined", main)
+    choices = analysis["choices"] if explained else {}
     tests = [name for name in scores if name != DEV] or list(scores)
-    sentences = [_sentences(work, name, [main, *others], systems, analysis) for name in tests]
+    sentences = [_sentences(work, name, [main, *others], systems, choices) for name in tests]
     tables: list[Figure] = [_score_table(systems, main)] if scores else []
+    tables += [_seed_table(results["seeds"], main)] if "seeds" in results else []
     summary = f"The model translates with {results['best']}."
+    if "combined" in results:
+        summary += f" That is {results['combined']}, the best on dev."
     for part in sentences:
         table, finding = _significance(part, list(systems), results["target"])
         tables.append(table)
@@ -47,7 +54,7 @@ def run_page(results: dict[str, Any], plan: Plan, finished: Run, work: Path) -> 
             "Scores": tables,
             "Ablation": list(_ablation(analysis, scores)),
             "Reranker": list(_reranker(analysis)),
-            "Stages": list(plan.figures(results)) if plan.figures else [],
+            "Stages": [figure for figures in plan.figures for figure in figures(results)],
             "Training": list(_training_curves(finished.folders)),
             "Time and memory": list(_costs(results)),
         },
@@ -55,17 +62,17 @@ def run_page(results: dict[str, Any], plan: Plan, finished: Run, work: Path) -> 
     )
 
 
-def _sentences(work: Path, name: str, order: list[str], systems: Json, analysis: Json) -> Sentences:
+def _sentences(work: Path, name: str, order: list[str], systems: Json, reasons: Json) -> Sentences:
     def lines(folder: str, kind: str) -> list[str]:
         return list(read_lines(work / folder / f"{kind}.{name}.txt", "utf-8"))
 
     sources = lines("sets", "source")
-    choices = analysis.get("choices", {}).get(name, {})
+    choices = reasons.get(name, {})
     return Sentences(
         name,
         range(1, len(sources) + 1),
         sources,
-        [lines("sets", "reference")],
+        read_references(reference_files(work, name)),
         {system: lines("outputs", system) for system in order if name in systems[system]},
         choices.get("segments", ()),
         choices.get("groups", ()),
@@ -83,6 +90,18 @@ def _score_table(systems: Json, main: str) -> Table:
     headings = ["System", *(f"{name} {LABELS[metric]}" for name, metric in columns)]
     note = f"Scores on {DEV} are optimistic where it served for tuning." * (DEV in systems[main])
     return Table("All sets", headings, rows, note)
+
+
+def _seed_table(seeds: Json, main: str) -> Table:
+    systems = seeds["systems"]
+    columns = [(name, metric) for name in systems[main] for metric in ("bleu", "chrf")]
+    rows: list[list[Cell]] = [
+        [system, *(sets[name][m + end] for name, m in columns for end in ("", "_sd"))]
+        for system, sets in systems.items()
+    ]
+    headings = [text for name, m in columns for text in (f"{name} {LABELS[m]}", "±")]
+    note = "± is the standard deviation. The rest of this report is of the first seed."
+    return Table(f"Means of {len(seeds['values'])} seeds", ["System", *headings], rows, note)
 
 
 def _significance(sentences: Sentences, order: list[str], language: str) -> tuple[Table, str]:
@@ -110,13 +129,13 @@ def _ablation(analysis: Json, scores: Json) -> Iterator[Figure]:
 
 
 def _reranker(analysis: Json) -> Iterator[Figure]:
-    if not analysis:
+    if "weights" not in analysis:
         return
     yield Bars(
         "Influence of each feature group",
         "Percent",
         {"": analysis["influence"]},
-        note=f"How much its weighted sum varies among a segment's candidates, on {DEV}.",
+        note="How much its weighted sum varies among a segment's candidates, in tuning.",
     )
     for name, choices in analysis["choices"].items():
         origins = [segment["origins"] for segment in choices["segments"]]

@@ -14,11 +14,11 @@ from nmtsmt.pipeline.resources import Resources
 from nmtsmt.pipeline.runner import foresee_steps, plan_steps, run_steps
 from nmtsmt.pipeline.slurm import on_slurm
 from nmtsmt.pipeline.step import Step
-from nmtsmt.recipes.common import BaseRecipe
-from nmtsmt.recipes.estimates.forecast import Forecast, forecast
-from nmtsmt.recipes.kinds import Plan, plan
+from nmtsmt.recipes.forecast import Forecast, forecast
 from nmtsmt.recipes.loading import load_recipe
+from nmtsmt.recipes.plan import Plan, plan
 from nmtsmt.recipes.publishing import Publisher
+from nmtsmt.recipes.schema import Recipe
 from nmtsmt.recipes.text_check import check_text
 
 Overrides = Sequence[str] | Mapping[str, Any]
@@ -41,21 +41,21 @@ def run(
     With ``force``, the results replace files in their way that are not as nmtsmt wrote them.
     """
     executor = _cluster(Path(work), threads, scheduler, slurm)
-    _, steps, publisher = _checked(recipe, Path(work), settings, force)
+    steps, publisher = _checked(recipe, Path(work), settings, force)
     with work_lock(work):
         publisher.prepare()
         return publisher.publish(run_steps(steps.targets, work, threads, executor=executor))
 
 
 def _checked(
-    recipe: StrPath, work: Path, settings: Overrides, force: bool
-) -> tuple[BaseRecipe, Plan, Publisher]:
+    recipe: StrPath, work: Path, settings: Overrides, force: bool, measure: bool = False
+) -> tuple[Plan, Publisher]:
     """All that can stop a run before it writes anything."""
     loaded = _load(recipe, settings)
-    steps = plan(loaded)
+    steps = plan(loaded, measure=measure)
     publisher = Publisher(loaded, steps, work, force)
     check_text(loaded, work, steps)
-    return loaded, steps, publisher
+    return steps, publisher
 
 
 def _cluster(
@@ -86,14 +86,14 @@ def estimate(
 
     ``on_cluster`` means that the steps will run elsewhere, so that this machine needs no GPU.
     """
-    loaded, steps, _ = _checked(recipe, Path(work), settings, force)
+    steps, _ = _checked(recipe, Path(work), settings, force, measure=True)
     foreseen, machine = foresee_steps(steps.targets, work), Resources.of_this_machine(threads)
     if not on_cluster:
         machine.check_gpus(step for step, cached in foreseen if not cached)
-    return forecast(loaded, foreseen, machine)
+    return forecast(foreseen, machine)
 
 
-def _load(recipe: StrPath, settings: Overrides) -> BaseRecipe:
+def _load(recipe: StrPath, settings: Overrides) -> Recipe:
     loaded = load_recipe(recipe, settings)
     check_language(loaded.target)
     return loaded

@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from nmtsmt.analysis.report import REPORT_FILE
 from nmtsmt.core.lines import read_parallel
 from nmtsmt.core.output import write_lines
-from nmtsmt.recipes.estimates.forecast import Forecast
+from nmtsmt.recipes.forecast import Forecast
 
 _EXAMPLES = 3
 _EXAMPLE_COLUMNS = range(30, 100)
@@ -29,19 +29,27 @@ def print_summary(results: dict[str, Any], work: Path) -> None:
         write_lines("-", ["There is no dev or test set to score. To use the model:", translate])
         return
     sets = list(systems[results["best"]])
-    rows = [
-        [name, *(f"{scores[s]['bleu']:.2f} / {scores[s]['chrf']:.2f}" for s in sets)]
-        for name, scores in systems.items()
-    ]
     lines = [
-        *_table([["BLEU / chrF", *sets], *rows]),
+        *_scores("BLEU / chrF", systems, "{bleu:.2f} / {chrf:.2f}"),
+        *(_over_seeds(results["seeds"]) if "seeds" in results else ()),
         *_examples(work, sets[-1], [n for n in systems if n in ("smt", "nmt", results["best"])]),
         "",
         *([f"The report is {work / REPORT_FILE}"] if results["recipe"]["report"] else []),
-        f"The best system on dev is {results['best']}. To use it:",
+        f"The best system on dev is {results.get('combined', results['best'])}. To use it:",
         translate,
     ]
     write_lines("-", lines)
+
+
+def _scores(heading: str, systems: dict[str, Any], cell: str) -> Iterator[str]:
+    sets = next(iter(systems.values()))
+    rows = [[name, *(cell.format(**scores[s]) for s in sets)] for name, scores in systems.items()]
+    return _table([[heading, *sets], *rows])
+
+
+def _over_seeds(seeds: dict[str, Any]) -> list[str]:
+    cell = "{bleu:.2f} ± {bleu_sd:.2f} / {chrf:.2f} ± {chrf_sd:.2f}"
+    return ["", *_scores(f"Mean of {len(seeds['values'])} seeds", seeds["systems"], cell)]
 
 
 def print_forecast(forecast: Forecast, work: Path) -> None:

@@ -13,10 +13,10 @@ from nmtsmt.pipeline.display import show_progress
 from nmtsmt.pipeline.lock import is_work_folder
 from nmtsmt.pipeline.runner import plan_steps
 from nmtsmt.pipeline.step import Step, map_inputs
-from nmtsmt.recipes.common import BaseRecipe
 from nmtsmt.recipes.data import import_sets
-from nmtsmt.recipes.kinds import Plan
-from nmtsmt.recipes.overlap_step import by_set, overlap_step
+from nmtsmt.recipes.overlap_step import by_set
+from nmtsmt.recipes.plan import Plan
+from nmtsmt.recipes.settings import BaseRecipe
 from nmtsmt.text.faults.alarms import Alarms
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def check_text(recipe: BaseRecipe, work: Path, steps: Plan) -> None:
 
     Text that an earlier run in ``work`` has checked is not read again.
     """
-    overlap = overlap_step(steps.targets)
+    overlap = steps.details["overlap"].step
     data = overlap.needs[0]
     # The demo's corpus is our own.
     if not data.user_paths or (is_work_folder(work) and plan_steps([overlap], work)[-1][1]):

@@ -1,42 +1,49 @@
-"""Merging, tuning and reranking from files to files. Lists are ``FILE`` or ``NAME=FILE``."""
+"""Merging, tuning and reranking from files to files."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections import deque
+from collections.abc import Iterator
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import MAX_OVERRUN, StrPath, count_on, is_pipe, read_parallel
+from nmtsmt.core.lines import StrPath, is_pipe
 from nmtsmt.core.nbest import NBest
-from nmtsmt.core.nbest_io import format_nbest
-from nmtsmt.core.nbest_rows import Rows
+from nmtsmt.core.nbest_io import check_name, format_nbest
 from nmtsmt.core.progress import Progress
+from nmtsmt.core.segments import Segment, format_output
 from nmtsmt.core.shard import Shard, blocks_within
 from nmtsmt.core.spool import write_whole
 from nmtsmt.core.weights import claim_weights, read_weights, write_weights
 from nmtsmt.metrics import metric_named
 from nmtsmt.metrics.statistics import References
-from nmtsmt.selection.merge import merge_blocks, merge_files, name_lists
-from nmtsmt.selection.rerank import rerank_blocks, tune
+from nmtsmt.selection.inputs import Batch, CandidateFiles
+from nmtsmt.selection.rerank import check_complete, rerank_blocks, tune
 from nmtsmt.tuning import OPTIMIZERS
 
 
-def merge_to(out: StrPath, lists: Sequence[StrPath], shard: Shard | None = None) -> None:
+def merge_to(out: StrPath, files: CandidateFiles, shard: Shard | None = None) -> None:
     """Write the merged list."""
-    write_whole(out, format_nbest(_blocks(lists, shard, "Merging")))
+    write_whole(out, format_nbest(batch.nbest for batch in _batches(files, shard, "Merging")))
 
 
 def rerank_to(
-    out: StrPath, lists: Sequence[StrPath], weights: StrPath, shard: Shard | None = None
+    out: StrPath, files: CandidateFiles, weights: StrPath, shard: Shard | None = None
 ) -> None:
-    """Write each segment's best candidate."""
-    texts = rerank_blocks(_blocks(lists, shard, "Reranking"), read_weights(weights))
-    write_whole(out, (f"{text}\n".encode() for text in texts))
+    """Write each segment's best candidate; as JSON Lines if any input is."""
+    waiting: deque[Segment] = deque()
+
+    def blocks() -> Iterator[NBest]:
+        for nbest, segments in _batches(files, shard, "Reranking"):
+            waiting.extend(segments)
+            yield nbest
+
+    texts, jsonl = rerank_blocks(blocks(), read_weights(weights)), files.jsonl
+    lines = (format_output(waiting.popleft(), text, jsonl=jsonl) for text in texts)
+    write_whole(out, (f"{line}\n".encode() for line in lines))
 
 
 def tune_to(
     out: StrPath,
-    lists: Sequence[StrPath],
-    references: Sequence[StrPath],
+    files: CandidateFiles,
     *,
     optimizer: str = "kbmira",
     metric: str = "bleu",
@@ -50,8 +57,8 @@ def tune_to(
     # A wrong name or a missing tokeniser should stop this before the long read.
     OPTIMIZERS.get(optimizer)
     scorer = metric_named(metric, tokenize)
-    claim_weights(out, [*name_lists(lists).values(), *references, start], force=force)
-    nbest, lines = read_with_references(lists, references)
+    claim_weights(out, [*files.paths, start], force=force)
+    nbest, lines = read_with_references(files)
     weights = tune(
         nbest,
         lines,
@@ -64,52 +71,24 @@ def tune_to(
     write_weights(out, weights, force=force)
 
 
-def read_with_references(
-    lists: Sequence[StrPath], references: Sequence[StrPath]
-) -> tuple[NBest, References]:
-    """The merged list, and the lines of references that are as long.
-
-    The references are read as far as the lists go, so that neither runs on far past the other.
-    """
-    rest = read_parallel(*references)
-    rows = list(islice(rest, MAX_OVERRUN))
-    if not rows:
-        raise InputError("it is empty", path=references[0], remedy="Tuning needs references.")
-    remedy = "Give the references that the lists were made for."
-    overrun = 0
-
-    def keep_up(batch: Rows, path: StrPath) -> None:
-        nonlocal overrun
-        rows.extend(islice(rest, max(int(batch.ids.max()) + 1 - len(rows), 0)))
-        beyond = (batch.ids >= len(rows)).nonzero()[0]
-        if (overrun := overrun + len(beyond)) > MAX_OVERRUN:
-            row = beyond[0]
-            raise InputError(
-                f"id {batch.ids[row]} has no reference: {references[0]} has {len(rows)} lines",
-                path=path,
-                line=int(batch.lines[row]),
-                remedy=remedy,
-            )
-
-    nbest = merge_files(name_lists(lists), check=keep_up)
-    if (count := count_on(len(rows), rest)) != len(nbest):
-        fault = "candidates" if len(nbest) <= len(rows) else "reference"
-        raise InputError(
-            f"id {min(len(nbest), len(rows))} has no {fault}: there are {len(nbest)} segments "
-            f"in {', '.join(map(str, lists))} and {count} lines in {references[0]}",
-            remedy=remedy,
-        )
-    return nbest, list(zip(*rows, strict=True))
+def read_with_references(files: CandidateFiles) -> tuple[NBest, References]:
+    """The merged list, and the lines of each reference translation."""
+    nbest, segments = files.whole()
+    check_complete(nbest)
+    for name in (*nbest.origin_names, *nbest.features):
+        check_name(name)
+    return nbest, list(zip(*(segment.references for segment in segments), strict=True))
 
 
-def _blocks(lists: Sequence[StrPath], shard: Shard | None, description: str) -> Iterator[NBest]:
-    files = name_lists(lists)
-    blocks = merge_blocks(files)
+def _batches(files: CandidateFiles, shard: Shard | None, description: str) -> Iterator[Batch]:
+    ids = None
     if shard:
-        for pipe in filter(is_pipe, files.values()):
+        for pipe in filter(is_pipe, files.paths):
             raise InputError("a pipe cannot be cut into shards", path=pipe, remedy="Save it first.")
-        blocks = blocks_within(merge_blocks(files), shard.of(sum(map(len, blocks))))
+        ids = shard.of(sum(len(batch.segments) for batch in files.batches()))
     progress = Progress(description)
-    for block in blocks:
-        yield block
-        progress.advance(len(block))
+    for whole, segments in files.batches():
+        check_complete(whole)
+        for block in [whole] if ids is None else blocks_within([whole], ids):
+            yield Batch(block, segments[block.first_id - whole.first_id :][: len(block)])
+            progress.advance(len(block))

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, zip_longest
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +13,7 @@ import numpy as np
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, check_one_stdin
 from nmtsmt.core.nbest import NBest
-from nmtsmt.core.nbest_io import check_name, read_nbest, read_nbest_blocks, usable_name
-from nmtsmt.core.nbest_rows import Rows
+from nmtsmt.core.nbest_io import check_name, usable_name
 
 _NAMED_FILE = re.compile(r"([^=/]+)=(.+)", re.DOTALL)
 
@@ -27,37 +26,7 @@ def merge(lists: Mapping[str, NBest], *, totals: bool = True) -> NBest:
     have those only if ``name`` has the same text. A list that is merged already keeps its names,
     and a single list is returned as it is.
     """
-    return _merge(lists, _share_features(lists.values()), totals, lists)
-
-
-def merge_files(
-    files: Mapping[str, StrPath],
-    *,
-    expected: int | None = None,
-    check: Callable[[Rows, StrPath], None] | None = None,
-) -> NBest:
-    """Read and merge whole files. ``expected`` and ``check`` are as for ``read_nbest``."""
-    lists = {
-        name: read_nbest(path, name=name, expected=expected, allow_gaps=len(files) > 1, check=check)
-        for name, path in files.items()
-    }
-    return _merge(lists, _share_features(lists.values()), True, map(str, files.values()))
-
-
-def merge_blocks(files: Mapping[str, StrPath], *, expected: int | None = None) -> Iterator[NBest]:
-    """Merge files as ``merge_files`` does, holding only a block of segments at a time."""
-    streams, samples = [], []
-    for name, path in files.items():
-        stream = read_nbest_blocks(path, name=name, expected=expected, allow_gaps=len(files) > 1)
-        # Any block knows the features of the first rows, even one that comes before them.
-        first = next(stream, None)
-        samples += [] if first is None else [first]
-        streams.append(chain([] if first is None else [first], stream))
-    shared = _share_features(samples)
-    labels = list(map(str, files.values()))
-    for blocks in zip_longest(*streams):
-        present = {name: b for name, b in zip(files, blocks, strict=True) if b is not None}
-        yield _merge(present, shared, True, labels)
+    return merge_parts(lists, lists, shared=share_features(lists.values()), totals=totals)
 
 
 def name_lists(arguments: Iterable[StrPath]) -> dict[str, Path]:
@@ -110,12 +79,16 @@ def _distinctive_names(paths: Sequence[Path]) -> list[str]:
     return [name if uses[name] == 1 else f"{name}-{i}" for i, name in enumerate(names, 1)]
 
 
-def _share_features(lists: Iterable[NBest]) -> bool:
+def share_features(lists: Iterable[NBest]) -> bool:
+    """Whether the lists have the same features."""
     known = [dict(nbest.features) for nbest in lists if nbest.texts or nbest.features]
     return all(features == known[0] for features in known)
 
 
-def _merge(lists: Mapping[str, NBest], shared: bool, totals: bool, labels: Iterable[str]) -> NBest:
+def merge_parts(
+    lists: Mapping[str, NBest], labels: Iterable[str], *, shared: bool, totals: bool = True
+) -> NBest:
+    """As ``merge``, for blocks of the lists that ``labels`` name, some of which may have ended."""
     labels = list(labels)
     if len({nbest.first_id for nbest in lists.values()}) != 1:
         raise InputError("merging needs one or more lists that start at the same segment")
@@ -161,16 +134,8 @@ def interleave(parts: Sequence[NBest]) -> NBest:
     """Each segment's rows of several lists, one list after another."""
     segments = np.concatenate([part.row_segments for part in parts])
     sizes = np.bincount(segments, minlength=max(map(len, parts)))
-    joined = NBest.concatenate(parts)
-    order = np.argsort(segments, kind="stable")
-    return replace(
-        joined,
-        offsets=np.cumsum([0, *sizes], dtype=np.int64),
-        texts=[joined.texts[row] for row in order.tolist()],
-        values=joined.values[order],
-        totals=joined.totals[order],
-        origins=joined.origins[order],
-    )
+    joined = NBest.concatenate(parts).take(np.argsort(segments, kind="stable"))
+    return replace(joined, offsets=np.cumsum([0, *sizes], dtype=np.int64))
 
 
 def _borrow_scores(merged: NBest) -> None:

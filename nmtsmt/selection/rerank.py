@@ -10,7 +10,7 @@ from nmtsmt.core.nbest import NBest
 from nmtsmt.core.weights import Weights
 from nmtsmt.metrics import Metric, metric_named
 from nmtsmt.metrics.statistics import References
-from nmtsmt.selection.design import FIRST, ORIGIN, Design
+from nmtsmt.selection.columns import FIRST, ORIGIN, Design
 from nmtsmt.tuning import OPTIMIZERS, Optimizer, Problem
 from nmtsmt.tuning.kbmira import KbMira
 
@@ -41,7 +41,7 @@ def tune(
 
     ``references`` holds one list of lines for each reference translation. ``start`` may leave
     features out. ``indicators`` says whether each origin gets a weight; by default it does when
-    the merged lists had different features.
+    the merged lists had different features, or one was a plain output.
     """
     if not len(nbest):
         raise InputError("the n-best list is empty", remedy="Tune on a list with candidates.")
@@ -138,6 +138,11 @@ def rerank_blocks(blocks: Iterable[NBest], weights: Weights) -> Iterator[str]:
 
 
 def _best_rows(nbest: NBest, design: Design, weights: Weights) -> np.ndarray:
+    return nbest.best_rows(weighted_sums(nbest, design, weights))
+
+
+def weighted_sums(nbest: NBest, design: Design, weights: Weights) -> np.ndarray:
+    """Each row's score."""
     check_complete(nbest)
     used = {name: 1 for name in design.indicators if name in weights} | dict(nbest.features)
     weights.vector(used)
@@ -148,7 +153,7 @@ def _best_rows(nbest: NBest, design: Design, weights: Weights) -> np.ndarray:
         if name in used and row.any():
             for weight, column in zip(row, design.columns(name).T, strict=True):
                 scores += weight * column
-    return nbest.best_rows(scores)
+    return scores
 
 
 def _optimizer(name: str, nbest: NBest) -> Optimizer:
@@ -160,11 +165,19 @@ def _optimizer(name: str, nbest: NBest) -> Optimizer:
 
 
 def lists_differ(nbest: NBest) -> bool:
-    """Whether the lists that were merged into this one had different features."""
+    """Whether the lists that were merged into this one had different features, or none."""
     prefixes = tuple(f"{name}." for name in nbest.origin_names)
     return len(prefixes) > 1 and bool(
-        any(name.startswith(prefixes) for name in nbest.features) or np.isnan(nbest.values).any()
+        any(name.startswith(prefixes) for name in nbest.features)
+        or np.isnan(nbest.values).any()
+        or any(_is_plain_output(nbest, nbest.rows_of(name)) for name in nbest.origin_names)
     )
+
+
+def _is_plain_output(nbest: NBest, rows: np.ndarray) -> bool:
+    """One row for a segment and no total, which stays so when features are added."""
+    alone = np.diff(nbest.row_segments[rows]).all()
+    return bool(len(rows) and alone and not nbest.totals[rows].any())
 
 
 def _own_choices(nbest: NBest, zeros: Mapping[str, np.ndarray]) -> dict[str, Weights]:

@@ -7,16 +7,13 @@ from typing import TYPE_CHECKING, Protocol
 
 from nmtsmt.core.errors import MissingDependencyError
 from nmtsmt.smt.search_settings import SearchSettings
-from nmtsmt.smt.settings import AlignmentSettings, EngineName, TrainingSettings
+from nmtsmt.smt.settings import MOSES_FOLDER, AlignmentSettings, EngineName, TrainingSettings
 from nmtsmt.smt.tune_settings import TuningSettings
 
 if TYPE_CHECKING:
     from nmtsmt.core.nbest import NBest
 
 logger = logging.getLogger(__name__)
-
-MOSES_FOLDER = "moses"
-"""Inside a model's folder: the same model in the form that Moses reads, if Moses is to decode."""
 
 
 class PhraseDecoder(Protocol):

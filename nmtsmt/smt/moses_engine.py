@@ -24,11 +24,10 @@ from nmtsmt.moses_wrappers.workspace import scratch_folder
 from nmtsmt.smt.alignment._symmetrize import grow_diag_final_and
 from nmtsmt.smt.alignment.giza import read_a3
 from nmtsmt.smt.alignment.pairs import alignable_pairs
-from nmtsmt.smt.engine import MOSES_FOLDER
 from nmtsmt.smt.ini import LANGUAGE_MODEL, Feature, MosesIni, read_ini, write_ini
 from nmtsmt.smt.model_files import is_kenlm_binary, stored_file
 from nmtsmt.smt.moses_decoder import MosesDecoder, filter_model
-from nmtsmt.smt.settings import AlignmentSettings, TrainingSettings
+from nmtsmt.smt.settings import MOSES_FOLDER, AlignmentSettings, TrainingSettings
 from nmtsmt.smt.tune import tune_smt
 from nmtsmt.smt.tune_settings import TuningSettings
 from nmtsmt.tuning import OPTIMIZERS, Problem

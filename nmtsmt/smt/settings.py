@@ -8,6 +8,8 @@ DEFAULT_BUFFER_MIB = 1024
 MAX_LM_ORDER = 6
 
 AlignerName = Literal["eflomal", "fast_align", "hmm", "ibm4"]
+MOSES_FOLDER = "moses"
+"""Inside a model's folder: the same model in the form that Moses reads, if Moses is to decode."""
 EngineName = Literal["builtin", "moses"]
 
 

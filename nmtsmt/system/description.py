@@ -1,20 +1,15 @@
 """What a model folder holds: the content of its ``system.json``."""
 
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from nmtsmt.core.errors import InputError
-from nmtsmt.core.folders import check_entries, require_inside
-from nmtsmt.core.listing import MODEL, check_files, listing_path
-from nmtsmt.core.manifest import read_manifest, write_manifest
-from nmtsmt.features.settings import LexicalSettings
-from nmtsmt.nmt.vocabulary import Vocabulary, check_codes
-from nmtsmt.smt.ini import read_ini
-from nmtsmt.smt.search_settings import SearchSettings
+from nmtsmt.core.manifest import write_manifest
 
 MANIFEST = "system.json"
+FORMAT, VERSION = "nmtsmt-system", 2
 TEXT_FOLDER = "text"
 WEIGHTS_FILE = "weights.txt"
 COMBINED = "combined"
@@ -22,177 +17,131 @@ SPLICE = "splice"
 BLOCK_LINES = 250
 """Sources are always taken in blocks of this size, so a run and ``translate`` batch alike."""
 
-_Schema = TypeVar("_Schema", bound=BaseModel)
-_FORMAT, _VERSION = "nmtsmt-system", 1
-
 
 def _inside_folder(path: str) -> str:
-    if PurePosixPath(path).is_absolute() or ".." in PurePosixPath(path).parts:
+    parts = PurePosixPath(path)
+    if parts.is_absolute() or ".." in parts.parts:
         raise ValueError(f"the path {path} leaves the model folder")
-    if path.endswith(".npz"):  # Loaded as a bare file, it could name any vocabulary.
+    if not parts.parts:
+        raise ValueError(f"the path {path} is this very folder")
+    # Loaded as a bare file, a neural model could name any vocabulary.
+    if path.endswith(".npz") and parts.parts[0] != "plugins":
         raise ValueError(f"the path {path} is not a model's folder")
     return path
 
 
-ModelPath = Annotated[str, AfterValidator(_inside_folder)]
+Place = Annotated[str, AfterValidator(_inside_folder)]
+"""A file or folder within the model folder."""
 
 
-class _Part(BaseModel):
+class Spec(BaseModel):
+    """How to make a component: the ``kind`` in its registry, and its constructor's arguments."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-
-class SmtSpec(_Part):
-    """A phrase-based generator. ``models`` holds the folder of its compiled model."""
-
-    kind: Literal["smt"] = "smt"
+    kind: str
     name: str
-    models: tuple[ModelPath]
-    search: SearchSettings
-    nbest: int = Field(ge=1)
+    view: str = Field(default="raw", pattern="^(raw|words|pieces|supplied)$")
+    settings: dict[str, Any] = {}
+    files: dict[str, Place | list[Place] | dict[str, Place]] = {}
+
+    def located(self, find: Callable[[str], Any]) -> dict[str, Any]:
+        """``files``, with each place replaced by what is found for it."""
+
+        def convert(entry: str | list[str] | dict[str, str]) -> Any:
+            if isinstance(entry, dict):
+                return {key: find(place) for key, place in entry.items()}
+            return find(entry) if isinstance(entry, str) else list(map(find, entry))
+
+        return {parameter: convert(entry) for parameter, entry in self.files.items()}
+
+    @property
+    def places(self) -> list[str]:
+        """All that ``files`` names."""
+        found: list[str] = []
+        self.located(found.append)
+        return found
+
+    def with_settings(self, settings: dict[str, Any]) -> Self:
+        """A copy with more settings."""
+        return self.model_copy(update={"settings": self.settings | settings})
 
 
-class UsmtSpec(SmtSpec):
-    """An unsupervised phrase-based generator, which tries up to ``spellings`` for each word."""
+class GeneratorSpec(Spec):
+    """One list, whose first rows may be the output of a ``system``."""
 
-    kind: Literal["usmt"] = "usmt"  # type: ignore[assignment]
-    spellings: int = Field(ge=0, le=100)
-
-
-class NmtSpec(_Part):
-    """One neural model or an ensemble: a list from each beam, of which the first is its own."""
-
-    kind: Literal["nmt"] = "nmt"
-    name: str
-    models: tuple[ModelPath, ...] = Field(min_length=1)
-    beams: tuple[Annotated[int, Field(ge=1)], ...] = Field(min_length=1)
-    normalize: float
-    ctranslate2: bool = False
+    system: str | None = None
 
 
-class MarianSpec(NmtSpec):
-    """The same, decoded by Marian."""
+class SelectorSpec(Spec):
+    """A system that chooses among some ``lists``, by some ``features``."""
 
-    kind: Literal["marian"] = "marian"  # type: ignore[assignment]
-
-
-class PretrainedSpec(_Part):
-    """A Hugging Face model: a list from each beam, of which the first is its own."""
-
-    kind: Literal["pretrained"] = "pretrained"
-    name: str
-    models: tuple[ModelPath]
-    beams: tuple[Annotated[int, Field(ge=1)], ...] = Field(min_length=1)
-    ctranslate2: bool = False
+    lists: tuple[str, ...] = Field(min_length=1)
+    features: tuple[str, ...] = ()
 
 
-class JoinedSpec(_Part):
-    """One system of another model folder, which lies inside this one."""
+class Description(BaseModel):
+    """A system's components. ``combined`` may be another name for one of the systems."""
 
-    kind: Literal["joined"] = "joined"
-    name: str
-    models: tuple[ModelPath]
-    system: str
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
-
-class OutsideSpec(_Part):
-    """A system whose translations are supplied. No command is stored, so none can be planted."""
-
-    kind: Literal["outside"] = "outside"
-    name: str
-    models: tuple[()] = ()
-
-
-GeneratorSpec = Annotated[
-    SmtSpec | UsmtSpec | NmtSpec | MarianSpec | PretrainedSpec | JoinedSpec | OutsideSpec,
-    Field(discriminator="kind"),
-]
-_MODEL_FEATURES = ("neural", "marian", "pretrained", "lex", "lm", "smt")
-
-
-class FeatureSpec(_Part):
-    """A reranking feature. A ``plugin`` is looked up by its name."""
-
-    kind: Literal[
-        "neural", "marian", "pretrained", "lex", "lm", "smt", "len", "consensus", "plugin"
-    ]
-    name: str
-    models: tuple[ModelPath, ...] = Field(default=(), max_length=1)
-    per_subword: bool = False
-    lexical: LexicalSettings | None = None
-
-    @model_validator(mode="after")
-    def _has_its_model(self) -> Self:
-        if bool(self.models) != (self.kind in _MODEL_FEATURES):
-            raise ValueError(f"the feature {self.name} has the wrong number of models")
-        return self
-
-
-def reads_raw(spec: GeneratorSpec | FeatureSpec) -> bool:
-    """Whether a generator or feature has its own text processing, and so gets no tokens."""
-    return spec.kind in ("pretrained", "joined", "outside")
-
-
-class Description(_Part):
-    """The generators and features of a translator, and which system was best on dev."""
-
+    source_language: str | None
+    target_language: str | None
+    seed: int = Field(default=1, ge=0)
     generators: tuple[GeneratorSpec, ...] = Field(min_length=1)
-    features: tuple[FeatureSpec, ...]
     splices: int = Field(default=0, ge=0)
-    best: str = COMBINED
+    features: tuple[Spec, ...] = ()
+    selectors: tuple[SelectorSpec, ...] = ()
+    combined: str | None = None
+    best: str
+
+    @property
+    def lists(self) -> list[str]:
+        """The origins of the merged list."""
+        return [spec.name for spec in self.generators] + ([SPLICE] if self.splices else [])
 
     @property
     def systems(self) -> list[str]:
-        """The names that ``translate`` accepts. Without features nothing is combined."""
-        return [generator.name for generator in self.generators] + [COMBINED] * bool(self.features)
+        """The names that ``translate`` accepts, the cheaper ones first."""
+        names = [*(spec.system for spec in self.generators), *(s.name for s in self.selectors)]
+        return list(filter(None, [*names, self.combined and COMBINED]))
+
+    def generator_of(self, system: str) -> GeneratorSpec | None:
+        """The generator that is this system, if one is."""
+        return next((g for g in self.generators if g.system == self._resolved(system)), None)
+
+    def selector_of(self, system: str) -> SelectorSpec:
+        """The selector that is this system."""
+        return next(spec for spec in self.selectors if spec.name == self._resolved(system))
+
+    def _resolved(self, system: str) -> str:
+        return (system == COMBINED and self.combined) or system
+
+    def needs(self, system: str) -> tuple[list[GeneratorSpec], list[Spec]]:
+        """The generators and features that a system runs."""
+        if generator := self.generator_of(system):
+            return [generator], []
+        selector = self.selector_of(system)
+        return (
+            [spec for spec in self.generators if spec.name in selector.lists],
+            [spec for spec in self.features if spec.name in selector.features],
+        )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        features = [spec.name for spec in self.features]
+        for names in (self.lists, features, self.systems):
+            if twice := {name for name in names if names.count(name) > 1}:
+                raise ValueError(f"two components are called {min(twice)}")
+        for name in (self.best, self.combined or self.best):
+            if name not in self.systems or self.combined == COMBINED:
+                raise ValueError(f"there is no system called {name}")
+        for spec in self.selectors:
+            unknown = {*spec.lists} - {*self.lists} or {*spec.features} - {*features}
+            if unknown or spec.lists == (SPLICE,):
+                raise ValueError(f"{spec.name} needs {min(unknown or ['a list'])}, which is absent")
+        return self
 
     def save(self, folder: Path) -> None:
         """Write ``system.json`` into ``folder``."""
-        write_manifest(folder / MANIFEST, _FORMAT, _VERSION, self.model_dump(mode="json"))
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        """Read a folder's ``system.json``."""
-        description, path = read_description(cls, folder, _FORMAT, _VERSION), folder / MANIFEST
-        for spec in description.generators:
-            inner = (folder / spec.models[0]).resolve() if isinstance(spec, JoinedSpec) else None
-            if inner == folder.resolve():
-                cause = f"the generator {spec.name} is this very folder"
-                raise InputError(cause, path=path, remedy="Copy the model folder again.")
-        return description
-
-
-def read_description(schema: type[_Schema], folder: Path, kind: str, version: int) -> _Schema:
-    """Read the ``system.json`` of a folder, which must have this format."""
-    path = folder / MANIFEST
-    if not path.is_file():
-        check_files(folder)
-        raise InputError(
-            f"is not a model folder: it has no {MANIFEST}",
-            path=folder,
-            remedy="Give the folder WORK/model that `nmtsmt run` wrote, or a copy of it.",
-        )
-    _check_paths(folder)
-    content = read_manifest(path, kind, version)
-    del content["format"], content["version"]
-    try:
-        return schema.model_validate(content)
-    except ValidationError as failure:
-        error = failure.errors()[0]
-        raise InputError(
-            f"{'.'.join(map(str, error['loc']))}: {error['msg']}",
-            path=path,
-            remedy="Copy the model folder again.",
-        ) from None
-
-
-def _check_paths(folder: Path) -> None:
-    """Stop at a lost or damaged file, and at a link or a moses.ini that leads out of the folder."""
-    check_entries(folder)
-    check_files(folder)
-    if not listing_path(folder, MODEL).exists():
-        for vocabulary in folder.glob("nmt/*/vocab.yml"):
-            check_codes(Vocabulary.load(vocabulary), vocabulary.with_name("bpe.codes"))
-    for ini in folder.rglob("moses.ini"):
-        for feature in read_ini(ini).features:
-            if feature.path is not None:
-                require_inside(folder, feature.path, ini)
+        write_manifest(folder / MANIFEST, FORMAT, VERSION, self.model_dump(mode="json"))

@@ -1,49 +1,46 @@
 """Adding the reranking features to anyone's n-best list."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import starmap
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+from nmtsmt.core.component import RAW, WORDS, build, is_file, parameters
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.languages import split_pair
 from nmtsmt.core.lines import StrPath, several
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import format_nbest
 from nmtsmt.core.shard import Shard
 from nmtsmt.core.spool import write_whole
-from nmtsmt.features.base import Feature, add_features
+from nmtsmt.features.base import Feature
 from nmtsmt.features.consensus import ConsensusFeature
+from nmtsmt.features.language_model import LanguageModelFeature
+from nmtsmt.features.length import LengthFeature
+from nmtsmt.features.lexical import LexicalFeature
 from nmtsmt.features.neural import NeuralFeature
+from nmtsmt.features.registry import FEATURES
 from nmtsmt.nmt.devices import check_device, check_no_gpu_asked
 from nmtsmt.nmt.huggingface.loading import check_languages_used, is_huggingface
 from nmtsmt.nmt.model_text import ModelText, find_text_pair, pieces_folder
 from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.sourced import sourced_blocks
-from nmtsmt.system.description import BLOCK_LINES, TEXT_FOLDER, Description, FeatureSpec, reads_raw
-from nmtsmt.system.scorers import check_device_of, load_feature
-from nmtsmt.text.processor import TextPair
+from nmtsmt.system.components import with_features
+from nmtsmt.system.description import BLOCK_LINES
+from nmtsmt.system.system import System
+from nmtsmt.system.views import Block, Views
 
 logger = logging.getLogger(__name__)
 
 
 class Scorer:
-    """Features, and the text processing that their models expect. Rows keep their own text.
+    """Features, each of which reads its own view of the rows. Rows keep their own text."""
 
-    ``raw_features`` have tokenisers of their own, and get the text as it is.
-    """
-
-    def __init__(
-        self,
-        features: Iterable[Feature],
-        text: ModelText | None = None,
-        raw_features: Iterable[Feature] = (),
-    ) -> None:
-        self._raw_features = list(raw_features)
-        self._features = list(features)
-        self._text = text
+    def __init__(self, features: Iterable[Feature], views: Views | None = None) -> None:
+        self._features, self._views = list(features), views or Views(lambda _: None)
 
     @classmethod
     def load(
@@ -55,7 +52,7 @@ class Scorer:
         lex: StrPath | None = None,
         lm: StrPath | None = None,
         consensus: bool = False,
-        features: Iterable[Feature] = (),
+        features: Iterable[Feature | str] = (),
         languages: str | None = None,
         tokenized: bool = False,
         threads: int | None = None,
@@ -64,65 +61,61 @@ class Scorer:
         """The features of a model folder, or else those of the given models and LEN.
 
         Text is processed as the folder or the neural models say, unless it is ``tokenized``.
-        ``languages`` is ``SRC-TGT``, for the Hugging Face models among ``l2r``.
+        ``languages`` is ``SRC-TGT``, for the Hugging Face models among ``l2r``. A feature may be
+        named as for ``load_feature``.
         """
-        threads = threads or available_cpus()
-        check_languages_used(languages, [*several(l2r, "models"), *several(r2l, "models")])
-        raw: list[Feature] = []
+        threads, features = threads or available_cpus(), list(features)
+        neural = [*several(l2r, "models"), *several(r2l, "models")]
+        named = [feature for feature in features if isinstance(feature, str)]
+        if not named:
+            check_languages_used(languages, neural)
+        source, target = split_pair(languages) if languages and named else (None, None)
         if model is not None:
             if l2r or r2l or lex or lm:
                 raise InputError(
                     "a model folder has its own scoring models",
                     remedy="Give --model, or else any of --l2r, --r2l, --lex and --lm.",
                 )
-            folder = Path(model)
-            parts = [(s, [folder / m for m in s.models]) for s in Description.load(folder).features]
-            check_device_of((spec for spec, _ in parts), device)
-            for spec, paths in parts:
-                if reads_raw(spec):
-                    _check_raw(paths[0], tokenized)
-                    raw.append(load_feature(spec, paths, threads, device))
-            parts = [part for part in parts if not reads_raw(part[0])]
-            loaded: list[Feature] = []
-            text: ModelText | None = TextPair.load(folder / TEXT_FOLDER)
+            check_device(device, marian=True)
+            system = System(Path(model), threads, device)
+            views, specs = system.views, system.description.features
+            if not named:
+                system.check_device(*specs)
+            if any(spec.view != WORDS for spec in specs):
+                _check_raw(model, tokenized)
+            loaded = list(map(system.load, specs))
+            source = source or system.description.source_language
+            target = target or system.description.target_language
         else:
-            if l2r or r2l:
+            if neural or named:
                 check_device(device)
             else:
                 check_no_gpu_asked(device, "without a neural model")
             raw = list(_pretrained(l2r, r2l, languages, tokenized, threads, device))
             loaded = [*_neural("L2R", l2r, threads, device), *_neural("R2L", r2l, threads, device)]
-            own = [path for path in (*l2r, *r2l) if not is_huggingface(path)]
+            own = [path for path in neural if not is_huggingface(path)]
             text = _common_text(own, words_needed=bool(lex or lm))
             if raw and text is None and (loaded or lex or lm):
                 logger.warning(
                     "The Hugging Face models need raw text, and nothing tokenises it for the "
                     "other models. Put a neural model with a text/ folder first among those."
                 )
-            parts = [
-                (spec, [Path(path)])
-                for spec, path in (
-                    (FeatureSpec(kind="lex", name="LEX", models=("lex",)), lex),
-                    (FeatureSpec(kind="lm", name="LM", models=("lm",)), lm),
-                )
-                if path is not None
-            ]
-            parts.append((FeatureSpec(kind="len", name="LEN"), []))
-        loaded += [load_feature(spec, paths, threads, device) for spec, paths in parts]
+            views = Views({WORDS: text}.get)
+            loaded += [LexicalFeature(Path(lex))] if lex else []
+            loaded += [LanguageModelFeature(Path(lm), threads)] if lm else []
+            loaded = [*raw, *loaded, LengthFeature()]
         if consensus and not any(isinstance(feature, ConsensusFeature) for feature in loaded):
             loaded.append(ConsensusFeature(threads=threads))
-        return cls([*loaded, *features], None if tokenized else text, raw)
+        context: dict[str, Any] = {"source_language": source, "target_language": target}
+        context |= {"threads": threads, "device": device}
+        loaded += [load_feature(f, context) if isinstance(f, str) else f for f in features]
+        return cls(loaded, None if tokenized else views)
 
     def score(self, nbest: NBest, sources: Sequence[str]) -> NBest:
         """The list with the features added. ``sources`` has a line for each of its segments."""
-        nbest = add_features(nbest, sources, self._raw_features)
-        if self._text is None:
-            return add_features(nbest, sources, self._features)
-        distinct = list(dict.fromkeys(nbest.texts))
-        tokens = dict(zip(distinct, self._text.target.encode(distinct), strict=True))
-        tokenized = replace(nbest, texts=[tokens[text] for text in nbest.texts])
-        scored = add_features(tokenized, list(self._text.source.encode(sources)), self._features)
-        return replace(scored, texts=nbest.texts)
+        block = Block(sources, nbest.first_id, self._views)
+        scored = with_features(replace(nbest, views={}), block, self._features)
+        return replace(scored, views=nbest.views)
 
     def score_file(
         self, nbest: StrPath, source: StrPath, out: StrPath, shard: Shard | None = None
@@ -130,6 +123,24 @@ class Scorer:
         """Write a scored copy of a list file, holding only a block of segments at a time."""
         with sourced_blocks(nbest, source, shard, BLOCK_LINES) as blocks:
             write_whole(out, format_nbest(starmap(self.score, blocks)))
+
+
+def parse_feature(argument: str) -> tuple[str, dict[str, str], dict[str, Path]]:
+    """The kind, settings and files in ``NAME`` or ``module:Class``, with any ``,KEY=VALUE``."""
+    kind, *pairs = argument.split(",")
+    known, given = parameters(FEATURES.get(kind)), dict(p.partition("=")[::2] for p in pairs)
+    files = {key: Path(given.pop(key)) for key in [*given] if key in known and is_file(known[key])}
+    for path in (path for path in files.values() if not path.exists()):
+        raise InputError("there is no such file or folder", path=path, remedy="Check the path.")
+    return kind, given, files
+
+
+def load_feature(argument: str, context: Mapping[str, Any]) -> Feature:
+    """The feature that ``parse_feature`` reads."""
+    kind, settings, files = parse_feature(argument)
+    feature: Any = build(FEATURES.get(kind), f"the feature {kind}", settings, files, context)
+    feature.name = getattr(feature, "name", type(feature).__name__)
+    return feature
 
 
 def _pretrained(
@@ -150,13 +161,15 @@ def _pretrained(
 
         model = HuggingFaceModel.load(path, languages, device)
         model.warn_if_unused(languages, path)
-        yield NeuralFeature(model, f"L2R{number}", threads=threads)
+        feature = NeuralFeature(model, f"L2R{number}", threads=threads)
+        feature.view = RAW
+        yield feature
 
 
 def _check_raw(model: StrPath, tokenized: bool) -> None:
     if tokenized:
         raise InputError(
-            "a Hugging Face model reads raw text",
+            "this model reads raw text",
             path=model,
             remedy="Detokenise the source and the list, and leave out --tokenized.",
         )

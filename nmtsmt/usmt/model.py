@@ -12,7 +12,7 @@ from nmtsmt.core.progress import silenced
 from nmtsmt.core.weights import Weights
 from nmtsmt.smt.compile import compile_table
 from nmtsmt.smt.decoder import Decoder
-from nmtsmt.smt.engine import MOSES_FOLDER, load_decoder
+from nmtsmt.smt.engine import load_decoder
 from nmtsmt.smt.ini import (
     LANGUAGE_MODEL,
     PHRASE_TABLE,
@@ -23,6 +23,7 @@ from nmtsmt.smt.ini import (
     write_ini,
 )
 from nmtsmt.smt.search_settings import SearchSettings
+from nmtsmt.smt.settings import MOSES_FOLDER
 from nmtsmt.usmt.spelling_table import WEIGHTS, SpellingTable
 
 SPELLING_FOLDER = "spelling"

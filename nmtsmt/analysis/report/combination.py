@@ -10,10 +10,10 @@ from nmtsmt.analysis.report.sentences import Sentences
 from nmtsmt.core.nbest import NBest
 from nmtsmt.metrics.report import signatures
 from nmtsmt.selection.combine.fitting import HeldOut
-from nmtsmt.selection.combine.validation import Report, Result
+from nmtsmt.selection.combine.validation import FitReport, Result
 
 
-def combination_page(report: Report, held_out: HeldOut, languages: str) -> Page:
+def combination_page(report: FitReport, held_out: HeldOut, languages: str) -> Page:
     """What fitting found, and each segment as a model that had not seen it combined it."""
     ranked = dict(sorted(report.systems.items(), key=lambda item: -item[1].bleu.score))
     sentences = _sentences(report, held_out, list(ranked))
@@ -51,7 +51,7 @@ def combination_page(report: Report, held_out: HeldOut, languages: str) -> Page:
     )
 
 
-def _score_table(report: Report, parts: list[Mapping[str, Result]], references: int) -> Table:
+def _score_table(report: FitReport, parts: list[Mapping[str, Result]], references: int) -> Table:
     rows: list[list[Cell]] = []
     for name, result in (item for part in parts for item in part.items()):
         rows.append([name])
@@ -68,7 +68,7 @@ def _score_table(report: Report, parts: list[Mapping[str, Result]], references: 
     )
 
 
-def _sentences(report: Report, held_out: HeldOut, ranked: list[str]) -> Sentences:
+def _sentences(report: FitReport, held_out: HeldOut, ranked: list[str]) -> Sentences:
     names, segments = list(report.systems), held_out.segments
     method = "fusion" if report.mode == "fusion" else "selection"
     while method in names:

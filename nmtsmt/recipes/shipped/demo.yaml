@@ -20,6 +20,9 @@ nmt:
 
 rerank:
   ablation_seeds: 1
+  held_out: 300
+
+knn.index: {centroids: 256}
 
 when:
   nmt.engine=marian:

@@ -59,8 +59,30 @@ backtranslation:
 rerank:
   splices: 20
   features: [L2R, R2L, LEX, LM, LEN, SMT, CONSENSUS]
+  held_out: 2000
+
+# These take part only if they are asked for.
+knn:
+  index: {centroids: 2048, subvectors: 32, probes: 8}
+  neighbours: [8, 16, 32]
+  temperatures: [2, 5, 10, 20, 50, 100]
+  weights: [0.2, 0.35, 0.5]
+
+drnmt:
+  encoder: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+  reading: apart
+  head_width: 32
+  dropout: 0
+  learning_rate: 2e-3
+  batch_lists: 32
+  epochs: 20
+  validate_every: 200
+  patience: 0
 
 when:
+  smt.enabled=false:
+    backtranslation.model: nmt
+    rerank.features: [L2R, R2L, LEN, CONSENSUS]
   languages=close:
     nmt.training.initialisation: copy
   # A Chinese or Japanese token is one character, and limits in tokens reach about half as far.

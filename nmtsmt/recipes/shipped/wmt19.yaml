@@ -41,6 +41,8 @@ rerank:
   optimizer: kbmira
 
 when:
+  smt.enabled=false:
+    rerank.features: [L2R, R2L, LEN]
   # A Chinese or Japanese token is one character, and limits in tokens reach about half as far.
   source=unspaced:
     text: {max_length: 150}

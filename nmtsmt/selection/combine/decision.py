@@ -61,11 +61,15 @@ class Decider:
         self._gains = table.by_position(probabilities) * order_weights.astype(np.float32)
         self._totals = table.by_output(self._gains.sum(axis=1))
 
-    def select(self, cost: float) -> np.ndarray:
-        """The chosen system for each segment. The best system wins ties; a blank never wins."""
+    def gains(self, cost: float) -> np.ndarray:
+        """Each output's gain, by segment and system; minus infinity for a blank."""
         lengths = self._table.lengths
-        totals = np.where(lengths > 0, self._totals - cost * lengths, -np.inf)
-        return np.where(totals[:, self._best] >= totals.max(axis=1), self._best, totals.argmax(1))
+        return np.where(lengths > 0, self._totals - cost * lengths, -np.inf)
+
+    def select(self, cost: float) -> np.ndarray:
+        """The chosen system for each segment. The best system wins ties."""
+        gains = self.gains(cost)
+        return np.where(gains[:, self._best] >= gains.max(axis=1), self._best, gains.argmax(1))
 
     def fuse(
         self, cost: float, frequent_words: Sequence[str], tokenizer: str, threads: int
@@ -110,7 +114,7 @@ class Fusion:
         original = table.segments[segment].outputs[base] or ""
         if not self.tokens[segment]:
             return [Piece(base, original)]
-        # Systems differ on spaces in Chinese and Japanese; the selected one's habit is kept.
+        # Systems differ on spaces in Chinese and Japanese; the selected one's convention is kept.
         unwanted = [p for p in (_SPACE_BESIDE_CJK, _SPACE_BETWEEN_CJK) if not p.search(original)]
         systems: list[int] = []
         texts: list[str] = []
@@ -118,7 +122,7 @@ class Fusion:
             row = int(table.rows[position])
             space, _ = table.tokens.piece(int(table.rows[spacing]), spacing)
             _, token = table.tokens.piece(row, position)
-            # An ideographic space or a tab is one system's habit too.
+            # Nor is an ideographic space or a tab brought in from another system.
             if not set(space) <= {" ", *original}:
                 space = " "
             if (

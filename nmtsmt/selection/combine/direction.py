@@ -7,7 +7,7 @@ import regex
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.languages import base_language
-from nmtsmt.core.systems import Segment
+from nmtsmt.core.segments import Segment
 from nmtsmt.metrics.statistics import Chrf
 
 logger = logging.getLogger(__name__)

@@ -10,7 +10,7 @@ from nmtsmt.selection.combine.ngrams import ORDERS, NgramTable
 VOTE_FEATURES = 3 * ORDERS + 2
 """The columns of ``vote_features`` that follow the one for each system."""
 CONTEXT_FEATURES = 6 * ORDERS + 32
-"""The columns of ``Context.features`` that come before the two for each of the user's scores."""
+"""The columns that ``Context.features`` has whatever the scores, each of which adds two."""
 
 
 def vote_features(table: NgramTable, trust: np.ndarray, entries: np.ndarray) -> np.ndarray:
@@ -31,18 +31,18 @@ def vote_features(table: NgramTable, trust: np.ndarray, entries: np.ndarray) -> 
 
 
 def centred_scores(table: NgramTable, name: str) -> np.ndarray:
-    """One of the user's scores less its segment's mean; an output without it counts as average."""
-    values = np.array(
-        [[scores.get(name, np.nan) for scores in segment.scores] for segment in table.segments],
-        np.float64,
-    )
+    """A score less its segment's mean; an output without it counts as average."""
+    values = table.scores.get(name, np.full(table.shape, np.nan))
     known = ~np.isnan(values)
     means = np.nansum(values, axis=1) / np.maximum(known.sum(axis=1), 1)
     return np.where(known, values - means[:, None], 0.0)
 
 
 class Context:
-    """Sets each entry's log odds from the votes beside its parts', its segment's and its kind."""
+    """The second stage's inputs. ``odds`` are the first stage's log odds, from the votes alone.
+
+    ``habits`` are each n-gram's own bias, and ``recalled`` is from ``Memory.recall``.
+    """
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class Context:
         if recalled is None:
             recalled = np.zeros((4, len(table)), np.float32)
         self._held, self._missed = np.log1p(recalled[:2])
-        # As a habit is for the whole text, this is a step of log odds for the nearest segments.
+        # One Newton step for the n-gram's bias, estimated on the nearest segments alone.
         expected, near = expit(odds + habits), recalled[2] + recalled[3]
         self._nearby = (recalled[2] - near * expected) / (near * expected * (1 - expected) + 0.3)
         self._held_nearby, self._missed_nearby = np.sqrt(recalled[2:])
@@ -66,19 +66,18 @@ class Context:
         agreement = shares / np.maximum(table.lengths, 1)
         self._agreement = agreement @ trust
         self._length = np.log1p(table.lengths @ trust) - 3
-        self._by_output = [agreement - self._agreement[:, None]]
-        self._by_output += [
-            np.clip(centred_scores(table, name) / scale, -4, 4)
-            for name, scale in score_scales.items()
-        ]
-        sizes = np.log([len(word) for word in table.tokens.vocabulary])
-        self._kinds = [table.is_punctuation, table.is_content(frequent_words), sizes]
+        self._by_output = {"relative agreement": agreement - self._agreement[:, None]}
+        for name, scale in score_scales.items():
+            self._by_output[f"score {name}"] = np.clip(centred_scores(table, name) / scale, -4, 4)
+        self._is_content = table.is_content(frequent_words)
+        self._word_sizes = np.log([len(word) for word in table.tokens.vocabulary])
 
     def features(self, entries: np.ndarray) -> np.ndarray:
-        """A row for each entry."""
+        """A row for each entry. Stored weights follow the order of the columns."""
         table = self._table
         order, start, segment = table.order[entries], table.start[entries], table.segment[entries]
         shorter = np.maximum(order - 1, 0)
+        # The two (n-1)-grams within it; a unigram stands for both.
         halves = np.stack([table.at[start, shorter], table.at[start + (order > 0), shorter]])
         # The positions of its words; a short n-gram repeats its last.
         positions = start + np.minimum(np.arange(ORDERS)[:, None], order)
@@ -90,42 +89,53 @@ class Context:
         voters = votes.sum(axis=1)
         row = table.rows[start]
 
-        columns = [
-            value * (order == n)
-            for value in (1, odds, habit, word_odds.min(axis=0), held, missed)
+        by_order = {
+            "bias": 1,
+            "odds": odds,
+            "habit": habit,
+            "lowest word odds": word_odds.min(axis=0),
+            "references with it": held,
+            "references without it": missed,
+        }
+        columns = {
+            f"{name}, order {n + 1}": value * (order == n)
+            for name, value in by_order.items()
             for n in range(ORDERS)
-        ]
-        columns += [
-            votes @ self._trust,
-            np.log(voters),
-            table.repeat[entries] > 0,
-            np.log1p(table.repeat[entries]),
-            self._odds[halves].mean(axis=0),
-            self._odds[halves].min(axis=0),
-            word_odds.mean(axis=0),
-            self._habits[halves].mean(axis=0),
-            word_habits.mean(axis=0),
-            (word_odds + word_habits).min(axis=0),
-            (self._odds[halves] + self._habits[halves]).min(axis=0),
-            habit * odds,
-            held * odds,
-            missed * odds,
-            self._held[halves].min(axis=0),
-            self._missed[halves].min(axis=0),
-            self._held_nearby[entries],
-            self._missed_nearby[entries],
-            self._nearby[entries],
-            self._nearby[halves].mean(axis=0),
-            self._agreement[segment],
-            self._agreement[segment] * odds,
-            self._length[segment],
-            self._length[segment] * odds,
-            table.in_source[entries],
-            *(kind[words].mean(axis=0) for kind in self._kinds),
-            start == table.offsets[row],
-            start + order + 1 == table.offsets[row + 1],
-        ]
-        for values in self._by_output:
+        }
+        columns |= {
+            "weighted vote": votes @ self._trust,
+            "log voters": np.log(voters),
+            "is a repeat": table.repeat[entries] > 0,
+            "log occurrence": np.log1p(table.repeat[entries]),
+            "mean half odds": self._odds[halves].mean(axis=0),
+            "lowest half odds": self._odds[halves].min(axis=0),
+            "mean word odds": word_odds.mean(axis=0),
+            "mean half habit": self._habits[halves].mean(axis=0),
+            "mean word habit": word_habits.mean(axis=0),
+            "lowest word odds + habit": (word_odds + word_habits).min(axis=0),
+            "lowest half odds + habit": (self._odds[halves] + self._habits[halves]).min(axis=0),
+            "habit * odds": habit * odds,
+            "references with it * odds": held * odds,
+            "references without it * odds": missed * odds,
+            "fewest references with a half": self._held[halves].min(axis=0),
+            "fewest references without a half": self._missed[halves].min(axis=0),
+            "neighbours with it": self._held_nearby[entries],
+            "neighbours without it": self._missed_nearby[entries],
+            "neighbours' bias": self._nearby[entries],
+            "neighbours' mean half bias": self._nearby[halves].mean(axis=0),
+            "segment agreement": self._agreement[segment],
+            "segment agreement * odds": self._agreement[segment] * odds,
+            "segment log length": self._length[segment],
+            "segment log length * odds": self._length[segment] * odds,
+            "in the source": table.in_source[entries],
+            "share of punctuation": table.is_punctuation[words].mean(axis=0),
+            "share of content words": self._is_content[words].mean(axis=0),
+            "mean log word length": self._word_sizes[words].mean(axis=0),
+            "starts the text": start == table.offsets[row],
+            "ends the text": start + order + 1 == table.offsets[row + 1],
+        }
+        for name, values in self._by_output.items():
             own = votes * values.astype(np.float32)[segment]
-            columns += [own.sum(axis=1) / voters, own @ self._trust]
-        return np.array(columns, np.float32).T
+            columns[f"voters' mean {name}"] = own.sum(axis=1) / voters
+            columns[f"voters' weighted {name}"] = own @ self._trust
+        return np.array(list(columns.values()), np.float32).T

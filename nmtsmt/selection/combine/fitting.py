@@ -1,24 +1,25 @@
 """Fits a combination, and finds by cross-validation whether it beats the best system."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import Progress
-from nmtsmt.core.systems import Segment
+from nmtsmt.core.segments import Segment
+from nmtsmt.metrics.statistics import Bleu
+from nmtsmt.selection.combine import shortlist
 from nmtsmt.selection.combine.decision import Decider, Piece
-from nmtsmt.selection.combine.direction import check_direction
-from nmtsmt.selection.combine.evidence import centred_scores
-from nmtsmt.selection.combine.inputs import Outputs, Scores, segments_from_lists
-from nmtsmt.selection.combine.model import Combiner
 from nmtsmt.selection.combine.ngrams import ORDERS, NgramTable
 from nmtsmt.selection.combine.posterior import PosteriorTrainer, find_frequent_words
+from nmtsmt.selection.combine.regression import one_blas_thread
+from nmtsmt.selection.combine.stored import StoredModel
 from nmtsmt.selection.combine.tokens import choose_tokenizer
-from nmtsmt.selection.combine.validation import Judge, Mode, Report, SystemResult
+from nmtsmt.selection.combine.validation import FitReport, Judge, Mode, SystemResult
 
 logger = logging.getLogger(__name__)
 
@@ -32,72 +33,45 @@ _COSTS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.8, 1.0)
 
 
 class HeldOut(NamedTuple):
-    """The segments that were fitted on, and each one's result from a model that had not seen it."""
+    """The segments that were fitted on, and each one's result from a model that had not seen it.
+
+    A segment's first outputs are the systems' own choices. A piece names one of those systems.
+    """
 
     segments: Sequence[Segment]
     pieces: Sequence[Sequence[Piece]]
 
 
-def fit_combiner(
-    systems: Outputs,
-    sources: Sequence[str],
-    references: Sequence[Sequence[str]],
+def fit_model(
+    nbest: NBest,
+    segments: Sequence[Segment],
     target_language: str,
     *,
-    fuse: bool = False,
-    remember: bool = False,
-    scores: Scores | None = None,
-    seed: int = 0,
-    threads: int | None = None,
-) -> Combiner:
-    """Learn to combine named systems' outputs. ``references`` is a list of lists of lines.
-
-    With ``remember`` the combiner keeps hashes of the references, from which they can be guessed.
-    """
-    ordered = {name: systems[name] for name in sorted(systems)}
-    segments = segments_from_lists(ordered, sources, references, scores)
-    settings = (target_language, fuse, remember, seed, threads)
-    return fit_segments(list(ordered), segments, *settings, given_scores=scores or ())[0]
-
-
-def fit_segments(
-    names: Sequence[str],
-    given: Iterable[Segment],
-    target_language: str,
     fuse: bool,
-    remember: bool,
+    remember: bool = False,
+    store_words: bool,
     seed: int,
-    threads: int | None,
-    source_language: str | None = None,
-    given_scores: Collection[str] = (),
-) -> tuple[Combiner, HeldOut]:
-    """As ``fit_combiner``, for segments whose outputs are in the order of ``names``."""
-    if len(names) < 2:
-        raise InputError("there is nothing to combine", remedy="Give at least two systems.")
-    threads = threads or available_cpus()
-    segments = _usable_segments(given)
-    check_direction(segments, target_language, source_language)
+    threads: int,
+) -> tuple[StoredModel, HeldOut]:
+    """Fit on what ``usable_segments`` gives. ``store_words`` keeps fusion's function words."""
     tokenizer = choose_tokenizer(target_language, [segment.references[0] for segment in segments])
     folds = np.arange(len(segments)) % _FOLDS
     fold_count = int(folds.max()) + 1
     progress = Progress("Fitting", fold_count + 2 + fuse)
 
-    table = NgramTable(segments, tokenizer)
-    judge = Judge(segments, tokenizer, seed, threads)
-    score_names = sorted({name for s in segments for scores in s.scores for name in scores})
-    for name in sorted({*score_names, *given_scores}):
-        if np.allclose(centred_scores(table, name), 0, atol=1e-12):
-            cause = f"the score {name!r} never differs between the outputs of a segment"
-            if name in given_scores:
-                raise InputError(cause, remedy="Give it for two or more systems, or leave it out.")
-            logger.warning("%s, so it changes nothing.", cause)
-    trainer = PosteriorTrainer(table, score_names, seed, remember)
+    depths = shortlist.choose_depths(nbest)
+    names, origins = list(depths), shortlist.output_origins(depths)
+    priority_weights, priorities = _fit_priorities(nbest, segments, folds, tokenizer, threads)
+    _, scores, segments = shortlist.shortlist(nbest, segments, depths, priorities)
+    table = NgramTable(segments, tokenizer, scores)
+    judge = Judge(segments, len(names), tokenizer, seed, threads)
+    trainer = PosteriorTrainer(table, seed, remember)
     progress.advance()
     probabilities = np.zeros(len(table), np.float32)
     fold_best = np.zeros(len(segments), int)
     for fold in range(fold_count):
         bleu = judge.bleu(judge.outputs[folds != fold].sum(axis=0))
-        fold_best[folds == fold] = bleu.argmax()
+        fold_best[folds == fold] = bleu[: len(names)].argmax()
         entries = np.flatnonzero(folds[table.segment] == fold)
         probabilities[entries] = trainer.fit(folds != fold, bleu).predict(table, entries)
         progress.advance()
@@ -115,8 +89,9 @@ def fit_segments(
     costs["best"] = costs["selection"] = _find_cost(selected_length, reference_length, precision)
     chosen = decider.select(costs["selection"])
     held_out: dict[Mode, np.ndarray] = {"selection": judge.of_systems(chosen)}
+    function_words = find_frequent_words(table)
     if fuse:
-        settings = (find_frequent_words(table), tokenizer, threads)
+        settings = (function_words, tokenizer, threads)
         costs["fusion"] = _find_cost(
             lambda cost: decider.fuse(cost, *settings).length, reference_length, precision
         )
@@ -126,8 +101,8 @@ def fit_segments(
         progress.advance()
 
     mode, reason = judge.choose_mode(held_out, fold_best)
-    weights = _vote_effects(table, probabilities)
-    report = Report(
+    weights = np.bincount(origins, _vote_effects(table, probabilities))
+    report = FitReport(
         segments=len(segments),
         folds=fold_count,
         tokenizer=tokenizer,
@@ -138,7 +113,7 @@ def fit_segments(
             name: SystemResult(
                 **dict(judge.result(judge.of_systems(system))),
                 weight=weights[system],
-                chosen=(chosen == system).mean(),
+                chosen=(origins[chosen] == system).mean(),
             )
             for system, name in enumerate(names)
         },
@@ -151,28 +126,62 @@ def fit_segments(
         fusion.pieces(n) if mode == "fusion" else [Piece(system, segments[n].outputs[system] or "")]
         for n, system in enumerate(chosen.tolist())
     ]
-    return Combiner(report, posterior, order_weights, costs[mode]), HeldOut(segments, pieces)
+    model = StoredModel.of(
+        posterior,
+        report=report,
+        depths=depths,
+        priority_weights=priority_weights.tolist(),
+        function_words=function_words if store_words else None,
+        order_weights=order_weights.tolist(),
+        token_cost=costs[mode],
+    )
+    pieces = [[Piece(int(origins[output]), text) for output, text in own] for own in pieces]
+    return model, HeldOut(segments, pieces)
 
 
-def _usable_segments(given: Iterable[Segment]) -> list[Segment]:
-    def has_text(texts: Iterable[str | None]) -> bool:
-        return any(text and text.strip() for text in texts)
-
-    segments = [s for s in given if all(map(has_text, ([s.source], s.references, s.outputs)))]
-    if len(segments) < 2:
+def usable_segments(nbest: NBest, segments: Sequence[Segment]) -> tuple[NBest, list[Segment]]:
+    """Those with a source, a reference and a candidate; an even sample if they are too many."""
+    kept = [
+        n
+        for n, (segment, texts) in enumerate(zip(segments, nbest.lists(), strict=True))
+        if all("".join(part).strip() for part in (segment.source or "", segment.references, texts))
+    ]
+    if len(kept) < 2:
         raise InputError(
-            f"too little to fit on: {len(segments)} of the segments have a source, a reference "
+            f"too little to fit on: {len(kept)} of the segments have a source, a reference "
             "and an output",
             remedy=f"Give {_FEW_SEGMENTS} or more; without references, use `nmtsmt mbr`.",
         )
-    if len(segments) < _FEW_SEGMENTS:
-        logger.warning("only %d segments to fit on; a few hundred gain more", len(segments))
-    size = sum(len(text.encode()) for segment in segments for text in segment.outputs if text)
+    if len(kept) < _FEW_SEGMENTS:
+        logger.warning("only %d segments to fit on; a few hundred gain more", len(kept))
+    depth = max(shortlist.choose_depths(nbest).values())
+    counted = np.isin(nbest.row_segments, kept) & (shortlist.list_ranks(nbest) < depth)
+    size = sum(len(nbest.texts[row].encode()) for row in np.flatnonzero(counted).tolist())
     if size > _MAX_OUTPUT_BYTES:
-        count = max(2, len(segments) * _MAX_OUTPUT_BYTES // size)
-        logger.info("Fitting on %d evenly spaced segments of the %d.", count, len(segments))
-        segments = [segments[n * len(segments) // count] for n in range(count)]
-    return segments
+        count = max(2, len(kept) * _MAX_OUTPUT_BYTES // size)
+        logger.info("Fitting on %d evenly spaced segments of the %d.", count, len(kept))
+        kept = [kept[n * len(kept) // count] for n in range(count)]
+    rows = nbest.take(np.flatnonzero(np.isin(nbest.row_segments, kept)))
+    return replace(rows, offsets=np.cumsum([0, *nbest.sizes[kept]])), [segments[n] for n in kept]
+
+
+@one_blas_thread
+def _fit_priorities(
+    nbest: NBest, segments: Sequence[Segment], folds: np.ndarray, tokenizer: str, threads: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The shortlist's weights, and each row's priority by weights that have not seen its fold."""
+    inputs = shortlist.regressors(nbest, sorted(shortlist.score_columns(nbest)))
+    gains, priorities = np.zeros((2, len(inputs)))
+    if inputs.any():
+        bleu, references = (
+            Bleu(tokenizer),
+            list(zip(*(s.references for s in segments), strict=True)),
+        )
+        gains = bleu.scores(bleu.statistics(nbest, references, threads=threads), sentence=True)
+    for fold in np.unique(folds):
+        own = folds[nbest.row_segments] == fold
+        priorities[own] = inputs[own] @ shortlist.fit_priorities(inputs[~own], gains[~own])
+    return shortlist.fit_priorities(inputs, gains), priorities
 
 
 def _linearise_bleu(table: NgramTable, best: int) -> tuple[np.ndarray, float]:

@@ -1,7 +1,7 @@
 """Every n-gram that some system produced for a segment, and who else has it."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 import regex
 from scipy import sparse
 
-from nmtsmt.core.systems import Segment
+from nmtsmt.core.segments import Segment
 from nmtsmt.selection.combine.guards import guard_ids
 from nmtsmt.selection.combine.tokens import Tokens, tokenize
 
@@ -40,10 +40,16 @@ class NgramTable:
     a position that has it; ``key``, a hash that is the same in any segment; a row of ``votes``,
     with a column for each system; ``in_source``; and ``in_reference``.
     ``reference_key`` and ``reference_segment`` list all the references' n-grams, produced or not.
+    ``scores`` has each feature's value by segment and system.
     """
 
-    def __init__(self, segments: Sequence[Segment], tokenizer: str) -> None:
-        self.segments = segments
+    def __init__(
+        self,
+        segments: Sequence[Segment],
+        tokenizer: str,
+        scores: Mapping[str, np.ndarray] | None = None,
+    ) -> None:
+        self.segments, self.scores = segments, scores or {}
         self.shape = (len(segments), len(segments[0].outputs))
         references = len(segments[0].references)
         texts = [text or "" for segment in segments for text in segment.outputs]

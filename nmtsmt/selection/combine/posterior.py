@@ -1,8 +1,8 @@
 """The probability that the reference holds an n-gram, in three stacked stages.
 
-A logistic regression weighs the systems' votes. What it gets wrong again and again is the
-reference's habit (its terms, register and punctuation). A second adds those habits, the memory of
-similar segments and the n-gram's context. A small network learns how these depend on each other.
+A logistic regression weighs the systems' votes. Its residuals over the fitted text give each n-gram
+a bias of its own, a "habit" of the references (terms, register and punctuation). A second adds the
+habits, the memory of similar segments and the n-gram's context. A small network adds interactions.
 
 Habits, memory and frequent words would give the fitted text away, so they are learned on request.
 """
@@ -34,7 +34,7 @@ _SYSTEM_PENALTY = 1000.0
 _CONTEXT_PENALTY = 30.0
 _HABIT_PENALTY = 2.0
 _SMALLEST_HABIT = 0.1
-# With fewer segments, the network would learn them by heart.
+# With fewer segments, the network would overfit.
 _NETWORK_SEGMENTS = 60
 # A word is frequent, and taken for a function word, from this share of the text and of segments.
 _FREQUENT_SHARE = 0.003
@@ -82,15 +82,13 @@ class Posterior:
 class PosteriorTrainer:
     """Fits posteriors to any part of a table with references."""
 
-    def __init__(
-        self, table: NgramTable, score_names: Sequence[str], seed: int, remember: bool
-    ) -> None:
+    def __init__(self, table: NgramTable, seed: int, remember: bool) -> None:
         self._table, self._seed, self._remember = table, seed, remember
         self._keys, self._types = np.unique(table.key, return_inverse=True)
         self._copies = _count_copies(table)
         self._frequent_words = find_frequent_words(table) if remember else []
         self._score_scales = {
-            name: float(centred_scores(table, name).std()) or 1.0 for name in score_names
+            name: float(centred_scores(table, name).std()) or 1.0 for name in sorted(table.scores)
         }
         # Entries with more votes are likelier to be chosen, so they come earlier in the sample.
         priority = np.random.default_rng(seed).random(len(table)) / np.sqrt(table.votes.sum(axis=1))

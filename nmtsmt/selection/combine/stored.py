@@ -1,6 +1,6 @@
-"""The content of a model's file, and the checks that it is whole."""
+"""A fitted selector as JSON, and the checks that it is whole."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BaseModel, Field, model_validator
@@ -11,7 +11,7 @@ from nmtsmt.selection.combine.memory import Memory
 from nmtsmt.selection.combine.ngrams import ORDERS
 from nmtsmt.selection.combine.posterior import Posterior
 from nmtsmt.selection.combine.regression import Network
-from nmtsmt.selection.combine.validation import Report
+from nmtsmt.selection.combine.validation import FitReport
 
 _KEY_DIGITS = 16
 _Key = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]
@@ -34,9 +34,15 @@ class _Remembered(BaseModel):
 
 
 class StoredModel(BaseModel, allow_inf_nan=False):
-    """A combiner as plain JSON values."""
+    """``depths`` and ``priority_weights`` make the shortlist, and ``trust`` is by its outputs.
 
-    report: Report
+    ``function_words`` are for fusion; None if they were not stored.
+    """
+
+    report: FitReport
+    depths: dict[str, Annotated[int, Field(ge=1, le=100)]]
+    priority_weights: list[float]
+    function_words: list[str] | None
     token_cost: float
     order_weights: list[float] = Field(min_length=ORDERS, max_length=ORDERS)
     trust: list[Annotated[float, Field(ge=0)]]
@@ -50,11 +56,13 @@ class StoredModel(BaseModel, allow_inf_nan=False):
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
-        systems = self.report.systems
+        systems, outputs = self.report.systems, sum(self.depths.values())
         if (
             self.report.best_system not in systems
-            or len(self.trust) != len(systems)
-            or len(self.vote_weights) != len(systems) + VOTE_FEATURES
+            or list(self.depths) != list(systems)
+            or len(self.priority_weights) != 1 + len(self.score_scales)
+            or len(self.trust) != outputs
+            or len(self.vote_weights) != outputs + VOTE_FEATURES
             or len(self.context_weights) != CONTEXT_FEATURES + 2 * len(self.score_scales)
             or any(len(unit.inputs) != len(self.context_weights) + 1 for unit in self.network)
         ):
@@ -63,18 +71,19 @@ class StoredModel(BaseModel, allow_inf_nan=False):
             raise ValueError("its memory is missing")
         return self
 
+    @property
+    def best(self) -> int:
+        """The number of the best system, and of its first row among a shortlist's outputs."""
+        return list(self.depths).index(self.report.best_system)
+
     @classmethod
-    def of(
-        cls, report: Report, posterior: Posterior, order_weights: np.ndarray, token_cost: float
-    ) -> Self:
-        """Gather the parts of a combiner."""
+    def of(cls, posterior: Posterior, **others: Any) -> Self:
+        """A posterior with the other fields."""
         network = posterior.network
         habits = zip(posterior.habit_keys.tolist(), posterior.habits.tolist(), strict=True)
         units = zip(network.inputs.T, network.biases, network.outputs, strict=True)
         return cls(
-            report=report,
-            token_cost=token_cost,
-            order_weights=order_weights.tolist(),
+            **others,
             trust=posterior.trust.tolist(),
             vote_weights=posterior.vote_weights.tolist(),
             context_weights=posterior.context_weights.tolist(),

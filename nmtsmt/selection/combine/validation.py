@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from nmtsmt.core.systems import Segment
+from nmtsmt.core.segments import Segment
 from nmtsmt.metrics.statistics import Bleu, Chrf
 
 Mode = Literal["best", "selection", "fusion"]
@@ -43,7 +43,7 @@ class SystemResult(Result):
     chosen: float
 
 
-class Report(_Record):
+class FitReport(_Record):
     """What ``fit`` found. ``methods`` has selection, fusion if it was asked for, and the oracle."""
 
     segments: int
@@ -82,17 +82,21 @@ class Report(_Record):
 class Judge:
     """Scores texts against the references, on the same bootstrap resamples of the segments.
 
-    Statistics are a row for each segment, BLEU's and then chrF's.
+    Statistics are a row for each segment, BLEU's and then chrF's. The first outputs are the
+    ``systems``' own choices, and only those compete for the best system.
     """
 
-    def __init__(self, segments: Sequence[Segment], tokenizer: str, seed: int, threads: int):
+    def __init__(
+        self, segments: Sequence[Segment], systems: int, tokenizer: str, seed: int, threads: int
+    ) -> None:
+        self._systems = systems
         self._references = list(zip(*(segment.references for segment in segments), strict=True))
         self._bleu, self._chrf, self._threads = Bleu(tokenizer), Chrf(), threads
         count = len(segments)
         draws = np.random.default_rng(seed).multinomial(count, [1 / count] * count, _RESAMPLES)
         self._resamples = draws.astype(np.float64)
         self.outputs = self.statistics([[text or "" for text in s.outputs] for s in segments])
-        self.best = int(self.bleu(self.outputs.sum(axis=0)).argmax())
+        self.best = int(self.bleu(self.outputs.sum(axis=0))[:systems].argmax())
 
     def statistics(self, lists: Sequence[Sequence[str]]) -> np.ndarray:
         """The statistics of equally many texts for each segment, by segment and text."""
@@ -146,7 +150,7 @@ class Judge:
         scores = {mode: self.bleu(rows.sum(axis=0)) for mode, rows in held_out.items()}
         mode = max(scores, key=scores.__getitem__)
         best = self.of_systems(self.best)
-        others = (self.of_systems(n) for n in range(self.outputs.shape[1]) if n != self.best)
+        others = (self.of_systems(n) for n in range(self._systems) if n != self.best)
         rivals = (other for other in others if not np.array_equal(other, best))
         if self._surely_beats(held_out[mode], best):
             return mode, "it has the highest held-out BLEU"

@@ -1,15 +1,16 @@
 """Reranking a list file with a trained model."""
 
+from functools import partial
+
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import format_nbest
 from nmtsmt.core.shard import Shard
 from nmtsmt.core.spool import write_whole
-from nmtsmt.features.base import add_features
 from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.drnmt.model import Drnmt, read_description
-from nmtsmt.selection.drnmt.weights import ListWeights
+from nmtsmt.selection.drnmt.weights import FEATURE, ListWeights
 from nmtsmt.selection.sourced import sourced_blocks
 
 _BLOCK_LINES = 128
@@ -30,7 +31,10 @@ def apply_to(
     _, weights = read_description(folder)
     with sourced_blocks(nbest, source, shard, _BLOCK_LINES) as blocks:
         model = Drnmt.load(folder, threads, device)
-        scored = (add_features(block, sources, [model]) for block, sources in blocks)
+        scored = (
+            block.with_feature(FEATURE, block.by_distinct_text(partial(model.score, sources)))
+            for block, sources in blocks
+        )
         chosen = (_best_lines(block, weights, nbest) for block in scored)
         write_whole(out, format_nbest(scored) if feature else chosen)
 

@@ -1,4 +1,4 @@
-"""The network, its folder, and its score as a reranking feature."""
+"""The network and its folder."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,12 +14,11 @@ from nmtsmt.core.folders import check_entries
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.listing import check_files
 from nmtsmt.core.manifest import read_manifest, write_manifest
-from nmtsmt.features.base import PairFeature
 from nmtsmt.nmt.settings import Device
 from nmtsmt.selection import pretrained
 from nmtsmt.selection.drnmt.readers import Apart, Reader, Together
 from nmtsmt.selection.drnmt.settings import DrnmtSettings
-from nmtsmt.selection.drnmt.weights import FEATURE, ListWeights
+from nmtsmt.selection.drnmt.weights import ListWeights
 
 MANIFEST, _HEAD_FILE, _ENCODER_FOLDER = "drnmt.json", "head.safetensors", "encoder"
 KIND, FILES = "drnmt", (MANIFEST, _HEAD_FILE, f"{_ENCODER_FOLDER}/*")
@@ -49,10 +48,8 @@ class Head(nn.Module):
         return self.layers((vectors - self.mean) / self.spread)[:, 0]
 
 
-class Drnmt(PairFeature):
+class Drnmt:
     """Scores raw hypotheses against their raw source. A new one has a random head."""
-
-    name = FEATURE
 
     def __init__(self, settings: DrnmtSettings, threads: int = 1, device: Device = "auto") -> None:
         transformers = pretrained.import_transformers("DrNMT")
@@ -99,6 +96,7 @@ class Drnmt(PairFeature):
         write_manifest(folder / MANIFEST, FORMAT, VERSION, content)
 
     def score(self, sources: Sequence[str], hypotheses: Sequence[Sequence[str]]) -> np.ndarray:
+        """A score for each hypothesis of each source in turn."""
         present = [index for index, texts in enumerate(hypotheses) if texts]
         lists = [hypotheses[index] for index in present]
         return self.score_prepared(self.reader.prepare([sources[i] for i in present], lists))

@@ -55,5 +55,10 @@ class DrnmtSettings(BaseModel):
         return path.resolve().name if path.is_dir() else encoder
 
 
+def length_unit_for(tokenizer: str) -> LengthUnit:
+    """Characters where BLEU has to segment the text."""
+    return "characters" if tokenizer in ("ja-mecab", "zh") else "words"
+
+
 APART = {"head_width": 32, "dropout": 0, "learning_rate": 2e-3, "epochs": 20}
 """What suits a head that learns alone, from a few dozen comparisons."""

@@ -1,10 +1,8 @@
 """The decision rule, for one utility or a weighted mixture."""
 
 import logging
-import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,33 +12,10 @@ from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.metrics.votes import Votes
 from nmtsmt.nmt.devices import check_device, check_no_gpu_asked
 from nmtsmt.nmt.settings import Device
+from nmtsmt.selection.mbr.terms import Term, parse_term
 from nmtsmt.selection.mbr.utility import UTILITIES, Batch, Utility, UtilitySettings
 
 _log = logging.getLogger(__name__)
-
-
-class Term(NamedTuple):
-    """One utility of a mixture."""
-
-    name: str
-    model: str | None
-    weight: float
-
-
-def parse_term(text: str) -> Term:
-    """Read ``NAME[:MODEL][=WEIGHT]``. A model's path may itself hold ``:`` and ``=``."""
-    head, equals, tail = text.rpartition("=")
-    try:
-        utility, weight = (head, float(tail)) if equals else (text, 1.0)
-    except ValueError:
-        utility, weight = text, 1.0 if ":" in head else math.nan
-    if not 0 < weight < math.inf:
-        raise InputError(
-            f"the weight in {text!r} is not a number above zero",
-            remedy="Write a utility as NAME[:MODEL][=WEIGHT], like chrf=0.5.",
-        )
-    name, _, model = utility.partition(":")
-    return Term(name, model or None, weight)
 
 
 def require_source(utilities: Sequence[str]) -> None:

@@ -8,15 +8,17 @@ from itertools import islice
 import numpy as np
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import is_pipe
 from nmtsmt.core.progress import Progress
+from nmtsmt.core.segments import Segment, format_output
 from nmtsmt.core.shard import Shard
-from nmtsmt.core.systems import Segment, format_output
+from nmtsmt.selection.inputs import CandidateFiles
 from nmtsmt.selection.mbr.decision import Mbr
-from nmtsmt.selection.mbr.inputs import CandidateFiles
 
 _log = logging.getLogger(__name__)
 
 _MAX_SEGMENTS_PER_BATCH = 256
+_SEGMENTS_PER_READ = 64
 
 
 def plan_segments(files: CandidateFiles, shard: Shard | None = None) -> range | None:
@@ -24,18 +26,18 @@ def plan_segments(files: CandidateFiles, shard: Shard | None = None) -> range | 
 
     Returns the segments to do, or None if a pipe keeps them from being counted.
     """
-    if not files.rereadable:
+    if any(map(is_pipe, files.paths)):
         if shard:
             raise InputError("a pipe cannot be cut into shards", remedy="Save it to a file.")
         return None
-    return (shard or Shard()).of(sum(1 for _ in files.segments()))
+    return (shard or Shard()).of(sum(1 for _ in _segments(files)))
 
 
 def output_lines(
     mbr: Mbr, files: CandidateFiles, planned: range | None, *, with_scores: bool = False
 ) -> Iterator[str]:
     """Yield a line for each planned segment: its best candidate, or a JSON record with it."""
-    segments, line, jsonl = files.segments(), 1, files.jsonl
+    segments, line, jsonl = _segments(files), 1, files.jsonl
     if planned is not None:
         segments, line = islice(segments, planned.start, planned.stop), planned.start + 1
     progress = Progress("Selecting", None if planned is None else len(planned))
@@ -53,6 +55,14 @@ def output_lines(
                 yield format_output(segment, best, jsonl=jsonl)
         line += len(batch)
         progress.advance(len(batch))
+
+
+def _segments(files: CandidateFiles) -> Iterator[Segment]:
+    """Their ``outputs`` are the lists' rows and then the systems', None for an absent one."""
+    for nbest, segments in files.batches(_SEGMENTS_PER_READ):
+        for texts, segment in zip(nbest.lists(), segments, strict=True):
+            listed = len(texts) - sum(text is not None for text in segment.outputs)
+            yield Segment(segment.id, segment.source, (), (*texts[:listed], *segment.outputs))
 
 
 def _batches(segments: Iterable[Segment], rows: int) -> Iterator[list[Segment]]:

@@ -1,0 +1,196 @@
+"""The graph that every recipe shares: generate, merge, score, fit, select, evaluate."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from nmtsmt.core.component import RAW, SUPPLIED, WORDS
+from nmtsmt.pipeline.step import Cost, Inputs, Output, Step
+from nmtsmt.recipes.costs import per_word
+from nmtsmt.recipes.parts.base import EARLY, Offer
+from nmtsmt.recipes.parts.selection import Rerank
+from nmtsmt.recipes.parts.text import Corpus
+from nmtsmt.recipes.sizes import Size
+from nmtsmt.system.description import (
+    COMBINED,
+    SPLICE,
+    Description,
+    GeneratorSpec,
+    SelectorSpec,
+    Spec,
+)
+
+# Named, not imported: a run that is already cached then never loads numpy or torch.
+_STEPS, _RESULTS = f"{__package__}.parts.component_steps", f"{__package__}.result_steps"
+_TUNING_SECONDS_PER_ROW = 0.02
+"""For each row of a segment. The tuner visits about as many segments whatever their number."""
+
+
+class Graph:
+    """The steps for some components. Each is a step of its own for each set."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        generators: Sequence[Offer[GeneratorSpec]],
+        features: Sequence[Offer[Spec]],
+        selectors: Sequence[Offer[SelectorSpec]],
+        rerank: Rerank,
+        tuning: str,
+    ) -> None:
+        self.corpus, self.generators, self.features = corpus, generators, features
+        self.tuning, self._metric, self._unfitted = tuning, rerank.metric, selectors
+        self.splices = rerank.splices if any(SPLICE in s.spec.lists for s in selectors) else 0
+        self.rows = sum(offer.rows for offer in generators) + self.splices
+        self._offers: list[Offer[Any]] = [*generators, *features, *selectors]
+        views = [view for offer in self._offers for view in offer.views]
+        self.views = list(dict.fromkeys([*views, *([WORDS] if self.splices else [])]))
+        self._generated = {name: self._generate(name) for name in corpus.sets}
+        self._lists = {name: self._score(name) for name in corpus.sets if selectors}
+
+    @property
+    def checks(self) -> list[Output]:
+        """Steps that only show early whether a component loads."""
+        function = f"{_STEPS}:preload"
+        return [
+            offer.step(f"load.{offer.spec.name}", function, self.corpus, Size(), {}, priority=EARLY)
+            / "."
+            for offer in self._offers
+            if offer.preload
+        ]
+
+    def _step(
+        self,
+        action: str,
+        name: str,
+        offer: Offer[Any],
+        inputs: Mapping[str, Inputs],
+        **settings: Any,
+    ) -> Step:
+        sources = {view: self.corpus.pair(name, view)[0] for view in (RAW, *offer.views)}
+        sources |= {SUPPLIED: offer.supplied[name]} if offer.supplied else {}
+        size = self.corpus.size(name) if action == "generate" else self._size(name)
+        label = (
+            f"fit.{offer.spec.name}" if action == "fit" else f"{action}.{name}.{offer.spec.name}"
+        )
+        # The tuning set goes first, so that fitting runs beside the other sets.
+        priority = 2 if action == "fit" else 0.5 if name == self.tuning else 0
+        inputs = {"sources": sources, **inputs}
+        return offer.step(
+            label, f"{_STEPS}:{action}", self.corpus, size, inputs, settings, priority
+        )
+
+    def _size(self, name: str) -> Size:
+        """That of a set's merged list."""
+        return (text := self.corpus.size(name)).of_lines(text.lines * self.rows)
+
+    def _generate(self, name: str) -> list[Step]:
+        only_best = not self._unfitted
+        return [self._step("generate", name, g, {}, only_best=only_best) for g in self.generators]
+
+    def _score(self, name: str) -> tuple[Output, dict[str, Output]]:
+        """A set's merged list, and each feature's columns for it."""
+        inputs: dict[str, Inputs] = {
+            "lists": [step / "list" for step in self._generated[name]],
+            "texts": {view: self.corpus.folder(view) for view in self.views},
+        }
+        settings, cost = {"splices": self.splices}, per_word(self._size(name), 3)
+        merged = (
+            Step(f"merge.{name}", f"{_STEPS}:merge_lists", inputs, settings, cost=cost) / "list"
+        )
+        steps = {
+            f.spec.name: self._step("score", name, f, {"nbest": merged}) for f in self.features
+        }
+        return merged, {feature: step / "list" for feature, step in steps.items()}
+
+    def lists(self, name: str, features: Sequence[str]) -> list[Output]:
+        """What ``scored_blocks`` reads, for a set's list with these features."""
+        merged, columns = self._lists[name]
+        return [merged, *(columns[feature] for feature in columns if feature in features)]
+
+    def published(self, name: str, features: Sequence[str]) -> dict[str, Output]:
+        """That list as ``nbest.gz``, and its rows as ``words.gz`` if they have that view."""
+        inputs, words = {"lists": self.lists(name, features)}, WORDS in self.views
+        cost = per_word(self._size(name), 1.5)
+        step = Step(f"list.{name}", f"{_STEPS}:publish_list", inputs, {"words": words}, cost=cost)
+        return {file: step / file for file in ("nbest.gz", *(["words.gz"] if words else []))}
+
+    def tuning_cost(self, times: int) -> Cost:
+        """That of tuning a linear selector so many times."""
+        return Cost(times * self.rows * _TUNING_SECONDS_PER_ROW)
+
+    @cached_property
+    def selectors(self) -> list[Offer[SelectorSpec]]:
+        """The selectors, with what they have learnt on the tuning set."""
+        fitted = []
+        for offer in self._unfitted:
+            inputs = {
+                "lists": self.lists(self.tuning, offer.spec.features),
+                "references": self.corpus.references(self.tuning),
+            }
+            step = self._step("fit", self.tuning, offer, inputs)
+            files = {place: step / place for place in offer.spec.places} | dict(offer.files)
+            fitted.append(replace(offer, files=files, tuned=step / "settings.json"))
+        return fitted
+
+    @cached_property
+    def description(self) -> Description:
+        """The model's description, before dev has chosen its best system."""
+        selectors = [offer.spec for offer in self._unfitted]
+        first = next(offer.spec.system for offer in self.generators if offer.spec.system)
+        chosen = bool(selectors) and selectors[0].name != COMBINED
+        return Description(
+            **self.corpus.context,
+            generators=tuple(offer.spec for offer in self.generators),
+            splices=self.splices,
+            features=tuple(offer.spec for offer in self.features),
+            selectors=tuple(selectors),
+            combined=first if chosen else None,
+            best=COMBINED if chosen else first,
+        )
+
+    def evaluations(self, baselines: Mapping[str, Mapping[str, Output]]) -> dict[str, Output]:
+        """For each set, a folder with ``scores.json`` and each system's ``NAME.txt``."""
+        found: dict[str, Output] = {}
+        for name, generated in self._generated.items():
+            own = zip(self.generators, generated, strict=True)
+            steps = {offer.spec.system: step for offer, step in own if offer.spec.system}
+            for offer in self.selectors:
+                inputs = {"lists": self.lists(name, offer.spec.features)}
+                steps[offer.spec.name] = self._step("select", name, offer, inputs)
+            outputs = {system: sets[name] for system, sets in baselines.items()}
+            outputs |= {system: step / "output" for system, step in steps.items()}
+            rivals = list(steps) if self.description.combined else []
+            dev = found["dev"] / "scores.json" if rivals and name != "dev" else None
+            step = Step(
+                f"evaluate.{name}",
+                f"{_RESULTS}:evaluate_set",
+                {"outputs": outputs, "references": self.corpus.references(name), "dev": dev},
+                {
+                    "order": list(outputs),
+                    "language": self.corpus.languages[1],
+                    "rivals": rivals,
+                    "metric": self._metric,
+                },
+            )
+            found[name] = step / "."
+        return found
+
+    def model(self, dev: Output | None) -> Output:
+        """The model folder. ``dev`` is that set's evaluation."""
+        groups: dict[str, Sequence[Offer[Any]]] = {
+            "generators": self.generators,
+            "features": self.features,
+            "selectors": self.selectors,
+        }
+        inputs: dict[str, Inputs] = {
+            "files": {p: f for group in groups.values() for o in group for p, f in o.files.items()},
+            "texts": [self.corpus.folder(view) for view in self.views],
+            "tuned": {
+                key: {o.spec.name: o.tuned for o in groups[key] if o.tuned} for key in groups
+            },
+            "dev": dev and dev / "scores.json",
+        }
+        settings = {"description": self.description, "metric": self._metric}
+        return Step("model", f"{_RESULTS}:assemble_model", inputs, settings) / "."

@@ -1,0 +1,100 @@
+"""What a part gives to the run: components with their files and costs, and further results."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from nmtsmt.analysis.figures import Figure
+from nmtsmt.core.component import RAW, SUPPLIED
+from nmtsmt.core.cpus import available_cpus
+from nmtsmt.pipeline.step import Cost, Inputs, Output, Step
+from nmtsmt.recipes.files import copy_path
+from nmtsmt.recipes.parts.text import Corpus
+from nmtsmt.recipes.sizes import Size
+from nmtsmt.system.description import GeneratorSpec, SelectorSpec, Spec
+
+S = TypeVar("S", bound=Spec, covariant=True)
+
+EARLY = 3
+"""The priority of steps that read what the user brought, whose faults should precede training."""
+
+
+@dataclass(frozen=True)
+class Offer(Generic[S]):
+    """A generator, feature or selector, and the ``files`` at its places in the model folder."""
+
+    spec: S
+    files: Mapping[str, Output] = field(default_factory=dict)
+    cost: Callable[[Size], Cost | None] = lambda _: None
+    """Of working on so much text: a generator's sources, or else the candidates."""
+    needs: Mapping[str, Any] = field(default_factory=dict)
+    """What its steps ask of the machine, as arguments of ``Step``."""
+    tuned: Output | None = None
+    """A JSON file with more of its settings."""
+    preload: bool = False
+    """Whether to try loading it before any training."""
+    rows: int = 1
+    """A generator's candidates for a segment, at most."""
+    supplied: Mapping[str, Output] = field(default_factory=dict)
+    """An outside system's translations, by set."""
+    indicator: bool = False
+    """Whether the features say too little of this generator, so that each list needs a weight."""
+
+    @property
+    def views(self) -> list[str]:
+        """Its view, unless that needs no text processing."""
+        return [] if self.spec.view in (RAW, SUPPLIED) else [self.spec.view]
+
+    def step(
+        self,
+        name: str,
+        function: str,
+        corpus: Corpus,
+        size: Size,
+        inputs: Mapping[str, Inputs],
+        settings: Mapping[str, Any] | None = None,
+        priority: float = 0,
+    ) -> Step:
+        """A step whose function passes its further arguments to ``load_component``."""
+        texts = {view: corpus.folder(view) for view in self.views}
+        parts: Inputs = {"files": self.files, "tuned": self.tuned, "texts": texts}
+        return Step(
+            name,
+            function,
+            {"parts": parts, **inputs},
+            {"spec": self.spec, "context": corpus.context, **(settings or {})},
+            priority=priority,
+            cost=self.cost(size),
+            **{"threads": max(available_cpus() // 4, 1), **self.needs},
+        )
+
+
+@dataclass
+class Part:
+    """Features and selectors are offered by name, and take part if the recipe lists them."""
+
+    generators: list[Offer[GeneratorSpec]] = field(default_factory=list)
+    features: dict[str, list[Offer[Spec]]] = field(default_factory=dict)
+    unlisted_features: list[Offer[Spec]] = field(default_factory=list)
+    """Those that join ``rerank.features`` unasked."""
+    selectors: dict[str, Offer[SelectorSpec]] = field(default_factory=dict)
+    baselines: dict[str, dict[str, Output]] = field(default_factory=dict)
+    """By name and set, translations that are scored, but that the model cannot make."""
+    copies: dict[str, Output] = field(default_factory=dict)
+    """Files or folders for the user, by their place in the work folder."""
+    details: dict[str, Output] = field(default_factory=dict)
+    """JSON files, each of which becomes an entry of ``results.json``."""
+    figures: list[Callable[[dict[str, Any]], Iterable[Figure]]] = field(default_factory=list)
+    """Each turns the content of ``results.json`` into tables and plots of the report."""
+
+    def __add__(self, other: "Part") -> "Part":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Part(*(own | more if isinstance(own, dict) else own + more for own, more in pairs))
+
+
+def taken(name: str, path: Path) -> Output:
+    """A copy of a user's file or folder, under its own name."""
+    path = path.expanduser()
+    copy = path.resolve().name if path.is_dir() else path.name
+    return Step(name, copy_path, {"path": path}, {"name": copy}, priority=EARLY) / copy

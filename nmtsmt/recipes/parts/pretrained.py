@@ -1,0 +1,213 @@
+"""The pretrained part: neural models that were trained elsewhere, and their fine-tuning."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import yaml
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model_validator
+
+from nmtsmt.core.component import RAW, WORDS
+from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.errors import InputError, require_installed
+from nmtsmt.core.output import write_text
+from nmtsmt.nmt.huggingface.loading import is_huggingface
+from nmtsmt.nmt.huggingface.settings import FineTuningSettings
+from nmtsmt.nmt.settings import Device
+from nmtsmt.pipeline.step import Inputs, Output, Step, on_device
+from nmtsmt.recipes.files import link_files
+from nmtsmt.recipes.parts.base import EARLY, Offer, Part
+from nmtsmt.recipes.parts.nmt import ENSEMBLE, TRAINING_PRIORITY, Nmt
+from nmtsmt.recipes.parts.text import Corpus
+from nmtsmt.recipes.settings import Commas, Count, Group
+from nmtsmt.system.description import GeneratorSpec, Spec
+
+_RUN_GIB, _TRAIN_GIB = 2, 4
+
+
+def _switch(value: Any) -> Any:
+    """``true`` stands for a group's defaults, and ``false`` for leaving it out."""
+    if isinstance(value, str | bool):
+        with suppress(ValidationError):
+            return {} if TypeAdapter(bool).validate_python(value) else None
+    return value
+
+
+class Pretrained(Group):
+    """A neural model that was trained elsewhere."""
+
+    hub: str | None = Field(
+        default=None,
+        description="Its name on the Hugging Face Hub, as OWNER/NAME.",
+    )
+    path: Path | None = Field(
+        default=None, description="Or a Hugging Face folder, or Marian's .npz file or its folder."
+    )
+    languages: str | None = Field(
+        default=None, description="SRC-TGT in the model's own codes. Default: the recipe's."
+    )
+    beams: Annotated[tuple[Count, ...], Commas] = Field(
+        default=(5,),
+        min_length=1,
+        description="Each beam gives a list of its size. The first gives the model's own output.",
+    )
+    generate: bool = Field(default=True, description="Whether it proposes translations.")
+    score: bool = Field(default=True, description="Whether it scores every system's rows.")
+    device: Device = Field(default="auto", description="Where it runs; auto prefers CUDA.")
+    fine_tune: Annotated[FineTuningSettings | None, BeforeValidator(_switch)] = Field(
+        default=None, description="true, or any key below it, trains it on the parallel text first."
+    )
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if bool(self.hub) == bool(self.path):
+            raise ValueError("give either hub, a name such as google-t5/t5-small, or path.")
+        if self.hub and not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.hub):
+            raise ValueError(f"hub is OWNER/NAME, such as google-t5/t5-small, not {self.hub!r}.")
+        if not (self.generate or self.score):
+            raise ValueError("it neither generates nor scores. Turn one on, or remove it.")
+        return self
+
+
+def plan_pretrained(
+    models: Mapping[str, Pretrained], nmt: Nmt, corpus: Corpus, per_subword: bool
+) -> Part:
+    """If the recipe trains no left-to-right model, the first that generates is the system nmt."""
+    part = Part()
+    for name, model in models.items():
+        path, place = model.path and model.path.expanduser(), f"pretrained/{name}"
+        if path and not path.exists():
+            remedy = f"Correct pretrained.{name}.path, or give a name as pretrained.{name}.hub."
+            raise InputError("there is no such file or folder", path=path, remedy=remedy)
+        system = name if nmt.members or part.generators else ENSEMBLE
+        searching: dict[str, Any] = {"beams": model.beams, "engine": nmt.engine}
+        scoring: dict[str, Any] = {"per_subword": per_subword}
+        own: dict[str, Any] = {"model": place}
+        places: dict[str, Any]
+        if path and not is_huggingface(path):
+            folder, view = _plan_marian(name, model, path), WORDS
+            kinds, places = ("beam", "NMT"), {"models": [place]}
+            searching["normalize"] = nmt.normalize
+            scoring["engine"] = "marian" if nmt.engine == "marian" else "torch"
+        else:
+            folder, view = _plan_huggingface(name, model, corpus, nmt.threads), RAW
+            kinds, places = ("pretrained", "PRETRAINED"), own
+        gpus = on_device(model.device, uses_torch=scoring.get("engine") != "marian")
+        files, needs = {place: folder}, {"memory_gib": _RUN_GIB, **gpus}
+        if model.generate:
+            spec = GeneratorSpec(
+                kind=kinds[0],
+                name=system,
+                system=system,
+                view=view,
+                files=places,
+                settings=searching,
+            )
+            part.generators.append(Offer(spec, files, needs=needs, rows=sum(model.beams)))
+        if model.score:
+            feature = Spec(kind=kinds[1], name=name.upper(), view=view, files=own, settings=scoring)
+            part.unlisted_features.append(Offer(feature, files, needs=needs))
+    return part
+
+
+def _plan_huggingface(name: str, model: Pretrained, corpus: Corpus, threads: int | None) -> Output:
+    require_installed("transformers", "sentencepiece", extra="hf", purpose="A Hugging Face model")
+    languages = model.languages or "-".join(corpus.languages)
+    inputs: dict[str, Inputs] = {"model": model.path.expanduser()} if model.path else {}
+    settings = {"languages": languages, **({"model": model.hub} if model.hub else {})}
+    step = Step(
+        f"pretrained.{name}",
+        import_huggingface,
+        inputs,
+        settings,
+        memory_gib=_RUN_GIB,
+        priority=EARLY,
+        cost=None,
+    )
+    if model.fine_tune:
+        step = Step(
+            f"fine_tune.{name}",
+            fine_tune_model,
+            {"model": step / ".", "train": corpus.training(RAW), "dev": corpus.pair("dev")},
+            {
+                "languages": languages,
+                "settings": model.fine_tune,
+                "device": model.device,
+                "max_ratio": corpus.settings.max_ratio,
+                "seed": corpus.seed,
+            },
+            threads=threads or available_cpus(),
+            memory_gib=_TRAIN_GIB,
+            priority=TRAINING_PRIORITY,
+            cost=None,
+            **on_device(model.device),
+        )
+    return step / "."
+
+
+def _plan_marian(name: str, model: Pretrained, path: Path) -> Output:
+    from nmtsmt.nmt.model import MODEL_FILE, model_files
+
+    file = path / MODEL_FILE if path.is_dir() else path
+    if not file.is_file() or file.suffix != ".npz":
+        raise InputError(
+            "is neither a Hugging Face model's folder nor a Marian model",
+            path=path,
+            remedy=f"Give a folder with config.json or {MODEL_FILE}, or an .npz file.",
+        )
+    for key in ("fine_tune", "languages"):
+        if getattr(model, key):
+            cause = f"pretrained.{name}.{key} applies only to Hugging Face models"
+            raise InputError(cause, path=path, remedy="Remove it.")
+    files, options = model_files(path)
+    step = Step(
+        f"pretrained.{name}",
+        import_marian,
+        {"files": files},
+        {"options": options},
+        priority=EARLY,
+    )
+    return step / "."
+
+
+def import_huggingface(out: Path, model: Path | str, languages: str) -> None:
+    """Download or read a model, and save it as safetensors without any code that it came with."""
+    from nmtsmt.nmt.huggingface.folder import save_folder
+    from nmtsmt.nmt.huggingface.model import HuggingFaceModel
+
+    save_folder(HuggingFaceModel.load(model, languages, "cpu"), languages, out)
+
+
+def fine_tune_model(
+    out: Path,
+    model: Path,
+    train: list[Path],
+    dev: list[Path],
+    languages: str,
+    settings: FineTuningSettings,
+    device: Device,
+    max_ratio: float,
+    seed: int,
+    threads: int,
+) -> None:
+    """Train a Hugging Face model further on the raw parallel text."""
+    from nmtsmt.nmt.huggingface.fine_tune import fine_tune
+    from nmtsmt.nmt.huggingface.model import HuggingFaceModel
+
+    loaded = HuggingFaceModel.load(model, languages, device)
+    pairs = (train[0], train[1]), (dev[0], dev[1])
+    fine_tune(
+        loaded, languages, *pairs, out, settings, max_ratio=max_ratio, seed=seed, threads=threads
+    )
+
+
+def import_marian(out: Path, files: dict[str, Path], options: dict[str, Any]) -> None:
+    """Check a Marian model, and copy it with its vocabularies and none of its other options."""
+    from nmtsmt.nmt.model import MODEL_FILE, NmtModel
+
+    NmtModel.load(files[MODEL_FILE], "cpu")  # A fault is reported under the user's own file name.
+    for name, file in files.items():
+        link_files(file.resolve(), out / name)
+    write_text(out / f"{MODEL_FILE}.yml", yaml.safe_dump(options))

@@ -1,0 +1,109 @@
+"""DrNMT picks one candidate from each list. In two stages, MBR then picks among those."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.nbest import NBest
+from nmtsmt.metrics import metric_named
+from nmtsmt.metrics.statistics import References
+from nmtsmt.metrics.tokenizers import tokenizer_for
+from nmtsmt.nmt.settings import Device
+from nmtsmt.selection.base import Selector
+from nmtsmt.selection.drnmt.settings import LengthUnit, length_unit_for
+from nmtsmt.selection.drnmt.weights import FEATURE, ListWeights, tune_weights
+from nmtsmt.selection.mbr.decision import Mbr
+from nmtsmt.selection.mbr.stored import Utilities, expected_utilities, load_mbr
+
+
+class DrnmtSelector(Selector):
+    """For one list. Its ``weights`` say how much the generator's own score counts."""
+
+    def __init__(
+        self,
+        weights: dict[str, ListWeights] | None = None,
+        length_unit: LengthUnit | None = None,
+        target_language: str | None = None,
+        seed: int = 0,
+        threads: int = 1,
+    ) -> None:
+        self._weights, self._unit, self._language = weights or {}, length_unit, target_language
+        self._seed, self._threads = seed, threads
+
+    def fit(self, nbest: NBest, sources: Sequence[str], references: References) -> dict[str, Any]:
+        tokenizer = tokenizer_for(self._language or "")
+        metric, unit = metric_named("bleu", tokenizer), self._unit or length_unit_for(tokenizer)
+        statistics = metric.statistics(nbest, references, threads=self._threads, composed=True)
+        weights = {}
+        for name in nbest.origin_names:
+            rows = nbest.rows_of(name)
+            found, _ = tune_weights(nbest.take(rows), statistics[rows], metric, unit, self._seed)
+            weights[name] = found.model_dump()
+        return {"weights": weights}
+
+    def picks(self, nbest: NBest) -> np.ndarray:
+        """One row from each list. A model's score is compared only within its own list."""
+        picked = []
+        for name in nbest.origin_names:
+            if name not in self._weights:
+                cause = f"DrNMT has no weights for the list {name}"
+                raise InputError(cause, remedy="Copy the model folder again.")
+            rows = nbest.rows_of(name)
+            picked.append(rows[self._weights[name].best_rows(nbest.take(rows))])
+        return np.sort(np.concatenate(picked))
+
+    def select(self, nbest: NBest, sources: Sequence[str]) -> list[int]:
+        return self.picks(nbest).tolist()
+
+    def rank(self, nbest: NBest, sources: Sequence[str]) -> np.ndarray:
+        return nbest.feature(FEATURE)[:, 0]
+
+
+class TwoStageSelector(DrnmtSelector):
+    """MBR among the picks of all lists."""
+
+    def __init__(
+        self,
+        weights: dict[str, ListWeights] | None = None,
+        length_unit: LengthUnit | None = None,
+        utility: Utilities = ("chrf",),
+        models: dict[str, Path] | None = None,
+        target_language: str | None = None,
+        seed: int = 0,
+        threads: int = 1,
+        device: Device = "auto",
+    ) -> None:
+        super().__init__(weights, length_unit, target_language, seed, threads)
+        self._load = partial(load_mbr, utility, models or {}, target_language, threads, device)
+
+    @cached_property
+    def _mbr(self) -> Mbr:
+        return self._load()
+
+    def select(self, nbest: NBest, sources: Sequence[str]) -> list[int]:
+        picks = nbest.take(rows := self.picks(nbest))
+        return rows[picks.best_rows(expected_utilities(picks, sources, self._mbr))].tolist()
+
+    def oracle(self, nbest: NBest, sources: Sequence[str], references: Sequence[str]) -> list[str]:
+        """The pick with the highest utility when the true reference casts the only vote."""
+        picks = nbest.take(self.picks(nbest))
+        lists = [[*texts, line] for texts, line in zip(picks.lists(), references, strict=True)]
+        votes = [vote for texts in lists for vote in [*[0] * (len(texts) - 1), 1]]
+        scores = self._mbr.scores(lists, sources, weights=votes, first_line=picks.first_id + 1)
+        return [texts[own[:-1].argmax()] for texts, own in zip(lists, scores, strict=True)]
+
+    def credit(self, nbest: NBest, chosen: Sequence[str]) -> Counter[str]:
+        """How many outputs came from each list. Lists that picked the same text share it."""
+        picks = nbest.take(self.picks(nbest))
+        counts: dict[str, float] = dict.fromkeys(picks.origin_names, 0.0)
+        for segment, text in enumerate(chosen):
+            rows = range(picks.offsets[segment], picks.offsets[segment + 1])
+            equal = [row for row in rows if picks.texts[row] == text]
+            for row in equal:
+                counts[picks.origin_names[picks.origins[row]]] += 1 / len(equal)
+        return Counter(counts)

@@ -1,0 +1,220 @@
+"""The one reader of candidates: n-best lists, plain outputs, or both, beside their segments."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import (
+    MAX_CANDIDATES,
+    MAX_OVERRUN,
+    StrPath,
+    batched,
+    check_one_stdin,
+    count_on,
+    read_lines,
+)
+from nmtsmt.core.nbest import NBest
+from nmtsmt.core.nbest_io import read_nbest, read_nbest_blocks
+from nmtsmt.core.nbest_rows import Rows
+from nmtsmt.core.segments import Segment, is_jsonl, name_systems, read_segments
+from nmtsmt.selection.merge import merge_parts, name_lists, share_features
+
+_REMEDY = "Give files that were made for the same segments."
+
+
+class Batch(NamedTuple):
+    """Consecutive segments, and their candidates: the lists' rows, and then the outputs."""
+
+    nbest: NBest
+    segments: list[Segment]
+
+
+class CandidateFiles:
+    """``nbest`` and ``systems`` are each ``FILE`` or ``NAME=FILE``.
+
+    In their place, a ``flat`` file has ``per_source`` lines for each segment. With ``texts_only``
+    names and features are dropped, so they cannot clash. An output that JSON Lines leave out has
+    no row, unless it is to be ``blank_if_absent``.
+    """
+
+    def __init__(
+        self,
+        nbest: Sequence[StrPath] | None = None,
+        systems: Sequence[StrPath] | None = None,
+        source: StrPath | None = None,
+        references: Sequence[StrPath] = (),
+        *,
+        flat: StrPath | None = None,
+        per_source: int | None = None,
+        texts_only: bool = False,
+        blank_if_absent: bool = False,
+    ) -> None:
+        if (flat is None) != (per_source is None):
+            cause = "--candidates and --per-source go together"
+            raise InputError(cause, remedy="Give both or neither.")
+        if flat is not None and (nbest or systems):
+            cause = "--candidates holds all the candidates"
+            raise InputError(cause, remedy="Give it without --nbest and --systems.")
+        if not (nbest or systems or flat):
+            raise InputError("there are no candidates", remedy="Give --nbest, --systems or both.")
+        if texts_only:
+            self.lists, self.systems = _numbered("list", nbest), _numbered("system", systems)
+        else:
+            self.lists, self.systems = name_lists(nbest or ()), name_systems(systems or ())
+        for name in self.lists.keys() & self.systems.keys():
+            raise InputError(
+                f"both {self.lists[name]} and {self.systems[name]} are called {name!r}",
+                remedy="Name each of them, as NAME=FILE.",
+            )
+        if flat is not None:
+            self.lists = {"candidates": Path(flat)}
+        self.source, self._references, self._per_source = source, references, per_source
+        self._texts_only, self._blank_if_absent = texts_only, blank_if_absent
+        self._texts = [*references, *filter(None, [source]), *self.systems.values()]
+        self._allow_gaps = len(self.lists) + len(self.systems) > 1
+        self.paths = [*self.lists.values(), *self._texts]
+        check_one_stdin(self.paths)
+
+    @property
+    def jsonl(self) -> bool:
+        """Whether segments have ids of their own, which the output must then give."""
+        return any(map(is_jsonl, self._texts))
+
+    def batches(self, size: int = 128) -> Iterator[Batch]:
+        """Stream the files. The lists' ids must not go down."""
+        size = min(size, MAX_CANDIDATES // (self._per_source or 1))
+        streams = [self._blocks(name, size) for name in self.lists]
+        lists = (
+            {name: part for name, part in zip(self.lists, parts, strict=True) if part is not None}
+            for parts in zip_longest(*streams)
+        )
+        rest, done, shared = self._segments(), 0, None
+        while True:
+            parts, segments = next(lists, {}), list(islice(rest, size))
+            if not (parts or segments):
+                return
+            count = max(map(len, parts.values()), default=0)
+            if not self._texts:
+                segments = [Segment(done + n, None) for n in range(count)]
+            elif self.lists and count != len(segments):
+                totals = _count_on(done + count, lists), count_on(done + len(segments), rest)
+                raise self._unequal(done + count, done + len(segments), *totals)
+            parts = self._with_outputs(parts, segments, done)
+            # Any block knows the features of its list's first rows, even one that precedes them.
+            shared = share_features(parts.values()) if shared is None else shared
+            yield Batch(self._merged(parts, shared), segments)
+            done += len(segments)
+
+    def whole(self) -> Batch:
+        """Read everything, with the lists' ids in any order. It needs references.
+
+        Those are read as far as the lists go, so that neither runs on far past the other.
+        """
+        rest = self._segments()
+        segments, overrun = list(islice(rest, MAX_OVERRUN if self.lists else None)), 0
+        if not segments:
+            remedy = "Give a reference for each segment."
+            raise InputError("it is empty", path=self._texts[0], remedy=remedy)
+
+        def keep_up(rows: Rows, path: StrPath) -> None:
+            nonlocal overrun
+            segments.extend(islice(rest, max(int(rows.ids.max()) + 1 - len(segments), 0)))
+            beyond = np.flatnonzero(rows.ids >= len(segments))
+            if (overrun := overrun + len(beyond)) > MAX_OVERRUN:
+                row, known = beyond[0], f"{self._texts[0]} has {len(segments)} lines"
+                cause = f"id {rows.ids[row]} has no reference: {known}"
+                raise InputError(cause, path=path, line=int(rows.lines[row]), remedy=_REMEDY)
+
+        parts = {
+            name: read_nbest(path, name=name, allow_gaps=self._allow_gaps, check=keep_up)
+            for name, path in self.lists.items()
+        }
+        count = max(map(len, parts.values()), default=len(segments))
+        if (lines := count_on(len(segments), rest)) != count:
+            raise self._unequal(count, len(segments), count, lines)
+        parts = self._with_outputs(parts, segments, 0)
+        return Batch(self._merged(parts, share_features(parts.values())), segments)
+
+    def _segments(self) -> Iterator[Segment]:
+        return read_segments(self.systems, self.source, self._references)
+
+    def _blocks(self, name: str, size: int) -> Iterator[NBest]:
+        if self._per_source:
+            return _flat_blocks(self.lists[name], self._per_source, size)
+        blocks = read_nbest_blocks(self.lists[name], size, name=name, allow_gaps=self._allow_gaps)
+        return (block.with_only(()) for block in blocks) if self._texts_only else blocks
+
+    def _with_outputs(
+        self, lists: dict[str, NBest], segments: Sequence[Segment], first_id: int
+    ) -> dict[str, NBest]:
+        if not self.systems:
+            return lists
+        outputs = outputs_as_nbest(list(self.systems), segments, self._blank_if_absent)
+        return {**lists, "": replace(outputs, first_id=first_id)}
+
+    def _merged(self, parts: Mapping[str, NBest], shared: bool) -> NBest:
+        if not self.lists:
+            return parts[""]
+        files = [*self.lists.values(), *self.systems.values()]
+        return merge_parts(parts, map(str, files), shared=shared)
+
+    def _unequal(self, listed: int, read: int, segments: int | str, lines: int | str) -> InputError:
+        """``listed`` and ``read`` are the numbers of segments at the point where they differed."""
+        text = "reference" if self._references else "source" if self.source else "output"
+        return InputError(
+            f"id {min(listed, read)} has no {'candidates' if listed <= read else text}: there are "
+            f"{segments} segments in {', '.join(map(str, self.lists.values()))} and {lines} lines "
+            f"in {self._texts[0]}",
+            remedy=_REMEDY,
+        )
+
+
+def outputs_as_nbest(
+    names: Sequence[str], segments: Sequence[Segment], blank_if_absent: bool
+) -> NBest:
+    """A merged list with a row for each output. Its only features are the records' scores."""
+    origins = [
+        [n for n, text in enumerate(segment.outputs) if blank_if_absent or text is not None]
+        for segment in segments
+    ]
+    pairs = list(zip(segments, origins, strict=True))
+    features = sorted({name for segment in segments for own in segment.scores for name in own})
+    nbest = NBest.from_lists(
+        [[segment.outputs[n] or "" for n in own] for segment, own in pairs],
+        features=dict.fromkeys(features, 1),
+        values=[s.scores[n].get(f, np.nan) for s, own in pairs for n in own for f in features],
+    )
+    numbers = np.fromiter(chain.from_iterable(origins), np.int32)
+    return replace(nbest, origins=numbers, origin_names=tuple(names), merged=True)
+
+
+def _numbered(kind: str, arguments: Sequence[StrPath] | None) -> dict[str, Path]:
+    paths = (path for one in arguments or () for path in name_systems([one]).values())
+    return {f"{kind}{number}": path for number, path in enumerate(paths)}
+
+
+def _flat_blocks(path: StrPath, per_source: int, size: int) -> Iterator[NBest]:
+    for done, lines in enumerate(batched(read_lines(path), per_source * size)):
+        if len(lines) % per_source:
+            raise InputError(
+                f"it has {done * per_source * size + len(lines)} lines, "
+                f"which is not a multiple of {per_source}",
+                path=path,
+                remedy="Give every source as many candidates as --per-source says.",
+            )
+        yield NBest.from_lists(list(batched(lines, per_source)), first_id=done * size)
+
+
+def _count_on(done: int, rest: Iterable[Mapping[str, NBest]]) -> int | str:
+    """As ``count_on``, for the segments of several lists' blocks."""
+    read = 0
+    for parts in rest:
+        if (read := read + sum(max(len(p), len(p.texts)) for p in parts.values())) > MAX_OVERRUN:
+            return f"more than {done}"
+        done += max(map(len, parts.values()))
+    return done

@@ -1,0 +1,56 @@
+"""MBR within a system. A utility's model is named on the hub, or is one of the system's files."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import BeforeValidator
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.folders import names_a_path
+from nmtsmt.core.nbest import NBest
+from nmtsmt.metrics.tokenizers import tokenizer_for
+from nmtsmt.nmt.settings import Device
+from nmtsmt.selection.mbr.decision import Mbr, reads
+from nmtsmt.selection.mbr.terms import parse_term, with_model
+
+FEATURE = "MBR"
+
+Utilities = Annotated[
+    tuple[str, ...], BeforeValidator(lambda terms: [terms] if isinstance(terms, str) else terms)
+]
+
+
+def load_mbr(
+    utility: Sequence[str],
+    models: Mapping[str, Path],
+    language: str | None,
+    threads: int,
+    device: Device,
+) -> Mbr:
+    """As in the paper, a candidate is not its own reference. Terms name ``models`` by key."""
+    terms = [_located(term, models) for term in utility]
+    tokenize = tokenizer_for(language) if language and reads(terms, "tokenize") else "13a"
+    device = device if reads(terms, "device") else "cpu"
+    return Mbr(terms, include_self=False, tokenize=tokenize, threads=threads, device=device)
+
+
+def _located(term: str, models: Mapping[str, Path]) -> str:
+    name, model, _ = parse_term(term)
+    if model is None or model not in models:
+        if model and names_a_path(model):
+            cause = f"the path {model} leaves the model folder"
+            raise InputError(cause, remedy="Name a model on the hub, or one among its files.")
+        return term
+    if name == "comet":
+        from nmtsmt.selection.mbr.comet_checkpoint import check_self_contained
+
+        check_self_contained(str(models[model]))
+    return with_model(term, models[model].absolute())
+
+
+def expected_utilities(candidates: NBest, sources: Sequence[str], mbr: Mbr) -> np.ndarray:
+    """Each row's mean utility against its segment."""
+    first_line = candidates.first_id + 1
+    return np.concatenate(mbr.scores(candidates.lists(), sources, first_line=first_line))

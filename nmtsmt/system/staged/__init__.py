@@ -1,1 +1,0 @@
-"""A model folder of the WMT23 kind: many lists, then DrNMT and MBR."""
