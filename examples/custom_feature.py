@@ -25,7 +25,7 @@ class Copied(nmtsmt.PairFeature):
 if len(sys.argv) != 2:
     sys.exit(__doc__)
 work = Path(sys.argv[1])
-text = nmtsmt.TextPair.load(work / "model/text")
+language = nmtsmt.TextPair.load(work / "model/text").target.language
 
 
 def lines(kind, name):
@@ -33,14 +33,11 @@ def lines(kind, name):
 
 
 def with_feature(nbest, name):
-    # A run's lists are tokenised, so the sources have to be too.
-    return nmtsmt.Scorer([Copied()]).score(nbest, list(text.source.encode(lines("source", name))))
+    return nmtsmt.Scorer([Copied()]).score(nbest, lines("source", name))
 
 
 def translate(dev, test):
-    references = list(text.target.encode(lines("reference", "dev")))
-    weights = nmtsmt.tune(dev, [references], tokenize="none")
-    return list(text.target.decode(nmtsmt.rerank(test, weights)))
+    return nmtsmt.rerank(test, nmtsmt.tune(dev, [lines("reference", "dev")]))
 
 
 dev, test = (nmtsmt.read_nbest(work / f"nbest/{name}.nbest.gz") for name in ("dev", "test"))
@@ -48,4 +45,4 @@ outputs = {
     "without COPIED": translate(dev, test),
     "with COPIED": translate(with_feature(dev, "dev"), with_feature(test, "test")),
 }
-print(nmtsmt.evaluate(outputs, [lines("reference", "test")], text.target.language))
+print(nmtsmt.evaluate(outputs, [lines("reference", "test")], language))

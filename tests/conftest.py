@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from .toy import encoder, toy_pairs  # noqa: F401
+
 settings.register_profile(
     "quick",
     derandomize=True,

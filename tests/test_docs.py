@@ -9,12 +9,11 @@ from pydantic import BaseModel
 
 import nmtsmt
 from nmtsmt.nmt.huggingface.settings import FineTuningSettings
-from nmtsmt.recipes import usmt
-from nmtsmt.recipes.common import BaseRecipe
-from nmtsmt.recipes.kinds import schema_of
 from nmtsmt.recipes.loading import load_recipe
-from nmtsmt.recipes.wmt19.brought import Outside, Pretrained
-from nmtsmt.recipes.wmt19.schema import Recipe
+from nmtsmt.recipes.parts.outside import Outside
+from nmtsmt.recipes.parts.plugins import Plugin
+from nmtsmt.recipes.parts.pretrained import Pretrained
+from nmtsmt.recipes.schema import Recipe
 
 ROOT = Path(__file__).parents[1]
 
@@ -38,21 +37,20 @@ def keys(group, prefix=""):
             yield prefix + name
 
 
-def test_the_recipe_reference_has_exactly_the_keys():
-    reference = (ROOT / "docs/recipes.md").read_text().partition("## Keys")[2]
-    assert set(re.findall(r"^\| `([\w.]+)` \|", reference, re.MULTILINE)) == set(keys(Recipe))
-
-
-def test_the_wmt23_page_has_exactly_that_kind_s_own_keys():
-    reference = (ROOT / "docs/wmt23.md").read_text().partition("## Keys")[2]
-    own = set(keys(schema_of("wmt23"))) - set(keys(BaseRecipe))
-    own = {key for key in own if not key.startswith(("nmt.model.", "nmt.training."))}
-    assert set(re.findall(r"^\| `([\w.]+)` \|", reference, re.MULTILINE)) == own
+def test_each_recipe_key_stands_once_in_the_manual():
+    pages = (ROOT / f"docs/{page}.md" for page in ("recipes", "usmt"))
+    tables = "".join(page.read_text().partition("## Keys")[2] for page in pages)
+    assert sorted(re.findall(r"^\| `([\w.]+)` \|", tables, re.MULTILINE)) == sorted(keys(Recipe))
 
 
 @pytest.mark.parametrize(
     ("page", "group"),
-    [("outside", Outside), ("pretrained", Pretrained), ("pretrained", FineTuningSettings)],
+    [
+        ("outside", Outside),
+        ("extending", Plugin),
+        ("pretrained", Pretrained),
+        ("pretrained", FineTuningSettings),
+    ],
 )
 def test_the_keys_of_brought_systems_are_documented(page, group):
     text = (ROOT / f"docs/{page}.md").read_text()
@@ -73,11 +71,3 @@ def test_a_pages_recipe_is_valid(page, tmp_path):
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_the_unsupervised_page_has_exactly_its_own_keys():
-    reference = (ROOT / "docs/usmt.md").read_text().partition("## Keys")[2]
-    shared = {"smt.engine", "smt.lm_order", "smt.nbest", "smt.distortion_limit", "text.max_length"}
-    elsewhere = set(keys(Recipe)) - shared
-    own = set(keys(usmt.Recipe)) - elsewhere
-    assert set(re.findall(r"^\| `([\w.]+)` \|", reference, re.MULTILINE)) == own

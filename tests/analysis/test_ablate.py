@@ -133,7 +133,9 @@ def test_the_oracle_rises_to_the_best_of_all_choices():
 def test_a_generator_takes_its_splices_and_its_consensus_along():
     rows = {"smt": ["a b c"], "one": ["x b y"], "two": ["a z y"]}
     rows["splice"] = splices("a b c", ["x b y", "a z y"], 9)
-    nbest = nmtsmt.merge({name: nmtsmt.NBest.from_lists([texts]) for name, texts in rows.items()})
+    # With totals they are not plain outputs, whose origins would get weights.
+    lists = {name: nmtsmt.NBest.from_lists([t], totals=[-1] * len(t)) for name, t in rows.items()}
+    nbest = nmtsmt.merge(lists)
     candidates = Candidates(nbest, [["a b y"]], "none", spliced="splice")
     kept = np.flatnonzero(candidates.rows_of({"smt", "one", "splice"}))
     assert set(candidates.texts(kept)) == {"a b c", "x b y", "x b c", "a b y"}

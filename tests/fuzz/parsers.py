@@ -73,7 +73,7 @@ def corpus(suffix, data):
 
 
 def system_outputs(data):
-    from nmtsmt.core.systems import format_output, read_segments
+    from nmtsmt.core.segments import format_output, read_segments
 
     systems = {"a": saved(data, "a.jsonl"), "b": saved('{"id": 1, "text": "b"}', "b.jsonl")}
     for source in (None, saved("one\ntwo\n")):
@@ -82,11 +82,13 @@ def system_outputs(data):
 
 
 def score_table(data):
-    from nmtsmt.selection.combine.inputs import segments_from_files
+    from nmtsmt.selection.combine.score_tables import with_table
+    from nmtsmt.selection.inputs import CandidateFiles
 
     text = saved("one\ntwo\n", "lines")
-    for segment in segments_from_files({"a": text, "b": text}, text, (), {"qe": saved(data)}):
-        assert all(math.isfinite(value) for own in segment.scores for value in own.values())
+    batches = CandidateFiles(systems=[f"a={text}", f"b={text}"]).batches()
+    for batch in with_table(batches, "qe", saved(data)):
+        assert not any(map(math.isinf, batch.nbest.values.flat))
 
 
 def weights(data):
@@ -134,8 +136,8 @@ def recipe(data):
 
 def arguments(data):
     from nmtsmt.core.languages import split_pair
+    from nmtsmt.core.segments import name_systems
     from nmtsmt.core.shard import Shard
-    from nmtsmt.core.systems import name_systems
     from nmtsmt.recipes.loading import load_recipe
     from nmtsmt.selection.mbr.decision import parse_term
     from nmtsmt.selection.merge import name_lists
@@ -148,18 +150,23 @@ def arguments(data):
 
 
 def system_description(data):
-    from nmtsmt.system.description import Description
-
-    Description.load(saved(data, "model/system.json").parent)
-
-
-def staged_description(data):
-    from nmtsmt.system.staged.description import Staged
-    from nmtsmt.system.staged.utility import within
+    from nmtsmt.system.folder import read_description
 
     folder = saved(data, "model/system.json").parent
-    for term in Staged.load(folder).utility:
-        within(folder, term)
+    saved(TEXT_PAIR, "model/text/text.json")
+    for place in ("smt", "nmt/l2r1", "nmt/m1", "lex", "drnmt", "weights.txt"):
+        (folder / place).mkdir(parents=True, exist_ok=True)
+    description = read_description(folder)
+    for name in description.systems:
+        assert description.needs(name)[0]
+
+
+def present_description():
+    from nmtsmt.system.folder import parse_description
+
+    system_description(SYSTEM)
+    parse_description(Path("model")).save(Path("model"))
+    return json.dumps(json.loads(Path("model/system.json").read_bytes())).encode()
 
 
 def drnmt_description(data):
@@ -191,7 +198,7 @@ def text_description(data):
 
 
 def combiner(data):
-    from nmtsmt.selection.combine.model import Combiner
+    from nmtsmt.system.combiner import Combiner
 
     model = Combiner.load(saved(data, "combiner/combiner.json").parent)
     assert len(model.apply(dict.fromkeys(model.systems, ("a b",)), ["x"], threads=1)) == 1
@@ -208,7 +215,7 @@ def listing(data):
 
 
 def fitted_combiner():
-    from nmtsmt.selection.combine.fitting import fit_combiner
+    from nmtsmt.system.combiner import fit_combiner
 
     fit_combiner({"a": ["a", "b"], "b": ["a", "c"]}, ["x", "y"], [["a", "b"]], "en").save("fitted")
     return json.dumps(json.loads(Path("fitted/combiner.json").read_bytes())).encode()
@@ -443,7 +450,8 @@ TARGETS = {
     "arguments": [Parser(arguments, ARGUMENTS)],
     "manifest": [
         Parser(system_description, SYSTEM),
-        Parser(staged_description, STAGED),
+        Parser(system_description, STAGED),
+        Parser(system_description, present_description),
         Parser(drnmt_description, DRNMT),
         Parser(text_description, TEXT_PAIR),
         Parser(combiner, fitted_combiner),

@@ -12,9 +12,9 @@ from nmtsmt.nmt.generate import Draws, load_search
 from nmtsmt.nmt.transformer import Transformer
 from nmtsmt.pipeline.step import ordered_steps
 from nmtsmt.recipes.loading import load_recipe
+from nmtsmt.recipes.plan import plan
 from nmtsmt.recipes.run import dry_run
-from nmtsmt.recipes.wmt19 import plan
-from nmtsmt.system.generators import load_generator
+from nmtsmt.system.generators.neural import BeamGenerator
 
 pytest.importorskip("ctranslate2")
 
@@ -106,8 +106,10 @@ def test_a_recipe_generates_with_it_and_trains_as_with_torch(trained, tmp_path, 
     recipes = (load_recipe("wmt19", [*key, f"data.dir={tmp_path}"]) for key in ([], [ENGINE]))
     plain, fast = ({s.name: s.settings for s in ordered_steps(plan(r).targets)} for r in recipes)
     assert all(fast[name] == plain[name] for name in ("nmt.l2r1", "score.dev.R2L1"))
-    spec = fast["backtranslate.1"]["spec"].model_copy(update={"beams": (2,)})
-    assert load_generator(spec, [trained], 1).best(["el perro come"], 0) == ["o cão come"]
+    generator = BeamGenerator(
+        [trained], **fast["backtranslate.1"]["spec"].settings | {"beams": [2]}
+    )
+    assert generator.best(["el perro come"], 0).texts == ["o cão come"]
     assert not taken_over
 
 

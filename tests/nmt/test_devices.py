@@ -22,7 +22,7 @@ from nmtsmt.nmt.train import TranslationTask
 from nmtsmt.nmt.trainer import Trainer
 from nmtsmt.pipeline.step import ordered_steps
 from nmtsmt.recipes.loading import load_recipe
-from nmtsmt.recipes.wmt19 import plan
+from nmtsmt.recipes.plan import plan
 
 # An epoch has an odd number of batches, so its last update leaves the second replica without one.
 SHARED = {

@@ -8,17 +8,19 @@ from functools import partial
 import pytest
 
 from nmtsmt.pipeline.resources import Resources
-from nmtsmt.recipes.estimates import sizes
-from nmtsmt.recipes.estimates.forecast import forecast
+from nmtsmt.pipeline.runner import plan_steps
+from nmtsmt.recipes import sizes
+from nmtsmt.recipes.forecast import forecast
 from nmtsmt.recipes.loading import load_recipe
-from nmtsmt.recipes.run import dry_run
+from nmtsmt.recipes.plan import plan
 
 LAPTOP, SERVER = Resources(4, 8), Resources(32, 256, tuple("01234567"))
 
 
 def foresee(recipe, data, machine=LAPTOP, **settings):
     settings |= {"data.dir": data, "source": "es", "target": "pt"}
-    return forecast(load_recipe(recipe, settings), dry_run(recipe, data / "w", settings), machine)
+    targets = plan(load_recipe(recipe, settings), measure=True).targets
+    return forecast(plan_steps(targets, data / "w"), machine)
 
 
 @pytest.fixture

@@ -10,10 +10,8 @@ from nmtsmt.core.kinship import are_close
 from nmtsmt.core.lines import read_lines
 from nmtsmt.core.output import write_lines
 from nmtsmt.pipeline.runner import run_steps
-from nmtsmt.recipes.data import raw_files
 from nmtsmt.recipes.loading import load_recipe
-from nmtsmt.recipes.wmt19.smt import plan_smt
-from nmtsmt.recipes.wmt19.text import plan_corpus
+from nmtsmt.recipes.plan import plan
 from nmtsmt.smt.ini import read_ini
 
 from ..conftest import InlineExecutor
@@ -90,10 +88,10 @@ def tune(folder, source, target, *settings):
         "smt.training.buffer_mib=64",
     ]
     recipe = load("demo", source, target, f"data.dir={folder}", "data.tests=dev", *quick, *settings)
-    smt = plan_smt(recipe, plan_corpus(recipe, raw_files(recipe, ["train", "dev"])))
-    history = smt.details["smt_tuning"]
-    finished = run_steps([smt.tuned, history], folder / "work", 1)
-    model = read_ini(finished.path(smt.tuned) / "moses.ini")
+    history = (steps := plan(recipe)).details["smt_tuning"]
+    tuned = steps.model.step.inputs["files"]["smt"]
+    finished = run_steps([tuned, history], folder / "work", 1)
+    model = read_ini(finished.path(tuned) / "moses.ini")
     return model, json.loads(finished.path(history).read_text())["iterations"]
 
 

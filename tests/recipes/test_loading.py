@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.recipes.loading import load_recipe, shipped_recipes
-from nmtsmt.recipes.wmt19.schema import Recipe
+from nmtsmt.recipes.schema import Recipe
 
 
 def load(tmp_path, text, *overrides):

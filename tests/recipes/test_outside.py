@@ -80,7 +80,7 @@ def test_each_system_keeps_its_text_and_the_best_one_wins(runs):
     assert outputs["usmt"] == lines(runs / "first outputs/smt.test.txt")
     assert outputs["nmt"] == lines(runs / "first outputs/nmt.test.txt")
     nbest = nmtsmt.read_nbest(runs / "work/nbest/test.nbest.gz")
-    assert len(lines(runs / "work/nbest/test.originals.gz")) == len(nbest.texts)
+    assert outputs["llm"][0] in nbest.texts
     assert (nbest.origins == nbest.origin_names.index("usmt")).sum() > len(nbest)
     assert {"OLD", "CONSENSUS_llm"} <= nbest.features.keys()
 
@@ -124,11 +124,13 @@ def test_translate_takes_commands_and_outputs_also_in_shards(runs, model):
         translate("--command", "cat")
 
 
-def test_a_command_for_a_system_that_takes_no_part_is_not_passed_over(model, monkeypatch, caplog):
+def test_a_command_for_a_system_that_takes_no_part_is_not_passed_over(model, caplog):
     translator, commands = nmtsmt.Translator(model), {"shout": "absent-program"}
     with pytest.raises(InputError, match="for shout has no effect on the system smt"):
         translator.translate(["gato"], "smt", commands=commands)
-    monkeypatch.setattr(nmtsmt.Translator, "best", "smt")
+    content = json.loads((model / "system.json").read_text())
+    (model / "system.json").write_text(json.dumps(content | {"best": "smt"}))
+    translator = nmtsmt.Translator(model)
     assert len(list(translator.translate(["gato"], commands=commands))) == 1
     assert "no effect on the best system, smt" in caplog.text
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -55,7 +56,8 @@ def test_a_change_reruns_only_what_depends_on_it(finished):
     steps = dry_run(finished / "tiny.yaml", finished / "work", ["rerank.lex.floor=1e-5"])
     assert {step.name for step, cached in steps if not cached} == {
         *(f"{step}.{name}" for step in ("list", "evaluate") for name in ("dev", "test")),
-        *("score.dev.LEX", "score.test.LEX", "rerank.tune", "rerank.analyse", "model"),
+        *("select.dev.combined", "select.test.combined"),
+        *("score.dev.LEX", "score.test.LEX", "fit.combined", "rerank.analyse", "model"),
     }
 
 
@@ -78,6 +80,25 @@ def test_a_copied_model_reproduces_every_output(finished, model):
         assert output == lines(finished / f"work/outputs/{name}.test.txt")
     place = str(finished).encode()
     assert not any(place in path.read_bytes() for path in model.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("system", ["smt", "combined"])
+def test_translate_lists_different_translations_with_its_own_first(finished, model, call, system):
+    source = (finished / "data/test.es").read_bytes()
+    result = call("translate", "--model", model, "--system", system, "--nbest", 3, stdin=source)
+    (model.parent / "list").write_text(result.stdout)
+    nbest = nmtsmt.read_nbest(model.parent / "list")
+    assert [texts[0] for texts in nbest.lists()] == lines(
+        finished / f"work/outputs/{system}.test.txt"
+    )
+    assert nbest.sizes.max() == 3 and all(len({*texts}) == len(texts) for texts in nbest.lists())
+    assert all(np.diff(nbest.totals[nbest.rows(0)]) <= 0)
+
+
+def test_the_published_list_and_weights_give_the_output(finished, call):
+    work = finished / "work"
+    files = ["--nbest", work / "nbest/test.nbest.gz", "--weights", work / "model/weights.txt"]
+    assert call("rerank", *files).stdout == (work / "outputs/combined.test.txt").read_text()
 
 
 def test_translate_gives_one_line_for_each(model, cli):
@@ -123,7 +144,7 @@ def test_score_gives_a_runs_own_values(finished, model):
     stored = nmtsmt.read_nbest(finished / "work/nbest/test.nbest.gz")
     text = nmtsmt.TextPair.load(model / "text")
     sources = list(text.source.encode(lines(finished / "data/test.es")))
-    bare = nmtsmt.NBest.from_lists(stored.lists())
+    bare = replace(stored.with_only(()), texts=lines(finished / "work/nbest/test.words.gz"))
     scored = nmtsmt.Scorer.load(model, tokenized=True).score(bare, sources)
     for name in ("L2R1", "L2R2", "R2L1", "LEX", "LM", "LEN", "SMT"):
         np.testing.assert_allclose(scored.feature(name), stored.feature(name), atol=1e-3)

@@ -13,10 +13,10 @@ from nmtsmt.core.output import write_lines
 from nmtsmt.pipeline.resources import Resources
 from nmtsmt.pipeline.runner import foresee_steps, run_steps
 from nmtsmt.pipeline.step import ordered_steps
-from nmtsmt.recipes.estimates.forecast import forecast
-from nmtsmt.recipes.kinds import plan
+from nmtsmt.recipes.forecast import forecast
 from nmtsmt.recipes.loading import load_recipe
-from nmtsmt.recipes.overlap_step import overlap_report, overlap_step
+from nmtsmt.recipes.overlap_step import overlap_step
+from nmtsmt.recipes.plan import plan
 from nmtsmt.recipes.summary import print_forecast
 from nmtsmt.recipes.text_check import check_text
 
@@ -171,7 +171,7 @@ def test_overlap_is_left_out_of_all_training_and_counted(text, caplog):
     check(text)
     assert "train: 2 of 900 lines are left out" in caplog.text and "(2 of dev)" in caplog.text
     assert "mono.pt: 1 of 300 lines are left out" in caplog.text
-    report = overlap_report(plan(load(text)).targets)
+    report = plan(load(text)).details["overlap"]
     run = run_steps([report], text.parent / "work")
     assert json.loads(run.path(report).read_text())["train"] == {
         "lines": 900,
@@ -216,10 +216,10 @@ def test_a_dry_run_after_adding_a_test_set_promises_no_training(finished, tmp_pa
         recipe = load_recipe(finished / "tiny.yaml", settings)
         return recipe, foresee_steps(plan(recipe).targets, finished / "work")
 
-    recipe, steps = foresee()
+    _, steps = foresee()
     new = {step.name for step, _ in steps if "news" in step.name}
     assert {step.name for step, cached in steps if cached is False} == {"data", *new}
-    print_forecast(forecast(recipe, steps, Resources(2, 8)), tmp_path)
+    print_forecast(forecast(steps, Resources(2, 8)), tmp_path)
     printed = capfd.readouterr().out
     assert re.search(r"nmt.l2r1 +only if its input changes", printed)
     assert f"{len(new) + 1} of {len(steps)} steps to run, and " in printed

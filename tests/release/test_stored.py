@@ -10,7 +10,6 @@ import pytest
 
 import nmtsmt
 from nmtsmt.nmt.huggingface.languages import saved_languages
-from nmtsmt.pipeline.job import import_name
 from nmtsmt.recipes.run import dry_run
 
 for package in ("faiss", "gensim", "transformers"):
@@ -18,6 +17,8 @@ for package in ("faiss", "gensim", "transformers"):
 
 ROOT = Path(__file__).parents[2]
 ARCHIVES = sorted(Path(__file__).with_name("stored").glob("*.tar.xz"))
+# In 0.1.0, a line's samples depended on its number.
+SAMPLED = "wmt23/model --system (mbr|two-stage|kbmira|combined)"
 
 
 @pytest.fixture(params=ARCHIVES, ids=lambda path: path.name.removesuffix(".tar.xz"))
@@ -32,12 +33,17 @@ def words(text):
     return [float(w) if re.fullmatch(r"-?\d+(\.\d+)?(e-?\d+)?", w) else w for w in text.split()]
 
 
-def test_commands_print_what_they_printed(stored, call):
+def test_commands_print_what_they_printed(stored, call, request):
     replies = json.loads((stored / "replies.json").read_bytes())
     assert replies and all(reply["stdout"].strip() for reply in replies)
     for reply in replies:
         result = call(*shlex.split(reply["command"]), stdin=reply["stdin"])
         assert result.returncode == 0, result
+        if "0.1.0" in request.node.name and re.search(SAMPLED, reply["command"]):
+            assert [*map(bool, result.stdout.split("\n"))] == [
+                *map(bool, reply["stdout"].split("\n"))
+            ]
+            continue
         assert words(result.stdout) == pytest.approx(words(reply["stdout"]), abs=0.01), result.args
 
 
@@ -54,7 +60,21 @@ def test_a_work_folder_is_analysed_cleaned_and_continued(stored, call, run_inlin
 @pytest.mark.parametrize("kind", ["usmt", "wmt23"])
 def test_a_recipe_is_planned(stored, kind):
     steps = dry_run(stored / f"{kind}.yaml", stored / kind)
-    assert any(f".{kind}." in import_name(step.function) for step, _ in steps)
+    assert {"usmt": "induce", "wmt23": "fit.two-stage"}[kind] in {step.name for step, _ in steps}
+
+
+def test_a_wmt23_run_is_ablated_and_its_model_scores_and_joins_a_recipe(stored, call, run_inline):
+    assert {"-DRNMT", "-knn.top-p"} < set(nmtsmt.ablate_run(stored / "wmt23", seeds=1).ablations)
+    result = call(
+        "score", "--model", "wmt23/model", "--nbest", "list.nbest", "--source", "data/test.es"
+    )
+    assert "DRNMT= " in result.stdout and "MBR= " in result.stdout
+    settings = {"outside.wmt19.model": stored / "wmt19/model"}
+    settings |= {"outside.wmt23": {"model": stored / "wmt23/model", "system": "drnmt"}}
+    settings |= {"data.dir": stored / "data", "selectors": "mbr", "report": False}
+    run_inline("outside", stored / "both", settings)
+    output = (stored / "both/outputs/wmt23.test.txt").read_text()
+    assert output == (stored / "wmt23/outputs/drnmt.test.txt").read_text()
 
 
 def test_an_imported_corpus_and_a_pretrained_model_s_note_are_read(stored, call):

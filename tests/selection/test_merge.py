@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import format_nbest, write_nbest
-from nmtsmt.selection.design import Design
-from nmtsmt.selection.merge import merge, merge_blocks, merge_files, name_lists
+from nmtsmt.selection.columns import Design
+from nmtsmt.selection.inputs import CandidateFiles
+from nmtsmt.selection.merge import merge, name_lists
 
 
 def system(feature, *segments):
@@ -68,8 +69,10 @@ def test_streaming_gives_the_same_lines(tmp_path, start, length, feature):
     files = {"a": tmp_path / "a", "b": tmp_path / "b"}
     write_nbest(files["a"], [system("F", *[{"x": i, "y": 2} for i in range(300)])])
     write_nbest(files["b"], [system(feature, *[{}] * start, *[{"y": i} for i in range(length)])])
-    lines = b"".join(format_nbest(merge_blocks(files)))
-    assert lines == b"".join(format_nbest([merge_files(files)]))
+    (tmp_path / "ref").write_text("x\n" * max(300, start + length if length else 0))
+    reader = CandidateFiles(list(files.values()), references=[tmp_path / "ref"])
+    lines = b"".join(format_nbest(batch.nbest for batch in reader.batches()))
+    assert lines == b"".join(format_nbest([reader.whole().nbest]))
     assert lines.count(b"\n") == 600 + length
 
 

@@ -9,7 +9,7 @@ from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import read_nbest, write_nbest
 from nmtsmt.core.weights import Weights, read_weights, write_weights
 from nmtsmt.metrics import Bleu
-from nmtsmt.selection.merge import merge, merge_files, name_lists
+from nmtsmt.selection.merge import merge
 from nmtsmt.selection.rerank import rerank, rerank_blocks, tune
 
 BLEU = Bleu("none")
@@ -133,7 +133,7 @@ def test_tuning_reaches_the_level_of_kbmira(shared):
 @pytest.mark.parametrize(("runs", "published"), [(1, 37.9034), (7, 41.0349)])
 def test_mert_reaches_the_published_level(shared, runs, published):
     folder = shared / "data/formats/moses/mert-regression"
-    nbest = merge_files(name_lists(folder / f"run{i + 1}.nbest.gz" for i in range(runs)))
+    nbest = merge({f"run{n}": read_nbest(folder / f"run{n}.nbest.gz") for n in range(1, runs + 1)})
     references = [list(read_lines(folder / f"reference.{i}")) for i in range(3)]
     weights = tune(nbest, references, optimizer="mert", metric=BLEU, threads=2)
     assert bleu(rerank(nbest, weights), references) > published - 0.001

@@ -8,10 +8,10 @@ import pytest
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.pipeline.step import ordered_steps
-from nmtsmt.recipes.kinds import plan
 from nmtsmt.recipes.loading import load_recipe
+from nmtsmt.recipes.plan import plan
 from nmtsmt.recipes.summary import print_summary
-from nmtsmt.system.joined import JoinedGenerator
+from nmtsmt.system.generators.model_folder import ModelGenerator
 from nmtsmt.system.translator import Translator
 
 
@@ -69,9 +69,19 @@ def test_the_reverse_model_translates_back(small, corpus):
 
 def test_it_brings_its_lists_to_another_run(small, corpus):
     _, work = small
-    lists = JoinedGenerator(work / "model", "usmt", 1).candidates(lines(corpus / "test.gl"), 0)
+    lists = ModelGenerator(work / "model", "usmt", 1).candidates(lines(corpus / "test.gl"), 0)
     assert [texts[0] for texts in lists.lists()] == lines(work / "outputs/usmt.test.txt")
     assert lists.sizes.min() > 1
+
+
+def test_selectors_and_outside_systems_join_it(run_tiny, corpus):
+    settings = {"selectors": "kbmira,mbr", "outside.same.command": "cat", "smt.nbest": 5}
+    results, work = run_tiny("usmt-small", settings | {"refinement.rounds": 0, "report": False})
+    assert list(results["systems"])[-5:] == ["usmt", "same", "kbmira", "mbr", "combined"]
+    assert bleu(results, "kbmira") > bleu(results, "same") + 50
+    sources = lines(corpus / "test.gl")
+    output = Translator(work / "model").translate(sources, "kbmira", outputs={"same": sources})
+    assert list(output) == lines(work / "outputs/kbmira.test.txt")
 
 
 @pytest.mark.skipif(not os.environ.get("MOSES_HOME"), reason="needs Moses: set MOSES_HOME")

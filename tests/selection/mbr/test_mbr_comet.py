@@ -21,8 +21,8 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.selection.mbr.comet import CometUtility
 from nmtsmt.selection.mbr.comet_model import Estimator, LayerMix, sparsemax
 from nmtsmt.selection.mbr.decision import Mbr
+from nmtsmt.selection.mbr.stored import load_mbr
 from nmtsmt.selection.mbr.utility import UtilitySettings
-from nmtsmt.system.staged.utility import within
 
 SOURCE = "el gato"
 TEXTS = ["the cat", "a cat sat", "", "the cat", "dogs bark", "far too long " * 9]
@@ -136,10 +136,11 @@ def test_in_a_model_folder_the_encoder_must_lie_inside(encoder, tmp_path):
     (folder := tmp_path / "utility").mkdir()
     PlainComet(encoder, folder).save()
     with pytest.raises(InputError, match=r"hparams\.yaml.*leaves the model folder"):
-        within(tmp_path, "comet:./utility")
+        load_mbr(["comet:./u"], {"./u": folder}, "en", 1, "cpu")
     shutil.copytree(encoder.folder, folder / "encoder")
     PlainComet(encoder, folder, {"pretrained_model": "./encoder"}).save()
-    assert Mbr(within(tmp_path, "comet:./utility")).select([["a cat"]], [SOURCE]) == ["a cat"]
+    mbr = load_mbr(["comet:./u"], {"./u": folder}, "en", 1, "cpu")
+    assert mbr.select([["a cat"]], [SOURCE]) == ["a cat"]
 
 
 def test_each_sentence_is_encoded_once_and_cropping_is_named(plain, monkeypatch, caplog):

@@ -9,9 +9,9 @@ import pytest
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest_io import read_nbest
 from nmtsmt.core.shard import Shard
+from nmtsmt.selection.inputs import CandidateFiles
 from nmtsmt.selection.mbr import stream
 from nmtsmt.selection.mbr.decision import Mbr
-from nmtsmt.selection.mbr.inputs import CandidateFiles
 from nmtsmt.selection.mbr.stream import output_lines, plan_segments
 
 LISTS = [[f"a cat {n}", f"the cat {n}", f"the cats {n}"] for n in range(40)]
@@ -34,7 +34,7 @@ def nbest(name, lists):
 
 
 def run(shard=None, with_scores=False, **files):
-    files = CandidateFiles(**files)
+    files = CandidateFiles(**files, texts_only=True)
     return list(output_lines(Mbr(), files, plan_segments(files, shard), with_scores=with_scores))
 
 
@@ -45,6 +45,7 @@ def test_every_kind_of_input_gives_the_same_choice():
     flat = write("flat", [text for texts in LISTS for text in texts])
     assert run(systems=[f"first={systems[0]}", *systems[1:]], source=source) == BEST
     assert run(nbest=halves, source=source) == BEST
+    assert run(nbest=halves[1:], systems=systems[:1], source=source) == BEST
     assert run(flat=flat, per_source=3, source=source) == BEST
 
 
@@ -67,7 +68,7 @@ def test_shards_join_to_the_whole(parts, monkeypatch):
 
 def test_output_starts_before_the_input_is_read(monkeypatch):
     monkeypatch.setattr(stream, "_MAX_SEGMENTS_PER_BATCH", 2)
-    files = CandidateFiles(flat=write("flat", "aabbc"), per_source=2)
+    files = CandidateFiles(flat=write("flat", "aa" * 64 + "c"), per_source=2)
     lines = output_lines(Mbr(), files, None)
     assert next(lines) == "a"
     with pytest.raises(InputError):
@@ -98,15 +99,19 @@ def test_empty_files_give_no_output():
     ("files", "message"),
     [
         ({"flat": "seven", "per_source": 3}, "7 lines, which is not a multiple of 3"),
-        ({"flat": "seven", "per_source": 1, "source": "three"}, "7 lines.*three has 3"),
+        (
+            {"flat": "seven", "per_source": 1, "source": "three"},
+            "7 segments in seven and 3 lines in three",
+        ),
         ({"systems": ["seven", "three"]}, "seven has 7, three has 3"),
         ({"nbest": ["gap"]}, "id 1 has no candidates"),
         ({"nbest": ["gap", "gap"]}, "id 1 has no candidates"),
-        ({"nbest": ["four"], "source": "three"}, "id 3 is out of range"),
+        ({"nbest": ["four"], "source": "three"}, "id 3 has no source"),
         ({"nbest": ["four"], "source": "seven"}, "id 4 has no candidates"),
         ({"nbest": ["absent"]}, "absent: cannot be read"),
-        ({"nbest": ["four"], "systems": ["three"]}, "one of --systems"),
-        ({}, "one of --systems"),
+        ({"nbest": ["four"], "systems": ["three"]}, "4 segments in four and 3 lines in three"),
+        ({"nbest": ["four"], "flat": "seven", "per_source": 1}, "without --nbest"),
+        ({}, "--nbest, --systems or both"),
         ({"flat": "seven"}, "--per-source"),
         ({"nbest": ["-"], "source": "-"}, "only one file"),
         ({"nbest": ["-"], "shard": Shard(1, 2)}, "pipe"),

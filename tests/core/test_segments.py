@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.systems import format_output, name_systems, read_segments
+from nmtsmt.core.segments import format_output, name_systems, read_segments
 
 
 @pytest.fixture(autouse=True)

@@ -10,9 +10,9 @@ from nmtsmt.core.lines import read_lines
 from nmtsmt.pipeline.runner import run_steps
 from nmtsmt.pipeline.step import ordered_steps
 from nmtsmt.recipes.loading import load_recipe
-from nmtsmt.recipes.text_steps import copy_truecaser
-from nmtsmt.recipes.wmt19 import plan
-from nmtsmt.recipes.wmt19.given_smt import copy_model
+from nmtsmt.recipes.parts.given_smt import copy_model
+from nmtsmt.recipes.parts.text_steps import copy_truecaser
+from nmtsmt.recipes.plan import plan
 from nmtsmt.smt.decoder import Decoder
 from nmtsmt.smt.engine import load_decoder
 from nmtsmt.smt.ini import read_ini

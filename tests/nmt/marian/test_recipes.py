@@ -7,10 +7,11 @@ from nmtsmt.core.lines import read_lines
 from nmtsmt.core.output import write_lines
 from nmtsmt.pipeline.step import ordered_steps
 from nmtsmt.recipes.loading import load_recipe
+from nmtsmt.recipes.parts.backtranslation import back_translate
+from nmtsmt.recipes.plan import plan
 from nmtsmt.recipes.run import dry_run
-from nmtsmt.recipes.wmt19 import plan
-from nmtsmt.recipes.wmt19.nmt_steps import back_translate
-from nmtsmt.system.description import Description, MarianSpec
+from nmtsmt.system.description import GeneratorSpec
+from nmtsmt.system.folder import parse_description
 
 MARIAN = "nmt.engine=marian"
 
@@ -81,14 +82,16 @@ def test_every_neural_step_goes_to_marian(marian, tmp_path):
         "marian"
     ] * 3
     for name in ("backtranslate.1", "generate.dev.nmt", "generate.test.r2l1", "score.dev.R2L1"):
-        assert steps[name]["spec"].kind == "marian"
+        assert steps[name]["spec"].settings["engine"] == "marian"
     steps["model"]["description"].save(tmp_path)
-    assert Description.load(tmp_path) == steps["model"]["description"]
+    assert parse_description(tmp_path) == steps["model"]["description"]
 
 
 def test_marian_back_translates(marian, toy, tmp_path, caplog):
     write_lines(tmp_path / "mono", ["el gato", "", "perro no"])
-    spec = MarianSpec(name="reverse", models=("reverse",), beams=(2,), normalize=1)
-    back_translate(tmp_path, tmp_path / "mono", toy.model("marian-l2r"), spec, 0, 3, 80, 1)
+    settings = {"beams": [2], "engine": "marian"}
+    spec = GeneratorSpec(kind="beam", name="reverse", files={"models": ["m"]}, settings=settings)
+    parts = {"files": {"m": toy.model("marian-l2r")}, "tuned": None, "texts": {}}
+    back_translate(tmp_path, tmp_path / "mono", 0, 3, 80, 1, spec=spec, context={}, parts=parts)
     assert list(read_lines(tmp_path / "source")) == ["o gato", "", "cão não"]
     assert "decode --models" in caplog.text

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import pytest
@@ -8,13 +9,11 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines
 from nmtsmt.core.nbest_io import read_nbest
 from nmtsmt.core.output import write_lines
+from nmtsmt.features.repeats import RepeatFeature
 from nmtsmt.recipes.loading import load_recipe
 from nmtsmt.recipes.run import dry_run
-from nmtsmt.recipes.wmt23.figures import figures
 from nmtsmt.selection.drnmt.model import Drnmt
-from nmtsmt.system.staged.features import RepeatFeature
-from nmtsmt.system.staged.utility import within
-from nmtsmt.text.pieces import PiecePair
+from nmtsmt.selection.mbr.stored import load_mbr
 
 for package in ("faiss", "fasttext", "sentencepiece"):
     pytest.importorskip(package, reason='needs pip install ".[wmt23]"')
@@ -32,7 +31,7 @@ candidates: {beam: 3, samples: 2}
 drnmt: {epochs: 2}
 rerank: {held_out: 30, shards: 2}
 """
-SYSTEMS = ["m1", "m2", "nmt", "knn", "drnmt", "mbr", "two-stage", "kbmira", "combined"]
+SYSTEMS = ["nmt", "m1", "m2", "knn", "drnmt", "mbr", "two-stage", "kbmira", "combined"]
 
 
 @pytest.fixture(scope="module")
@@ -78,20 +77,20 @@ def test_a_run_gives_every_system_and_analysis(finished):
     assert list(analysis["shares"]["test"]) == list(pool.origin_names)
     assert len(pool.origin_names) == 8 and list(pool.sizes[:2]) == [20, 8]
     assert results["drnmt"]["lists"] <= results["filters"][-1]["removed"] == 30
-    _, five_rows, shares, _ = figures(results)
-    assert len(five_rows.rows) == 5 and list(shares.series["dev"]) == SYSTEMS[:4]
 
 
 def test_a_loop_is_counted_for_kbmira(finished):
-    feature = RepeatFeature(PiecePair.load(finished / "work/model/text"))
+    feature = RepeatFeature()
     once, thrice, more = feature.score([""], [["cat " * times for times in (1, 3, 4)]])
     assert once == 0 < thrice < more
     assert feature.name in nmtsmt.read_weights(finished / "work/model/weights.txt")
 
 
-def test_the_report_compares_with_the_ensemble_and_has_the_analyses(finished):
+def test_the_report_compares_with_a_generator_and_has_the_analyses(finished):
     html = (finished / "work/report.html").read_text()
-    assert "against nmt" in html and "Choosing among the candidates" in html
+    assert re.search("against (nmt|m1|m2|knn) ", html)
+    for title in ("Choosing among the candidates", "DrNMT, then the oracle", "Training pairs"):
+        assert title in html
 
 
 def test_a_moved_model_folder_repeats_every_output(finished, tmp_path):
@@ -159,10 +158,48 @@ def test_a_damaged_description_is_named(finished, tmp_path):
 
 
 def test_a_stored_utility_cannot_leave_the_folder(tmp_path):
-    assert within(tmp_path, "comet:Unbabel/wmt22-comet-da") == "comet:Unbabel/wmt22-comet-da"
     for path in ("../other", "a/../../other", tmp_path.parent):
         with pytest.raises(InputError, match="leaves the model folder"):
-            within(tmp_path, f"comet:{path}")
+            load_mbr([f"comet:{path}"], {}, "en", 1, "cpu")
+
+
+def test_score_and_another_recipe_take_its_folder(finished, call, run_inline, tmp_path):
+    work, source = finished / "work", finished / "data/test.ja"
+    stored = read_nbest(work / "nbest/test.nbest.gz")
+    nmtsmt.write_nbest("bare", [stored.with_only(())])
+    result = call("score", "--model", work / "model", "--nbest", "bare", "--source", source)
+    write_lines("scored", result.stdout.splitlines())
+    assert read_nbest("scored").matrix(stored.features) == pytest.approx(stored.values, abs=1e-3)
+
+    settings = {"source": "ja", "target": "en", "data.dir": finished / "data", "report": False}
+    settings |= {
+        "outside.a.model": work / "model",
+        "outside.b": {"model": work / "model", "system": "knn"},
+    }
+    run_inline("outside", tmp_path / "both", settings | {"selectors": "mbr"})
+    for ours, theirs in {"a": "combined", "b": "knn"}.items():
+        output = (tmp_path / f"both/outputs/{ours}.test.txt").read_text()
+        assert output == (work / f"outputs/{theirs}.test.txt").read_text()
+
+
+def test_smt_and_back_translation_join_it(finished, run, tmp_path):
+    shutil.copy(finished / "tiny.yaml", tmp_path)
+    shutil.copytree(finished / "data", tmp_path / "data")
+    shutil.copy(tmp_path / "data/train.en", tmp_path / "data/mono.en")
+    smt = "smt={enabled: true, nbest: 3, tuning.iterations: 1, training.buffer_mib: 16}"
+    results = run(
+        tmp_path,
+        *(smt, "smt.training.alignment.model=fast_align", "nmt.variants=[{}]", "knn.enabled=no"),
+        *("selectors=[]", "rerank.features=L2R,LM,SMT", "backtranslation={lines: 20, beam: 1}"),
+        "report=false",
+    )
+    assert list(results["systems"]) == ["smt", "nmt", "kbmira", "combined"]
+    scores = {name: sets["dev"]["bleu"] for name, sets in results["systems"].items()}
+    assert scores["kbmira"] >= scores["smt"] > 30 and "nmt.reverse" in results["steps"]
+    output = nmtsmt.Translator(tmp_path / "work/model").translate(
+        read_lines(tmp_path / "data/test.ja"), "kbmira"
+    )
+    assert list(output) == list(read_lines(tmp_path / "work/outputs/kbmira.test.txt"))
 
 
 def test_the_other_direction_with_the_paper_s_choices(finished, run, encoder, tmp_path):
@@ -182,8 +219,8 @@ def test_the_other_direction_with_the_paper_s_choices(finished, run, encoder, tm
         f"rerank.utility=chrf,embedding:{encoder}=2",
     )
     assert list(results["systems"]) == ["nmt", "knn", "drnmt", "mbr", "two-stage", "combined"]
-    with pytest.raises(InputError, match=r"rerank\.kbmira=true"):
-        nmtsmt.ablate_run(tmp_path / "work")
+    ablation = nmtsmt.ablate_run(tmp_path / "work", seeds=1)
+    assert {"-DRNMT", "-MBR"} < set(ablation.ablations) and "two-stage" in ablation.selectors
     assert "ja-mecab" in results["signatures"]["bleu"] and results["drnmt"]["lists"] > 150
     stored = (tmp_path / "work/model/system.json").read_text()
     assert "embedding:./utility2=2" in stored and str(encoder) not in stored + str(results)
@@ -194,7 +231,7 @@ def test_the_other_direction_with_the_paper_s_choices(finished, run, encoder, tm
 
 def test_the_paper_s_recipe_plans_eighteen_lists(finished, tmp_path):
     steps = {s.name: s for s, _ in dry_run("wmt23", tmp_path, [f"data.dir={finished / 'data'}"])}
-    assert len(steps["score.test"].inputs["lists"]) == 18
+    assert len(steps["merge.test"].inputs["lists"]) == 18
     assert steps["nmt.m7"].settings["model"].encoder_layers == 18
     assert steps["nmt.m6"].settings["training"].dropout == 0.3
     assert [steps[f"pieces.{side}"].settings["size"] for side in ("en", "ja")] == [16000, 32000]
@@ -203,7 +240,7 @@ def test_the_paper_s_recipe_plans_eighteen_lists(finished, tmp_path):
 @pytest.mark.parametrize(
     ("setting", "message"),
     [
-        ("nmt.engine=marian", "Marian has no kNN-MT"),
+        ("nmt.engine=marian", "marian has no ensembles that average"),
         ("nmt.model.tying=all", "own pieces"),
         ("knn.index.subvectors=48", "must divide"),
         ("nmt.variants=[{dropuot: 0}]", "no recipe key nmt.variants.0.dropuot"),

@@ -100,7 +100,7 @@ def test_a_list_that_runs_on(desk, list_reader):
     if list_reader in ("merge", "rerank"):  # There is nothing for it to belong with.
         desk.stops(list_reader, "x.nbest, line 130001")
     else:
-        desk.stops(list_reader, "x.nbest", " id ")
+        desk.stops(list_reader, "x.nbest", "id ")
 
 
 @pytest.mark.parametrize(

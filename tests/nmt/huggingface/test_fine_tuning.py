@@ -149,5 +149,5 @@ def test_a_recipe_of_pretrained_models_and_smt(tiny, data, tmp_path, run_inline,
     # A part that is missing is not looked for on the Hub, though its path reads like a name there.
     shutil.rmtree(model / "pretrained")
     monkeypatch.chdir(model)
-    with pytest.raises(nmtsmt.InputError, match=r"has no config\.json"):
+    with pytest.raises(nmtsmt.InputError, match=r"config\.json: is missing"):
         list(nmtsmt.Translator(".").translate(["gato"], "nmt"))

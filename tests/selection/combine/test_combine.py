@@ -9,16 +9,16 @@ import pytest
 from nmtsmt.cli.options import target_language
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines
-from nmtsmt.core.systems import Segment, name_systems
+from nmtsmt.core.segments import Segment, name_systems, side_by_side
 from nmtsmt.metrics.statistics import Bleu
 from nmtsmt.selection.combine.direction import check_direction
-from nmtsmt.selection.combine.fitting import fit_combiner
-from nmtsmt.selection.combine.inputs import segments_from_files, segments_from_lists
 from nmtsmt.selection.combine.memory import Memory
-from nmtsmt.selection.combine.model import MODEL_FILE, Combiner
 from nmtsmt.selection.combine.ngrams import NgramTable
 from nmtsmt.selection.combine.regression import fit_logistic, fit_network
+from nmtsmt.selection.combine.score_tables import with_table
 from nmtsmt.selection.combine.validation import Judge
+from nmtsmt.selection.inputs import CandidateFiles
+from nmtsmt.system.combiner import MODEL_FILE, Combiner, fit_combiner
 
 WORDS = [a + b + c for a in "bdfgklmnprst" for b in "aeiou" for c in "bdfgklmnprst"]
 ERROR_RATES = {"a": 0.12, "b": 0.14, "c": 0.16, "d": 0.2, "poor": 0.6}
@@ -90,7 +90,7 @@ def test_copies_of_a_system_share_its_vote():
     systems, sources, references = corpus(0)
     systems |= {f"copy{n}": systems["d"] for n in range(4)}
     combiner = fit(systems, sources, references)
-    trust = dict(zip(combiner.systems, combiner.posterior.trust, strict=True))
+    trust = dict(zip(combiner.systems, combiner.model.trust, strict=True))
     assert 5 * trust["d"] < 1.5 * trust["a"]
 
 
@@ -150,6 +150,7 @@ def test_a_saved_model_gives_the_same_for_any_order_and_threads(remember, tmp_pa
     ("change", "message"),
     [
         ({"trust": [1.0]}, "damaged"),
+        ({"depths": {"a": 5}}, "do not fit"),
         ({"token_cost": "x"}, "token_cost"),
         ({"version": 9}, "Upgr"),
         ({"memory": [{"held": "abc", "missed": ""}]}, "memory.0.held"),
@@ -228,12 +229,13 @@ def test_language_pairs(pair):
 def test_score_tables(tmp_path, table, message):
     (text := tmp_path / "text").write_text("x\ny\n")
     (path := tmp_path / "table").write_text(table)
-    segments = segments_from_files({"a": text}, text, (), {"qe": path})
+    batches = with_table(CandidateFiles(systems=[f"a={text}"]).batches(1), "qe", path)
     if message is None:
-        assert [segment.scores for segment in segments] == [({"qe": 1.5},), ({},)]
+        values = [batch.nbest.feature("qe").item() for batch in batches]
+        assert values == pytest.approx([1.5, np.nan], nan_ok=True)
     else:
         with pytest.raises(InputError, match=message):
-            list(segments)
+            list(batches)
 
 
 def test_the_network_learns_what_no_line_separates():
@@ -248,7 +250,7 @@ def test_the_network_learns_what_no_line_separates():
 def test_the_memory_recalls_similar_segments_but_not_a_segment_itself():
     references = ["river shore", "river shore", "money bank", "money bank"]
     systems = {"a": ["river bank", "river bank", "money bank", "money bank"]}
-    table = NgramTable(segments_from_lists(systems, ["s"] * 4, [references]), "13a")
+    table = NgramTable(side_by_side(systems, ["s"] * 4, [references]), "13a")
     memory, rows = Memory.of(table, np.ones(4, bool), np.ones(len(table)))
     banks = table.at[1::2, 0]
     held, missed, held_nearby, missed_nearby = memory.recall(table, np.arange(len(table)), rows)
@@ -303,7 +305,7 @@ def test_the_reason_admits_a_loss():
     _, sources, references = corpus(0, {}, size=20)
     half = [" ".join(line.split()[:-3]) for line in references]
     systems = {"a": references[:10] + half[10:], "b": half[:10] + references[10:]}
-    judge = Judge(segments_from_lists(systems, sources, [references]), "13a", 0, 1)
+    judge = Judge(side_by_side(systems, sources, [references]), 2, "13a", 0, 1)
     worst = np.repeat([1, 0], 10)
     chosen = np.full(20, judge.best)
     chosen[[0, -1]] = worst[[0, -1]]
@@ -336,7 +338,10 @@ def test_the_commands(cli, tmp_path, fuser):
             p["text"].strip() in systems[p["system"]][record["id"]] for p in record["pieces"]
         )
 
-    for last, message in [("new=a.txt", "fitted on a, b, c, d, poor"), ("a=short.txt", "has 1,")]:
+    for last, message in [
+        ("new=a.txt", "fitted on a, b, c, d, poor"),
+        ("a=short.txt", "short.txt has 1"),
+    ]:
         failed = apply(*files[1:], last)
         assert (failed.returncode, failed.stdout) == (2, "")
         assert message in failed.stderr

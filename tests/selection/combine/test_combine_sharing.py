@@ -9,12 +9,11 @@ from pathlib import Path
 import pytest
 
 from nmtsmt.core.lines import read_lines
-from nmtsmt.selection.combine import model
+from nmtsmt.core.segments import side_by_side
 from nmtsmt.selection.combine.decision import Decider
-from nmtsmt.selection.combine.fitting import fit_combiner
-from nmtsmt.selection.combine.inputs import segments_from_lists
-from nmtsmt.selection.combine.model import MODEL_FILE, Combiner
 from nmtsmt.selection.combine.ngrams import NgramTable
+from nmtsmt.system import combiner as model
+from nmtsmt.system.combiner import MODEL_FILE, Combiner, fit_combiner
 
 
 def corpus(secret, size=100):
@@ -59,16 +58,17 @@ def test_fits_on_different_text_differ_only_in_weights(tmp_path):
 
 @pytest.mark.parametrize("remember", [False, True])
 def test_words_and_hashes_are_stored_only_on_request(call, tmp_path, remember):
-    result = fit_command(call, tmp_path, "--out", "m.v1", "--fuse", *["--remember"] * remember)
+    options = ["--fuse", "--remember"] if remember else ["--fuse"]
+    result = fit_command(call, tmp_path, "--out", "m.v1", *options)
     stored = b"".join(path.read_bytes() for path in (tmp_path / "m.v1").iterdir()).decode()
     systems, sources, references = corpus("zq")
-    keys = NgramTable(segments_from_lists(systems, sources, [references]), "13a").reference_key
+    keys = NgramTable(side_by_side(systems, sources, [references]), "13a").reference_key
     hashes = set(re.findall("[0-9a-f]{16}", stored)) & {f"{key:016x}" for key in keys.tolist()}
     assert ("zq" in stored, bool(hashes), "can be guessed" in result.stderr) == (remember,) * 3
 
     assert references[0] in (tmp_path / "m.v1.report.html").read_text()
     assert (tmp_path / "m.v1.plots/oracle-bleu.pdf").is_file()
-    assert f"{tmp_path / 'm.v1.report.html'}. It holds your own text" in result.stderr
+    assert f"{tmp_path / 'm.v1.report.html'}. It holds your" in result.stderr
 
 
 def test_the_report_lies_beside_the_working_directory(call, tmp_path, monkeypatch):
@@ -107,7 +107,7 @@ def test_fusion_takes_its_function_words_from_the_text_at_hand(monkeypatch, capl
         return fuse(self, cost, words, *others)
 
     monkeypatch.setattr(Decider, "fuse", spy)
-    monkeypatch.setattr(model, "_BLOCK_SEGMENTS", 60)
+    monkeypatch.setattr(model, "BLOCK_SEGMENTS", 60)
     plain.apply(*corpus("xj", 61)[:2])
     assert "xjthe" in used[0] and used == [used[0]] * 2
     remembering.apply(*corpus("xj", 3)[:2])
@@ -120,7 +120,7 @@ def test_fusion_takes_its_function_words_from_the_text_at_hand(monkeypatch, capl
 
 
 def test_a_released_combiner_keeps_its_memory_and_its_outputs(tmp_path):
-    with tarfile.open(Path(__file__).parents[1] / "release/stored/0.1.0.tar.xz") as archive:
+    with tarfile.open(Path(__file__).parents[2] / "release/stored/0.1.0.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
     replies = json.loads((tmp_path / "replies.json").read_bytes())
     (printed,) = (r["stdout"] for r in replies if r["command"].startswith("combine apply"))
@@ -131,4 +131,4 @@ def test_a_released_combiner_keeps_its_memory_and_its_outputs(tmp_path):
     assert combiner.apply({"smt": smt, "nmt": nmt}, sources) == printed.splitlines()
     combiner.save(tmp_path / "again")
     old, new = (json.loads((tmp_path / n / MODEL_FILE).read_bytes()) for n in ("combiner", "again"))
-    assert old["memory"] and old.items() <= new.items()
+    assert old["memory"] and (old | {"version": 2}).items() <= new.items()

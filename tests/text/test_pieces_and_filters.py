@@ -5,7 +5,7 @@ import pytest
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines
 from nmtsmt.core.output import write_lines
-from nmtsmt.recipes.wmt23.data_steps import filter_pairs, split_pairs
+from nmtsmt.recipes.parts.filter_steps import filter_lengths, filter_pairs, hold_out
 from nmtsmt.text.language_id import LanguageFilter
 from nmtsmt.text.pieces import Pieces, learn_pieces
 from nmtsmt.text.recase import Recaser
@@ -27,14 +27,15 @@ def test_each_filter_removes_its_pairs(toy_pairs, tmp_path):
     assert list(read_lines(filtered / "target"))[-1] == "The black cat."
     for side in ("source", "target"):
         learn_pieces(read_lines(filtered / side), tmp_path / f"{side}.spm", 60, 1, fold=False)
-    split_pairs(out, filtered, tmp_path, 100, 6, 50, 1)
+    filter_lengths(kept := tmp_path / "kept", filtered, tmp_path, 100, 6)
+    hold_out(out, [kept / "source", kept / "target"], kept / "filters.json", 50, 100, 1)
     table = json.loads((out / "filters.json").read_text())
     assert [row["removed"] for row in table] == [0, 3, 2, 1, 1, 50]
-    trained = set(map(Pieces.decode, read_lines(out / "source")))
-    held = set(read_lines(out / "drnmt.source"))
+    trained = set(read_lines(out / "source"))
+    held = set(read_lines(out / "held.source"))
     assert len(trained) == table[-1]["left"] == 351 and len(held) == 50 and not held & trained
     with pytest.raises(InputError, match="no training pair is left after the filter for length"):
-        split_pairs(out, filtered, tmp_path, 1, 3, 0, 1)
+        filter_lengths(out, filtered, tmp_path, 1, 3)
 
 
 def test_a_given_identifier_also_finds_third_languages(tmp_path):

@@ -11,7 +11,7 @@ from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 from sacrebleu.tokenizers.tokenizer_zh import TokenizerZh
 
 from nmtsmt.core.errors import MissingDependencyError
-from nmtsmt.core.systems import Segment
+from nmtsmt.core.segments import Segment
 from nmtsmt.selection.combine import tokens as tokens_module
 from nmtsmt.selection.combine.decision import Decider
 from nmtsmt.selection.combine.guards import guarded_items

@@ -13,14 +13,13 @@ from hypothesis import strategies as st
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import read_nbest
-from nmtsmt.features.base import add_features
-from nmtsmt.selection.drnmt import stages, train
+from nmtsmt.selection.drnmt import train
 from nmtsmt.selection.drnmt.lists import ListFiles
 from nmtsmt.selection.drnmt.loss import list_losses
 from nmtsmt.selection.drnmt.model import Drnmt
+from nmtsmt.selection.drnmt.selector import TwoStageSelector
 from nmtsmt.selection.drnmt.settings import DrnmtSettings
 from nmtsmt.selection.drnmt.weights import ListWeights
-from nmtsmt.selection.mbr.decision import Mbr
 from nmtsmt.selection.merge import merge
 
 
@@ -140,9 +139,10 @@ def test_a_paper_sized_segment_passes_through_both_stages(encoder, toy_pairs):
         for name in lists
     }
     torch.manual_seed(0)
-    model, mbr = Drnmt(DrnmtSettings(encoder=str(encoder))), Mbr("chrf", include_self=False)
-    pool = add_features(merge(lists), [source], [model])
-    picks = stages.first_stage(pool, weights)
+    model, selector = Drnmt(DrnmtSettings(encoder=str(encoder))), TwoStageSelector(weights)
+    pool = merge(lists)
+    pool = pool.with_feature("DRNMT", model.score([source], pool.lists()))
+    picks = pool.take(selector.picks(pool))
     assert len(pool.texts) == 900
 
     expected = []
@@ -156,20 +156,20 @@ def test_a_paper_sized_segment_passes_through_both_stages(encoder, toy_pairs):
         return sum(sacrebleu.sentence_chrf(text, [other]).score for other in others)
 
     winner = max(range(18), key=lambda i: chrf(expected[i], expected[:i] + expected[i + 1 :]))
-    chosen = stages.second_stage(picks, [source], mbr)
-    assert picks.texts[chosen[0]] == expected[winner]
-    assert stages.credit(picks, chosen)[f"list{winner}"] == 1 / expected.count(expected[winner])
+    chosen = [pool.texts[row] for row in selector.select(pool, [source])]
+    assert chosen == [expected[winner]]
+    assert selector.credit(pool, chosen)[f"list{winner}"] == 1 / expected.count(expected[winner])
     best = max(expected, key=lambda text: chrf(text, [reference]))
-    assert picks.texts[stages.oracle(picks, [source], [reference], mbr)[0]] == best
+    assert selector.oracle(pool, [source], [reference]) == [best]
 
 
 def test_the_commands_train_apply_and_feed_kbmira(encoder, lists, call, tmp_path):
     (nbest, text, _), (dev_nbest, dev, _) = lists.train, lists.dev
     training = ["drnmt", "train", "--nbest", nbest, "--source", text, "--ref", text]
     training += ["--dev-nbest", dev_nbest, "--dev-source", dev, "--dev-ref", dev]
-    training += ["--lang", "en-en", "--out", "model", "--threads", 1, "--encoder", encoder]
-    assert "Dev BLEU" in call(*training, "--reading", "apart").stdout
-    applying = ["drnmt", "apply", "--model", "model", "--nbest", dev_nbest, "--threads", 1]
+    training += ["--lang", "en-en", "--out", "model", "--threads", 1, "--encoder"]
+    assert "Dev BLEU" in call(*training, encoder, "--reading", "apart").stdout
+    applying = ["drnmt", "apply", "--nbest", dev_nbest, "--threads", 1, "--model", "model"]
     chosen = call(*applying, "--source", dev).stdout
 
     def bleu(output):
@@ -187,10 +187,10 @@ def test_the_commands_train_apply_and_feed_kbmira(encoder, lists, call, tmp_path
 
     for arguments, message in [
         ([*applying, "--source", text], "train.txt has 96"),
-        ([*applying[:3], ".", *applying[4:], "--source", dev], "no drnmt.json"),
-        ([*training, "--epochs", 0], "--epochs"),
-        ([*training, "--ref", dev], "differ in their number of lines"),
-        ([*training, "--encoder", tmp_path / "absent"], "no such folder"),
+        ([*applying[:-1], ".", "--source", dev], "no drnmt.json"),
+        ([*training, encoder, "--epochs", 0], "--epochs"),
+        ([*training, encoder, "--ref", dev], "differ in their number of lines"),
+        ([*training, tmp_path / "absent"], "no such folder"),
     ]:
         result = call(*arguments)
         assert (result.returncode, result.stdout) == (2, "") and message in result.stderr

@@ -12,8 +12,7 @@ from nmtsmt.nmt.npz import write_npz
 from nmtsmt.nmt.settings import ModelSettings
 from nmtsmt.nmt.vocabulary import Vocabulary
 from nmtsmt.smt.compile import compile_model
-from nmtsmt.smt.search_settings import SearchSettings
-from nmtsmt.system.description import Description, FeatureSpec, NmtSpec, SmtSpec
+from nmtsmt.system.description import Description, GeneratorSpec, SelectorSpec, Spec
 from nmtsmt.text.processor import TextPair, TextProcessor
 
 SOURCE = ["el niño come pan", "la niña bebe té", "el gato bebe agua"]
@@ -76,14 +75,42 @@ def write_model(model, ini, lists):
     write_npz(model / "nmt/model.npz", architecture, arrays)
     for place in ("text", "nmt/text"):
         TextPair(TextProcessor("es"), TextProcessor("pt")).save(model / place)
-    models = {"neural": "nmt", "lex": "lex", "lm": "smt", "smt": "smt"}
+    models = {
+        "NEURAL": ("NMT", "nmt"),
+        "LEX": ("LEX", "lex"),
+        "LM": ("LM", "smt"),
+        "SMT": ("SMT", "smt"),
+    }
+    generators = [
+        ("smt", "smt", {"model": "smt"}, {"search": {"stack_size": 5}, "nbest": 2}),
+        ("beam", "nmt", {"models": ["nmt"]}, {"beams": [2], "normalize": 0}),
+    ]
     Description(
-        generators=(
-            SmtSpec(name="smt", models=("smt",), search=SearchSettings(stack_size=5), nbest=2),
-            NmtSpec(name="nmt", models=("nmt",), beams=(2,), normalize=0),
+        source_language="es",
+        target_language="pt",
+        generators=tuple(
+            GeneratorSpec(
+                kind=kind, name=name, system=name, view="words", files=files, settings=own
+            )
+            for kind, name, files, own in generators
         ),
-        features=tuple(FeatureSpec(kind=k, name=k.upper(), models=(m,)) for k, m in models.items()),
+        features=tuple(
+            Spec(kind=kind, name=name, view="words", files={"model": place})
+            for name, (kind, place) in models.items()
+        ),
+        selectors=(
+            SelectorSpec(
+                kind="linear",
+                name="combined",
+                view="words",
+                files={"weights": "weights.txt"},
+                lists=("smt", "nmt"),
+                features=tuple(models),
+            ),
+        ),
+        best="combined",
     ).save(model)
+    (model / "weights.txt").touch()
     added = Scorer.load(model).score(lists, SOURCE).features.items()
     weights = {name: [name == "SMT"] * size for name, size in added if name not in lists.features}
     write_weights(model / "weights.txt", Weights(weights))
