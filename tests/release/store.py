@@ -49,6 +49,10 @@ text: {{bpe_merges: 100, min_subword_count: 1}}
 nmt:
   beams: [2]{NETWORK}backtranslation: {{lines: 10}}
 rerank: {{splices: 2, ablation_seeds: 1}}{SMT}""",
+    "selectors": f"""base: wmt19-small
+nmt.enabled: false
+selectors: [kbmira, mert, mbr, learned, fused]
+rerank: {{ablation_seeds: 0}}{SMT}""",
     "usmt": f"""base: usmt-small
 data.dir: related
 phrases: {{discount: 5, size: 200}}
@@ -72,7 +76,8 @@ WRITERS = [
     "corpus import pairs.tsv --lang es-pt --out data --dev 20 --test 4",
     *(f"run {kind}.yaml --work {kind} --threads 1" for kind in sorted(RECIPES)),
     "combine fit --systems smt=wmt19/outputs/smt.dev.txt nmt=data/dev.es --source data/dev.es "
-    "--ref data/dev.pt --lang es-pt --out combiner --fuse --no-report",
+    "--ref data/dev.pt --lang es-pt --out combiner --fuse --no-report "
+    "--feature LEX,model=wmt19/model/lex",
     "usmt map --source words.vec --target words.vec --out mapping --init identical",
     "knn build --model wmt19/model/nmt/l2r1 --source data/dev.es --target data/dev.pt --out store",
 ]
@@ -90,6 +95,7 @@ LEFT_OUT = [
     "*/logs",
     "*/report.html",
     "*/plots/*.pdf",
+    "selectors/cache",
     "usmt/cache",
     "wmt23/cache",
 ]
