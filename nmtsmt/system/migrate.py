@@ -1,5 +1,6 @@
 """Model folders, combiners and runs' lists of format version 1, converted as they are read."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ Json = dict[str, Any]
 _STAGED_FORMAT = "nmtsmt-staged-system"
 _REMEDY = "Copy the model folder again."
 _MOST_MODELS = 1000
+_CANDIDATES = {"beam": 50, "samples": 50, "top_p": 0.7, "normalize": 1}
 
 
 def read_current(folder: Path) -> Json:
@@ -43,7 +45,7 @@ def read_current(folder: Path) -> Json:
     if content.pop("version") == VERSION:
         return content
     try:
-        return convert(content, folder)
+        return convert({"splices": 0, "combined": "two-stage", "best": COMBINED} | content, folder)
     except (KeyError, IndexError, TypeError, AttributeError, ValueError) as error:
         raise InputError(f"is damaged (at {error})", path=path, remedy=_REMEDY) from None
 
@@ -98,11 +100,11 @@ def _from_wmt19(old: Json, folder: Path) -> Json:
     }
 
 
-def _generator(kind: str, name: str, models: list[str], **settings: Any) -> Json:
+def _generator(kind: str, name: str, models: Sequence[str] = (), **settings: Any) -> Json:
     if kind == "outside":
         return _spec(kind, name, SUPPLIED)
     if kind in ("nmt", "marian", "pretrained"):
-        faster = "ctranslate2" if settings.pop("ctranslate2") else "torch"
+        faster = "ctranslate2" if settings.pop("ctranslate2", False) else "torch"
         settings["engine"] = "marian" if kind == "marian" else faster
     if kind in ("nmt", "marian"):
         return _spec("beam", name, WORDS, {"models": models}, **settings)
@@ -110,7 +112,13 @@ def _generator(kind: str, name: str, models: list[str], **settings: Any) -> Json
     return _spec(kind, name, WORDS if "smt" in kind else RAW, {"model": models[0]}, **settings)
 
 
-def _feature(kind: str, name: str, models: list[str], per_subword: bool, lexical: Json) -> Json:
+def _feature(
+    kind: str,
+    name: str,
+    models: Sequence[str] = (),
+    per_subword: bool = False,
+    lexical: Json | None = None,
+) -> Json:
     files = {"model": models[0]} if models else {}
     if kind in ("neural", "marian"):
         engine = "marian" if kind == "marian" else "torch"
@@ -124,7 +132,7 @@ def _feature(kind: str, name: str, models: list[str], per_subword: bool, lexical
 def _from_wmt23(old: Json, folder: Path) -> Json:
     models = [f"nmt/m{number + 1}" for number in range(min(old["models"], _MOST_MODELS))]
     groups = {Path(model).name: [model] for model in models if len(models) > 1} | {"nmt": models}
-    sizes, generators = old["candidates"], []
+    sizes, generators = _CANDIDATES | old["candidates"], []
     for name, members in (groups | ({"knn": models} if old["vote"] else {})).items():
         files: Json = {"models": members}
         shared = {"normalize": sizes["normalize"], "ensemble": "average"}

@@ -154,7 +154,7 @@ def system_description(data):
 
     folder = saved(data, "model/system.json").parent
     saved(TEXT_PAIR, "model/text/text.json")
-    for place in ("smt", "nmt/l2r1", "nmt/m1", "lex", "drnmt", "weights.txt"):
+    for place in ("smt", "nmt/l2r1", "nmt/m1", "lex", "drnmt", "a", "weights.txt"):
         (folder / place).mkdir(parents=True, exist_ok=True)
     description = read_description(folder)
     for name in description.systems:

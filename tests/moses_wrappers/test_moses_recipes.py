@@ -1,6 +1,7 @@
 """Recipes on the Moses engine, and with a user's own model and truecaser."""
 
 import shutil
+from pkgutil import resolve_name
 
 import pytest
 
@@ -65,7 +66,7 @@ def test_steps_are_keyed_by_the_engine_and_its_build(steps, fake_moses, monkeypa
     fake_moses({"bin/moses": "a newer build"})
     second = steps({"smt.engine": "moses"})
     for name in ("smt.align", "smt.lm", "smt.tables", "smt.tune"):
-        assert "engine" not in builtin[name].settings
+        assert builtin[name].settings["engine"] == "builtin"
         assert first[name].settings["engine"] == "moses"
         assert len({plan[name].version for plan in (builtin, first, second)}) == 3
     with pytest.raises(InputError, match="unigram"):
@@ -97,7 +98,7 @@ def test_a_given_truecaser_is_found_from_the_recipe_and_checked(recipe, corpus, 
     (casing := tmp_path / "casing").write_text("Cat (3/4) cat (1)\n")
     targets = plan(load_recipe(recipe, {"data.dir": corpus})).targets
     (step,) = (step for step in ordered_steps(targets) if step.name == "truecaser.en")
-    assert (step.function, step.user_paths) == (copy_truecaser, [casing])
+    assert (resolve_name(step.function), step.user_paths) == (copy_truecaser, [casing])
     copy_truecaser(tmp_path, casing)
     assert (tmp_path / "model").read_text() == casing.read_text()
     with pytest.raises(InputError, match="line 1: not a line of a truecasing model"):
@@ -110,11 +111,13 @@ def test_given_bpe_codes_spell_the_vocabulary(steps, corpus, tmp_path):
     (codes := tmp_path / "codes").write_text("#version: 0.2\ng a\nga t\n")
     step = steps({"text.bpe_codes": codes})["subwords"]
     assert step.user_paths == [codes]
-    step.function(tmp_path, [corpus / "train.es"], codes=codes, **step.settings)
+    resolve_name(step.function)(tmp_path, [corpus / "train.es"], codes=codes, **step.settings)
     assert (tmp_path / "bpe.codes").read_text() == codes.read_text()
     assert "gat@@" in (tmp_path / "vocab.yml").read_text()
     with pytest.raises(InputError, match=r"dev\.es, line 1: not a merge"):
-        step.function(tmp_path, [corpus / "train.es"], codes=corpus / "dev.es", **step.settings)
+        resolve_name(step.function)(
+            tmp_path, [corpus / "train.es"], codes=corpus / "dev.es", **step.settings
+        )
 
 
 def test_a_given_model_goes_to_moses_also_with_a_binary_lm(moses, our_model, tmp_path, monkeypatch):
