@@ -5,9 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
+from nmtsmt.cli import options as opt
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.options import Device, Encoding, Force, Seed, Threads, refuse_given, target_language
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.output import write_text
 from nmtsmt.pipeline.display import show_progress
 
 app = typer.Typer()
@@ -18,60 +19,41 @@ Format = Annotated[
         "--format", metavar="NAME", help="text (the default), json, csv, markdown or latex."
     ),
 ]
-Json = Annotated[bool, typer.Option("--json", help="The same as --format json.")]
-Test = Annotated[
-    str, typer.Option(metavar="NAME", help="The paired test: randomization or bootstrap.")
-]
-Tokenize = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="BLEU's tokeniser, if not the one for the language."),
-]
+Json = Annotated[bool, opt.flag("--json", "The same as --format json.")]
+Test = Annotated[str, opt.name("The paired test: randomization or bootstrap.")]
+Tokenize = Annotated[str | None, opt.name("BLEU's tokeniser, if not the one for the language.")]
 
 
 @app.command(cls=FileListsCommand)
 def evaluate(
     ctx: typer.Context,
-    systems: Annotated[
-        list[str],
-        typer.Option(metavar="[NAME=]FILE...", help="Each system's output: text or JSON Lines."),
-    ],
-    ref: Annotated[list[Path], typer.Option(metavar="FILE...", help="Reference translations.")],
-    lang: Annotated[str, typer.Option(metavar="SRC-TGT", help="The languages, such as en-ja.")],
-    source: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The source text: checked against, and for COMET."),
-    ] = None,
-    metrics: Annotated[
-        list[str] | None, typer.Option(metavar="NAME...", help="Default: bleu chrf ter.")
-    ] = None,
+    systems: Annotated[list[str], opt.named_files("Each system's output: text or JSON Lines.")],
+    ref: opt.Refs,
+    lang: opt.Lang,
+    source: opt.CheckedSource = None,
+    metrics: Annotated[list[str] | None, opt.names("Default: bleu chrf ter.")] = None,
     comet: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Add COMET: a model's folder or hub name.")
+        str | None, opt.value("MODEL", "Add COMET: a model's folder or hub name.")
     ] = None,
     tokenize: Tokenize = None,
-    baseline: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The system to beat. Default: the first.")
-    ] = None,
+    baseline: Annotated[str | None, opt.name("The system to beat. Default: the first.")] = None,
     test: Test = "randomization",
-    trials: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Default: 10000, or 1000 for the bootstrap."),
-    ] = None,
-    seed: Seed = 12345,
+    trials: Annotated[int | None, opt.count("Default: 10000, or 1000 for the bootstrap.")] = None,
+    seed: opt.Seed = 12345,
     output: Format = None,
     as_json: Json = False,
-    device: Device = "auto",
-    threads: Threads = None,
-    encoding: Encoding = "utf-8",
+    device: opt.Device = "auto",
+    threads: opt.Threads = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Score outputs, with confidence intervals and significance against a baseline."""
     from nmtsmt.analysis import evaluation
-    from nmtsmt.core.output import write_text
     from nmtsmt.core.segments import name_systems
 
-    output, target = _format(output, as_json), target_language(lang)
+    output, target = _format(output, as_json), opt.target_language(lang)
     files, names = name_systems(systems), _names(metrics) or evaluation.DEFAULT_METRICS
     if len(files) == 1:
-        refuse_given(ctx, "baseline", "test", "trials", reason=evaluation.ONE_SYSTEM)
+        opt.refuse_given(ctx, "baseline", "test", "trials", reason=evaluation.ONE_SYSTEM)
     outputs, references, sources = evaluation.read_outputs(files, ref, source)
     result = evaluation.evaluate(
         outputs,
@@ -94,64 +76,43 @@ def evaluate(
 @app.command(cls=FileListsCommand)
 def ablate(
     ctx: typer.Context,
-    work: Annotated[Path | None, typer.Option(metavar="DIR", help="A finished run.")] = None,
+    work: Annotated[Path | None, opt.folder("A finished run.")] = None,
     dev_nbest: Annotated[
-        list[str] | None,
-        typer.Option(metavar="[NAME=]FILE...", help="In place of --work: scored lists to tune on."),
+        list[str] | None, opt.named_files("In place of --work: scored lists to tune on.")
     ] = None,
     dev_systems: Annotated[
-        list[str] | None,
-        typer.Option(metavar="[NAME=]FILE...", help="Outputs to tune on, with or without lists."),
+        list[str] | None, opt.named_files("Outputs to tune on, with or without lists.")
     ] = None,
-    dev_ref: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE...", help="Their references.")
-    ] = None,
-    test_nbest: Annotated[
-        list[str] | None, typer.Option(metavar="[NAME=]FILE...", help="Scored lists to test on.")
-    ] = None,
-    test_systems: Annotated[
-        list[str] | None, typer.Option(metavar="[NAME=]FILE...", help="Outputs to test on.")
-    ] = None,
-    test_ref: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE...", help="Their references.")
-    ] = None,
+    dev_ref: Annotated[list[Path] | None, opt.files("Their references.")] = None,
+    test_nbest: Annotated[list[str] | None, opt.named_files("Scored lists to test on.")] = None,
+    test_systems: Annotated[list[str] | None, opt.named_files("Outputs to test on.")] = None,
+    test_ref: Annotated[list[Path] | None, opt.files("Their references.")] = None,
     lang: Annotated[
-        str | None, typer.Option(metavar="SRC-TGT", help="The lists' languages, such as en-ja.")
+        str | None, opt.value("SRC-TGT", "The lists' languages, such as en-ja.")
     ] = None,
     tokenize: Tokenize = None,
     mode: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME...", help="Any of leave-out (the default), keep-only, greedy."),
+        list[str] | None, opt.names("Any of leave-out (the default), keep-only, greedy.")
     ] = None,
     group: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=FEATURE,...", help="Features to treat as one group."),
+        list[str] | None, opt.value("NAME=FEATURE,...", "Features to treat as one group.")
     ] = None,
-    seeds: Annotated[int, typer.Option(min=1, metavar="N", help="Tunings of each setting.")] = 5,
-    seed: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="The first seed. Default: the run's.")
-    ] = None,
-    optimizer: Annotated[
-        str | None, typer.Option(metavar="NAME", help="kbmira, mert or pro. Default: the run's.")
-    ] = None,
-    metric: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Tune for bleu or chrf. Default: the run's.")
-    ] = None,
+    seeds: Annotated[int, opt.count("Tunings of each setting.")] = 5,
+    seed: Annotated[int | None, opt.integer("The first seed. Default: the run's.", min=0)] = None,
+    optimizer: Annotated[str | None, opt.name("kbmira, mert or pro. Default: the run's.")] = None,
+    metric: Annotated[str | None, opt.name("Tune for bleu or chrf. Default: the run's.")] = None,
     test: Test = "randomization",
-    plots: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also save the plots there, as PDF.")
-    ] = None,
-    force: Force = False,
+    plots: Annotated[Path | None, opt.folder("Also save the plots there, as PDF.")] = None,
+    force: opt.Force = False,
     output: Format = None,
     as_json: Json = False,
-    threads: Threads = None,
-    encoding: Encoding = "utf-8",
+    threads: opt.Threads = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Retune without each feature group and generator, to see what each earned."""
     from nmtsmt.analysis import ablation
     from nmtsmt.analysis.ablation_result import PLOT_FILES
     from nmtsmt.analysis.plot_files import claim_plots, write_plots
-    from nmtsmt.core.output import write_text
     from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.selection.list_files import read_with_references
 
@@ -160,11 +121,9 @@ def ablate(
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     options |= {"groups": _groups(group or []), "seeds": seeds, "test": test, "threads": threads}
     if not plots:
-        refuse_given(ctx, "force", reason="without --plots")
-    dev, tested = (
-        [*(dev_nbest or ()), *(dev_systems or ())],
-        [*(test_nbest or ()), *(test_systems or ())],
-    )
+        opt.refuse_given(ctx, "force", reason="without --plots")
+    dev = [*(dev_nbest or ()), *(dev_systems or ())]
+    tested = [*(test_nbest or ()), *(test_systems or ())]
     inputs = [*(dev_ref or ()), *(test_ref or ())]
     inputs += [Path(name.rpartition("=")[2]) for name in (*dev, *tested)]
     claim = plots and claim_plots(plots, PLOT_FILES, inputs, force)
@@ -172,10 +131,10 @@ def ablate(
         if work and not any([dev, dev_ref, tested, test_ref, lang, tokenize]):
             from nmtsmt.recipes.ablation import ablate_run
 
-            refuse_given(ctx, "encoding", reason="with --work, whose files are UTF-8")
+            opt.refuse_given(ctx, "encoding", reason="with --work, whose files are UTF-8")
             result = ablate_run(work, **options)
         elif not work and dev and dev_ref and tested and test_ref and lang:
-            target, lists, references = target_language(lang), {}, {}
+            target, lists, references = opt.target_language(lang), {}, {}
             for name, files in {
                 "dev": CandidateFiles(dev_nbest, dev_systems, references=dev_ref),
                 "test": CandidateFiles(test_nbest, test_systems, references=test_ref),

@@ -5,11 +5,13 @@ from typing import Annotated
 
 import typer
 
+from nmtsmt.cli import options as opt
+
 app = typer.Typer()
 
 
 @app.command()
-def clean(work: Annotated[Path, typer.Option(metavar="DIR", help="A run's work folder.")]) -> None:
+def clean(work: Annotated[Path, opt.folder("A run's work folder.")]) -> None:
     """Delete the cached steps that the latest run does not use."""
     from nmtsmt.pipeline.clean import clean_work
 

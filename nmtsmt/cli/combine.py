@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
+from nmtsmt.cli import options as opt
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.nbest import Lists, Systems
-from nmtsmt.cli.options import Encoding, Force, Seed, Threads
 from nmtsmt.core.languages import split_pair
+from nmtsmt.core.output import write_text
 
 logger = logging.getLogger(__name__)
 
@@ -18,53 +18,48 @@ app = typer.Typer(
     name="combine", help="Make one better translation from several outputs.", no_args_is_help=True
 )
 
-Source = Annotated[Path, typer.Option(metavar="FILE", help="The text that they translated.")]
+Source = Annotated[Path, opt.file("The text that they translated.")]
 ScoreTables = Annotated[
     list[str] | None,
-    typer.Option(
-        metavar="[NAME=]FILE...",
-        help="Your own scores: tab-separated, system names on top, a row for each segment.",
-    ),
+    opt.named_files("Your own scores: tab-separated, system names on top, a row for each segment."),
 ]
 
 
 @app.command(cls=FileListsCommand)
 def fit(
     source: Source,
-    ref: Annotated[list[Path], typer.Option(metavar="FILE...", help="Reference translations.")],
-    lang: Annotated[str, typer.Option(metavar="SRC-TGT", help="The languages, such as en-ja.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the model.")],
-    systems: Systems = None,
-    nbest: Lists = None,
+    ref: opt.Refs,
+    lang: opt.Lang,
+    out: Annotated[Path, opt.folder("Where to write the model.")],
+    systems: opt.Systems = None,
+    nbest: opt.Lists = None,
     feature: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME[,KEY=VALUE...]",
-            help="A feature to compute and store, by its name or as module:Class.",
+        opt.value(
+            "NAME[,KEY=VALUE...]", "A feature to compute and store, by its name or as module:Class."
         ),
     ] = None,
     fuse: Annotated[
-        bool, typer.Option("--fuse", help="Also build new sentences from several outputs.")
+        bool, opt.flag("--fuse", "Also build new sentences from several outputs.")
     ] = False,
     remember: Annotated[
         bool,
-        typer.Option(
+        opt.flag(
             "--remember",
-            help="Gain more by storing hashes of the references, from which they can be guessed.",
+            "Gain more by storing hashes of the references, from which they can be guessed.",
         ),
     ] = False,
     scores: ScoreTables = None,
     report: Annotated[
         bool, typer.Option(help="Write DIR.report.html, which holds your text, and DIR.plots/.")
     ] = True,
-    force: Force = False,
-    seed: Seed = 0,
-    threads: Threads = None,
-    encoding: Encoding = "utf-8",
+    force: opt.Force = False,
+    seed: opt.Seed = 0,
+    threads: opt.Threads = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Learn whom to trust, and print the held-out gain over the best system."""
     from nmtsmt.analysis.report.files import ReportFiles
-    from nmtsmt.core.output import write_text
     from nmtsmt.core.segments import name_systems
     from nmtsmt.selection.combine.score_tables import with_table
     from nmtsmt.selection.inputs import CandidateFiles
@@ -104,15 +99,15 @@ def fit(
 @app.command(cls=FileListsCommand)
 def apply(
     source: Source,
-    model: Annotated[Path, typer.Option(metavar="DIR", help="The folder that fit wrote.")],
-    systems: Systems = None,
-    nbest: Lists = None,
+    model: Annotated[Path, opt.folder("The folder that fit wrote.")],
+    systems: opt.Systems = None,
+    nbest: opt.Lists = None,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Print JSON Lines that say where each text came from.")
+        bool, opt.flag("--explain", "Print JSON Lines that say where each text came from.")
     ] = False,
     scores: ScoreTables = None,
-    threads: Threads = None,
-    encoding: Encoding = "utf-8",
+    threads: opt.Threads = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Print one translation for each source segment; as JSON Lines if any input is."""
     from nmtsmt.core.segments import format_output, name_systems

@@ -6,18 +6,17 @@ from typing import Annotated
 
 import typer
 
-from nmtsmt.cli.options import Encoding, Force, Seed
+from nmtsmt.cli import options as opt
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.languages import split_pair
+from nmtsmt.core.output import write_text
 from nmtsmt.pipeline.display import show_progress
 
 logger = logging.getLogger(__name__)
 
 app = typer.Typer(name="corpus", help="Prepare parallel text.", no_args_is_help=True)
 
-Size = Annotated[
-    int | None,
-    typer.Option(min=0, metavar="N", help="Pairs in this set. Default: 5%, at most 2,000."),
-]
+Size = Annotated[int | None, opt.integer("Pairs in this set. Default: 5%, at most 2,000.", min=0)]
 
 
 @app.command("import")
@@ -26,28 +25,25 @@ def import_files(
         list[Path],
         typer.Argument(metavar="FILE...", help="TMX, PO, TSV, CSV or JSONL; or folders of them."),
     ],
-    lang: Annotated[str, typer.Option(metavar="SRC-TGT", help="The languages, such as es-pt.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write NAME.LANG files.")],
+    lang: Annotated[str, opt.value("SRC-TGT", "The languages, such as es-pt.")],
+    out: Annotated[Path, opt.folder("Where to write NAME.LANG files.")],
     dev: Size = None,
     test: Size = None,
     columns: Annotated[
-        str | None,
-        typer.Option(metavar="SOURCE,TARGET", help="Headings, keys, or column numbers from 1."),
+        str | None, opt.value("SOURCE,TARGET", "Headings, keys, or column numbers from 1.")
     ] = None,
     delimiter: Annotated[
-        str | None, typer.Option(metavar="CHAR", help="What ends a table's cells; or tab.")
+        str | None, opt.value("CHAR", "What ends a table's cells; or tab.")
     ] = None,
     quoted: Annotated[
         bool | None,
         typer.Option("--quoted/--no-quoted", help="Whether quotes enclose cells, or are text."),
     ] = None,
-    force: Force = False,
-    seed: Seed = 1,
-    encoding: Encoding = "utf-8",
+    force: opt.Force = False,
+    seed: opt.Seed = 1,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Remove duplicates, and split into train, dev and test sets that share no sentence."""
-    from nmtsmt.core.languages import split_pair
-    from nmtsmt.core.output import write_text
     from nmtsmt.text.corpus.importing import import_corpus
     from nmtsmt.text.corpus.units import Layout
 

@@ -1,44 +1,24 @@
 """``nmtsmt drnmt``: a pretrained encoder learns to rerank n-best lists."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from nmtsmt.cli import options as opt
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.options import (
-    Accept,
-    Device,
-    Encoding,
-    Force,
-    Part,
-    Seed,
-    Threads,
-    alarms,
-    checked_options,
-    refuse_given,
-    target_language,
-)
+from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.languages import split_pair
+from nmtsmt.core.output import write_text
 from nmtsmt.nmt.devices import check_device
 from nmtsmt.pipeline.display import show_progress
+from nmtsmt.selection.drnmt.settings import APART, DrnmtSettings, LengthUnit, Reading
 
 app = typer.Typer(name="drnmt", help="Train and apply a neural reranker.", no_args_is_help=True)
 
-Nbest = Annotated[Path, typer.Option(metavar="FILE", help="An n-best list of raw text.")]
-Source = Annotated[Path, typer.Option(metavar="FILE", help="The text that it translates.")]
-References = Annotated[list[Path], typer.Option(metavar="FILE...", help="Its references.")]
-
-
-class Reading(StrEnum):
-    TOGETHER = "together"
-    APART = "apart"
-
-
-class LengthUnit(StrEnum):
-    WORDS = "words"
-    CHARACTERS = "characters"
+Nbest = Annotated[Path, opt.file("An n-best list of raw text.")]
+Source = Annotated[Path, opt.file("The text that it translates.")]
+References = Annotated[list[Path], opt.files("Its references.")]
 
 
 @app.command(cls=FileListsCommand)
@@ -47,65 +27,43 @@ def train(
     nbest: Nbest,
     source: Source,
     ref: References,
-    dev_nbest: Annotated[Path, typer.Option(metavar="FILE", help="The same for development.")],
+    dev_nbest: Annotated[Path, opt.file("The same for development.")],
     dev_source: Source,
     dev_ref: References,
-    lang: Annotated[str, typer.Option(metavar="SRC-TGT", help="The languages, such as en-ja.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the model.")],
+    lang: opt.Lang,
+    out: Annotated[Path, opt.folder("Where to write the model.")],
     encoder: Annotated[
-        str, typer.Option(metavar="M", help="A Hugging Face encoder: its id or folder.")
+        str, opt.value("M", "A Hugging Face encoder: its id or folder.")
     ] = "FacebookAI/xlm-roberta-base",
     reading: Annotated[
         Reading, typer.Option(help="apart freezes the encoder and trains only the head.")
-    ] = Reading.TOGETHER,
-    frozen_layers: Annotated[int, typer.Option(metavar="N", help="Lower layers to freeze.")] = 0,
-    learning_rate: Annotated[
-        float | None, typer.Option(metavar="X", help="Default: 5e-5, or 2e-3 apart.")
-    ] = None,
-    batch_lists: Annotated[int, typer.Option(metavar="N", help="Lists in one update.")] = 32,
-    epochs: Annotated[
-        float | None, typer.Option(metavar="X", help="Passes, at most. Default: 3, or 20 apart.")
-    ] = None,
-    validate_every: Annotated[
-        int, typer.Option(metavar="N", help="Updates between validations.")
-    ] = 500,
-    patience: Annotated[
-        int, typer.Option(metavar="N", help="Validations without a higher BLEU; 0: any number.")
-    ] = 5,
-    temperature: Annotated[float, typer.Option(metavar="X", help="Divides scaled BLEU.")] = 0.5,
+    ] = "together",
+    frozen_layers: Annotated[int, opt.integer("Lower layers to freeze.")] = 0,
+    learning_rate: Annotated[float | None, opt.real("Default: 5e-5, or 2e-3 apart.")] = None,
+    batch_lists: Annotated[int, opt.integer("Lists in one update.")] = 32,
+    epochs: Annotated[float | None, opt.real("Passes, at most. Default: 3, or 20 apart.")] = None,
+    validate_every: Annotated[int, opt.integer("Updates between validations.")] = 500,
+    patience: Annotated[int, opt.integer("Validations without a higher BLEU; 0: any number.")] = 5,
+    temperature: Annotated[float, opt.real("Divides scaled BLEU.")] = 0.5,
     length_unit: Annotated[
         LengthUnit | None, typer.Option(help="Default: characters for ja and zh.")
     ] = None,
-    seed: Seed = 1,
-    accept: Accept = None,
-    force: Force = False,
-    device: Device = "auto",
-    threads: Threads = None,
-    encoding: Encoding = "utf-8",
+    seed: opt.Seed = 1,
+    accept: opt.Accept = None,
+    force: opt.Force = False,
+    device: opt.Device = "auto",
+    threads: opt.Threads = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Learn to rank each list by BLEU, and print the BLEU on dev."""
-    from nmtsmt.selection.drnmt.settings import APART, DrnmtSettings
-
-    if reading == Reading.APART:
-        refuse_given(ctx, "frozen_layers", reason="with --reading apart, which freezes them all")
+    if reading == "apart":
+        opt.refuse_given(
+            ctx, "frozen_layers", reason="with --reading apart, which freezes them all"
+        )
     check_device(device)
-    given = {"learning_rate": learning_rate, "epochs": epochs, "length_unit": length_unit}
-    settings = checked_options(
-        DrnmtSettings,
-        **(APART if reading == Reading.APART else {})
-        | {name: value for name, value in given.items() if value is not None},
-        encoder=encoder,
-        reading=reading.value,
-        frozen_layers=frozen_layers,
-        batch_lists=batch_lists,
-        validate_every=validate_every,
-        patience=patience,
-        temperature=temperature,
-    )
-    language = target_language(lang)
+    settings = opt.settings_from(ctx, DrnmtSettings, **(APART if reading == "apart" else {}))
+    language = opt.target_language(lang)
 
-    from nmtsmt.core.cpus import available_cpus
-    from nmtsmt.core.output import write_text
     from nmtsmt.selection.drnmt.lists import ListFiles
     from nmtsmt.selection.drnmt.train import train_drnmt
     from nmtsmt.text.faults.files import check_parallel
@@ -113,7 +71,7 @@ def train(
     lists, dev = ListFiles(nbest, source, ref), ListFiles(dev_nbest, dev_source, dev_ref)
     with show_progress():
         pairs = [(files.source, one) for files in (lists, dev) for one in files.references]
-        check_parallel(*pairs, languages=split_pair(lang), alarms=alarms(accept))
+        check_parallel(*pairs, languages=split_pair(lang), alarms=opt.alarms(accept))
         record = train_drnmt(
             [lists],
             dev,
@@ -121,7 +79,7 @@ def train(
             out,
             settings,
             seed=seed,
-            threads=threads or available_cpus(),
+            threads=threads,
             device=device,
             force=force,
         )
@@ -136,22 +94,20 @@ def train(
 
 @app.command()
 def apply(
-    model: Annotated[Path, typer.Option(metavar="DIR", help="The folder that train wrote.")],
+    model: Annotated[Path, opt.folder("The folder that train wrote.")],
     nbest: Nbest,
     source: Source,
     feature: Annotated[
-        bool, typer.Option("--feature", help="Print the list with the feature DRNMT, for tune.")
+        bool, opt.flag("--feature", "Print the list with the feature DRNMT, for tune.")
     ] = False,
-    device: Device = "auto",
-    shard: Part = None,
-    threads: Threads = None,
-    encoding: Encoding = "utf-8",
+    device: opt.Device = "auto",
+    shard: opt.Part = None,
+    threads: opt.Threads = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Print the best candidate of each segment."""
-    from nmtsmt.core.cpus import available_cpus
-    from nmtsmt.core.shard import Shard
     from nmtsmt.selection.drnmt.apply import apply_to
 
     check_device(device)
-    part, threads = Shard.parse(shard), threads or available_cpus()
-    apply_to("-", model, nbest, source, part, feature=feature, threads=threads, device=device)
+    threads = threads or available_cpus()
+    apply_to("-", model, nbest, source, shard, feature=feature, threads=threads, device=device)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nmtsmt.cli.options import Encoding, Force, Threads
+from nmtsmt.cli import options as opt
 from nmtsmt.pipeline.display import show_progress
 
 app = typer.Typer(name="lm", help="N-gram language models.", no_args_is_help=True)
@@ -13,17 +13,13 @@ app = typer.Typer(name="lm", help="N-gram language models.", no_args_is_help=Tru
 
 @app.command()
 def train(
-    text: Annotated[
-        list[Path], typer.Option(metavar="FILE", help="Tokenised text. Repeat for more files.")
-    ],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The ARPA file to write.")],
-    order: Annotated[int, typer.Option(metavar="N", help="Words in the longest n-gram.")] = 4,
-    buffer_mib: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Memory for sorting; the rest goes to disk.")
-    ] = 1024,
-    force: Force = False,
-    threads: Threads = None,
-    encoding: Encoding = "utf-8",
+    text: Annotated[list[Path], opt.file("Tokenised text. Repeat for more files.")],
+    out: Annotated[Path, opt.file("The ARPA file to write.")],
+    order: Annotated[int, opt.integer("Words in the longest n-gram.")] = 4,
+    buffer_mib: Annotated[int, opt.count("Memory for sorting; the rest goes to disk.")] = 1024,
+    force: opt.Force = False,
+    threads: opt.Threads = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Estimate a modified Kneser-Ney language model."""
     from nmtsmt.smt.lm.estimate import train_lm

@@ -5,11 +5,10 @@ from typing import Annotated
 
 import typer
 
+from nmtsmt.cli import options as opt
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.nbest import Lists, Systems
-from nmtsmt.cli.options import Device, Encoding, Part, Threads, given
 from nmtsmt.core.lines import MAX_CANDIDATES
-from nmtsmt.core.shard import Shard
+from nmtsmt.core.output import write_lines
 
 app = typer.Typer()
 
@@ -17,63 +16,51 @@ app = typer.Typer()
 @app.command(cls=FileListsCommand)
 def mbr(
     ctx: typer.Context,
-    systems: Systems = None,
-    nbest: Lists = None,
-    candidates: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="All candidates, one on each line.")
-    ] = None,
+    systems: opt.Systems = None,
+    nbest: opt.Lists = None,
+    candidates: Annotated[Path | None, opt.file("All candidates, one on each line.")] = None,
     per_source: Annotated[
-        int | None,
-        typer.Option(
-            min=1, max=MAX_CANDIDATES, metavar="N", help="Lines of --candidates for each segment."
-        ),
+        int | None, opt.count("Lines of --candidates for each segment.", max=MAX_CANDIDATES)
     ] = None,
-    source: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The source text: checked against, and for COMET."),
-    ] = None,
+    source: opt.CheckedSource = None,
     utility: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME[:MODEL][=WEIGHT]",
-            help="chrf (the default), bleu, comet or embedding. Several give a weighted mean.",
+        opt.value(
+            "NAME[:MODEL][=WEIGHT]",
+            "chrf (the default), bleu, comet or embedding. Several give a weighted mean.",
         ),
     ] = None,
     exclude_self: Annotated[
-        bool, typer.Option("--exclude-self", help="A candidate is not its own reference.")
+        bool, opt.flag("--exclude-self", "A candidate is not its own reference.")
     ] = False,
     aggregate: Annotated[
-        bool, typer.Option("--aggregate", help="Approximate: score against one mean reference.")
+        bool, opt.flag("--aggregate", "Approximate: score against one mean reference.")
     ] = False,
     centroids: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="K", help="Approximate COMET: score against K cluster means."),
+        int | None, opt.value("K", "Approximate COMET: score against K cluster means.", min=1)
     ] = None,
-    tokenize: Annotated[
-        str, typer.Option(metavar="NAME", help="BLEU's tokeniser: 13a, none, ja-mecab, zh...")
-    ] = "13a",
+    tokenize: opt.Tokenize = "13a",
     scores: Annotated[
-        bool, typer.Option("--scores", help="Print JSON Lines with every candidate's score.")
+        bool, opt.flag("--scores", "Print JSON Lines with every candidate's score.")
     ] = False,
-    device: Device = "auto",
-    shard: Part = None,
-    threads: Threads = None,
-    encoding: Encoding = "utf-8",
+    device: opt.Device = "auto",
+    shard: opt.Part = None,
+    threads: opt.Threads = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Print, for each segment, the candidate that agrees most with the others."""
-    from nmtsmt.core.output import write_lines
     from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.selection.mbr.decision import Mbr, check_settings, require_source
     from nmtsmt.selection.mbr.stream import output_lines, plan_segments
 
     utility = utility or ["chrf"]
-    check_settings(utility, bool(given(ctx, "tokenize")), device)
+    check_settings(utility, bool(opt.given(ctx, "tokenize")), device)
     files = CandidateFiles(
         nbest, systems, source, flat=candidates, per_source=per_source, texts_only=True
     )
     if source is None:
         require_source(utility)
-    planned = plan_segments(files, Shard.parse(shard))
+    planned = plan_segments(files, shard)
     rule = Mbr(
         utility,
         include_self=not exclude_self,

@@ -5,63 +5,51 @@ from typing import Annotated
 
 import typer
 
+from nmtsmt.cli import options as opt
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.options import Encoding, Force, Part, Seed, Threads, refuse_given
-from nmtsmt.core.shard import Shard
 from nmtsmt.pipeline.display import show_progress
 
 app = typer.Typer()
 
-Lists = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="[NAME=]FILE...", help="N-best lists from Moses, Marian, fairseq or nmtsmt."
-    ),
-]
-Systems = Annotated[
-    list[str] | None,
-    typer.Option(metavar="[NAME=]FILE...", help="Each system's output: text or JSON Lines."),
-]
-
 
 @app.command(cls=FileListsCommand)
 def merge(
-    nbest: Lists = None, systems: Systems = None, shard: Part = None, encoding: Encoding = "utf-8"
+    nbest: opt.Lists = None,
+    systems: opt.Systems = None,
+    shard: opt.Part = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Print several n-best lists and outputs as one list."""
     from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.selection.list_files import merge_to
 
-    merge_to("-", CandidateFiles(nbest, systems), Shard.parse(shard))
+    merge_to("-", CandidateFiles(nbest, systems), shard)
 
 
 @app.command(cls=FileListsCommand)
 def tune(
     ctx: typer.Context,
-    ref: Annotated[list[Path], typer.Option(metavar="FILE...", help="Reference translations.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The weights file to write.")],
-    nbest: Lists = None,
-    systems: Systems = None,
-    optimizer: Annotated[str, typer.Option(metavar="NAME", help="kbmira, mert or pro.")] = "kbmira",
-    metric: Annotated[str, typer.Option(metavar="NAME", help="bleu or chrf.")] = "bleu",
-    tokenize: Annotated[
-        str, typer.Option(metavar="NAME", help="BLEU's tokeniser: 13a, none, ja-mecab, zh...")
-    ] = "13a",
+    ref: opt.Refs,
+    out: Annotated[Path, opt.file("The weights file to write.")],
+    nbest: opt.Lists = None,
+    systems: opt.Systems = None,
+    optimizer: Annotated[str, opt.name("kbmira, mert or pro.")] = "kbmira",
+    metric: Annotated[str, opt.name("bleu or chrf.")] = "bleu",
+    tokenize: opt.Tokenize = "13a",
     start: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Weights to start from; also a moses.ini or init.opt."),
+        Path | None, opt.file("Weights to start from; also a moses.ini or init.opt.")
     ] = None,
-    seed: Seed = 0,
-    force: Force = False,
-    threads: Threads = None,
-    encoding: Encoding = "utf-8",
+    seed: opt.Seed = 0,
+    force: opt.Force = False,
+    threads: opt.Threads = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Fit reranking weights on development lists and outputs."""
     from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.selection.list_files import tune_to
 
     if metric == "chrf":
-        refuse_given(ctx, "tokenize", reason="with --metric chrf, which reads characters")
+        opt.refuse_given(ctx, "tokenize", reason="with --metric chrf, which reads characters")
     with show_progress():
         tune_to(
             out,
@@ -78,14 +66,14 @@ def tune(
 
 @app.command(cls=FileListsCommand)
 def rerank(
-    weights: Annotated[Path, typer.Option(metavar="FILE", help="Weights from tune.")],
-    nbest: Lists = None,
-    systems: Systems = None,
-    shard: Part = None,
-    encoding: Encoding = "utf-8",
+    weights: Annotated[Path, opt.file("Weights from tune.")],
+    nbest: opt.Lists = None,
+    systems: opt.Systems = None,
+    shard: opt.Part = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Print the best candidate of each segment."""
     from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.selection.list_files import rerank_to
 
-    rerank_to("-", CandidateFiles(nbest, systems), weights, Shard.parse(shard))
+    rerank_to("-", CandidateFiles(nbest, systems), weights, shard)

@@ -1,19 +1,38 @@
-"""Options that several commands share."""
+"""Options: one declaration for each kind of value, and those that several commands share."""
 
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
 
 import typer
+from pydantic import BaseModel, ValidationError
 
 from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.languages import base_language, split_pair
 from nmtsmt.core.lines import set_user_encoding
+from nmtsmt.core.shard import Shard
 from nmtsmt.nmt import settings
 from nmtsmt.text.faults.alarms import Alarms
 
-if TYPE_CHECKING:
-    from pydantic import BaseModel
+_Settings = TypeVar("_Settings", bound=BaseModel)
 
-_Settings = TypeVar("_Settings", bound="BaseModel")
+
+def value(metavar: str, help: str, **details: Any) -> Any:
+    """An option whose value the help calls ``metavar``. The ``details`` are typer's."""
+    return typer.Option(metavar=metavar, help=help, **details)
+
+
+def flag(spelling: str, help: str) -> Any:
+    """An option without a value, and without a ``--no-`` form."""
+    return typer.Option(spelling, help=help)
+
+
+file, files = partial(value, "FILE"), partial(value, "FILE...")
+named_files = partial(value, "[NAME=]FILE...")
+folder = partial(value, "DIR")
+name, names = partial(value, "NAME"), partial(value, "NAME...")
+integer, real = partial(value, "N"), partial(value, "X")
+count = partial(integer, min=1)
 
 
 def _set_encoding(name: str) -> str:
@@ -21,26 +40,27 @@ def _set_encoding(name: str) -> str:
     return name
 
 
-Encoding = Annotated[
-    str,
-    typer.Option(
-        metavar="NAME", callback=_set_encoding, help="Encoding of the input. Output is UTF-8."
-    ),
-]
-Threads = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Threads to use. Default: every core.")
-]
+Encoding = Annotated[str, name("Encoding of the input. Output is UTF-8.", callback=_set_encoding)]
+Threads = Annotated[int | None, count("Threads to use. Default: every core.")]
 Part = Annotated[
-    str | None, typer.Option(metavar="I/N", help="Do only part I of N, counted from 1.")
+    Shard | None, value("I/N", "Do only part I of N, counted from 1.", parser=Shard.parse)
 ]
-Force = Annotated[
-    bool, typer.Option("--force", help="Replace files that are in the way, but never an input.")
-]
+Force = Annotated[bool, flag("--force", "Replace files that are in the way, but never an input.")]
 Accept = Annotated[
-    list[str] | None,
-    typer.Option(metavar="FINDING", help="Overrule a check of the text: slip or languages."),
+    list[str] | None, value("FINDING", "Overrule a check of the text: slip or languages.")
 ]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed of the random choices.")]
+Seed = Annotated[int, integer("Seed of the random choices.", min=0)]
+Lang = Annotated[str, value("SRC-TGT", "The languages, such as en-ja.")]
+Refs = Annotated[list[Path], files("Reference translations.")]
+Lists = Annotated[
+    list[str] | None, named_files("N-best lists from Moses, Marian, fairseq or nmtsmt.")
+]
+Systems = Annotated[list[str] | None, named_files("Each system's output: text or JSON Lines.")]
+ModelLang = Annotated[
+    str | None, value("SRC-TGT", "For a Hugging Face model: its codes, such as en-de.")
+]
+CheckedSource = Annotated[Path | None, file("The source text: checked against, and for COMET.")]
+Tokenize = Annotated[str, name("BLEU's tokeniser: 13a, none, ja-mecab, zh...")]
 Device = Annotated[
     settings.Device, typer.Option(help="Where to compute. auto takes a GPU if there is one.")
 ]
@@ -55,8 +75,8 @@ def given(ctx: typer.Context, *names: str) -> list[str]:
 
 def refuse_given(ctx: typer.Context, *names: str, reason: str) -> None:
     """Stop if one of these options was typed, since it has no effect for this ``reason``."""
-    for flag in given(ctx, *names):
-        raise UnusedOptionError(flag, reason)
+    for typed in given(ctx, *names):
+        raise UnusedOptionError(typed, reason)
 
 
 def alarms(accepted: list[str] | None) -> Alarms:
@@ -71,12 +91,11 @@ def target_language(pair: str) -> str:
     return base_language(split_pair(pair)[1])
 
 
-def checked_options(schema: type[_Settings], **options: object) -> _Settings:
-    """Settings from options of the same names, with any fault reported under the option."""
-    from pydantic import ValidationError
-
+def settings_from(ctx: typer.Context, schema: type[_Settings], **defaults: object) -> _Settings:
+    """Settings from the options of the same names, with any fault reported under the option."""
+    options = {name: ctx.params.get(name) for name in schema.model_fields}
     try:
-        return schema.model_validate(options)
+        return schema.model_validate(defaults | {k: v for k, v in options.items() if v is not None})
     except ValidationError as failure:
         error = failure.errors()[0]
         option = str(error["loc"][0]).replace("_", "-")

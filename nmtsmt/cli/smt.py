@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from nmtsmt.cli.options import Accept, Encoding, Force, Part, Seed, Threads, alarms, refuse_given
+from nmtsmt.cli import options as opt
 from nmtsmt.core.cpus import available_cpus
-from nmtsmt.core.shard import Shard, shard_lines
+from nmtsmt.core.output import write_lines
+from nmtsmt.core.shard import shard_lines
 from nmtsmt.pipeline.display import show_progress
 
 app = typer.Typer(name="smt", help="Phrase-based models in Moses' formats.", no_args_is_help=True)
@@ -16,27 +17,24 @@ app = typer.Typer(name="smt", help="Phrase-based models in Moses' formats.", no_
 @app.command()
 def train(
     ctx: typer.Context,
-    source: Annotated[Path, typer.Option(metavar="FILE", help="Tokenised source text.")],
-    target: Annotated[Path, typer.Option(metavar="FILE", help="Its tokenised translation.")],
-    lm: Annotated[
-        list[Path], typer.Option(metavar="FILE", help="An ARPA language model. Repeat for more.")
-    ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
+    source: Annotated[Path, opt.file("Tokenised source text.")],
+    target: Annotated[Path, opt.file("Its tokenised translation.")],
+    lm: Annotated[list[Path], opt.file("An ARPA language model. Repeat for more.")],
+    out: Annotated[Path, opt.folder("The folder to write.")],
     alignment: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Word links as i-j pairs. Default: align the text."),
+        Path | None, opt.file("Word links as i-j pairs. Default: align the text.")
     ] = None,
-    seed: Seed = 1,
-    accept: Accept = None,
-    force: Force = False,
-    threads: Threads = None,
-    encoding: Encoding = "utf-8",
+    seed: opt.Seed = 1,
+    accept: opt.Accept = None,
+    force: opt.Force = False,
+    threads: opt.Threads = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Train phrase and reordering tables, and write a moses.ini with default weights."""
     from nmtsmt.smt.train import train_smt
 
     if alignment:
-        refuse_given(ctx, "seed", reason="with --alignment, since only aligning is random")
+        opt.refuse_given(ctx, "seed", reason="with --alignment, since only aligning is random")
     with show_progress():
         train_smt(
             source,
@@ -47,47 +45,42 @@ def train(
             seed=seed,
             threads=threads,
             force=force,
-            alarms=alarms(accept),
+            alarms=opt.alarms(accept),
         )
 
 
 @app.command()
 def decode(
     ctx: typer.Context,
-    ini: Annotated[Path, typer.Option(metavar="FILE", help="The model's moses.ini.")],
-    nbest: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Print an n-best list in Moses' format."),
-    ] = None,
+    ini: Annotated[Path, opt.file("The model's moses.ini.")],
+    nbest: Annotated[int | None, opt.count("Print an n-best list in Moses' format.")] = None,
     distinct: Annotated[
-        bool, typer.Option("--distinct", help="Leave out repeated strings, as Moses does.")
+        bool, opt.flag("--distinct", "Leave out repeated strings, as Moses does.")
     ] = False,
     fill: Annotated[
-        bool, typer.Option("--fill", help="As --distinct, but search until the list is full.")
+        bool, opt.flag("--fill", "As --distinct, but search until the list is full.")
     ] = False,
     cube_pruning: Annotated[
-        int | None,
-        typer.Option(min=1, max=1_000_000, metavar="POPS", help="Search by cube pruning."),
+        int | None, opt.value("POPS", "Search by cube pruning.", min=1, max=1_000_000)
     ] = None,
-    shard: Part = None,
-    threads: Threads = None,
-    encoding: Encoding = "utf-8",
+    shard: opt.Part = None,
+    threads: opt.Threads = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Translate tokenised text from standard input."""
     from nmtsmt.core.listing import check_files
     from nmtsmt.core.nbest_io import write_nbest
-    from nmtsmt.core.output import write_lines
     from nmtsmt.smt.decoder import Decoder
     from nmtsmt.smt.ini import read_ini
     from nmtsmt.smt.search_settings import SearchSettings
 
     if not nbest:
-        refuse_given(ctx, "distinct", "fill", reason="without --nbest")
+        opt.refuse_given(ctx, "distinct", "fill", reason="without --nbest")
     check_files(ini.parent)
     model = read_ini(ini)
     search = SearchSettings.from_ini(model)
     changes = {"cube_pruning": cube_pruning or search.cube_pruning, "fill_nbest": fill}
-    with shard_lines("-", Shard.parse(shard)) as (lines, first_id, count, _):
+    with shard_lines("-", shard) as (lines, first_id, count, _):
         blocks = Decoder(model).decode_blocks(
             lines,
             search.model_copy(update=changes),

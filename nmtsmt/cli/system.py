@@ -7,65 +7,59 @@ from typing import Annotated, Any
 
 import typer
 
+from nmtsmt.cli import options as opt
 from nmtsmt.cli.file_lists import FileListsCommand
-from nmtsmt.cli.nmt import Languages
-from nmtsmt.cli.options import Device, Encoding, Part, Threads
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import batched
-from nmtsmt.core.shard import Shard, shard_lines
+from nmtsmt.core.output import write_lines
+from nmtsmt.core.progress import Progress
+from nmtsmt.core.shard import shard_lines
 
 app = typer.Typer()
 
 
 @app.command()
 def translate(
-    model: Annotated[Path, typer.Option(metavar="DIR", help="The model folder of a run.")],
+    model: Annotated[Path, opt.folder("The model folder of a run.")],
     system: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="smt, nmt, combined... Default: the best on dev."),
+        str | None, opt.name("smt, nmt, combined... Default: the best on dev.")
     ] = None,
     command: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=COMMAND", help="How to run an outside system of the model."),
+        list[str] | None, opt.value("NAME=COMMAND", "How to run an outside system of the model.")
     ] = None,
     outputs: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=FILE", help="Or that system's translations of the input."),
+        list[str] | None, opt.value("NAME=FILE", "Or that system's translations of the input.")
     ] = None,
     nbest: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Print a list of up to N different translations."),
+        int | None, opt.count("Print a list of up to N different translations.")
     ] = None,
-    device: Device = "auto",
-    shard: Part = None,
-    threads: Threads = None,
-    encoding: Encoding = "utf-8",
+    device: opt.Device = "auto",
+    shard: opt.Part = None,
+    threads: opt.Threads = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Translate raw text, from standard input to standard output."""
     from nmtsmt.core.nbest_io import write_nbest
-    from nmtsmt.core.output import write_lines
-    from nmtsmt.core.progress import Progress
     from nmtsmt.system.description import BLOCK_LINES
     from nmtsmt.system.outside import check_length
     from nmtsmt.system.translator import Translator
 
     commands, files = _named(command, "--command", "COMMAND"), _named(outputs, "--outputs", "FILE")
-    translator, part = Translator(model, threads=threads, device=device), Shard.parse(shard)
+    translator = Translator(model, threads=threads, device=device)
 
     def answer(lines: Iterable[str], progress: Progress | None, **options: Any) -> None:
-        blocks: Iterable[Any] = (
-            translator.nbest(lines, nbest, system, commands=commands, **options)
-            if nbest
-            else batched(
-                translator.translate(lines, system, commands=commands, **options), BLOCK_LINES
-            )
-        )
+        blocks: Iterable[Any]
+        if nbest:
+            blocks = translator.nbest(lines, nbest, system, commands=commands, **options)
+        else:
+            texts = translator.translate(lines, system, commands=commands, **options)
+            blocks = batched(texts, BLOCK_LINES)
         for block in blocks:
             write_nbest("-", [block]) if nbest else write_lines("-", block)
             if progress:
                 progress.advance(len(block))
 
-    with shard_lines("-", part) as (lines, first_id, count, total), ExitStack() as stack:
+    with shard_lines("-", shard) as (lines, first_id, count, total), ExitStack() as stack:
         if files and (total is None or "-" in files.values()):
             raise InputError("--outputs needs files", remedy="Save the input and the outputs.")
         if total is None:
@@ -75,7 +69,7 @@ def translate(
             return
         saved = {}
         for name, file in files.items():
-            saved[name], _, _, found = stack.enter_context(shard_lines(file, part))
+            saved[name], _, _, found = stack.enter_context(shard_lines(file, shard))
             check_length(name, found or 0, total, file)
         answer(lines, Progress("Translating", count), first_id=first_id, outputs=saved)
 
@@ -93,39 +87,30 @@ def _named(arguments: list[str] | None, option: str, what: str) -> dict[str, str
 
 @app.command(cls=FileListsCommand)
 def score(
-    nbest: Annotated[Path, typer.Option(metavar="FILE", help="The n-best list.")],
-    source: Annotated[Path, typer.Option(metavar="FILE", help="The text that it translates.")],
-    model: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Use all features of a run's model folder.")
-    ] = None,
+    nbest: Annotated[Path, opt.file("The n-best list.")],
+    source: Annotated[Path, opt.file("The text that it translates.")],
+    model: Annotated[Path | None, opt.folder("Use all features of a run's model folder.")] = None,
     l2r: Annotated[
         list[Path] | None,
-        typer.Option(metavar="M...", help="Left-to-right neural models, also Hugging Face ones."),
+        opt.value("M...", "Left-to-right neural models, also Hugging Face ones."),
     ] = None,
-    r2l: Annotated[
-        list[Path] | None, typer.Option(metavar="M...", help="Right-to-left neural models.")
-    ] = None,
-    lang: Languages = None,
-    lex: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A folder with lex.e2f and lex.f2e.")
-    ] = None,
-    lm: Annotated[Path | None, typer.Option(metavar="FILE", help="A language model.")] = None,
+    r2l: Annotated[list[Path] | None, opt.value("M...", "Right-to-left neural models.")] = None,
+    lang: opt.ModelLang = None,
+    lex: Annotated[Path | None, opt.folder("A folder with lex.e2f and lex.f2e.")] = None,
+    lm: Annotated[Path | None, opt.file("A language model.")] = None,
     consensus: Annotated[
-        bool, typer.Option("--consensus", help="Add the agreement with each system's list.")
+        bool, opt.flag("--consensus", "Add the agreement with each system's list.")
     ] = False,
     feature: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME...", help="More features, as NAME or module:Class, and ,KEY=VALUE."
-        ),
+        list[str] | None, opt.names("More features, as NAME or module:Class, and ,KEY=VALUE.")
     ] = None,
     tokenized: Annotated[
-        bool, typer.Option("--tokenized", help="The text is tokenised and truecased already.")
+        bool, opt.flag("--tokenized", "The text is tokenised and truecased already.")
     ] = False,
-    device: Device = "auto",
-    shard: Part = None,
-    threads: Threads = None,
-    encoding: Encoding = "utf-8",
+    device: opt.Device = "auto",
+    shard: opt.Part = None,
+    threads: opt.Threads = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Print an n-best list with the reranking features added."""
     from nmtsmt.system.scoring import Scorer
@@ -143,4 +128,4 @@ def score(
         threads=threads,
         device=device,
     )
-    scorer.score_file(nbest, source, "-", Shard.parse(shard))
+    scorer.score_file(nbest, source, "-", shard)

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from nmtsmt.cli.options import Encoding, Force, Seed, Threads
+from nmtsmt.cli import options as opt
+from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.ownership import FolderClaim
 from nmtsmt.nmt.settings import Device
@@ -23,26 +24,25 @@ _VECTORS = "Word vectors in fastText's text format, most frequent first."
 
 @app.command("map")
 def map_(
-    source: Annotated[Path, typer.Option(metavar="FILE", help=_VECTORS)],
-    target: Annotated[Path, typer.Option(metavar="FILE", help="The other language's.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets source.vec and target.vec.")],
+    source: Annotated[Path, opt.file(_VECTORS)],
+    target: Annotated[Path, opt.file("The other language's.")],
+    out: Annotated[Path, opt.folder("Gets source.vec and target.vec.")],
     init: Annotated[
         Init, typer.Option(help="The first dictionary: by similarities, or words spelt alike.")
     ] = _DEFAULTS.init,
     words: Annotated[
-        int, typer.Option(min=2, metavar="N", help="Words that self-learning matches.")
+        int, opt.integer("Words that self-learning matches.", min=2)
     ] = _DEFAULTS.words,
     limit: Annotated[
-        int | None, typer.Option(min=2, metavar="N", help="Read only the first N words of a file.")
+        int | None, opt.integer("Read only the first N words of a file.", min=2)
     ] = None,
     device: Annotated[Device, typer.Option(help="Where to compute.")] = _DEFAULTS.device,
-    force: Force = False,
-    seed: Seed = 1,
-    threads: Threads = None,
-    encoding: Encoding = "utf-8",
+    force: opt.Force = False,
+    seed: opt.Seed = 1,
+    threads: opt.Threads = None,
+    encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Map two languages' word vectors into one space, without a dictionary."""
-    from nmtsmt.core.cpus import available_cpus
     from nmtsmt.usmt.mapping import MANIFEST, map_vectors
     from nmtsmt.usmt.vector_files import read_vectors
 

@@ -21,10 +21,8 @@ class Shard(NamedTuple):
     parts: int = 1
 
     @classmethod
-    def parse(cls, text: str | None) -> Self | None:
+    def parse(cls, text: str) -> Self:
         """Read ``I/N``."""
-        if text is None:
-            return None
         match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text)
         if not match or not 1 <= int(match[1]) <= int(match[2]):
             raise InputError(

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, batched
 from nmtsmt.core.listing import file_digest
@@ -86,7 +87,7 @@ def train_drnmt(
     settings: DrnmtSettings | None = None,
     *,
     seed: int = 1,
-    threads: int = 1,
+    threads: int | None = None,
     device: Device = "auto",
     force: bool = False,
 ) -> dict[str, Any]:
@@ -107,7 +108,7 @@ def train_drnmt(
     dev.check()
     with claim.draft() as folder, TemporaryFile() as file, torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)
-        model = Drnmt(settings, threads, device)
+        model = Drnmt(settings, threads or available_cpus(), device)
         spool = Spool(file)
         _prepare_lists(spool, train, total, model, metric)
         lists = DevLists(dev, model, metric)
