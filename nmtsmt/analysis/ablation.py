@@ -21,7 +21,7 @@ from nmtsmt.core.weights import Weights
 from nmtsmt.metrics import metric_named
 from nmtsmt.metrics.statistics import References
 from nmtsmt.metrics.tokenizers import tokenizer_for
-from nmtsmt.selection.columns import Design
+from nmtsmt.selection.columns import DesignMatrix
 from nmtsmt.selection.rerank import Tuner, best_rows, lists_differ
 from nmtsmt.tuning import OPTIMIZERS
 
@@ -190,7 +190,7 @@ class _Study:
     ) -> list[np.ndarray]:
         """What each seed's weights choose in a set."""
         part = self._part(setting, candidates)
-        design = Design(part.nbest)
+        design = DesignMatrix(part.nbest)
         return [part.choices(best_rows(part.nbest, row, design)) for row in weights]
 
     def _part(self, setting: _Setting, candidates: Candidates) -> Part:

@@ -10,7 +10,7 @@ from nmtsmt.core.component import WORDS
 from nmtsmt.core.nbest import NBest
 from nmtsmt.metrics import Bleu, Chrf, metric_named
 from nmtsmt.metrics.statistics import References, check_references
-from nmtsmt.selection.rerank import check_complete
+from nmtsmt.selection.merge import check_complete
 from nmtsmt.selection.splice import splices
 
 NO_ROW = -1

@@ -10,7 +10,7 @@ from nmtsmt.analysis.candidates import Candidates
 from nmtsmt.analysis.groups import feature_groups
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.weights import Weights
-from nmtsmt.selection.columns import Design
+from nmtsmt.selection.columns import DesignMatrix
 from nmtsmt.selection.merge import text_groups
 from nmtsmt.selection.rerank import best_rows
 
@@ -22,7 +22,7 @@ def influence(nbest: NBest, weights: Weights) -> dict[str, float]:
     parts = _weighted_sums(nbest, weights)
     widths = dict.fromkeys(parts, 1)
     summed = replace(nbest, features=widths, values=_matrix(parts, nbest))
-    _, spreads = Design(summed).standardized(widths)
+    _, spreads = DesignMatrix(summed).standardized(widths)
     return dict(zip(parts, (100 * spreads / (spreads.sum() or 1)).tolist(), strict=True))
 
 
@@ -58,7 +58,7 @@ def explain_choices(candidates: Candidates, weights: Weights, baseline: str) -> 
 
 
 def _weighted_sums(nbest: NBest, weights: Weights) -> dict[str, np.ndarray]:
-    design, groups = Design(nbest), feature_groups(nbest)
+    design, groups = DesignMatrix(nbest), feature_groups(nbest)
     if indicators := [name for name in design.indicators if name in weights]:
         groups[_INDICATORS] = indicators
     return {

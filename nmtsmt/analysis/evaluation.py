@@ -16,7 +16,7 @@ from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.lines import StrPath, unequal_lengths
 from nmtsmt.core.progress import track
-from nmtsmt.core.segments import read_segments
+from nmtsmt.core.segments import read_segments, reference_lines
 from nmtsmt.metrics import Bleu, Chrf, Metric
 from nmtsmt.metrics.report import signatures
 from nmtsmt.metrics.statistics import References, check_references
@@ -164,7 +164,7 @@ def read_outputs(
         outputs[name] = [segment.outputs[column] or "" for segment in segments]
         if absent := sum(segment.outputs[column] is None for segment in segments):
             logger.warning("%s lacks %d of the segments, which are scored as empty", path, absent)
-    lines = list(zip(*(segment.references for segment in segments), strict=True))
+    lines = reference_lines(segments)
     return outputs, lines, None if source is None else [s.source or "" for s in segments]
 
 

@@ -114,7 +114,6 @@ def ablate(
     from nmtsmt.analysis.ablation_result import PLOT_FILES
     from nmtsmt.analysis.plot_files import claim_plots, write_plots
     from nmtsmt.selection.inputs import CandidateFiles
-    from nmtsmt.selection.list_files import read_with_references
 
     output = _format(output, as_json)
     given = {"modes": _names(mode) or None, "seed": seed, "optimizer": optimizer, "metric": metric}
@@ -139,7 +138,7 @@ def ablate(
                 "dev": CandidateFiles(dev_nbest, dev_systems, references=dev_ref),
                 "test": CandidateFiles(test_nbest, test_systems, references=test_ref),
             }.items():
-                lists[name], references[name] = read_with_references(files)
+                lists[name], references[name] = files.for_tuning()
             result = ablation.ablate(lists, references, target, tokenize=tokenize, **options)
         else:
             raise InputError(

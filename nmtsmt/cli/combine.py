@@ -110,8 +110,8 @@ def apply(
     encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Print one translation for each source segment; as JSON Lines if any input is."""
+    from nmtsmt.core.output import write_whole
     from nmtsmt.core.segments import format_output, name_systems
-    from nmtsmt.core.spool import write_whole
     from nmtsmt.selection.combine.score_tables import with_table
     from nmtsmt.selection.combine.selector import BLOCK_SEGMENTS
     from nmtsmt.selection.inputs import CandidateFiles

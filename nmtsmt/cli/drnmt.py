@@ -1,5 +1,6 @@
 """``nmtsmt drnmt``: a pretrained encoder learns to rerank n-best lists."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,12 +10,14 @@ from nmtsmt.cli import options as opt
 from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.languages import split_pair
-from nmtsmt.core.output import write_text
+from nmtsmt.core.output import write_text, write_whole
 from nmtsmt.nmt.devices import check_device
 from nmtsmt.pipeline.display import show_progress
 from nmtsmt.selection.drnmt.settings import APART, DrnmtSettings, LengthUnit, Reading
 
 app = typer.Typer(name="drnmt", help="Train and apply a neural reranker.", no_args_is_help=True)
+
+_BLOCK_LINES = 128
 
 Nbest = Annotated[Path, opt.file("An n-best list of raw text.")]
 Source = Annotated[Path, opt.file("The text that it translates.")]
@@ -106,8 +109,19 @@ def apply(
     encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Print the best candidate of each segment."""
-    from nmtsmt.selection.drnmt.apply import apply_to
-
     check_device(device)
-    threads = threads or available_cpus()
-    apply_to("-", model, nbest, source, shard, feature=feature, threads=threads, device=device)
+
+    from nmtsmt.core.nbest_io import format_nbest
+    from nmtsmt.selection.drnmt.model import Drnmt, read_description
+    from nmtsmt.selection.drnmt.weights import FEATURE
+    from nmtsmt.selection.sourced import sourced_blocks
+
+    _, weights = read_description(model)
+    with sourced_blocks(nbest, source, shard, _BLOCK_LINES) as blocks:
+        drnmt = Drnmt.load(model, threads or available_cpus(), device)
+        scored = (
+            block.with_feature(FEATURE, block.by_distinct_text(partial(drnmt.score, sources)))
+            for block, sources in blocks
+        )
+        lines = (f"{text}\n".encode() for block in scored for text in weights.choose(block, nbest))
+        write_whole("-", format_nbest(scored) if feature else lines)

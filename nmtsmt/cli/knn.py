@@ -9,6 +9,7 @@ from nmtsmt.cli import options as opt
 from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.cli.nmt import check_beam
 from nmtsmt.core.output import write_lines
+from nmtsmt.core.shard import shard_lines
 from nmtsmt.nmt.devices import check_device
 from nmtsmt.pipeline.display import show_progress
 
@@ -94,7 +95,6 @@ def generate(
 ) -> None:
     """Translate standard input into an n-best list on standard output."""
     from nmtsmt.core.nbest_io import write_nbest
-    from nmtsmt.core.spool import checked_lines
     from nmtsmt.nmt.knn.files import generate_lists
     from nmtsmt.nmt.knn.settings import Vote
 
@@ -102,5 +102,5 @@ def generate(
     if opt.given(ctx, "beam"):
         check_beam(beam, nbest)
     check_device(device)
-    with checked_lines("-") as (lines, _):
+    with shard_lines("-") as (lines, *_):
         write_nbest("-", generate_lists(model, store, vote, lines, beam, nbest, threads, device))

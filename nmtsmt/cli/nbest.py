@@ -7,6 +7,8 @@ import typer
 
 from nmtsmt.cli import options as opt
 from nmtsmt.cli.file_lists import FileListsCommand
+from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.output import write_whole
 from nmtsmt.pipeline.display import show_progress
 
 app = typer.Typer()
@@ -20,10 +22,11 @@ def merge(
     encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Print several n-best lists and outputs as one list."""
+    from nmtsmt.core.nbest_io import format_nbest
     from nmtsmt.selection.inputs import CandidateFiles
-    from nmtsmt.selection.list_files import merge_to
 
-    merge_to("-", CandidateFiles(nbest, systems), shard)
+    batches = CandidateFiles(nbest, systems).shard(shard, "Merging")
+    write_whole("-", format_nbest(batch.nbest for batch in batches))
 
 
 @app.command(cls=FileListsCommand)
@@ -45,23 +48,31 @@ def tune(
     encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Fit reranking weights on development lists and outputs."""
+    from nmtsmt.core.weights import claim_weights, read_weights, write_weights
+    from nmtsmt.metrics import metric_named
     from nmtsmt.selection.inputs import CandidateFiles
-    from nmtsmt.selection.list_files import tune_to
+    from nmtsmt.selection.rerank import tune
+    from nmtsmt.tuning import OPTIMIZERS
 
     if metric == "chrf":
         opt.refuse_given(ctx, "tokenize", reason="with --metric chrf, which reads characters")
+    files = CandidateFiles(nbest, systems, references=ref)
+    # A wrong name or a missing tokeniser should stop this before the long read.
+    OPTIMIZERS.get(optimizer)
+    scorer = metric_named(metric, tokenize)
+    claim_weights(out, [*files.paths, start], force=force)
     with show_progress():
-        tune_to(
-            out,
-            CandidateFiles(nbest, systems, references=ref),
+        merged, references = files.for_tuning()
+        weights = tune(
+            merged,
+            references,
             optimizer=optimizer,
-            metric=metric,
-            tokenize=tokenize,
-            start=start,
+            metric=scorer,
+            start=None if start is None else read_weights(start, merged.features),
             seed=seed,
-            threads=threads,
-            force=force,
+            threads=threads or available_cpus(),
         )
+    write_weights(out, weights, force=force)
 
 
 @app.command(cls=FileListsCommand)
@@ -73,7 +84,15 @@ def rerank(
     encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Print the best candidate of each segment."""
+    from nmtsmt.core.segments import format_output
+    from nmtsmt.core.weights import read_weights
     from nmtsmt.selection.inputs import CandidateFiles
-    from nmtsmt.selection.list_files import rerank_to
+    from nmtsmt.selection.rerank import rerank_blocks
 
-    rerank_to("-", CandidateFiles(nbest, systems), weights, shard)
+    files = CandidateFiles(nbest, systems)
+    chosen, jsonl = (
+        rerank_blocks(files.shard(shard, "Reranking"), read_weights(weights)),
+        files.jsonl,
+    )
+    lines = (format_output(segment, text, jsonl=jsonl) for segment, text in chosen)
+    write_whole("-", (f"{line}\n".encode() for line in lines))

@@ -83,14 +83,7 @@ class NBest:
             features=features,
             values=values,
             totals=np.concatenate([part.totals for part in parts]),
-            origins=np.concatenate(
-                [
-                    np.array([names.index(name) for name in part.origin_names], np.int32)[
-                        part.origins
-                    ]
-                    for part in parts
-                ]
-            ),
+            origins=np.concatenate([part.origins_among(names) for part in parts]),
             origin_names=names,
             first_id=parts[0].first_id,
             merged=any(part.merged for part in parts),
@@ -129,6 +122,10 @@ class NBest:
     def rows_of(self, *origins: str) -> np.ndarray:
         """The rows that came from these lists."""
         return np.flatnonzero(np.isin(self.origin_names, origins)[self.origins])
+
+    def origins_among(self, names: Sequence[str]) -> np.ndarray:
+        """Each row's origin as a position in ``names``."""
+        return np.array([names.index(name) for name in self.origin_names], np.int32)[self.origins]
 
     def by_distinct_text(self, score: Callable[[list[list[str]]], ArrayLike]) -> np.ndarray:
         """A value for each row, from a function that sees a segment's equal texts only once."""
@@ -202,6 +199,11 @@ class NBest:
             first_id=self.first_id + start,
             views={name: view[rows] for name, view in self.views.items()},
         )
+
+    def within(self, ids: range) -> Self:
+        """The segments with these ids, of which there may be none."""
+        start, stop = (max(end - self.first_id, 0) for end in (ids.start, ids.stop))
+        return self.block(start, stop)
 
     def best_rows(self, scores: np.ndarray) -> np.ndarray:
         """The row with the highest score in each segment; ties go to the earliest."""

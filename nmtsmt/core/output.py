@@ -10,10 +10,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import IO, cast
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, batched
+
+SPOOLED_IN_MEMORY = 16 << 20
+"""How many bytes of a stream that is held back stay in memory; the rest go to disk."""
 
 
 @contextmanager
@@ -111,3 +115,12 @@ def write_text(path: StrPath, text: str) -> None:
     """Write a whole UTF-8 file atomically."""
     with write_bytes(path) as stream:
         stream.write(text.encode())
+
+
+def write_whole(out: StrPath, chunks: Iterable[bytes]) -> None:
+    """Write nothing unless every chunk comes: even on standard output, half a result would pass."""
+    with write_bytes(out) as stream, SpooledTemporaryFile(SPOOLED_IN_MEMORY) as spool:
+        for chunk in chunks:
+            spool.write(chunk)
+        spool.seek(0)
+        shutil.copyfileobj(spool, stream)

@@ -109,6 +109,11 @@ def format_output(segment: Segment, text: str, *, jsonl: bool) -> str:
     return json.dumps({"id": segment.id, "text": text}, ensure_ascii=False) if jsonl else text
 
 
+def reference_lines(segments: Iterable[Segment]) -> list[tuple[str, ...]]:
+    """The lines of each reference translation."""
+    return list(zip(*(segment.references for segment in segments), strict=True))
+
+
 def side_by_side(
     systems: Mapping[str, Sequence[str | None]],
     sources: Sequence[str],

@@ -1,17 +1,16 @@
 """One part of a command's input, for job arrays. The parts' outputs join to the whole."""
 
 import re
-from collections.abc import Iterable, Iterator
+import sys
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple, Self
+from tempfile import SpooledTemporaryFile
+from typing import NamedTuple, Self
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath
-from nmtsmt.core.spool import checked_lines
-
-if TYPE_CHECKING:
-    from nmtsmt.core.nbest import NBest
+from nmtsmt.core.lines import StrPath, read_lines
+from nmtsmt.core.output import SPOOLED_IN_MEMORY
 
 
 class Shard(NamedTuple):
@@ -45,22 +44,22 @@ class Lines(NamedTuple):
 
 
 @contextmanager
-def shard_lines(path: StrPath, shard: Shard | None) -> Iterator[Lines]:
-    """As ``checked_lines``, for one shard of the file or else all of it."""
-    with checked_lines(path) as (lines, total):
-        if shard is None:
-            yield Lines(lines, 0, total, total)
-        elif total is None:
+def shard_lines(path: StrPath, shard: Shard | None = None) -> Iterator[Lines]:
+    """One shard of a file, or else all of it. A bad line stops this before any work is done.
+
+    Lines typed at a terminal are passed on as they come, and have no number.
+    """
+    if str(path) == "-" and sys.stdin.isatty():
+        if shard:
             raise InputError("typed lines cannot be cut into shards", remedy="Give a file.")
-        else:
-            ids = shard.of(total)
-            yield Lines(islice(lines, ids.start, ids.stop), ids.start, len(ids), total)
-
-
-def blocks_within(blocks: Iterable["NBest"], ids: range) -> Iterator["NBest"]:
-    """What lies within ``ids`` of a list. All of it is read, so each shard meets any fault."""
-    for block in blocks:
-        start = max(ids.start - block.first_id, 0)
-        stop = min(ids.stop - block.first_id, len(block))
-        if start < stop:
-            yield block.block(start, stop)
+        yield Lines(read_lines(path), 0, None, None)
+        return
+    with SpooledTemporaryFile(SPOOLED_IN_MEMORY) as spool:
+        total = 0
+        for line in read_lines(path):
+            spool.write(f"{line}\n".encode())
+            total += 1
+        spool.seek(0)
+        ids = (shard or Shard()).of(total)
+        lines = (line[:-1].decode() for line in islice(spool, ids.start, ids.stop))
+        yield Lines(lines, ids.start, len(ids), total)

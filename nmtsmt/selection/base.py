@@ -36,7 +36,7 @@ class Selector(ABC):
 
 _BUILTIN = {
     "linear": "linear:LinearSelector",
-    "mbr": "mbr.selector:MbrSelector",
+    "mbr": "mbr.stored:MbrSelector",
     "drnmt": "drnmt.selector:DrnmtSelector",
     "two-stage": "drnmt.selector:TwoStageSelector",
     "learned": "combine.selector:LearnedSelector",

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from nmtsmt.core.nbest import NBest
-from nmtsmt.selection.merge import text_groups
+from nmtsmt.core.weights import Weights
+from nmtsmt.selection.merge import check_complete, text_groups
 
 ORIGIN = "origin:"
 """``origin:NAME`` is 1 for a text that list NAME proposed for the segment."""
@@ -16,11 +17,11 @@ FIRST = "first:"
 _NEGLIGIBLE_SPREAD = 1e-9
 
 
-class Design:
-    """A list's design matrix: a complete column for each feature and indicator."""
+class DesignMatrix:
+    """A complete column for each of a list's features and indicators."""
 
     def __init__(self, nbest: NBest) -> None:
-        self._nbest = nbest
+        self._nbest, self._segments = nbest, nbest.row_segments
 
     @property
     def indicators(self) -> dict[str, int]:
@@ -39,6 +40,20 @@ class Design:
         rows = np.flatnonzero(own)
         marked[rows[np.diff(self._segments[rows], prepend=-1) > 0]] = 1
         return marked[:, None]
+
+    def scores(self, weights: Weights) -> np.ndarray:
+        """Each row's weighted sum."""
+        check_complete(self._nbest)
+        used = {name: 1 for name in self.indicators if name in weights} | dict(self._nbest.features)
+        weights.vector(used)  # Stops unless they fit.
+        scores = np.zeros(len(self._nbest.texts))
+        # Column by column in the weights' order, not by a matrix product: equal rows then tie
+        # exactly, however the list is cut into blocks and whatever the order of its features.
+        for name, row in weights.items():
+            if name in used and row.any():
+                for weight, column in zip(row, self.columns(name).T, strict=True):
+                    scores += weight * column
+        return scores
 
     def standardized(self, features: Mapping[str, int]) -> tuple[np.ndarray, np.ndarray]:
         """A matrix whose columns vary alike within segments, and the spread each was divided by.
@@ -60,10 +75,6 @@ class Design:
                 spreads[index] = deviations[varying].mean()
                 matrix[:, index] = centred / spreads[index]
         return matrix, spreads
-
-    @cached_property
-    def _segments(self) -> np.ndarray:
-        return self._nbest.row_segments
 
     @cached_property
     def _groups(self) -> np.ndarray:

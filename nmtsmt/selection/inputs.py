@@ -16,13 +16,16 @@ from nmtsmt.core.lines import (
     batched,
     check_one_stdin,
     count_on,
+    is_pipe,
     read_lines,
 )
 from nmtsmt.core.nbest import NBest
-from nmtsmt.core.nbest_io import read_nbest, read_nbest_blocks
+from nmtsmt.core.nbest_io import check_name, read_nbest, read_nbest_blocks
 from nmtsmt.core.nbest_rows import Rows
-from nmtsmt.core.segments import Segment, is_jsonl, name_systems, read_segments
-from nmtsmt.selection.merge import merge_parts, name_lists, share_features
+from nmtsmt.core.progress import Progress
+from nmtsmt.core.segments import Segment, is_jsonl, name_systems, read_segments, reference_lines
+from nmtsmt.core.shard import Shard
+from nmtsmt.selection.merge import check_complete, merge_parts, name_lists, share_features
 
 _REMEDY = "Give files that were made for the same segments."
 
@@ -109,6 +112,30 @@ class CandidateFiles:
             shared = share_features(parts.values()) if shared is None else shared
             yield Batch(self._merged(parts, shared), segments)
             done += len(segments)
+
+    def shard(self, shard: Shard | None, description: str) -> Iterator[Batch]:
+        """Stream one shard, or else everything. All is read, so that each shard meets any fault."""
+        ids = None
+        if shard:
+            for pipe in filter(is_pipe, self.paths):
+                raise InputError(
+                    "a pipe cannot be cut into shards", path=pipe, remedy="Save it first."
+                )
+            ids = shard.of(sum(len(batch.segments) for batch in self.batches()))
+        progress = Progress(description)
+        for whole, segments in self.batches():
+            check_complete(whole)
+            if len(block := whole if ids is None else whole.within(ids)):
+                yield Batch(block, segments[block.first_id - whole.first_id :][: len(block)])
+                progress.advance(len(block))
+
+    def for_tuning(self) -> tuple[NBest, list[tuple[str, ...]]]:
+        """The whole merged list, and the lines of each reference translation."""
+        nbest, segments = self.whole()
+        check_complete(nbest)
+        for name in (*nbest.origin_names, *nbest.features):
+            check_name(name)
+        return nbest, reference_lines(segments)
 
     def whole(self) -> Batch:
         """Read everything, with the lists' ids in any order. It needs references.

@@ -13,8 +13,8 @@ from nmtsmt.metrics import metric_named
 from nmtsmt.metrics.statistics import References
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.selection.base import Selector
-from nmtsmt.selection.columns import Design
-from nmtsmt.selection.rerank import best_rows, tune, weighted_sums
+from nmtsmt.selection.columns import DesignMatrix
+from nmtsmt.selection.rerank import best_rows, tune
 
 
 class LinearSelector(Selector):
@@ -54,4 +54,4 @@ class LinearSelector(Selector):
         return best_rows(nbest, self._weights).tolist()
 
     def rank(self, nbest: NBest, sources: Sequence[str]) -> np.ndarray:
-        return weighted_sums(nbest, Design(nbest), self._weights)
+        return DesignMatrix(nbest).scores(self._weights)

@@ -52,6 +52,21 @@ def name_lists(arguments: Iterable[StrPath]) -> dict[str, Path]:
     return files
 
 
+def check_complete(nbest: NBest) -> None:
+    """Stop unless every segment has a candidate, and no value is infinite."""
+    if not nbest.sizes.all():
+        raise InputError(
+            f"id {nbest.first_id + nbest.sizes.argmin()} has no candidates",
+            remedy="Translate that segment too, or merge with a list that has it.",
+        )
+    if (infinite := np.isinf(nbest.values).any(axis=0)).any():
+        names = np.repeat(list(nbest.features), list(nbest.features.values()))
+        raise InputError(
+            f"feature {names[infinite.argmax()]} has a value that is not finite",
+            remedy="Give it a floor, or leave it out.",
+        )
+
+
 def text_groups(nbest: NBest) -> np.ndarray:
     """For each row, the first row of its segment with the same text, however accents are coded."""
     groups = []

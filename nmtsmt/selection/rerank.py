@@ -7,10 +7,13 @@ import numpy as np
 
 from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.nbest import NBest
+from nmtsmt.core.segments import Segment
 from nmtsmt.core.weights import Weights
 from nmtsmt.metrics import Metric, metric_named
 from nmtsmt.metrics.statistics import References
-from nmtsmt.selection.columns import FIRST, ORIGIN, Design
+from nmtsmt.selection.columns import FIRST, ORIGIN, DesignMatrix
+from nmtsmt.selection.inputs import Batch
+from nmtsmt.selection.merge import check_complete
 from nmtsmt.tuning import OPTIMIZERS, Optimizer, Problem
 from nmtsmt.tuning.kbmira import KbMira
 
@@ -72,7 +75,7 @@ class Tuner:
         check_complete(nbest)
         self._nbest, self._statistics, self._metric = nbest, statistics, metric
         self._optimizer = _optimizer(optimizer, nbest) if isinstance(optimizer, str) else optimizer
-        self._design = design = Design(nbest)
+        self._design = design = DesignMatrix(nbest)
         self._features = features = dict(nbest.features)
         if lists_differ(nbest) if indicators is None else indicators:
             features |= {ORIGIN + name: 1 for name in nbest.origin_names}
@@ -101,19 +104,19 @@ class Tuner:
         return self._alternatives.get(max(scores, key=scores.__getitem__), tuned), scores
 
     def _score(self, weights: Weights) -> float:
-        rows = _best_rows(self._nbest, self._design, weights)
+        rows = self._nbest.best_rows(self._design.scores(weights))
         return self._metric.score(self._statistics[rows].sum(axis=0))
 
 
-def best_rows(nbest: NBest, weights: Weights, design: Design | None = None) -> np.ndarray:
+def best_rows(nbest: NBest, weights: Weights, design: DesignMatrix | None = None) -> np.ndarray:
     """The row that ``weights`` choose in each segment; ties go to the earliest.
 
     Passing the list's ``design`` spares work when many weights are tried.
     """
-    design = design or Design(nbest)
+    design = design or DesignMatrix(nbest)
     if len(nbest):
         _check_known(weights, {**nbest.features, **design.indicators})
-    return _best_rows(nbest, design, weights)
+    return nbest.best_rows(design.scores(weights))
 
 
 def rerank(nbest: NBest, weights: Weights) -> list[str]:
@@ -123,37 +126,19 @@ def rerank(nbest: NBest, weights: Weights) -> list[str]:
     return [nbest.texts[row] for row in best_rows(nbest, weights).tolist()]
 
 
-def rerank_blocks(blocks: Iterable[NBest], weights: Weights) -> Iterator[str]:
-    """Rerank a list that comes in blocks.
+def rerank_blocks(batches: Iterable[Batch], weights: Weights) -> Iterator[tuple[Segment, str]]:
+    """Each segment with its chosen text, for a list that comes in blocks.
 
     A list may have no rows in a block, so an unmatched weight is an error only at the end.
     """
     seen: dict[str, int] = {}
-    for block in blocks:
-        design = Design(block)
+    for block, segments in batches:
+        design = DesignMatrix(block)
         seen |= {**block.features, **design.indicators}
-        yield from (block.texts[row] for row in _best_rows(block, design, weights).tolist())
+        rows = block.best_rows(design.scores(weights)).tolist()
+        yield from zip(segments, (block.texts[row] for row in rows), strict=True)
     if seen:
         _check_known(weights, seen)
-
-
-def _best_rows(nbest: NBest, design: Design, weights: Weights) -> np.ndarray:
-    return nbest.best_rows(weighted_sums(nbest, design, weights))
-
-
-def weighted_sums(nbest: NBest, design: Design, weights: Weights) -> np.ndarray:
-    """Each row's score."""
-    check_complete(nbest)
-    used = {name: 1 for name in design.indicators if name in weights} | dict(nbest.features)
-    weights.vector(used)
-    scores = np.zeros(len(nbest.texts))
-    # Column by column in the weights' order, not by a matrix product: equal rows then tie exactly,
-    # however the list is cut into blocks and whatever the order of its features.
-    for name, row in weights.items():
-        if name in used and row.any():
-            for weight, column in zip(row, design.columns(name).T, strict=True):
-                scores += weight * column
-    return scores
 
 
 def _optimizer(name: str, nbest: NBest) -> Optimizer:
@@ -186,21 +171,6 @@ def _own_choices(nbest: NBest, zeros: Mapping[str, np.ndarray]) -> dict[str, Wei
     return {
         f"the choice of {name}": Weights({**zeros, FIRST + name: 1}) for name in nbest.origin_names
     }
-
-
-def check_complete(nbest: NBest) -> None:
-    """Stop unless every segment has a candidate, and no value is infinite."""
-    if not nbest.sizes.all():
-        raise InputError(
-            f"id {nbest.first_id + nbest.sizes.argmin()} has no candidates",
-            remedy="Translate that segment too, or merge with a list that has it.",
-        )
-    if (infinite := np.isinf(nbest.values).any(axis=0)).any():
-        names = np.repeat(list(nbest.features), list(nbest.features.values()))
-        raise InputError(
-            f"feature {names[infinite.argmax()]} has a value that is not finite",
-            remedy="Give it a floor, or leave it out.",
-        )
 
 
 def _check_known(weights: Weights, known: Mapping[str, int]) -> None:

@@ -8,7 +8,7 @@ from nmtsmt.core.lines import StrPath, check_one_stdin
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import read_nbest_blocks
 from nmtsmt.core.progress import Progress, silenced
-from nmtsmt.core.shard import Lines, Shard, blocks_within, shard_lines
+from nmtsmt.core.shard import Lines, Shard, shard_lines
 
 Blocks = Generator[tuple[NBest, list[str]], None, None]
 
@@ -22,8 +22,10 @@ def sourced_blocks(
 
     def blocks(sources: Lines) -> Blocks:
         progress = Progress("Scoring", sources.size)
+        ids = range(sources.first_id, sources.first_id + (sources.size or 0))
         whole = read_nbest_blocks(nbest, segments, expected=sources.total, source=source)
-        for block in blocks_within(whole, shard.of(sources.total or 0)) if shard else whole:
+        # All of the list is read, so that each shard meets any fault.
+        for block in filter(len, (part.within(ids) for part in whole) if shard else whole):
             with silenced():
                 yield block, list(islice(sources.lines, len(block)))
             progress.advance(len(block))

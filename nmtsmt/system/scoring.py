@@ -14,8 +14,8 @@ from nmtsmt.core.languages import split_pair
 from nmtsmt.core.lines import StrPath, several
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import format_nbest
+from nmtsmt.core.output import write_whole
 from nmtsmt.core.shard import Shard
-from nmtsmt.core.spool import write_whole
 from nmtsmt.features.base import Feature
 from nmtsmt.features.consensus import ConsensusFeature
 from nmtsmt.features.language_model import LanguageModelFeature

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import format_nbest, write_nbest
-from nmtsmt.selection.columns import Design
+from nmtsmt.selection.columns import DesignMatrix
 from nmtsmt.selection.inputs import CandidateFiles
 from nmtsmt.selection.merge import merge, name_lists
 
@@ -46,7 +46,7 @@ def test_different_features_are_kept_apart_and_lent_by_text(merged):
 
 
 def test_a_missing_score_is_filled_from_its_lists_last_row(merged):
-    design = Design(merged)
+    design = DesignMatrix(merged)
     assert column(design.columns("smt.LM")) == [-1, -2, -3, -3, -1, 0, -50, -50]
     assert column(design.columns("origin:smt")) == [1, 1, 1, 0, 1, 0, 1, 0]
     assert column(design.columns("first:nmt")) == [0, 0, 0, 1, 0, 1, 0, 1]

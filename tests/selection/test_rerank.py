@@ -97,7 +97,11 @@ def test_blank_references_and_lists_without_features_can_be_tuned():
         assert tune(without_features(nbest), references, optimizer=optimizer) == Weights({})
 
 
-@pytest.mark.parametrize("choose", [rerank, lambda nbest, w: list(rerank_blocks([nbest], w))])
+def in_blocks(blocks, weights):
+    return [text for _, text in rerank_blocks([(b, range(len(b))) for b in blocks], weights)]
+
+
+@pytest.mark.parametrize("choose", [rerank, lambda nbest, w: in_blocks([nbest], w)])
 @pytest.mark.parametrize(
     ("weights", "message"),
     [
@@ -119,7 +123,7 @@ def test_blocks_are_reranked_like_the_whole_even_where_a_list_is_absent():
     tail = merged.block(10, 20)
     smt_only = {name: width for name, width in tail.features.items() if name.startswith("smt.")}
     tail = replace(tail, features=smt_only, values=tail.matrix(smt_only), origin_names=("smt",))
-    assert list(rerank_blocks([merged.block(0, 10), tail], weights)) == rerank(merged, weights)
+    assert in_blocks([merged.block(0, 10), tail], weights) == rerank(merged, weights)
 
 
 def test_tuning_reaches_the_level_of_kbmira(shared):

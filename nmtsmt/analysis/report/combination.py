@@ -8,6 +8,7 @@ from nmtsmt.analysis.oracle import oracle_curves
 from nmtsmt.analysis.report.page import Page
 from nmtsmt.analysis.report.sentences import Sentences
 from nmtsmt.core.nbest import NBest
+from nmtsmt.core.segments import reference_lines
 from nmtsmt.metrics.report import signatures
 from nmtsmt.selection.combine.fitting import HeldOut
 from nmtsmt.selection.combine.validation import FitReport, Result
@@ -86,7 +87,7 @@ def _sentences(report: FitReport, held_out: HeldOut, ranked: list[str]) -> Sente
         "held out",
         [segment.id for segment in segments],
         [segment.source or "" for segment in segments],
-        list(zip(*(segment.references for segment in segments), strict=True)),
+        reference_lines(segments),
         outputs,
         reasons,
     )

@@ -7,7 +7,7 @@ import regex
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.languages import base_language
-from nmtsmt.core.segments import Segment
+from nmtsmt.core.segments import Segment, reference_lines
 from nmtsmt.metrics.statistics import Chrf
 
 logger = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def _check_files(segments: Sequence[Segment]) -> None:
         return float(sorted(chrf.scores(rows.sum(axis=0)))[len(outputs[0]) // 2])
 
     to_source = median_chrf([[segment.source or "" for segment in segments]])
-    references = list(zip(*(segment.references for segment in segments), strict=True))
+    references = reference_lines(segments)
     to_reference = median_chrf(references)
     if to_source <= to_reference:
         half = len(segments) // 2

@@ -10,7 +10,7 @@ import numpy as np
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import Progress
-from nmtsmt.core.segments import Segment
+from nmtsmt.core.segments import Segment, reference_lines
 from nmtsmt.metrics.statistics import Bleu
 from nmtsmt.selection.combine import shortlist
 from nmtsmt.selection.combine.decision import Decider, Piece
@@ -173,10 +173,7 @@ def _fit_priorities(
     inputs = shortlist.regressors(nbest, sorted(shortlist.score_columns(nbest)))
     gains, priorities = np.zeros((2, len(inputs)))
     if inputs.any():
-        bleu, references = (
-            Bleu(tokenizer),
-            list(zip(*(s.references for s in segments), strict=True)),
-        )
+        bleu, references = Bleu(tokenizer), reference_lines(segments)
         gains = bleu.scores(bleu.statistics(nbest, references, threads=threads), sentence=True)
     for fold in np.unique(folds):
         own = folds[nbest.row_segments] == fold

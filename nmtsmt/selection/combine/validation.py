@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from nmtsmt.core.segments import Segment
+from nmtsmt.core.segments import Segment, reference_lines
 from nmtsmt.metrics.statistics import Bleu, Chrf
 
 Mode = Literal["best", "selection", "fusion"]
@@ -90,7 +90,7 @@ class Judge:
         self, segments: Sequence[Segment], systems: int, tokenizer: str, seed: int, threads: int
     ) -> None:
         self._systems = systems
-        self._references = list(zip(*(segment.references for segment in segments), strict=True))
+        self._references = reference_lines(segments)
         self._bleu, self._chrf, self._threads = Bleu(tokenizer), Chrf(), threads
         count = len(segments)
         draws = np.random.default_rng(seed).multinomial(count, [1 / count] * count, _RESAMPLES)

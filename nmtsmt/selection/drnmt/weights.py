@@ -3,6 +3,8 @@
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath
 from nmtsmt.core.nbest import NBest
 from nmtsmt.metrics import Metric
 from nmtsmt.selection.drnmt.settings import LengthUnit
@@ -23,6 +25,16 @@ class ListWeights(BaseModel):
     def best_rows(self, nbest: NBest) -> np.ndarray:
         """The row chosen in each segment of a list that has DrNMT's score as a feature."""
         return _best_rows(nbest, _log_lengths(nbest, self.length_unit), self.weight, self.alpha)
+
+    def choose(self, nbest: NBest, path: StrPath) -> list[str]:
+        """The texts of those rows, for the list in the file ``path``."""
+        if len(nbest.origin_names) > 1:
+            raise InputError(
+                "it is merged from several lists, whose own scores cannot be compared",
+                path=path,
+                remedy="Rerank each list alone, or add --feature and use tune and rerank.",
+            )
+        return [nbest.texts[row] for row in self.best_rows(nbest).tolist()]
 
 
 def tune_weights(

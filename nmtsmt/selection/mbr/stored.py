@@ -12,6 +12,7 @@ from nmtsmt.core.folders import names_a_path
 from nmtsmt.core.nbest import NBest
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.nmt.settings import Device
+from nmtsmt.selection.base import Selector
 from nmtsmt.selection.mbr.decision import Mbr, reads
 from nmtsmt.selection.mbr.terms import parse_term, with_model
 
@@ -54,3 +55,13 @@ def expected_utilities(candidates: NBest, sources: Sequence[str], mbr: Mbr) -> n
     """Each row's mean utility against its segment."""
     first_line = candidates.first_id + 1
     return np.concatenate(mbr.scores(candidates.lists(), sources, first_line=first_line))
+
+
+class MbrSelector(Selector):
+    """Chooses the row with the highest value of the feature MBR."""
+
+    def select(self, nbest: NBest, sources: Sequence[str]) -> list[int]:
+        return nbest.best_rows(self.rank(nbest, sources)).tolist()
+
+    def rank(self, nbest: NBest, sources: Sequence[str]) -> np.ndarray:
+        return nbest.feature(FEATURE)[:, 0]
