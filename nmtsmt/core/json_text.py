@@ -1,6 +1,7 @@
 """The one way to parse JSON that someone else may have written."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,8 @@ from nmtsmt.core.lines import StrPath, read_whole
 
 MAX_JSON_DEPTH = 100
 MAX_JSON_BYTES = 256 << 20
+
+_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 
 
 def parse_json(text: str, path: StrPath, *, line: int | None = None, remedy: str) -> Any:
@@ -25,7 +28,7 @@ def parse_json(text: str, path: StrPath, *, line: int | None = None, remedy: str
     else:
         if text.count("[") + text.count("{") > MAX_JSON_DEPTH and _is_too_deep(document):
             cause = too_deep
-        elif "\\u" in text and not all(map(_is_text, _strings(document))):
+        elif "\\u" in text and not _is_text(document):
             cause = "it holds a NUL or half of a surrogate pair"
         else:
             return document
@@ -54,12 +57,6 @@ def _is_too_deep(document: Any) -> bool:
     )
 
 
-def _strings(document: Any) -> Iterator[str]:
-    return (item for level in _levels(document) for item in level if isinstance(item, str))
-
-
-def _is_text(string: str) -> bool:
-    try:
-        return b"\0" not in string.encode()
-    except UnicodeEncodeError:
-        return False
+def _is_text(document: Any) -> bool:
+    strings = (item for level in _levels(document) for item in level if isinstance(item, str))
+    return not any(map(_NOT_TEXT.search, strings))

@@ -72,11 +72,10 @@ class NBest:
         parts = list(blocks) or [cls.from_lists([])]
         features = {name: width for part in parts for name, width in part.features.items()}
         names = tuple(dict.fromkeys(name for part in parts for name in part.origin_names))
-        values = np.empty((sum(len(part.texts) for part in parts), sum(features.values())))
-        row = 0
-        for part in parts:
-            values[row : row + len(part.texts)] = part.matrix(features)
-            row += len(part.texts)
+        ends = np.cumsum([len(part.texts) for part in parts])
+        values = np.empty((ends[-1], sum(features.values())))
+        for part, end in zip(parts, ends, strict=True):
+            values[end - len(part.texts) : end] = part.matrix(features)
         return cls(
             offsets=np.cumsum(np.concatenate([[0], *(part.sizes for part in parts)])),
             texts=[text for part in parts for text in part.texts],
@@ -129,14 +128,10 @@ class NBest:
 
     def by_distinct_text(self, score: Callable[[list[list[str]]], ArrayLike]) -> np.ndarray:
         """A value for each row, from a function that sees a segment's equal texts only once."""
-        distinct: list[list[str]] = []
-        rows: list[int] = []
-        count = 0
-        for texts in self.lists():
-            index = {text: count + i for i, text in enumerate(dict.fromkeys(texts))}
-            rows.extend(index[text] for text in texts)
-            distinct.append(list(index))
-            count += len(index)
+        distinct = [list(dict.fromkeys(texts)) for texts in self.lists()]
+        pairs = ((segment, text) for segment, texts in enumerate(distinct) for text in texts)
+        index = {pair: number for number, pair in enumerate(pairs)}
+        rows = [index[pair] for pair in zip(self.row_segments.tolist(), self.texts, strict=True)]
         return np.asarray(score(distinct), np.float64)[rows]
 
     def feature(self, name: str) -> np.ndarray:

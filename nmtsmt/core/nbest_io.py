@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from nmtsmt.core.progress import Progress
 
 MAX_WHOLE_SEGMENTS = 10_000_000
 _SEGMENTS_PER_BLOCK = 128
+_OTHER_TEXT = "Give the source or references that this list was made for."
 _NOT_IN_NAMES = re.compile(r"[\s=|]+")
 
 
@@ -38,13 +39,13 @@ def read_nbest(
     number of segments, if known. With ``allow_gaps`` an absent id is a segment without rows.
     ``check`` sees each batch of rows as it is read.
     """
-    name = name or _file_name(path)
+    name, ids = name or _file_name(path), _IdCheck(path, first_id, expected, allow_gaps)
     progress = Progress(f"Reading {name}")
     batches = []
     for batch in counted(read_rows(path, name, encoding, any_order=True), path):
-        _check_range(batch, first_id, expected, path)
+        ids.check_range(batch)
         if expected is None:
-            _check_whole(batch, first_id, path)
+            ids.check_limit(batch)
         if check:
             check(batch, path)
         batches.append(batch)
@@ -52,11 +53,8 @@ def read_nbest(
     rows = Rows.join(batches or [_no_rows()])
     del batches
     rows = rows.by_id()
-    last = int(rows.ids.max(initial=first_id - 1))
-    if not allow_gaps:
-        _check_gaps(rows, first_id - 1, path)
-        _check_end(last, first_id, expected, path)
-    return _group(rows, first_id, last + 1 if expected is None else first_id + expected)
+    ids.follow(rows)
+    return _group(rows, first_id, ids.finish())
 
 
 def read_nbest_blocks(
@@ -66,8 +64,6 @@ def read_nbest_blocks(
     name: str | None = None,
     expected: int | None = None,
     allow_gaps: bool = False,
-    first_id: int = 0,
-    encoding: str | None = None,
     source: StrPath | None = None,
 ) -> Iterator[NBest]:
     """Read a list as ``read_nbest`` does, in blocks of ``segments``. Its ids must not go down.
@@ -75,26 +71,20 @@ def read_nbest_blocks(
     A block has the features and origins seen so far, so a later block may have more. ``source``
     is the file with ``expected`` lines, for messages.
     """
-    name = name or _file_name(path)
-    pending = [_no_rows()]
-    start, last, held = first_id, first_id - 1, 0
-    for batch in read_rows(path, name, encoding):
-        _check_range(batch, first_id, expected, path, source)
-        _check_order(batch, last, path)
-        if not allow_gaps:
-            _check_gaps(batch, last, path)
-        held = _check_sizes(batch, path, last, held)
-        last = int(batch.ids[-1])
+    ids = _IdCheck(path, 0, expected, allow_gaps, source)
+    pending, start, held = [_no_rows()], 0, 0
+    for batch in read_rows(path, name or _file_name(path), None):
+        previous = ids.last
+        ids.check_range(batch)
+        ids.follow(batch)
+        held = _check_sizes(batch, path, previous, held)
         pending.append(batch)
-        if last >= start + segments:
+        if ids.last >= start + segments:
             rows = Rows.join(pending)
-            stop = last - (last - start) % segments
+            stop = ids.last - (ids.last - start) % segments
             yield from _blocks(rows, start, stop, segments)
             pending, start = [rows.take(np.flatnonzero(rows.ids >= stop))], stop
-    if not allow_gaps:
-        _check_end(last, first_id, expected, path, source)
-    stop = last + 1 if expected is None else first_id + expected
-    yield from _blocks(Rows.join(pending), start, stop, segments)
+    yield from _blocks(Rows.join(pending), start, ids.finish(), segments)
 
 
 def write_nbest(path: StrPath, blocks: Iterable[NBest], *, force: bool = False) -> None:
@@ -174,47 +164,53 @@ def _blocks(rows: Rows, start: int, stop: int, segments: int) -> Iterator[NBest]
         yield _group(rows, first, min(first + segments, stop))
 
 
-def _check_range(
-    rows: Rows, first_id: int, expected: int | None, path: StrPath, source: StrPath | None = None
-) -> None:
-    outside = rows.ids < first_id
-    if expected is not None:
-        outside |= rows.ids >= first_id + expected
-    if outside.any():
-        row = outside.argmax()
-        segments = "segments" if expected is None else f"{expected} segments"
-        segments += f" of {source}" if source else ""
-        raise InputError(
-            f"id {rows.ids[row]} is not among the {segments}, which count from {first_id}",
-            path=path,
-            line=int(rows.lines[row]),
-            remedy="Give the source or references that this list was made for.",
-        )
+@dataclass
+class _IdCheck:
+    """A list's ids count from ``first``. It has ``expected`` segments, as ``source`` has lines."""
 
+    path: StrPath
+    first: int
+    expected: int | None
+    allow_gaps: bool
+    source: StrPath | None = None
 
-def _check_whole(rows: Rows, first_id: int, path: StrPath) -> None:
-    beyond = rows.ids >= first_id + MAX_WHOLE_SEGMENTS
-    if beyond.any():
-        row = beyond.argmax()
-        raise InputError(
-            f"it has id {rows.ids[row]}, and a list that is read whole has at most "
-            f"{MAX_WHOLE_SEGMENTS:,} segments",
-            path=path,
-            line=int(rows.lines[row]),
-            remedy="Check the ids, or use fewer segments.",
-        )
+    def __post_init__(self) -> None:
+        self.last = self.first - 1
 
+    def check_range(self, rows: Rows) -> None:
+        stop = np.inf if self.expected is None else self.first + self.expected
+        for row in np.flatnonzero((rows.ids < self.first) | (rows.ids >= stop)):
+            segments = "segments" if self.expected is None else f"{self.expected} segments"
+            segments += f" of {self.source}" if self.source else ""
+            cause = f"id {rows.ids[row]} is not among the {segments}, which count from {self.first}"
+            raise rows.error(row, self.path, cause, _OTHER_TEXT)
 
-def _check_order(rows: Rows, last: int, path: StrPath) -> None:
-    steps = np.diff(rows.ids, prepend=last)
-    if (steps < 0).any():
-        row = (steps < 0).argmax()
-        raise InputError(
-            f"id {rows.ids[row]} comes after id {rows.ids[row] - steps[row]}",
-            path=path,
-            line=int(rows.lines[row]),
-            remedy="Sort the list by id, with: sort -s -n -k1,1",
-        )
+    def check_limit(self, rows: Rows) -> None:
+        for row in np.flatnonzero(rows.ids >= self.first + MAX_WHOLE_SEGMENTS):
+            limit = f"a list that is read whole has at most {MAX_WHOLE_SEGMENTS:,} segments"
+            cause = f"it has id {rows.ids[row]}, and {limit}"
+            raise rows.error(row, self.path, cause, "Check the ids, or use fewer segments.")
+
+    def follow(self, rows: Rows) -> None:
+        """Stop unless these ids go on from the ``last``."""
+        ids = np.append(self.last, rows.ids)
+        for row in np.flatnonzero(np.diff(ids) < 0):
+            cause = f"id {ids[row + 1]} comes after id {ids[row]}"
+            raise rows.error(row, self.path, cause, "Sort the list by id, with: sort -s -n -k1,1")
+        for row in () if self.allow_gaps else np.flatnonzero(np.diff(ids) > 1):
+            cause = f"id {ids[row] + 1} has no candidates; the next is {ids[row + 1]}"
+            remedy = "Translate that segment too, or merge with a list that has it."
+            raise rows.error(row, self.path, cause, remedy)
+        self.last = int(ids[-1])
+
+    def finish(self) -> int:
+        """Stop if the list ended early. Returns the id after its last segment."""
+        found, expected = self.last + 1 - self.first, self.expected
+        if expected is not None and found < expected and not self.allow_gaps:
+            wanted = f"{self.source} has {expected}" if self.source else f"{expected} are expected"
+            cause = f"id {self.last + 1} has no candidates: the list has {found} segments"
+            raise InputError(f"{cause}, and {wanted}", path=self.path, remedy=_OTHER_TEXT)
+        return self.first + (found if expected is None else expected)
 
 
 def _check_sizes(rows: Rows, path: StrPath, last: int, held: int) -> int:
@@ -225,28 +221,4 @@ def _check_sizes(rows: Rows, path: StrPath, last: int, held: int) -> int:
         segment = (sizes > MAX_CANDIDATES).argmax()
         row = starts[segment] + MAX_CANDIDATES - held * (rows.ids[starts[segment]] == last)
         raise too_many_candidates(rows, row, path)
-    return int(sizes[-1]) if len(sizes) else held
-
-
-def _check_gaps(rows: Rows, last: int, path: StrPath) -> None:
-    steps = np.diff(rows.ids, prepend=last)
-    if (steps > 1).any():
-        row = (steps > 1).argmax()
-        raise InputError(
-            f"id {rows.ids[row] - steps[row] + 1} has no candidates; the next is {rows.ids[row]}",
-            path=path,
-            line=int(rows.lines[row]),
-            remedy="Translate that segment too, or merge with a list that has it.",
-        )
-
-
-def _check_end(
-    last: int, first_id: int, expected: int | None, path: StrPath, source: StrPath | None = None
-) -> None:
-    if expected is not None and last + 1 < first_id + expected:
-        raise InputError(
-            f"id {last + 1} has no candidates: the list has {last + 1 - first_id} segments, "
-            + (f"and {source} has {expected}" if source else f"and {expected} are expected"),
-            path=path,
-            remedy="Give the source or references that this list was made for.",
-        )
+    return int(sizes[-1])

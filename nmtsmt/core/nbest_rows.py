@@ -42,6 +42,10 @@ class Rows(NamedTuple):
             return self
         return self.take(np.argsort(self.ids, kind="stable"))
 
+    def error(self, row: int, path: StrPath, cause: str, remedy: str) -> InputError:
+        """An error that names the line of ``row``."""
+        return InputError(cause, path=path, line=int(self.lines[row]), remedy=remedy)
+
 
 def read_rows(
     path: StrPath, origin: str, encoding: str | None, *, any_order: bool = False
@@ -103,12 +107,8 @@ def counted(batches: Iterable[Rows], path: StrPath) -> Iterator[Rows]:
 
 def too_many_candidates(rows: Rows, row: int, path: StrPath) -> InputError:
     """The error for the row that takes its segment past the limit."""
-    return InputError(
-        f"id {rows.ids[row]} has more than {MAX_CANDIDATES:,} candidates",
-        path=path,
-        line=int(rows.lines[row]),
-        remedy="Check the ids, or keep only the best candidates.",
-    )
+    cause = f"id {rows.ids[row]} has more than {MAX_CANDIDATES:,} candidates"
+    return rows.error(row, path, cause, "Check the ids, or keep only the best candidates.")
 
 
 def _fairseq_rows(lines: Iterable[str], path: StrPath, origin: str) -> Iterator[Rows]:

@@ -76,7 +76,8 @@ def read_weights(path: StrPath, features: Mapping[str, int] | None = None) -> We
 
     Given ``features`` to name its numbers, this reads Moses' ``init.opt`` too.
     """
-    lines = _content_lines(path)
+    numbered = enumerate(map(str.strip, read_whole(path, MAX_SETTINGS_BYTES, "utf-8")), 1)
+    lines = [(number, line) for number, line in numbered if line and not line.startswith("#")]
     if features is not None and lines and _is_number(lines[0][1].split()[0]):
         vector = _start_point(lines, path)
         if len(vector) != sum(features.values()):
@@ -118,11 +119,6 @@ def claim_weights(path: StrPath, inputs: Iterable[StrPath | None] = (), *, force
         return all(name.endswith("=") and row and all(map(_is_number, row)) for name, *row in lines)
 
     claim_file(path, "a file of weights alone", is_weights, inputs, force=force)
-
-
-def _content_lines(path: StrPath) -> list[tuple[int, str]]:
-    lines = enumerate(map(str.strip, read_whole(path, MAX_SETTINGS_BYTES, "utf-8")), 1)
-    return [(number, line) for number, line in lines if line and not line.startswith("#")]
 
 
 def _start_point(lines: Sequence[tuple[int, str]], path: StrPath) -> list[float]:

@@ -155,7 +155,7 @@ class CandidateFiles:
             if (overrun := overrun + len(beyond)) > MAX_OVERRUN:
                 row, known = beyond[0], f"{self._texts[0]} has {len(segments)} lines"
                 cause = f"id {rows.ids[row]} has no reference: {known}"
-                raise InputError(cause, path=path, line=int(rows.lines[row]), remedy=_REMEDY)
+                raise rows.error(row, path, cause, _REMEDY)
 
         parts = {
             name: read_nbest(path, name=name, allow_gaps=self._allow_gaps, check=keep_up)

@@ -107,7 +107,7 @@ def test_ids_are_checked_against_the_number_of_segments(file, read):
     with pytest.raises(InputError, match=r"id 2 has no candidates.* 2 segments.* 3"):
         read(file(rows(0, 1)), expected=3)
     assert read(file(rows(0, 2)), expected=4, allow_gaps=True).sizes.tolist() == [1, 0, 1, 0]
-    assert read(file(rows(5, 6)), first_id=5).first_id == 5
+    assert read_nbest(file(rows(5, 6)), first_id=5).first_id == 5
     assert len(read(file(""))) == 0
 
 
