@@ -18,7 +18,7 @@ from nmtsmt.text.corpus.formats import corpus_files, format_of, is_corpus
 from nmtsmt.text.corpus.units import Layout
 
 if TYPE_CHECKING:
-    from nmtsmt.text.corpus.importing import Report
+    from nmtsmt.text.corpus.importing import ImportSummary
 
 logger = logging.getLogger(__name__)
 
@@ -201,7 +201,7 @@ def import_sets(
     columns: Sequence[str] | None,
     sizes: dict[str, int | None],
     seed: int,
-) -> list["Report"]:
+) -> list["ImportSummary"]:
     """Write ``paired`` as plain files. ``given`` has the pairs of the other sets."""
     from nmtsmt.text.corpus.importing import convert_set, split_corpus
 

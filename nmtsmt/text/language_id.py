@@ -59,13 +59,10 @@ class LanguageFilter:
 
     def accepts(self, pairs: Sequence[Sequence[str]], confidence: float) -> list[bool]:
         """False where a side's likeliest language is another, with at least this probability."""
-        sides = []
+        accepted = [True] * len(pairs)
         for side, wanted in enumerate(self._labels):
             found, chances = self._model.predict([_plain(pair[side]) for pair in pairs])
-            sides.append(
-                [
-                    not labels or labels[0] == wanted or bool(chance[0] < confidence)
-                    for labels, chance in zip(found, chances, strict=True)
-                ]
-            )
-        return list(map(all, zip(*sides, strict=True)))
+            for number, (labels, chance) in enumerate(zip(found, chances, strict=True)):
+                if labels and labels[0] != wanted and chance[0] >= confidence:
+                    accepted[number] = False
+        return accepted

@@ -93,13 +93,8 @@ def _usual_sides(tokens: Sequence[str], language: str) -> list[_Sides]:
             sides[index] = punctuation[token]
         elif token in ("'", '"', "`"):
             opens = token not in open_quotes
-            if (
-                opens
-                and token == "'"
-                and language == "en"
-                and index
-                and tokens[index - 1][-1:] == "s"
-            ):
+            follows_s = index > 0 and tokens[index - 1].endswith("s")
+            if opens and token == "'" and language == "en" and follows_s:
                 sides[index] = _LEFT  # The plural possessive.
             else:
                 sides[index] = _RIGHT if opens else _LEFT

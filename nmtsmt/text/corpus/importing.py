@@ -13,7 +13,7 @@ from nmtsmt.core.output import write_bytes
 from nmtsmt.core.ownership import FolderClaim
 from nmtsmt.core.progress import track
 from nmtsmt.text.corpus.formats import corpus_files, read_units
-from nmtsmt.text.corpus.split import open_pool
+from nmtsmt.text.corpus.split import deduplicated
 from nmtsmt.text.corpus.units import Layout, Pair, Tally
 
 _MANIFEST, _FORMAT, _VERSION = "corpus.json", "nmtsmt-corpus", 1
@@ -21,7 +21,7 @@ _MOST_HELD_OUT, _PAIRS_FOR_EACH_HELD_OUT = 2000, 20
 
 
 @dataclass(frozen=True)
-class Report:
+class ImportSummary:
     """What became of the units."""
 
     tally: Tally
@@ -41,7 +41,7 @@ def import_corpus(
     sizes: Mapping[str, int | None],
     seed: int,
     force: bool = False,
-) -> Report:
+) -> ImportSummary:
     """Split the files into ``out``, in place of an earlier import of the same languages."""
     if subtags(layout.languages[0]) == subtags(layout.languages[1]):
         raise InputError(f"both languages are {layout.languages[0]}", remedy="Name two.")
@@ -52,16 +52,16 @@ def import_corpus(
         out, "corpus", places, files, languages="-".join(layout.languages), force=force
     )
     with claim.draft() as draft:
-        report = split_corpus(files, draft, layout, sizes, seed)
+        summary = split_corpus(files, draft, layout, sizes, seed)
         content = {
             "languages": layout.languages,
             "seed": seed,
-            "units": report.tally.units,
-            "sets": report.sizes,
-            "skipped": +report.tally.skipped,
+            "units": summary.tally.units,
+            "sets": summary.sizes,
+            "skipped": +summary.tally.skipped,
         }
         write_manifest(draft / _MANIFEST, _FORMAT, _VERSION, content)
-    return report
+    return summary
 
 
 def split_corpus(
@@ -71,33 +71,35 @@ def split_corpus(
     sizes: Mapping[str, int | None],
     seed: int,
     held_out: Iterable[Pair] = (),
-) -> Report:
+) -> ImportSummary:
     """Write train and the sets in ``sizes``, where None is the default size.
 
     No sentence is in two sets, or in any set and also in ``held_out``.
     """
     tally = Tally()
-    with open_pool(_pairs(files, layout, tally), seed) as pool:
-        tally.skipped["duplicated"] = pool.duplicates
-        default = min(_MOST_HELD_OUT, max(pool.size // _PAIRS_FOR_EACH_HELD_OUT, pool.size > 2))
+    with deduplicated(_pairs(files, layout, tally), seed) as distinct:
+        tally.skipped["duplicated"] = distinct.duplicates
+        default = min(
+            _MOST_HELD_OUT, max(distinct.size // _PAIRS_FOR_EACH_HELD_OUT, distinct.size > 2)
+        )
         wanted = {name: int(default) if size is None else size for name, size in sizes.items()}
-        found = _write_sets(pool.split(wanted, held_out), out, layout.languages)
+        found = _write_sets(distinct.split(wanted, held_out), out, layout.languages)
     tally.skipped["sharing a sentence with dev or test"] = found[None]
     if not found["train"] or any(found[name] < size for name, size in wanted.items()):
         sets = "".join(f" and {size:,} for {name}" for name, size in wanted.items())
         raise InputError(
-            f"{pool.size:,} distinct pairs are too few to give some for train{sets}, "
+            f"{distinct.size:,} distinct pairs are too few to give some for train{sets}, "
             "with no sentence in two sets",
             remedy="Add text, or make dev and test smaller.",
         )
-    return Report(tally, {name: found[name] for name in ("train", *wanted) if found[name]})
+    return ImportSummary(tally, {name: found[name] for name in ("train", *wanted) if found[name]})
 
 
-def convert_set(file: Path, name: str, out: Path, layout: Layout) -> Report:
+def convert_set(file: Path, name: str, out: Path, layout: Layout) -> ImportSummary:
     """Write one file's pairs as the set ``name``, in their order and with any duplicates."""
     tally = Tally()
     pairs = ((name, pair) for pair in _pairs([file], layout, tally))
-    return Report(tally, {name: _write_sets(pairs, out, layout.languages)[name]})
+    return ImportSummary(tally, {name: _write_sets(pairs, out, layout.languages)[name]})
 
 
 def _pairs(files: Sequence[Path], layout: Layout, tally: Tally) -> Iterable[Pair]:

@@ -59,10 +59,8 @@ def read_catalogues(paths: Sequence[Path], layout: Layout) -> Iterator[Unit]:
         return
     for side, messages in enumerate(sides):
         if translated[side] and base_language(original := layout.languages[1 - side]) != "en":
-            logger.warning(
-                "each msgid is taken as %s text. If it is not, add the %s catalogues",
-                *[original] * 2,
-            )
+            warning = "each msgid is taken as %s text. If it is not, add the %s catalogues"
+            logger.warning(warning, original, original)
         for path, line, (_, msgid), text, fault in messages:
             yield Unit(path, line, *((msgid, text) if side else (text, msgid)), fault)
 

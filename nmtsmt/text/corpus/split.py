@@ -34,8 +34,8 @@ WHERE rowid IN (SELECT id FROM distinct_pairs ORDER BY id) ORDER BY rowid
 """
 
 
-class Pool:
-    """The distinct pairs of a corpus. ``open_pool`` makes one."""
+class DistinctPairs:
+    """A corpus without its duplicates. ``deduplicated`` makes one."""
 
     def __init__(self, database: sqlite3.Connection, pairs: Iterable[Pair], seed: int) -> None:
         self._database = database
@@ -68,14 +68,14 @@ class Pool:
 
 
 @contextmanager
-def open_pool(pairs: Iterable[Pair], seed: int) -> Iterator[Pool]:
+def deduplicated(pairs: Iterable[Pair], seed: int) -> Iterator[DistinctPairs]:
     """Keep the pairs in a nameless temporary database, which vanishes however the process ends."""
     with closing(sqlite3.connect("")) as database:
         # Calling back into Python lets it see Ctrl-C, which SQLite then reports as an interrupt.
         database.set_progress_handler(lambda: None, _STEPS_BETWEEN_POLLS)
         try:
             database.executescript("PRAGMA journal_mode = OFF; PRAGMA cache_size = -32000")
-            yield Pool(database, pairs, seed)
+            yield DistinctPairs(database, pairs, seed)
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode == sqlite3.SQLITE_INTERRUPT:
                 raise KeyboardInterrupt from None

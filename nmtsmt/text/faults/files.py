@@ -3,12 +3,12 @@
 import logging
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, batched, count_on, is_pipe, read_lines, unequal_lengths
-from nmtsmt.core.progress import Progress
+from nmtsmt.core.lines import StrPath, count_on, is_pipe, read_lines, unequal_lengths
+from nmtsmt.core.progress import track
 from nmtsmt.text.faults.alarms import Alarms
 from nmtsmt.text.faults.languages import SAMPLE_CHARACTERS, Sample, check_languages
 from nmtsmt.text.faults.slips import REACH, Slip, find_slip
@@ -49,7 +49,7 @@ def scan(
     readers = [read_lines(path, "utf-8" if copies else None) for path in copies or paths]
     rows = _Rows(readers, visit)
     slip = None
-    tracked = chain.from_iterable(_tracked(rows, Path(paths[0]).name))
+    tracked = track(rows, f"Checking {Path(paths[0]).name}")
     if len(paths) == 2 and "slip" not in alarms.accepted:
         slip = find_slip(tracked)
     else:
@@ -67,13 +67,6 @@ def scan(
         Sample(path, side, [row[column] for row in rows.sample])
         for column, (path, side) in enumerate(zip(paths, sides, strict=True))
     ]
-
-
-def _tracked(rows: Iterable[Row], name: str) -> Iterator[list[Row]]:
-    progress = Progress(f"Checking {name}")
-    for block in batched(rows, 100):
-        yield block
-        progress.advance(len(block))
 
 
 class _Rows:

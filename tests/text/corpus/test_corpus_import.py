@@ -10,7 +10,7 @@ from nmtsmt.core.lines import read_parallel
 from nmtsmt.pipeline.runner import run_steps
 from nmtsmt.recipes.data import raw_files
 from nmtsmt.recipes.loading import load_recipe
-from nmtsmt.text.corpus.split import open_pool
+from nmtsmt.text.corpus.split import deduplicated
 
 PAIRS = [(f"Frase {n}.", f"Oração {n}.") for n in range(100)]
 
@@ -57,7 +57,7 @@ SENTENCE = st.builds(str.format, st.sampled_from(["a {}", "A {}.", "¡a{}!"]), s
 
 @given(st.lists(st.tuples(SENTENCE, SENTENCE), max_size=25), st.integers(0, 9))
 def test_no_sentence_is_in_two_sets(pairs, seed):
-    with open_pool(pairs, seed) as pool:
+    with deduplicated(pairs, seed) as pool:
         placed = list(pool.split({"dev": 2, "test": 2}, [("a 0", "a 1")]))
     assert [pair for _, pair in placed] == list(dict.fromkeys(pairs))
     for side in (0, 1):
@@ -69,7 +69,7 @@ def test_no_sentence_is_in_two_sets(pairs, seed):
 
 def test_pairs_that_cost_no_training_text_are_held_out_first():
     pairs = [("igual", f"tradução {n}") for n in range(20)] + [("OK", "ok")] + PAIRS[:2]
-    with open_pool(pairs, 1) as pool:
+    with deduplicated(pairs, 1) as pool:
         assert [name for name, _ in pool.split({"dev": 2})] == ["train"] * 21 + ["dev"] * 2
 
 
