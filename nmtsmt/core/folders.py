@@ -1,4 +1,4 @@
-"""Keeping a model folder, which may come from a stranger, from leading to other files."""
+"""Keeping an untrusted model folder from leading to other files."""
 
 import os
 from pathlib import Path

@@ -1,7 +1,6 @@
 """The one way to parse JSON that someone else may have written."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,8 +9,6 @@ from nmtsmt.core.lines import StrPath, read_whole
 
 MAX_JSON_DEPTH = 100
 MAX_JSON_BYTES = 256 << 20
-
-_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 
 
 def parse_json(text: str, path: StrPath, *, line: int | None = None, remedy: str) -> Any:
@@ -59,4 +56,7 @@ def _is_too_deep(document: Any) -> bool:
 
 def _is_text(document: Any) -> bool:
     strings = (item for level in _levels(document) for item in level if isinstance(item, str))
-    return not any(map(_NOT_TEXT.search, strings))
+    try:
+        return b"\0" not in "".join(strings).encode()
+    except UnicodeEncodeError:
+        return False

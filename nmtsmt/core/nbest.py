@@ -82,7 +82,7 @@ class NBest:
             features=features,
             values=values,
             totals=np.concatenate([part.totals for part in parts]),
-            origins=np.concatenate([part.origins_among(names) for part in parts]),
+            origins=np.concatenate([part._origins_among(names) for part in parts]),
             origin_names=names,
             first_id=parts[0].first_id,
             merged=any(part.merged for part in parts),
@@ -122,7 +122,7 @@ class NBest:
         """The rows that came from these lists."""
         return np.flatnonzero(np.isin(self.origin_names, origins)[self.origins])
 
-    def origins_among(self, names: Sequence[str]) -> np.ndarray:
+    def _origins_among(self, names: Sequence[str]) -> np.ndarray:
         """Each row's origin as a position in ``names``."""
         return np.array([names.index(name) for name in self.origin_names], np.int32)[self.origins]
 

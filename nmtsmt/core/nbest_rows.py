@@ -42,7 +42,7 @@ class Rows(NamedTuple):
             return self
         return self.take(np.argsort(self.ids, kind="stable"))
 
-    def error(self, row: int, path: StrPath, cause: str, remedy: str) -> InputError:
+    def error(self, row: int | np.integer, path: StrPath, cause: str, remedy: str) -> InputError:
         """An error that names the line of ``row``."""
         return InputError(cause, path=path, line=int(self.lines[row]), remedy=remedy)
 

@@ -72,7 +72,22 @@ def run_program(
         source = stack.enter_context(_open_input(stdin))
         draft = None if stdout is None else stack.enter_context(atomic_path(stdout))
         sink = None if draft is None else stack.enter_context(draft.open("wb"))
-        if status := _run(command, source, sink, cwd, env, receive):
+        try:
+            process = subprocess.Popen(
+                command,
+                stdin=source,
+                stdout=sink or subprocess.PIPE,
+                stderr=subprocess.PIPE if sink else subprocess.STDOUT,
+                cwd=cwd,
+                env={**os.environ, **(env or {})},
+                preexec_fn=tie_to_this_process(),
+            )
+        except OSError as error:
+            raise MissingDependencyError(
+                f"{command[0]} cannot be started ({error.strerror}). "
+                "`nmtsmt doctor` says what is missing and how to get it."
+            ) from None
+        if status := _follow(process, receive):
             raise failure(_describe_status(status))
         for file in makes:
             if not Path(file).exists():
@@ -108,29 +123,8 @@ def _open_input(stdin: StrPath | Iterable[str] | None) -> IO[bytes]:
     return file
 
 
-def _run(
-    command: list[str],
-    source: IO[bytes],
-    sink: IO[bytes] | None,
-    cwd: StrPath | None,
-    env: Mapping[str, str] | None,
-    receive: Callable[[str], None],
-) -> int:
-    try:
-        process = subprocess.Popen(
-            command,
-            stdin=source,
-            stdout=sink or subprocess.PIPE,
-            stderr=subprocess.PIPE if sink else subprocess.STDOUT,
-            cwd=cwd,
-            env={**os.environ, **(env or {})},
-            preexec_fn=tie_to_this_process(),
-        )
-    except OSError as error:
-        raise MissingDependencyError(
-            f"{command[0]} cannot be started ({error.strerror}). "
-            "`nmtsmt doctor` says what is missing and how to get it."
-        ) from None
+def _follow(process: subprocess.Popen[bytes], receive: Callable[[str], None]) -> int:
+    """Pass on its messages until it ends, and return its status."""
     with process:
         try:
             messages = process.stderr or process.stdout

@@ -1,7 +1,7 @@
 """Progress reports from long loops. Whoever runs the loop decides how they are shown."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from time import monotonic
 from typing import TypeVar
 
@@ -51,6 +51,8 @@ def track(items: Iterable[T], description: str, total: float | None = None) -> I
         progress.advance()
 
 
-def silenced() -> AbstractContextManager[None]:
+@contextmanager
+def silenced() -> Iterator[None]:
     """Hide the progress of inner loops, for a caller that reports on the whole."""
-    return listening(lambda *_: None)
+    with listening(lambda *_: None):
+        yield

@@ -44,7 +44,7 @@ class Registry(Generic[T]):
         """The class called ``name``. An error lists ``others`` too, which the caller handles.
 
         A module that the user names may lie in the current folder. One that is ``named_by`` a
-        model folder, which may be a stranger's, must be a plug-in on Python's own path.
+        model folder, which may be untrusted, must be a plug-in on Python's own path.
         """
         if name in self._registered:
             return self._registered[name]

@@ -96,7 +96,7 @@ class CandidateFiles:
             {name: part for name, part in zip(self.lists, parts, strict=True) if part is not None}
             for parts in zip_longest(*streams)
         )
-        rest, done, shared = self._segments(), 0, None
+        rest, done = self._segments(), 0
         while True:
             parts, segments = next(lists, {}), list(islice(rest, size))
             if not (parts or segments):
@@ -107,10 +107,7 @@ class CandidateFiles:
             elif self.lists and count != len(segments):
                 totals = _count_on(done + count, lists), count_on(done + len(segments), rest)
                 raise self._unequal(done + count, done + len(segments), *totals)
-            parts = self._with_outputs(parts, segments, done)
-            # Any block knows the features of its list's first rows, even one that precedes them.
-            shared = share_features(parts.values()) if shared is None else shared
-            yield Batch(self._merged(parts, shared), segments)
+            yield self._batch(parts, segments, done)
             done += len(segments)
 
     def shard(self, shard: Shard | None, description: str) -> Iterator[Batch]:
@@ -164,8 +161,7 @@ class CandidateFiles:
         count = max(map(len, parts.values()), default=len(segments))
         if (lines := count_on(len(segments), rest)) != count:
             raise self._unequal(count, len(segments), count, lines)
-        parts = self._with_outputs(parts, segments, 0)
-        return Batch(self._merged(parts, share_features(parts.values())), segments)
+        return self._batch(parts, segments, 0)
 
     def _segments(self) -> Iterator[Segment]:
         return read_segments(self.systems, self.source, self._references)
@@ -176,19 +172,18 @@ class CandidateFiles:
         blocks = read_nbest_blocks(self.lists[name], size, name=name, allow_gaps=self._allow_gaps)
         return (block.with_only(()) for block in blocks) if self._texts_only else blocks
 
-    def _with_outputs(
-        self, lists: dict[str, NBest], segments: Sequence[Segment], first_id: int
-    ) -> dict[str, NBest]:
-        if not self.systems:
-            return lists
-        outputs = outputs_as_nbest(list(self.systems), segments, self._blank_if_absent)
-        return {**lists, "": replace(outputs, first_id=first_id)}
-
-    def _merged(self, parts: Mapping[str, NBest], shared: bool) -> NBest:
+    def _batch(self, lists: dict[str, NBest], segments: list[Segment], first_id: int) -> Batch:
+        parts = dict(lists)
+        if self.systems:
+            outputs = outputs_as_nbest(list(self.systems), segments, self._blank_if_absent)
+            parts[""] = replace(outputs, first_id=first_id)
         if not self.lists:
-            return parts[""]
+            return Batch(parts[""], segments)
+        # Any block knows the features of its list's first rows, even one that precedes them.
+        if first_id == 0:
+            self._shared = share_features(parts.values())
         files = [*self.lists.values(), *self.systems.values()]
-        return merge_parts(parts, map(str, files), shared=shared)
+        return Batch(merge_parts(parts, map(str, files), shared=self._shared), segments)
 
     def _unequal(self, listed: int, read: int, segments: int | str, lines: int | str) -> InputError:
         """``listed`` and ``read`` are the numbers of segments at the point where they differed."""

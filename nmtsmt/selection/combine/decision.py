@@ -125,11 +125,8 @@ class Fusion:
             # Nor is an ideographic space or a tab brought in from another system.
             if not set(space) <= {" ", *original}:
                 space = " "
-            if (
-                space
-                and texts
-                and any(p.search(texts[-1][-1:] + space + token[:1]) for p in unwanted)
-            ):
+            joint = texts[-1][-1:] + space + token[:1] if space and texts else ""
+            if joint and any(pattern.search(joint) for pattern in unwanted):
                 space = ""
             systems.append(row % table.shape[1])
             texts.append(space + token)

@@ -7,7 +7,7 @@ habits, the memory of similar segments and the n-gram's context. A small network
 Habits, memory and frequent words would give the fitted text away, so they are learned on request.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,13 +16,7 @@ from scipy.special import expit
 from nmtsmt.selection.combine.evidence import Context, centred_scores, vote_features
 from nmtsmt.selection.combine.memory import Memory
 from nmtsmt.selection.combine.ngrams import ORDERS, NgramTable
-from nmtsmt.selection.combine.regression import (
-    Network,
-    empty_network,
-    fit_logistic,
-    fit_network,
-    one_blas_thread,
-)
+from nmtsmt.selection.combine.regression import Network, fit_logistic, fit_network, one_blas_thread
 
 _TRAINING_ENTRIES = 100_000
 _BLOCK_ENTRIES = 50_000
@@ -128,7 +122,7 @@ class PosteriorTrainer:
         ).features(sample)
         penalties = np.full(features.shape[1], _CONTEXT_PENALTY)
         context_weights = fit_logistic(features, labels, penalties, odds[sample])
-        network = empty_network(features.shape[1] + 1)
+        network = Network.empty(features.shape[1] + 1)
         if segments.sum() >= _NETWORK_SEGMENTS:
             linear = odds[sample] + features @ context_weights
             network = fit_network(np.column_stack([features, linear]), labels, linear, self._seed)
@@ -145,17 +139,15 @@ class PosteriorTrainer:
         )
 
 
-def _blocks(entries: np.ndarray) -> Iterator[np.ndarray]:
-    for start in range(0, max(len(entries), 1), _BLOCK_ENTRIES):
-        yield entries[start : start + _BLOCK_ENTRIES]
+def _blocks(entries: np.ndarray) -> list[np.ndarray]:
+    return np.split(entries, range(_BLOCK_ENTRIES, len(entries), _BLOCK_ENTRIES))
 
 
 def _vote_odds(
     table: NgramTable, trust: np.ndarray, weights: np.ndarray, entries: np.ndarray
 ) -> np.ndarray:
-    return np.concatenate(
-        [vote_features(table, trust, part) @ weights for part in _blocks(entries)]
-    )
+    blocks = (vote_features(table, trust, block) for block in _blocks(entries))
+    return np.concatenate([features @ weights for features in blocks])
 
 
 def _habit(error: np.ndarray, variance: np.ndarray) -> np.ndarray:

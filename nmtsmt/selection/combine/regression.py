@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 from scipy.special import expit
@@ -62,10 +62,10 @@ class Network:
         """A change of log odds for each row."""
         return np.maximum(features @ self.inputs + self.biases, 0) @ self.outputs
 
-
-def empty_network(features: int) -> Network:
-    """The network that changes nothing."""
-    return Network(*(np.zeros(shape, np.float32) for shape in ((features, 0), 0, 0)))
+    @classmethod
+    def empty(cls, features: int) -> Self:
+        """The network that changes nothing."""
+        return cls(*(np.zeros(shape, np.float32) for shape in ((features, 0), 0, 0)))
 
 
 def fit_network(

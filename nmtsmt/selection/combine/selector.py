@@ -1,6 +1,7 @@
 """Learned selection and fusion, as a selector. Recipes and ``combine`` both decide here."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -31,32 +32,28 @@ class Weighed(NamedTuple):
     priorities: np.ndarray
 
 
+@dataclass(eq=False)
 class LearnedSelector(Selector):
     """Chooses by each n-gram's probability of being in the reference; may ``fuse`` rows too."""
 
-    def __init__(
-        self,
-        fuse: bool = False,
-        fitted: StoredModel | None = None,
-        target_language: str | None = None,
-        seed: int = 0,
-        threads: int = 1,
-    ) -> None:
-        self._fuse, self._fitted = fuse, fitted
-        self._language, self._seed, self._threads = target_language or "", seed, threads
+    fuse: bool = False
+    fitted: StoredModel | None = None
+    target_language: str | None = None
+    seed: int = 0
+    threads: int = 1
 
     def fit(self, nbest: NBest, sources: Sequence[str], references: References) -> dict[str, Any]:
         usable = usable_segments(nbest, side_by_side({}, sources, references))
-        self._fitted, _ = fit_model(
+        self.fitted, _ = fit_model(
             *usable,
-            self._language,
-            fuse=self._fuse,
-            store_words=self._fuse,
-            seed=self._seed,
-            threads=self._threads,
+            self.target_language or "",
+            fuse=self.fuse,
+            store_words=self.fuse,
+            seed=self.seed,
+            threads=self.threads,
         )
         vars(self).pop("_posterior", None)
-        return {"fitted": self._fitted.model_dump(mode="json")}
+        return {"fitted": self.fitted.model_dump(mode="json")}
 
     def select(self, nbest: NBest, sources: Sequence[str]) -> list[int | str]:
         choices: list[int | str] = []
@@ -106,17 +103,14 @@ class LearnedSelector(Selector):
         Fusion's safeguards need the ``function_words``, so without them this only selects.
         """
         model, table, fusion = self._model, weighed.table, None
-        mode, tokenizer = model.report.mode, model.report.tokenizer
-        chosen = weighed.decider.select(model.token_cost)
-        if mode == "best":
+        report, decider = model.report, weighed.decider
+        chosen = decider.select(model.token_cost)
+        if report.mode == "best":
             chosen[table.lengths[:, model.best] > 0] = model.best
-        elif mode == "fusion" and function_words is not None:
-            fusion = weighed.decider.fuse(
-                model.token_cost, function_words, tokenizer, self._threads
-            )
-        for index, (segment, output) in enumerate(
-            zip(table.segments, chosen.tolist(), strict=True)
-        ):
+        elif report.mode == "fusion" and function_words is not None:
+            fusion = decider.fuse(model.token_cost, function_words, report.tokenizer, self.threads)
+        for index, output in enumerate(chosen.tolist()):
+            segment = table.segments[index]
             if not (segment.source or "").strip() or not table.lengths[index, output]:
                 yield output, []
             else:
@@ -131,9 +125,9 @@ class LearnedSelector(Selector):
 
     @property
     def _model(self) -> StoredModel:
-        if self._fitted is None:
+        if self.fitted is None:
             raise InputError("the learned selector is not fitted", remedy="Fit it on a tuning set.")
-        return self._fitted
+        return self.fitted
 
     @cached_property
     def _posterior(self) -> Posterior:

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property, partial
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
-from nmtsmt.metrics import metric_named
+from nmtsmt.metrics import Bleu
 from nmtsmt.metrics.statistics import References
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.nmt.settings import Device
@@ -21,28 +22,24 @@ from nmtsmt.selection.mbr.decision import Mbr
 from nmtsmt.selection.mbr.stored import Utilities, expected_utilities, load_mbr
 
 
+@dataclass(eq=False)
 class DrnmtSelector(Selector):
     """For one list. Its ``weights`` say how much the generator's own score counts."""
 
-    def __init__(
-        self,
-        weights: dict[str, ListWeights] | None = None,
-        length_unit: LengthUnit | None = None,
-        target_language: str | None = None,
-        seed: int = 0,
-        threads: int = 1,
-    ) -> None:
-        self._weights, self._unit, self._language = weights or {}, length_unit, target_language
-        self._seed, self._threads = seed, threads
+    weights: dict[str, ListWeights] | None = None
+    length_unit: LengthUnit | None = None
+    target_language: str | None = None
+    seed: int = 0
+    threads: int = 1
 
     def fit(self, nbest: NBest, sources: Sequence[str], references: References) -> dict[str, Any]:
-        tokenizer = tokenizer_for(self._language or "")
-        metric, unit = metric_named("bleu", tokenizer), self._unit or length_unit_for(tokenizer)
-        statistics = metric.statistics(nbest, references, threads=self._threads, composed=True)
+        tokenizer = tokenizer_for(self.target_language or "")
+        metric, unit = Bleu(tokenizer), self.length_unit or length_unit_for(tokenizer)
+        statistics = metric.statistics(nbest, references, threads=self.threads, composed=True)
         weights = {}
         for name in nbest.origin_names:
             rows = nbest.rows_of(name)
-            found, _ = tune_weights(nbest.take(rows), statistics[rows], metric, unit, self._seed)
+            found, _ = tune_weights(nbest.take(rows), statistics[rows], metric, unit, self.seed)
             weights[name] = found.model_dump()
         return {"weights": weights}
 
@@ -50,11 +47,11 @@ class DrnmtSelector(Selector):
         """One row from each list. A model's score is compared only within its own list."""
         picked = []
         for name in nbest.origin_names:
-            if name not in self._weights:
+            if not self.weights or name not in self.weights:
                 cause = f"DrNMT has no weights for the list {name}"
                 raise InputError(cause, remedy="Copy the model folder again.")
             rows = nbest.rows_of(name)
-            picked.append(rows[self._weights[name].best_rows(nbest.take(rows))])
+            picked.append(rows[self.weights[name].best_rows(nbest.take(rows))])
         return np.sort(np.concatenate(picked))
 
     def select(self, nbest: NBest, sources: Sequence[str]) -> list[int]:
@@ -64,26 +61,19 @@ class DrnmtSelector(Selector):
         return nbest.feature(FEATURE)[:, 0]
 
 
+@dataclass(eq=False)
 class TwoStageSelector(DrnmtSelector):
     """MBR among the picks of all lists."""
 
-    def __init__(
-        self,
-        weights: dict[str, ListWeights] | None = None,
-        length_unit: LengthUnit | None = None,
-        utility: Utilities = ("chrf",),
-        models: dict[str, Path] | None = None,
-        target_language: str | None = None,
-        seed: int = 0,
-        threads: int = 1,
-        device: Device = "auto",
-    ) -> None:
-        super().__init__(weights, length_unit, target_language, seed, threads)
-        self._load = partial(load_mbr, utility, models or {}, target_language, threads, device)
+    utility: Utilities = ("chrf",)
+    models: dict[str, Path] | None = None
+    device: Device = "auto"
 
     @cached_property
     def _mbr(self) -> Mbr:
-        return self._load()
+        return load_mbr(
+            self.utility, self.models or {}, self.target_language, self.threads, self.device
+        )
 
     def select(self, nbest: NBest, sources: Sequence[str]) -> list[int]:
         picks = nbest.take(rows := self.picks(nbest))

@@ -28,7 +28,7 @@ from nmtsmt.nmt.trainer import Trainer, read_checkpoint
 from nmtsmt.selection.drnmt.lists import ListFiles, Spool
 from nmtsmt.selection.drnmt.loss import list_losses
 from nmtsmt.selection.drnmt.model import FILES, KIND, Drnmt, passes
-from nmtsmt.selection.drnmt.settings import DrnmtSettings
+from nmtsmt.selection.drnmt.settings import DrnmtSettings, length_unit_for
 from nmtsmt.selection.drnmt.validation import DevLists, distinct
 from nmtsmt.selection.drnmt.weights import ListWeights
 
@@ -84,7 +84,7 @@ def train_drnmt(
     dev: ListFiles,
     target_language: str,
     out: StrPath,
-    settings: DrnmtSettings | None = None,
+    settings: DrnmtSettings,
     *,
     seed: int = 1,
     threads: int | None = None,
@@ -95,24 +95,24 @@ def train_drnmt(
 
     An interrupted training continues from ``OUT.checkpoint``.
     """
-    settings = settings or DrnmtSettings()
     choose_device(device)  # A missing GPU stops before any work.
     tokenizer = tokenizer_for(target_language)
     metric = metric_named("bleu", tokenizer)
-    unit = settings.length_unit or ("characters" if tokenizer in ("ja-mecab", "zh") else "words")
+    unit = settings.length_unit or length_unit_for(tokenizer)
     checkpoint = Path(f"{Path(out).resolve()}.checkpoint")
-    inputs = [*(path for files in (*train, dev) for path in files.paths), settings.encoder]
+    paths = [Path(path) for files in (*train, dev) for path in files.paths]
+    inputs: list[StrPath] = [*paths, settings.encoder]
     claim = FolderClaim(out, KIND, FILES, inputs, force=force)
     claim_file(checkpoint, "a checkpoint of DrNMT", _is_checkpoint, inputs, force=force)
     total = sum(files.check() for files in train)
-    dev.check()
+    dev_total = dev.check()
     with claim.draft() as folder, TemporaryFile() as file, torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)
         model = Drnmt(settings, threads or available_cpus(), device)
         spool = Spool(file)
         _prepare_lists(spool, train, total, model, metric)
-        lists = DevLists(dev, model, metric)
-        identity = [settings.model_dump(), tokenizer, seed, _digest([*train, dev])]
+        lists = DevLists(dev, dev_total, model, metric)
+        identity = [settings.model_dump(), tokenizer, seed, list(map(file_digest, paths))]
         task = RankingTask(model, spool, seed)
         trainer = Trainer(task, checkpoint, identity)
         trainer.train(task.updates, partial(lists.measure, unit, seed))
@@ -153,10 +153,6 @@ def _prepare_lists(
         vectors = model.reader.vectors([spool[index][0] for index in sampled])
         model.head.mean.copy_(vectors.mean(0))
         model.head.spread.copy_(vectors.std(0) + 1e-3)
-
-
-def _digest(lists: Sequence[ListFiles]) -> list[str]:
-    return [file_digest(Path(path)) for own in lists for path in own.paths]
 
 
 def _is_checkpoint(path: Path) -> bool:

@@ -24,11 +24,11 @@ def distinct(nbest: NBest) -> NBest:
 class DevLists:
     """Prepared lists with their BLEU statistics."""
 
-    def __init__(self, files: ListFiles, model: Drnmt, metric: Metric) -> None:
+    def __init__(self, files: ListFiles, total: int, model: Drnmt, metric: Metric) -> None:
         self._model, self._metric = model, metric
         self._prepared: list[np.ndarray] = []
         blocks, statistics = [], []
-        progress = Progress("Preparing the dev lists", files.check())
+        progress = Progress("Preparing the dev lists", total)
         for block, sources, references in files.blocks():
             blocks.append(distinct(block))
             statistics.append(metric.statistics(blocks[-1], references, composed=True))
@@ -37,11 +37,8 @@ class DevLists:
         if not blocks:
             raise InputError("the list is empty", path=files.nbest, remedy="Give dev lists.")
         self._nbest, self._statistics = NBest.concatenate(blocks), np.concatenate(statistics)
-
-    @property
-    def own_bleu(self) -> float:
+        self.own_bleu = self._bleu_by(self._nbest.totals)
         """The BLEU of the generator's own choices."""
-        return self._bleu_by(self._nbest.totals)
 
     def measure(self, unit: LengthUnit, seed: int) -> Metrics:
         """The loss, the BLEU of DrNMT alone and with the best weights, and those weights."""

@@ -9,7 +9,6 @@ from torch import Tensor
 from nmtsmt.selection import pretrained
 from nmtsmt.selection.mbr.centroids import centroid_means
 from nmtsmt.selection.mbr.comet_checkpoint import load_comet
-from nmtsmt.selection.mbr.sentences import SentenceEncoder
 from nmtsmt.selection.mbr.utility import Batch, Utility, UtilitySettings, split_diagonal
 
 DEFAULT_MODEL = "Unbabel/wmt22-comet-da"
@@ -25,11 +24,7 @@ class CometUtility(Utility):
     def __init__(self, settings: UtilitySettings) -> None:
         super().__init__(settings)
         device = pretrained.set_up(settings.device, settings.threads)
-        parts = load_comet(settings.model or DEFAULT_MODEL)
-        self._estimator = parts.estimator.to(device)
-        self._encoder = SentenceEncoder(
-            parts.tokenizer, parts.max_tokens, parts.layer_mix.to(device).eval(), device
-        )
+        self._encoder, self._estimator = load_comet(settings.model or DEFAULT_MODEL, device)
 
     @torch.inference_mode()
     def pairwise(

@@ -4,7 +4,7 @@ import pickle
 import re
 import zipfile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +13,7 @@ from nmtsmt.core.folders import names_a_path, require_inside
 from nmtsmt.core.yaml_text import read_yaml
 from nmtsmt.selection import pretrained
 from nmtsmt.selection.mbr.comet_model import Estimator, LayerMix, linear, sparsemax
+from nmtsmt.selection.mbr.sentences import SentenceEncoder
 
 _CHECKPOINT = "checkpoints/model.ckpt"
 _REMEDY = f"Give a folder with hparams.yaml and {_CHECKPOINT}, as comet:FOLDER."
@@ -35,14 +36,7 @@ _DEFAULTS = {
 }
 
 
-class CometParts(NamedTuple):
-    tokenizer: Any
-    max_tokens: int
-    layer_mix: LayerMix
-    estimator: Estimator
-
-
-def load_comet(model: str) -> CometParts:
+def load_comet(model: str, device: torch.device) -> tuple[SentenceEncoder, Estimator]:
     """Load a model from its folder, its checkpoint file or its name on the hub."""
     transformers = pretrained.import_transformers("COMET")
     folder, settings, state = _open(model)
@@ -61,12 +55,12 @@ def load_comet(model: str) -> CometParts:
         encoder = transformers.XLMRobertaModel(config, add_pooling_layer=False)
         _fill(encoder, state)
         weights = _layer_weights(settings, state, config.num_hidden_layers + 1)
-        return CometParts(
-            tokenizer,
-            config.max_position_embeddings - 4,
-            LayerMix(encoder, weights, settings["layer"] == "mix" and settings["layer_norm"]),
-            _estimator(settings, state, config.hidden_size),
-        )
+        mix = LayerMix(encoder, weights, settings["layer"] == "mix" and settings["layer_norm"])
+        estimator = _estimator(settings, state, config.hidden_size)
+    max_tokens = config.max_position_embeddings - 4
+    return SentenceEncoder(tokenizer, max_tokens, mix.to(device).eval(), device), estimator.to(
+        device
+    )
 
 
 def check_self_contained(model: str) -> None:

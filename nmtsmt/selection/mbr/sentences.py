@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -15,27 +16,19 @@ _TOKENS_PER_BATCH = 2048
 _CROP_WARNINGS = 5
 
 
+@dataclass(eq=False)
 class SentenceEncoder:
     """Turns texts into vectors, each distinct text once, in batches of similar length.
 
     ``embed`` takes padded token ids and their mask, and returns a vector for each text.
     """
 
-    def __init__(
-        self,
-        tokenizer: Any,
-        max_tokens: int,
-        embed: Callable[[Tensor, Tensor], Tensor],
-        device: torch.device,
-        *,
-        lower: bool = False,
-    ) -> None:
-        self._lower = lower
-        self._tokenizer = tokenizer
-        self._max_tokens = max_tokens
-        self._embed = embed
-        self._device = device
-        self._warnings = 0
+    tokenizer: Any
+    max_tokens: int
+    embed: Callable[[Tensor, Tensor], Tensor]
+    device: torch.device
+    lower: bool = False
+    _warnings: int = 0
 
     def encode_batch(self, batch: Batch, *, with_sources: bool) -> tuple[Tensor, Tensor]:
         """The vectors of a batch's distinct candidates, and those of its sources if wanted."""
@@ -54,10 +47,10 @@ class SentenceEncoder:
     def encode(self, texts: Sequence[str], lines: Sequence[int] = ()) -> Tensor:
         """A row for each text. ``lines`` gives their segments, to name those that are cropped."""
         distinct = list(dict.fromkeys(texts))
-        tokens = dict(zip(distinct, self._tokenize(distinct, self._max_tokens + 1), strict=True))
-        cropped = {text for text in distinct if len(tokens[text]) > self._max_tokens}
+        tokens = dict(zip(distinct, self._tokenize(distinct, self.max_tokens + 1), strict=True))
+        cropped = {text for text in distinct if len(tokens[text]) > self.max_tokens}
         for text in cropped:
-            [tokens[text]] = self._tokenize([text], self._max_tokens)
+            [tokens[text]] = self._tokenize([text], self.max_tokens)
         if lines:
             self._warn({n for n, text in zip(lines, texts, strict=True) if text in cropped})
 
@@ -67,19 +60,19 @@ class SentenceEncoder:
             start = len(vectors)
             width = max(1, len(tokens[waiting[start]]))
             group = waiting[start : start + max(1, _TOKENS_PER_BATCH // width)]
-            embedded = self._embed(*self._pad([tokens[text] for text in group], width))
+            embedded = self.embed(*self._pad([tokens[text] for text in group], width))
             vectors.update(zip(group, embedded, strict=True))
         return torch.stack([vectors[text] for text in texts])
 
     def _tokenize(self, texts: list[str], limit: int) -> list[list[int]]:
-        texts = [text.lower() for text in texts] if self._lower else texts
-        return self._tokenizer(texts, truncation=True, max_length=limit)["input_ids"]
+        texts = [text.lower() for text in texts] if self.lower else texts
+        return self.tokenizer(texts, truncation=True, max_length=limit)["input_ids"]
 
     def _pad(self, rows: list[list[int]], width: int) -> tuple[Tensor, Tensor]:
-        padding = [self._tokenizer.pad_token_id or 0] * width
+        padding = [self.tokenizer.pad_token_id or 0] * width
         ids = torch.tensor([row + padding[len(row) :] for row in rows])
         mask = torch.arange(width) < torch.tensor([len(row) for row in rows])[:, None]
-        return ids.to(self._device), mask.long().to(self._device)
+        return ids.to(self.device), mask.long().to(self.device)
 
     def _warn(self, lines: set[int]) -> None:
         for line in sorted(lines)[: _CROP_WARNINGS - self._warnings]:
@@ -87,6 +80,6 @@ class SentenceEncoder:
             _log.warning(
                 "line %d: the encoder reads only the first %d tokens of a longer text%s",
                 line,
-                self._max_tokens,
+                self.max_tokens,
                 "; further lines are not reported" if self._warnings == _CROP_WARNINGS else "",
             )
