@@ -81,12 +81,10 @@ def ablate(
         )
     tokenize = tokenize or tokenizer_for(target_language)
     threads = settings.threads or available_cpus()
-    sets = {
-        name: Candidates(
-            _like(lists[DEV], nbest, name), references[name], tokenize, threads=threads
-        )
-        for name, nbest in lists.items()
-    }
+    sets = {}
+    for name, nbest in lists.items():
+        renamed = _like(lists[DEV], nbest, name)
+        sets[name] = Candidates(renamed, references[name], tokenize, threads=threads)
     for name, nbest in lists.items():
         warn_of_mismatches({f"the lists of {name}": nbest.texts}, references[name])
     return ablate_sets(sets, settings, lists_differ(lists[DEV]))
@@ -109,12 +107,10 @@ def ablate_sets(sets: Mapping[str, Candidates], options: Options, indicators: bo
         test = None if name == options.tuning else options.test
         for label, scores in zip(settings, _summaries(candidates, runs[name], test), strict=True):
             results[label][name] = scores
-    tests = {
-        name: candidates for name, candidates in sets.items() if name != options.tuning
-    } or sets
+    tests = [name for name in sets if name != options.tuning] or list(sets)
     return Ablation(
         ablations=results,
-        oracle={name: oracle_curves(candidates) for name, candidates in tests.items()},
+        oracle={name: oracle_curves(sets[name]) for name in tests},
         groups=study.groups,
         generators=list(study.lists),
         seeds=list(range(options.seed, options.seed + options.seeds)),

@@ -1,7 +1,7 @@
 """What an ablation found, as data, tables and plots."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from nmtsmt.analysis.evaluation import LABELS, p_cell, p_note
@@ -44,9 +44,6 @@ class Ablation(Printable):
     selectors: Mapping[str, Mapping[str, Scores]] = field(default_factory=dict)
     """By set, the scores of a run's own selectors on the same lists."""
 
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
-
     def records(self) -> list[dict[str, Any]]:
         return [
             {"ablation": label, "set": name}
@@ -73,18 +70,19 @@ class Ablation(Printable):
         columns = ["Setting"]
         rows: list[list[Cell]] = [[label] for label in self.ablations]
         for name in self.ablations[ALL]:
-            columns += [name] if name == self.tuning else [name, *["±"] * spread, "Δ", "p"]
+            tested = [name, "±", "Δ", "p"] if spread else [name, "Δ", "p"]
+            columns += [name] if name == self.tuning else tested
             for row, (label, sets) in zip(rows, self.ablations.items(), strict=True):
                 scores = sets[name]
                 row.append(scores[metric])
                 if name != self.tuning:
                     change = None if label == ALL else Number(scores[f"{metric}_change"], "+z.2f")
                     p = p_cell(scores.get(f"{metric}_p_holm"))
-                    row += [*[scores[f"{metric}_sd"]] * spread, change, p]
+                    row += [scores[f"{metric}_sd"], change, p] if spread else [change, p]
         meanings = "; ".join(text for prefix, (_, text) in _PREFIXES.items() if self._of(prefix))
         seeds = f"{len(self.seeds)} seeds; ± is their standard deviation" if spread else "one seed"
-        note = f"{meanings}. " * bool(meanings) + f"Tuned on {self.tuning} with {seeds}. "
-        note += p_note(ALL, self.test, TRIALS[self.test])
+        note = f"{meanings}. " if meanings else ""
+        note += f"Tuned on {self.tuning} with {seeds}. {p_note(ALL, self.test, TRIALS[self.test])}"
         return Table(f"Ablation, {LABELS[metric]}", columns, rows, note)
 
     def plots(self) -> list[Plot]:
@@ -96,17 +94,14 @@ class Ablation(Printable):
         """The changes on the test sets. Those of generators would dwarf those of features."""
         spread = len(self.seeds) > 1
         for prefix, (title, _) in _PREFIXES.items():
-            for kind, names in {
-                "feature groups": self.groups,
-                "generators": self.generators,
-            }.items():
+            for kind, names in (("feature groups", self.groups), ("generators", self.generators)):
                 if labels := [label for label in self._of(prefix) if label[len(prefix) :] in names]:
                     yield Bars(
                         f"{title}: {kind}",
                         f"Change in {LABELS[self.metric]} from the full system",
                         self._column(labels, "change"),
                         self._column(labels, "sd") if spread else {},
-                        "Whiskers are one standard deviation over the seeds." * spread,
+                        "Whiskers are one standard deviation over the seeds." if spread else "",
                     )
 
     def _of(self, prefix: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Why a reranker chose as it did: the features' parts in each choice, and who proposed it."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -19,11 +18,11 @@ _INDICATORS = "origin"
 
 def influence(nbest: NBest, weights: Weights) -> dict[str, float]:
     """How much each group's weighted sum varies among a segment's candidates, in percent of all."""
-    parts = _weighted_sums(nbest, weights)
-    widths = dict.fromkeys(parts, 1)
-    summed = replace(nbest, features=widths, values=_matrix(parts, nbest))
+    groups, matrix = _weighted_sums(nbest, weights)
+    widths = dict.fromkeys(groups, 1)
+    summed = replace(nbest, features=widths, values=matrix)
     _, spreads = DesignMatrix(summed).standardized(widths)
-    return dict(zip(parts, (100 * spreads / (spreads.sum() or 1)).tolist(), strict=True))
+    return dict(zip(groups, (100 * spreads / (spreads.sum() or 1)).tolist(), strict=True))
 
 
 def explain_choices(candidates: Candidates, weights: Weights, baseline: str) -> dict[str, Any]:
@@ -33,9 +32,8 @@ def explain_choices(candidates: Candidates, weights: Weights, baseline: str) -> 
     what each of ``groups`` gave the chosen row over it, and so add up to the difference in score.
     """
     nbest = candidates.nbest
-    parts = _weighted_sums(nbest, weights)
-    matrix, segments = _matrix(parts, nbest), nbest.row_segments
-    chosen, texts = best_rows(nbest, weights), text_groups(nbest)
+    groups, matrix = _weighted_sums(nbest, weights)
+    chosen, texts, segments = best_rows(nbest, weights), text_groups(nbest), nbest.row_segments
     same = texts == texts[chosen][segments]
     proposed = np.zeros((len(nbest), len(nbest.origin_names)), bool)
     proposed[segments[same], nbest.origins[same]] = True
@@ -54,18 +52,15 @@ def explain_choices(candidates: Candidates, weights: Weights, baseline: str) -> 
         }
         for segment in range(len(nbest))
     ]
-    return {"groups": list(parts), "generators": nbest.origin_names, "segments": records}
+    return {"groups": groups, "generators": nbest.origin_names, "segments": records}
 
 
-def _weighted_sums(nbest: NBest, weights: Weights) -> dict[str, np.ndarray]:
+def _weighted_sums(nbest: NBest, weights: Weights) -> tuple[list[str], np.ndarray]:
+    """The groups of features, and a column of weighted sums for each."""
     design, groups = DesignMatrix(nbest), feature_groups(nbest)
     if indicators := [name for name in design.indicators if name in weights]:
         groups[_INDICATORS] = indicators
-    return {
-        group: np.sum([design.columns(name) @ weights[name] for name in names], axis=0)
-        for group, names in groups.items()
-    }
-
-
-def _matrix(parts: Mapping[str, np.ndarray], nbest: NBest) -> np.ndarray:
-    return np.reshape(list(parts.values()), (len(parts), len(nbest.texts))).T
+    sums = [
+        np.sum([design.columns(n) @ weights[n] for n in names], axis=0) for names in groups.values()
+    ]
+    return list(groups), np.reshape(sums, (len(groups), len(nbest.texts))).T

@@ -1,6 +1,7 @@
 """COMET as a corpus score: the mean over segments and references."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -24,6 +25,11 @@ class Comet(Metric):
     ) -> None:
         self._model = CometUtility(UtilitySettings(model=model, threads=threads, device=device))
         self._sources = sources
+        self._label = Path(model).resolve().name if Path(model).exists() else model
+
+    def signature(self, reference_count: int) -> str:
+        """The settings, in the form of sacreBLEU's signatures."""
+        return f"nrefs:{reference_count}|model:{self._label}|scale:100"
 
     def _count(self, nbest: NBest, references: tuple[str, ...], threads: int) -> np.ndarray:
         each = len(references) // len(nbest)

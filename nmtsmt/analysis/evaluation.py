@@ -3,8 +3,7 @@
 import logging
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -47,9 +46,6 @@ class Evaluation(Printable):
     trials: int
     seed: int
 
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
-
     def records(self) -> list[dict[str, Any]]:
         return [{"system": name, **scores} for name, scores in self.systems.items()]
 
@@ -58,14 +54,13 @@ class Evaluation(Printable):
         columns = ["System"]
         rows: list[list[Cell]] = [[name] for name in self.systems]
         for metric in self.signatures:
-            columns += [LABELS[metric], "±", *["p"] * compared]
+            columns += [LABELS[metric], "±", "p"] if compared else [LABELS[metric], "±"]
             best = (min if metric == Ter.name else max)(s[metric] for s in self.systems.values())
             for row, scores in zip(rows, self.systems.values(), strict=True):
-                row += [
-                    Number(scores[metric], bold=compared and scores[metric] == best),
-                    (scores[f"{metric}_high"] - scores[f"{metric}_low"]) / 2,
-                    *[p_cell(scores.get(f"{metric}_p_holm"))] * compared,
-                ]
+                row.append(Number(scores[metric], bold=compared and scores[metric] == best))
+                row.append((scores[f"{metric}_high"] - scores[f"{metric}_low"]) / 2)
+                if compared:
+                    row.append(p_cell(scores.get(f"{metric}_p_holm")))
         note = "± is half of the 95% bootstrap interval."
         if compared:
             note += f" {p_note(self.baseline, self.test, self.trials)}"
@@ -131,7 +126,12 @@ def evaluate(
     threads = threads or available_cpus()
     scorers = [_metric(name, target_language, tokenize, len(references)) for name in metrics]
     if comet is not None:
-        scorers.append(_comet(comet, sources, len(references), threads, device))
+        if sources is None:
+            raise InputError("COMET needs the source text", remedy="Give it with --source.")
+        from nmtsmt.analysis.comet import Comet
+
+        model = Comet(str(comet), sources, threads, device)
+        scorers.append((model, model.signature(len(references))))
 
     warn_of_mismatches(systems, references)
     lists = list(zip(*systems.values(), strict=True))
@@ -209,11 +209,11 @@ def _warn_of_accents(systems: Mapping[str, Sequence[str]], references: Reference
         return any(len(unicodedata.normalize("NFC", line)) < len(line) for line in lines)
 
     theirs = any(map(decomposed, references))
-    if differing := [name for name, lines in systems.items() if decomposed(lines) != theirs]:
+    if outputs := ", ".join(name for name in systems if decomposed(systems[name]) != theirs):
         logger.warning(
             "there are decomposed accents (NFD) in %s but not in %s, and as in sacreBLEU the two "
             "forms do not match. Convert the files to NFC.",
-            *("the references", ", ".join(differing))[:: 1 if theirs else -1],
+            *(("the references", outputs) if theirs else (outputs, "the references")),
         )
 
 
@@ -233,19 +233,3 @@ def _metric(
     tokenize = tokenize or tokenizer_for(language) if name == Bleu.name else "none"
     metric = Bleu(tokenize) if name == Bleu.name else Chrf()
     return metric, signatures(language, reference_count, tokenize)[name]
-
-
-def _comet(
-    model: StrPath,
-    sources: Sequence[str] | None,
-    reference_count: int,
-    threads: int,
-    device: Device,
-) -> tuple[Metric, str]:
-    if sources is None:
-        raise InputError("COMET needs the source text", remedy="Give it with --source.")
-    from nmtsmt.analysis.comet import Comet
-
-    name = Path(model).resolve().name if Path(model).exists() else model
-    signature = f"nrefs:{reference_count}|model:{name}|scale:100"
-    return Comet(str(model), sources, threads, device), signature

@@ -6,6 +6,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from rich.cells import cell_len
@@ -34,12 +35,13 @@ _LATEX = str.maketrans(
 )
 
 
+@dataclass(frozen=True)
 class Printable(ABC):
     """A result that every format can show."""
 
-    @abstractmethod
     def as_json(self) -> dict[str, Any]:
         """All of it, as JSON data."""
+        return asdict(self)
 
     @abstractmethod
     def tables(self) -> list[Table]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from nmtsmt.analysis.candidates import Candidates, Part
 from nmtsmt.metrics import Bleu
+from nmtsmt.selection.combine.shortlist import list_ranks
 
 MERGED = "all lists"
 
@@ -19,12 +20,8 @@ _PASSES = 2
 def oracle_curves(candidates: Candidates) -> dict[str, list[Point]]:
     """A curve for each generator and for all together, at sizes 1, 2, 4..."""
     nbest = candidates.nbest
-    ranks = np.zeros(len(nbest.texts), int)
-    masks = {}
-    for origin, name in enumerate(nbest.origin_names):
-        own = masks[name] = nbest.origins == origin
-        before = np.concatenate([[0], np.cumsum(own)])
-        ranks[own] = (before[:-1] - before[nbest.offsets[nbest.row_segments]])[own]
+    ranks = list_ranks(nbest)
+    masks = {name: nbest.origins == origin for origin, name in enumerate(nbest.origin_names)}
     if len(masks) > 1:
         masks[MERGED] = ranks >= 0
     return {name: _curve(candidates, mask, ranks) for name, mask in masks.items() if mask.any()}

@@ -55,13 +55,9 @@ def write_plots(
 
 def has_plots(folder: Path, stamp: str) -> bool:
     """Whether the folder holds all the plots that were written with this stamp."""
-    found, names = _index(folder)
-    return found == stamp and all((folder / name).is_file() for name in names)
-
-
-def _index(folder: Path) -> tuple[str | None, list[str]]:
     try:
         index = read_manifest(folder / _INDEX, _FORMAT, _VERSION)
-        return index["stamp"], list(filter(_FILE_NAME.fullmatch, index["plots"]))
+        names = filter(_FILE_NAME.fullmatch, index["plots"])
+        return index["stamp"] == stamp and all((folder / name).is_file() for name in names)
     except (InputError, KeyError, TypeError):
-        return None, []
+        return False

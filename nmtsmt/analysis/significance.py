@@ -30,12 +30,10 @@ def check_test(name: str) -> None:
         )
 
 
-def intervals(
-    statistics: np.ndarray, score: Score, resamples: int = RESAMPLES, seed: int = SEED
-) -> np.ndarray:
+def intervals(statistics: np.ndarray, score: Score, seed: int = SEED) -> np.ndarray:
     """The two ends of each system's 95% bootstrap interval."""
-    ordered = np.sort(_resampled(statistics, score, resamples, seed), axis=0)
-    return ordered[[resamples // 40, -1 - resamples // 40]].T
+    ordered = np.sort(_resampled(statistics, score, RESAMPLES, seed), axis=0)
+    return ordered[[RESAMPLES // 40, -1 - RESAMPLES // 40]].T
 
 
 def paired_test(
