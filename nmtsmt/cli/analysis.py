@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 from nmtsmt.cli import options as opt
-from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.output import write_text
 from nmtsmt.pipeline.display import show_progress
@@ -24,7 +23,7 @@ Test = Annotated[str, opt.name("The paired test: randomization or bootstrap.")]
 Tokenize = Annotated[str | None, opt.name("BLEU's tokeniser, if not the one for the language.")]
 
 
-@app.command(cls=FileListsCommand)
+@app.command(cls=opt.FileListsCommand)
 def evaluate(
     ctx: typer.Context,
     systems: Annotated[list[str], opt.named_files("Each system's output: text or JSON Lines.")],
@@ -73,7 +72,7 @@ def evaluate(
     write_text("-", result.format(output))
 
 
-@app.command(cls=FileListsCommand)
+@app.command(cls=opt.FileListsCommand)
 def ablate(
     ctx: typer.Context,
     work: Annotated[Path | None, opt.folder("A finished run.")] = None,
@@ -134,11 +133,10 @@ def ablate(
             result = ablate_run(work, **options)
         elif not work and dev and dev_ref and tested and test_ref and lang:
             target, lists, references = opt.target_language(lang), {}, {}
-            for name, files in {
-                "dev": CandidateFiles(dev_nbest, dev_systems, references=dev_ref),
-                "test": CandidateFiles(test_nbest, test_systems, references=test_ref),
-            }.items():
-                lists[name], references[name] = files.for_tuning()
+            dev_files = CandidateFiles(dev_nbest, dev_systems, references=dev_ref)
+            test_files = CandidateFiles(test_nbest, test_systems, references=test_ref)
+            lists["dev"], references["dev"] = dev_files.for_tuning()
+            lists["test"], references["test"] = test_files.for_tuning()
             result = ablation.ablate(lists, references, target, tokenize=tokenize, **options)
         else:
             raise InputError(

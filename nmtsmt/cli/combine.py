@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli import options as opt
-from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.core.languages import split_pair
 from nmtsmt.core.output import write_text
 
@@ -25,7 +24,7 @@ ScoreTables = Annotated[
 ]
 
 
-@app.command(cls=FileListsCommand)
+@app.command(cls=opt.FileListsCommand)
 def fit(
     source: Source,
     ref: opt.Refs,
@@ -96,7 +95,7 @@ def fit(
         logger.info("The references can be guessed from %s: share it as you would them.", out)
 
 
-@app.command(cls=FileListsCommand)
+@app.command(cls=opt.FileListsCommand)
 def apply(
     source: Source,
     model: Annotated[Path, opt.folder("The folder that fit wrote.")],

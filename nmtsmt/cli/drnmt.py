@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli import options as opt
-from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.languages import split_pair
 from nmtsmt.core.output import write_text, write_whole
@@ -24,7 +23,7 @@ Source = Annotated[Path, opt.file("The text that it translates.")]
 References = Annotated[list[Path], opt.files("Its references.")]
 
 
-@app.command(cls=FileListsCommand)
+@app.command(cls=opt.FileListsCommand)
 def train(
     ctx: typer.Context,
     nbest: Nbest,

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli import options as opt
-from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.cli.nmt import check_beam
 from nmtsmt.core.output import write_lines
 from nmtsmt.core.shard import shard_lines
@@ -44,8 +43,8 @@ def build(
 
     settings = opt.settings_from(ctx, IndexSettings)
     check_device(device)
+    pair, typed = (source, target), opt.given(ctx, "centroids", "subvectors", "probes")
     with show_progress():
-        pair, typed = (source, target), opt.given(ctx, "centroids", "subvectors", "probes")
         build_from_files(
             model,
             pair,
@@ -59,7 +58,7 @@ def build(
         )
 
 
-@app.command(cls=FileListsCommand)
+@app.command(cls=opt.FileListsCommand)
 def tune(
     model: Models,
     store: Store,
@@ -79,12 +78,12 @@ def tune(
     write_lines("-", [" ".join(f"--{name} {value:g}" for name, value in vote)])
 
 
-@app.command(cls=FileListsCommand)
+@app.command(cls=opt.FileListsCommand)
 def generate(
     ctx: typer.Context,
     model: Models,
     store: Store,
-    neighbours: Annotated[int, opt.value("K", "Keys that vote.")] = 64,
+    neighbours: Annotated[int, opt.value("K", "Nearest neighbours to retrieve.")] = 64,
     temperature: Annotated[float, opt.real("Divides the squared distances.")] = 100,
     weight: Annotated[float, opt.real("The neighbours' share.")] = 0.1,
     nbest: Annotated[int, opt.count("Translations per line.")] = 1,

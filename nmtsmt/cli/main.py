@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperCommand
 
 from nmtsmt import cli
-from nmtsmt.cli.file_lists import StrictCommand
+from nmtsmt.cli.options import StrictCommand
 from nmtsmt.core.cpus import brief_spinning
 from nmtsmt.core.errors import GpuMemoryError, NmtsmtError, ProgramError, is_disk_full, is_gpu_full
 from nmtsmt.core.interrupts import INTERRUPTED, interrupt_deadline

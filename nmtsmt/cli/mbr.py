@@ -6,14 +6,13 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli import options as opt
-from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.core.lines import MAX_CANDIDATES
 from nmtsmt.core.output import write_lines
 
 app = typer.Typer()
 
 
-@app.command(cls=FileListsCommand)
+@app.command(cls=opt.FileListsCommand)
 def mbr(
     ctx: typer.Context,
     systems: opt.Systems = None,

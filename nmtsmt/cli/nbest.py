@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli import options as opt
-from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.output import write_whole
 from nmtsmt.pipeline.display import show_progress
@@ -14,7 +13,7 @@ from nmtsmt.pipeline.display import show_progress
 app = typer.Typer()
 
 
-@app.command(cls=FileListsCommand)
+@app.command(cls=opt.FileListsCommand)
 def merge(
     nbest: opt.Lists = None,
     systems: opt.Systems = None,
@@ -29,7 +28,7 @@ def merge(
     write_whole("-", format_nbest(batch.nbest for batch in batches))
 
 
-@app.command(cls=FileListsCommand)
+@app.command(cls=opt.FileListsCommand)
 def tune(
     ctx: typer.Context,
     ref: opt.Refs,
@@ -75,7 +74,7 @@ def tune(
     write_weights(out, weights, force=force)
 
 
-@app.command(cls=FileListsCommand)
+@app.command(cls=opt.FileListsCommand)
 def rerank(
     weights: Annotated[Path, opt.file("Weights from tune.")],
     nbest: opt.Lists = None,

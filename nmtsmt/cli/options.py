@@ -1,11 +1,14 @@
-"""Options: one declaration for each kind of value, and those that several commands share."""
+"""Options: how often each may be given, their kinds of value, and those that commands share."""
 
+import logging
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
 from pydantic import BaseModel, ValidationError
+from typer.core import TyperCommand
 
 from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.languages import base_language, split_pair
@@ -14,7 +17,43 @@ from nmtsmt.core.shard import Shard
 from nmtsmt.nmt import settings
 from nmtsmt.text.faults.alarms import Alarms
 
+logger = logging.getLogger(__name__)
+
 _Settings = TypeVar("_Settings", bound=BaseModel)
+
+
+class StrictCommand(TyperCommand):
+    """Refuses a second file where one is read. Of a repeated setting, the last value counts."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, order = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(order).items():
+            if count > 1 and not option.multiple and not ctx.resilient_parsing:
+                spellings = " or ".join([*option.opts, *option.secondary_opts])
+                cause = f"{spellings} is given {count} times"
+                if option.metavar in ("FILE", "DIR", "M"):
+                    raise InputError(cause, remedy="Give it once.")
+                logger.warning("%s, and only the last counts", cause)
+        return super().parse_args(ctx, args)
+
+
+class FileListsCommand(StrictCommand):
+    """A command without arguments whose repeatable options also take ``--nbest a b``."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        repeatable = {flag for option in self.params if option.multiple for flag in option.opts}
+        spelled_out: list[str] = []
+        flag, awaits_value = "", False
+        for argument in args:
+            if argument.startswith("-") and argument != "-" and not awaits_value:
+                flag, equals, _ = argument.partition("=")
+                awaits_value = flag in repeatable and not equals
+            else:
+                if flag in repeatable and not awaits_value:
+                    spelled_out.append(flag)
+                awaits_value = False
+            spelled_out.append(argument)
+        return super().parse_args(ctx, spelled_out)
 
 
 def value(metavar: str, help: str, **details: Any) -> Any:

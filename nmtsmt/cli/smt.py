@@ -35,6 +35,7 @@ def train(
 
     if alignment:
         opt.refuse_given(ctx, "seed", reason="with --alignment, since only aligning is random")
+    alarms = opt.alarms(accept)
     with show_progress():
         train_smt(
             source,
@@ -45,7 +46,7 @@ def train(
             seed=seed,
             threads=threads,
             force=force,
-            alarms=opt.alarms(accept),
+            alarms=alarms,
         )
 
 

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import typer
 
 from nmtsmt.cli import options as opt
-from nmtsmt.cli.file_lists import FileListsCommand
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import batched
 from nmtsmt.core.output import write_lines
@@ -48,12 +47,12 @@ def translate(
     translator = Translator(model, threads=threads, device=device)
 
     def answer(lines: Iterable[str], progress: Progress | None, **options: Any) -> None:
-        blocks: Iterable[Any]
+        options["commands"] = commands
+        blocks: Any
         if nbest:
-            blocks = translator.nbest(lines, nbest, system, commands=commands, **options)
+            blocks = translator.nbest(lines, nbest, system, **options)
         else:
-            texts = translator.translate(lines, system, commands=commands, **options)
-            blocks = batched(texts, BLOCK_LINES)
+            blocks = batched(translator.translate(lines, system, **options), BLOCK_LINES)
         for block in blocks:
             write_nbest("-", [block]) if nbest else write_lines("-", block)
             if progress:
@@ -85,7 +84,7 @@ def _named(arguments: list[str] | None, option: str, what: str) -> dict[str, str
     return named
 
 
-@app.command(cls=FileListsCommand)
+@app.command(cls=opt.FileListsCommand)
 def score(
     nbest: Annotated[Path, opt.file("The n-best list.")],
     source: Annotated[Path, opt.file("The text that it translates.")],

@@ -4,8 +4,8 @@ import pytest
 from typer.main import get_command
 
 import nmtsmt
-from nmtsmt.cli.file_lists import StrictCommand
 from nmtsmt.cli.main import build_app
+from nmtsmt.cli.options import StrictCommand
 
 from .clean_files import REFERENCE, SOURCE, SYSTEMS
 from .conftest import COMMANDS
