@@ -39,10 +39,7 @@ UNUSED = [
     ("knn-build", "--subvectors 4"),
     ("knn-build", "--probes 2"),
     ("drnmt-train", "--frozen-layers 1 --reading apart"),
-    ("merge", "--shard 1/2 --shard=2/2"),
     ("rerank", "--weights weights"),
-    ("lm-train", "--order 3"),
-    ("corpus-import", "--quoted --no-quoted"),
 ]
 
 
@@ -84,6 +81,19 @@ def test_the_same_options_pass_where_they_count(desk, name, options):
 def test_a_released_use_is_warned_of(desk):
     result = desk.run("mbr-nbest", "--centroids", "2")
     assert result.returncode == 0 and "no use for --centroids" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("merge", "--shard 1/2 --shard=2/2"),
+        ("lm-train", "--order 3"),
+        ("corpus-import", "--quoted --no-quoted"),
+    ],
+)
+def test_a_repeated_setting_is_warned_of(desk, name, options):
+    result = desk.run(with_options(name, options))
+    assert result.returncode == 0 and "only the last counts" in result.stderr
 
 
 def test_every_command_refuses_a_repeated_option():

@@ -106,7 +106,7 @@ def test_a_refusal_leaves_nothing(run, tmp_path, arguments, message):
 
 
 def recipe_sets(tmp_path, settings):
-    raw = raw_files(load_recipe("wmt19-small", settings), ["train", "dev", "test"], ["mono"])
+    raw, _ = raw_files(load_recipe("wmt19-small", settings), ["train", "dev", "test"], ["mono"])
     return sets(run_steps(raw.values(), tmp_path / "work").folders["data"])
 
 
