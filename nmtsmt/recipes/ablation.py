@@ -19,7 +19,7 @@ from nmtsmt.recipes.analysis_steps import (
     weighs_origins,
 )
 from nmtsmt.recipes.publishing import read_results
-from nmtsmt.system.description import SPLICE, WEIGHTS_FILE
+from nmtsmt.system.description import COMBINED, SPLICE, WEIGHTS_FILE
 from nmtsmt.system.folder import parse_description
 from nmtsmt.system.migrate import with_raw_rows
 
@@ -28,10 +28,10 @@ def ablate_run(work: StrPath, **options: Any) -> Ablation:
     """``ablate`` on a finished run's lists, by default with its optimiser, metric and seed."""
     work, results = Path(work), read_results(Path(work))
     model, recipe, systems = work / "model", results["recipe"], results["systems"]
-    description = parse_description(model)
-    if not description.selectors:
+    if COMBINED not in systems:
         remedy = "Give a run with selectors, or your own lists with --dev-nbest."
         raise InputError("this run has no scored lists to ablate", path=work, remedy=remedy)
+    description = parse_description(model)
     linear = next((s for s in description.selectors if WEIGHTS_FILE in s.places), None)
     own = {"seed": recipe["seed"], "tuning": recipe["data"].get("tuning", "dev")}
     for settings in (recipe["rerank"], linear.settings if linear else {}):
