@@ -26,6 +26,7 @@ from nmtsmt.moses_wrappers.lmplz import run_lmplz
 from nmtsmt.moses_wrappers.training import run_training
 from nmtsmt.smt.decoder import Decoder
 from nmtsmt.smt.ini import default_ini, write_ini
+from nmtsmt.smt.phrases.tables import PHRASE_TABLE, REORDERING_TABLE
 from nmtsmt.smt.search_settings import SearchSettings
 from nmtsmt.smt.tune import tune_smt
 from nmtsmt.smt.tune_settings import TuningSettings
@@ -74,8 +75,8 @@ def time_tables(moses, work, options):
     files = ["--source", sides[0], "--target", sides[1], "--lm", work / LM, "--out", work / "ours"]
     ours = nmtsmt(options.threads, "smt", "train", *files)
     peer = work / "theirs"
-    tables, theirs = timed(run_training, moses, *sides, None, peer, threads=options.threads)
-    ini = default_ini(tables.phrases, tables.reordering, [work / LM], ORDER)
+    _, theirs = timed(run_training, moses, *sides, None, peer, threads=options.threads)
+    ini = default_ini(peer / PHRASE_TABLE, peer / REORDERING_TABLE, [work / LM], ORDER)
     write_ini(peer / "moses.ini", ini)
     report(f"Clean text to tables, {len(pairs):,} pairs", "mgiza and scripts", theirs, ours)
 

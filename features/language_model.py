@@ -18,7 +18,7 @@ class LanguageModelFeature(PairFeature):
     def __init__(self, model: Path, threads: int = 1) -> None:
         if model.is_dir():
             model = read_ini(model / "moses.ini").of_kind(LANGUAGE_MODEL)[0].file
-        self._model, self._threads = LanguageModel.load(model), threads
+        self._model, self._threads = LanguageModel(model), threads
 
     def score(self, sources: Sequence[str], hypotheses: Sequence[Sequence[str]]) -> np.ndarray:
         texts = [text for segment in hypotheses for text in segment]

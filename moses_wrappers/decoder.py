@@ -21,14 +21,13 @@ def run_decoder(
     scratch: Path,
     *,
     nbest: int = 1,
-    distinct: bool = True,
     nbest_factor: int = 20,
     threads: int = 1,
 ) -> NBest:
-    """Up to ``nbest`` translations of each tokenised, escaped sentence, best first.
+    """Up to ``nbest`` distinct translations of each tokenised, escaped sentence, best first.
 
-    Moses runs in the folder of ``ini``, so that relative paths start there. A ``distinct`` list
-    is drawn from ``nbest_factor`` derivations per entry. Temporary files go under ``scratch``.
+    Moses runs in the folder of ``ini``, so that relative paths start there. A list is drawn
+    from ``nbest_factor`` derivations per entry. Temporary files go under ``scratch``.
     """
     for number, sentence in enumerate(sentences, 1):
         check_escaped(split_tokens(sentence), None, number)
@@ -42,7 +41,9 @@ def run_decoder(
         lists = folder / "nbest"
         command: list[Argument] = [moses.program(DECODER), "-config", ini.absolute()]
         command += ["-threads", threads, "-n-best-factor", nbest_factor]
-        command += ["-n-best-list", lists, nbest, *["distinct"] * distinct]
+        command += ["-n-best-list", lists, nbest]
+        if nbest > 1:
+            command.append("distinct")
         run_program(
             command,
             stdin=sentences,

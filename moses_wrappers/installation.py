@@ -43,14 +43,14 @@ ALL_PROGRAMS = (DECODER, LMPLZ, BUILD_BINARY, KBMIRA, MGIZA, MKCLS, SNT2COOC, *T
 class Moses:
     """A folder with ``bin``, ``scripts`` and ``training-tools``, as in Moses' binary release.
 
-    A program is named by its place in that folder; a bare name is looked up in ``PATH``.
+    A program is named by its path in that folder; a bare name is looked up in ``PATH``.
     """
 
     home: Path
 
     def missing(self, programs: Iterable[str] = ALL_PROGRAMS) -> list[str]:
         """Those of ``programs`` that are absent or cannot be executed."""
-        return [name for name in programs if not shutil.which(self._place(name))]
+        return [name for name in programs if not shutil.which(self._path(name))]
 
     def require(self, programs: Iterable[str]) -> None:
         """Stop unless all of ``programs`` are there."""
@@ -62,7 +62,7 @@ class Moses:
     def program(self, name: str) -> str:
         """The command that starts a program."""
         self.require([name])
-        return self._place(name)
+        return self._path(name)
 
     @property
     def build(self) -> str:
@@ -71,7 +71,7 @@ class Moses:
         sizes = [file.stat().st_size if file.is_file() else 0 for file in files]
         return hashlib.sha256(repr(sizes).encode()).hexdigest()[:16]
 
-    def _place(self, name: str) -> str:
+    def _path(self, name: str) -> str:
         return str(self.home / name) if "/" in name else name
 
 

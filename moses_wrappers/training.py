@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Iterable
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError, ProgramError
@@ -16,16 +15,6 @@ REORDERING_MODEL = "wbe-mslr-bidirectional-fe"
 _HEURISTIC = "grow-diag-final-and"
 
 
-@dataclass(frozen=True)
-class Tables:
-    """The files that training gives."""
-
-    phrases: Path
-    reordering: Path
-    lex_e2f: Path
-    lex_f2e: Path
-
-
 def run_training(
     moses: Moses,
     source: StrPath,
@@ -36,7 +25,7 @@ def run_training(
     max_phrase_length: int = 7,
     buffer_mib: int = 1024,
     threads: int = 1,
-) -> Tables:
+) -> None:
     """Write the tables of tokenised, escaped text into the folder ``out``.
 
     Without an ``alignment`` the script makes one with mgiza, for which the text must be cleaned.
@@ -60,7 +49,8 @@ def run_training(
             "last-step": 7,
         }
         command: list[Argument] = ["perl", safe_moses.program(TRAIN_MODEL)]
-        command += ["-parallel"] * (threads > 1)
+        if threads > 1:
+            command.append("-parallel")
         if alignment is None:
             command.append("-mgiza")
             options["mgiza-cpus"] = max(threads // 2, 1)
@@ -80,7 +70,8 @@ def run_training(
             command, cwd=work, env=environment, makes=made.values(), name="train-model.perl"
         )
         _check_tables(made["phrase-table.gz"], made["reordering-table.gz"])
-        return Tables(*(Path(shutil.move(file, out / name)) for name, file in made.items()))
+        for name, file in made.items():
+            shutil.move(file, out / name)
 
 
 def _copy_checked(files: dict[Path, StrPath]) -> None:

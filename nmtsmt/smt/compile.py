@@ -1,6 +1,5 @@
 """Compiles a phrase-based model's text files into memory-mapped ones."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError
@@ -37,18 +36,17 @@ def compile_model(
     ini = read_ini(ini_path)
     check_files(ini)
     with FolderClaim(out_dir, "model", ["moses.ini"], [ini_path]).draft() as folder:
-        features = []
-        for feature in ini.features:
-            if feature.path is not None:
-                number = ini.of_kind(feature.kind).index(feature)
-                out = folder / f"{_FILE_STEMS[feature.kind]}{number}.bin"
-                if feature.kind == LANGUAGE_MODEL:
-                    compile_lm(feature.file, out)
-                else:
-                    compile_table(feature, out, threads=threads, buffer_mib=buffer_mib)
-                feature = replace(feature, path=out)
-            features.append(feature)
-        write_ini(folder / "moses.ini", replace(ini, features=tuple(features)))
+
+        def compile_file(feature: Feature, _: int) -> Path:
+            number = ini.of_kind(feature.kind).index(feature)
+            out = folder / f"{_FILE_STEMS[feature.kind]}{number}.bin"
+            if feature.kind == LANGUAGE_MODEL:
+                compile_lm(feature.file, out)
+            else:
+                compile_table(feature, out, threads=threads, buffer_mib=buffer_mib)
+            return out
+
+        write_ini(folder / "moses.ini", ini.with_files(compile_file))
         write_manifest(folder / _MANIFEST, "nmtsmt-compiled", 1, {})
     return Path(out_dir) / "moses.ini"
 

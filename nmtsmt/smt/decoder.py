@@ -72,7 +72,7 @@ class Decoder:
         elif feature.kind == kinds.PHRASE_TABLE:
             self._native.add_phrase_table(file, column, feature.width, feature.table_limit)
         else:
-            orientations, direction = feature.reordering_model
+            orientations, direction = kinds.reordering_model(feature.type)
             first = [column + score for score in _ORIENTATION_SCORES[orientations]]
             second, absent = [i + feature.width // 2 for i in first], [-1] * len(first)
             directions = {
@@ -155,13 +155,8 @@ class Decoder:
         )
 
     @property
-    def forced_features(self) -> dict[str, int]:
-        """The name and number of columns of each feature that ``force`` gives."""
-        return self.features | dict.fromkeys(_FORCED_PENALTIES, 1)
-
-    @property
     def forced_weights(self) -> Weights:
-        """The weights of ``forced_features`` under which ``force`` finds the best derivation."""
+        """The weights of ``features`` and of three penalties, under which ``force`` searches."""
         norm = float(np.abs(self.weights.vector(self.features)).sum()) or 1.0
         penalties = {name: -norm * cost for name, cost in _FORCED_PENALTIES.items()}
         return Weights({name: self.weights[name] for name in self.features} | penalties)
@@ -169,7 +164,7 @@ class Decoder:
     def force(
         self, sources: Sequence[str], hypotheses: Sequence[Sequence[str]], threads: int = 1
     ) -> np.ndarray:
-        """A row of ``forced_features`` for each hypothesis in each source's list.
+        """The features that ``forced_weights`` names, for each hypothesis in each source's list.
 
         They are those of its best derivation, which may use every table entry and jump any
         distance. At fixed penalties it may also insert target words, drop source words and copy

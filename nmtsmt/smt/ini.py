@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -70,17 +70,8 @@ class Feature:
     @property
     def file(self) -> Path:
         """The table or language model that this feature reads."""
-        if self.path is None:
-            raise ValueError(f"{self.name} has no file")
+        assert self.path is not None
         return self.path
-
-    @property
-    def reordering_model(self) -> tuple[str, str]:
-        """A reordering table's orientations and direction, such as msd and bidirectional."""
-        match = _REORDERING_TYPE.fullmatch(self.type)
-        if not match:
-            raise ValueError(f"{self.name} has no reordering type")
-        return match[1], match[2]
 
 
 @dataclass(frozen=True)
@@ -122,6 +113,14 @@ class MosesIni:
                 )
         return replace(self, weights={**self.weights, **changed})
 
+    def with_files(self, copy: Callable[[Feature, int], Path]) -> Self:
+        """The same model on other files. ``copy`` makes each, from a feature and its number."""
+        features = tuple(
+            replace(feature, path=copy(feature, number)) if feature.path else feature
+            for number, feature in enumerate(self.features)
+        )
+        return replace(self, features=features)
+
 
 def default_ini(
     phrase_table: StrPath,
@@ -155,10 +154,8 @@ def default_ini(
     )
 
 
-def write_ini(
-    path: StrPath, ini: MosesIni, *, absolute: bool = False, folder: StrPath | None = None
-) -> None:
-    """Write a moses.ini whose paths are relative to it, or ``absolute`` as Moses prefers.
+def write_ini(path: StrPath, ini: MosesIni, *, folder: StrPath | None = None) -> None:
+    """Write a moses.ini whose paths are relative to it.
 
     ``folder`` is where the file will lie, if ``path`` is a draft.
     """
@@ -169,17 +166,16 @@ def write_ini(
     lines += ["", "[distortion-limit]", str(ini.distortion_limit), ""]
     for name, value in ini.search.items():
         lines += [f"[{name}]", f"{value:.10g}", ""]
-    lines += ["[feature]", *(_feature_line(f, folder, absolute) for f in ini.features)]
+    lines += ["[feature]", *(_feature_line(f, folder) for f in ini.features)]
     lines += ["", "[weight]"]
     lines += [f"{f.name}= {' '.join(map(repr, ini.weights[f.name]))}" for f in ini.features]
     write_lines(path, lines)
 
 
-def _feature_line(feature: Feature, folder: Path, absolute: bool) -> str:
+def _feature_line(feature: Feature, folder: Path) -> str:
     parts = [feature.kind, f"name={feature.name}"]
     if feature.path is not None:
-        file = feature.path.parent.resolve() / feature.path.name
-        written = str(file) if absolute else os.path.relpath(file, folder)
+        written = os.path.relpath(feature.path.parent.resolve() / feature.path.name, folder)
         if re.search(r"[ \t\n#]", written):
             raise InputError(
                 "a moses.ini cannot name a path that holds a space or #",
@@ -191,10 +187,8 @@ def _feature_line(feature: Feature, folder: Path, absolute: bool) -> str:
         parts += ["factor=0", *([f"order={feature.order}"] if feature.order else [])]
     elif feature.path is not None:
         parts += [f"num-features={feature.width}", "input-factor=0", "output-factor=0"]
-        is_phrase_table = feature.kind == PHRASE_TABLE
-        parts += [
-            f"table-limit={feature.table_limit}" if is_phrase_table else f"type={feature.type}"
-        ]
+        limit = f"table-limit={feature.table_limit}"
+        parts.append(limit if feature.kind == PHRASE_TABLE else f"type={feature.type}")
     if not feature.tuneable and feature.kind != UNKNOWN_PENALTY:
         parts.append("tuneable=false")
     return " ".join(parts)
@@ -293,14 +287,20 @@ def _parse_feature(line: str, earlier: Sequence[Feature], folder: Path) -> Featu
     )
 
 
-def _reordering_width(model: str) -> int:
+def reordering_model(model: str) -> tuple[str, str]:
+    """A reordering type's orientations and direction, such as msd and bidirectional."""
     match = _REORDERING_TYPE.fullmatch(model)
     if not match:
         raise ValueError(
             f"the reordering type {model!r} is not supported. "
             "Use a word- or phrase-based fe model, such as wbe-msd-bidirectional-fe-allff"
         )
-    return ORIENTATION_COUNTS[match[1]] * (2 if match[2] == "bidirectional" else 1)
+    return match[1], match[2]
+
+
+def _reordering_width(model: str) -> int:
+    orientations, direction = reordering_model(model)
+    return ORIENTATION_COUNTS[orientations] * (2 if direction == "bidirectional" else 1)
 
 
 def _is_in_range(value: float) -> bool:

@@ -14,7 +14,7 @@ from nmtsmt.moses_wrappers.installation import Moses
 from nmtsmt.smt.compile import check_files
 from nmtsmt.smt.decoder import warn_if_cropped
 from nmtsmt.smt.decoding._decoder import MAX_WORDS
-from nmtsmt.smt.ini import LANGUAGE_MODEL, MosesIni, write_ini
+from nmtsmt.smt.ini import LANGUAGE_MODEL, Feature, MosesIni, write_ini
 from nmtsmt.smt.model_files import check_text_model, stored_file
 from nmtsmt.smt.search_settings import SearchSettings
 
@@ -31,21 +31,20 @@ class MosesDecoder:
         check_text_model(ini)
         self._moses = moses
         self._ini = ini
-        self._features = ini.tuneable
 
     def decode(
         self,
         sentences: Sequence[str],
         search: SearchSettings | None = None,
         nbest: int = 1,
-        distinct: bool = True,
-        threads: int = 1,
         *,
+        threads: int = 1,
         first_id: int = 0,
     ) -> NBest:
-        """Up to ``nbest`` translations of each tokenised, escaped sentence, best first."""
+        """Up to ``nbest`` distinct translations of each tokenised, escaped sentence, best first."""
+        features = self._ini.tuneable
         if not sentences:
-            return NBest.from_lists([], features=self._features, origin="smt", first_id=first_id)
+            return NBest.from_lists([], features=features, origin="smt", first_id=first_id)
         search = search or SearchSettings.from_ini(self._ini)
         sentences = [
             _cropped(sentence, number) for number, sentence in enumerate(sentences, first_id + 1)
@@ -61,7 +60,6 @@ class MosesDecoder:
                 sentences,
                 folder,
                 nbest=nbest,
-                distinct=distinct and nbest > 1,
                 nbest_factor=factor,
                 threads=threads,
             )
@@ -70,8 +68,8 @@ class MosesDecoder:
             lists,
             first_id=first_id,
             texts=[text.strip(" ") for text in lists.texts],
-            features=self._features,
-            values=np.nan_to_num(lists.matrix(self._features)),
+            features=features,
+            values=np.nan_to_num(lists.matrix(features)),
         )
 
 
@@ -105,17 +103,15 @@ def filter_model(
         for start in range(len(words))
         for stop in range(start + 1, min(start + max_phrase_length, len(words)) + 1)
     }
-    features = []
-    for number, feature in enumerate(ini.features):
-        if feature.path is not None:
-            original = stored_file(feature)
-            if feature.kind == LANGUAGE_MODEL:
-                (copy := folder / f"lm{number}").symlink_to(original.resolve())
-            else:
-                _filter_table(original, phrases, copy := folder / f"table{number}")
-            feature = replace(feature, path=copy)
-        features.append(feature)
-    return replace(ini, features=tuple(features))
+
+    def filtered(feature: Feature, number: int) -> Path:
+        if feature.kind == LANGUAGE_MODEL:
+            (copy := folder / f"lm{number}").symlink_to(stored_file(feature).resolve())
+        else:
+            _filter_table(stored_file(feature), phrases, copy := folder / f"table{number}")
+        return copy
+
+    return ini.with_files(filtered)
 
 
 def _filter_table(table: Path, phrases: set[bytes], out: Path) -> None:

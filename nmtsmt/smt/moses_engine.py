@@ -2,7 +2,8 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -38,7 +39,7 @@ _KBMIRA = "moses-kbmira"
 
 @dataclass(frozen=True)
 class MosesEngine:
-    """An ``Engine`` that runs the original programs."""
+    """The steps of an ``Engine``, run by the original programs."""
 
     moses: Moses
 
@@ -87,7 +88,7 @@ class MosesEngine:
 
     def tune(
         self,
-        model: Path,
+        ini_path: Path,
         source: Path,
         reference: Path,
         out: Path,
@@ -99,7 +100,7 @@ class MosesEngine:
         if (settings.optimizer, settings.metric) == ("kbmira", "bleu"):
             OPTIMIZERS.register(_KBMIRA)(_MosesKbMira)
             settings = settings.model_copy(update={"optimizer": _KBMIRA})
-        path = model / MOSES_FOLDER / "moses.ini"
+        path = ini_path.parent / MOSES_FOLDER / "moses.ini"
         with TemporaryDirectory(prefix="filtered-") as folder:
             longest = settings.search.max_phrase_length
             filtered = filter_model(read_ini(path), read_lines(source), longest, Path(folder))
@@ -108,21 +109,17 @@ class MosesEngine:
                 decoder = MosesDecoder(self.moses, filtered.with_weights(ini.weights))
                 return decoder.decode(sentences, settings.search, settings.nbest, threads=threads)
 
-            tune_smt(path, source, [reference], out, settings, seed, threads, decode=decode)
+            tune_smt(path, source, reference, out, settings, seed, threads, decode=decode)
 
     def export(self, ini: MosesIni, model: Path) -> None:
         """Copy a text model into the folder ``model``, so that Moses will decode it."""
         with FolderClaim(model / MOSES_FOLDER, "model", ["moses.ini"]).draft() as folder:
-            features = [
-                replace(f, path=self._copy(f, folder, number)) if f.path else f
-                for number, f in enumerate(ini.features)
-            ]
-            write_ini(folder / "moses.ini", replace(ini, features=tuple(features)))
+            write_ini(folder / "moses.ini", ini.with_files(partial(self._copy, folder)))
             # With this, what is decoded from the folder is done again under another Moses.
             content = {"build": self.moses.build}
             write_manifest(folder / _MANIFEST, "nmtsmt-for-moses", 1, content)
 
-    def _copy(self, feature: Feature, folder: Path, number: int) -> Path:
+    def _copy(self, folder: Path, feature: Feature, number: int) -> Path:
         original = stored_file(feature)
         packing = original.suffix if original.suffix in (".gz", ".xz") else ""
         if feature.kind != LANGUAGE_MODEL:

@@ -3,9 +3,8 @@
 import hashlib
 import logging
 import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -68,7 +67,7 @@ class _Iteration:
 def tune_smt(
     ini_path: StrPath,
     source: StrPath,
-    references: StrPath | Sequence[StrPath],
+    reference: StrPath,
     out_dir: StrPath,
     settings: TuningSettings | None = None,
     seed: int = 1,
@@ -85,20 +84,35 @@ def tune_smt(
     settings = settings or TuningSettings()
     optimizer = OPTIMIZERS.get(settings.optimizer)()
     metric = metric_named(settings.metric, "none")
-    files = [references] if isinstance(references, str | PathLike) else list(references)
-    sentences, *lines = _read_development_set(source, files)
+    pairs = list(read_parallel(source, reference))
+    if not any(sentence.strip() for sentence, _ in pairs):
+        raise InputError("there is no text to tune on", path=source, remedy="Give some sentences.")
+    sentences, references = zip(*pairs, strict=True)
     ini = read_ini(ini_path)
     features, scale = ini.tuneable, _scale(ini)
     trial = slice(None, None, -(-len(sentences) // _TRIAL_SENTENCES))
 
-    def with_vector(vector: np.ndarray) -> MosesIni:
-        return ini.with_weights(Weights.from_vector(features, scale * vector))
+    def named(vector: np.ndarray) -> Weights:
+        return Weights.from_vector(features, scale * vector)
 
     def translate(vector: np.ndarray, sentences: Sequence[str], nbest: int) -> NBest:
-        model = with_vector(vector)
+        model = ini.with_weights(named(vector))
         if decode:
             return decode(model, sentences)
         return Decoder(model).decode(sentences, settings.search, nbest, threads=threads)
+
+    def measure(vector: np.ndarray, step: float) -> _Iteration:
+        lists = translate(vector, sentences, settings.nbest)
+        firsts = [texts[0] for texts in lists.lists()]
+        return _Iteration(
+            weights=vector,
+            sizes=lists.sizes,
+            # Single precision hides rounding noise, so that a repeated derivation is recognised.
+            values=lists.matrix(features).astype(np.float32),
+            statistics=metric.statistics(lists, [references], threads=threads).astype(np.int32),
+            scores=np.array([m.corpus_score(firsts, [references]) for m in (metric, Bleu("none"))]),
+            step=np.array(step),
+        )
 
     def move(last: _Iteration, goal: np.ndarray) -> tuple[np.ndarray, float]:
         """The weights to decode with next, and what share of the way to ``goal`` they are."""
@@ -108,13 +122,13 @@ def tune_smt(
 
         def score_at(step: float) -> float:
             firsts = [texts[0] for texts in translate(at(step), sentences[trial], 1).lists()]
-            return metric.corpus_score(firsts, [reference[trial] for reference in lines])
+            return metric.corpus_score(firsts, [references[trial]])
 
         step = step_size(score_at, metric.score(last.first_statistics[trial].sum(axis=0)))
         return at(step), step
 
     out = Path(out_dir)
-    checkpoints = out / _CHECKPOINTS / _fingerprint(ini, [sentences, *lines], settings, seed)
+    checkpoints = out / _CHECKPOINTS / _fingerprint(ini, [sentences, references], settings, seed)
     history: list[_Iteration] = []
     progress = Progress("Tuning the phrase-based model", settings.iterations)
     vector, step = normalized(Weights(ini.weights).vector(features)), 1.0
@@ -130,11 +144,10 @@ def tune_smt(
                     if np.abs(vector - start).max() < _SMALLEST_MOVE or not vector.any():
                         break
                     vector, step = move(history[-1], vector)
-                lists = translate(vector, sentences, settings.nbest)
-                _measure(vector, step, lists, features, lines, metric, threads).save(checkpoint)
+                measure(vector, step).save(checkpoint)
         history.append(_Iteration.load(checkpoint))
         _report_last(history, metric)
-        _write_history(out / HISTORY, history, features, scale, metric)
+        _write_history(out / HISTORY, history, metric, named)
         progress.advance()
 
     best = _best(history)
@@ -142,19 +155,10 @@ def tune_smt(
     if best == 0 and len(history) > 1:
         message = "Tuning found nothing better than the weights it started from (%s)"
         logger.info(message, _describe(history[0], metric), extra={"news": True})
-    weights = Weights(with_vector(history[best].weights).weights)
+    weights = Weights(ini.with_weights(named(history[best].weights)).weights)
     write_weights(out / WEIGHTS, weights)
     shutil.rmtree(out / _CHECKPOINTS)
     return weights
-
-
-def _read_development_set(source: StrPath, references: Sequence[StrPath]) -> list[Sequence[str]]:
-    if not references:
-        raise InputError("tuning needs a reference translation", path=source)
-    rows = list(read_parallel(source, *references))
-    if not any(row[0].strip() for row in rows):
-        raise InputError("there is no text to tune on", path=source, remedy="Give some sentences.")
-    return list(zip(*rows, strict=True))
 
 
 def _scale(ini: MosesIni) -> float:
@@ -172,28 +176,6 @@ def _fingerprint(
     stamps = [(status.st_size, status.st_mtime_ns) for status in files]
     parts = (ini, stamps, list(texts), settings.model_dump(exclude={"iterations"}), seed)
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
-def _measure(
-    vector: np.ndarray,
-    step: float,
-    lists: NBest,
-    features: Mapping[str, int],
-    references: Sequence[Sequence[str]],
-    metric: Metric,
-    threads: int,
-) -> _Iteration:
-    firsts = [texts[0] for texts in lists.lists()]
-    scores = [each.corpus_score(firsts, references) for each in (metric, Bleu("none"))]
-    return _Iteration(
-        weights=vector,
-        sizes=lists.sizes,
-        # Single precision hides rounding noise, so a derivation that comes again is seen to repeat.
-        values=lists.matrix(features).astype(np.float32),
-        statistics=metric.statistics(lists, references, threads=threads).astype(np.int32),
-        scores=np.array(scores),
-        step=np.array(step),
-    )
 
 
 def _pool(history: Sequence[_Iteration], metric: Metric) -> Problem:
@@ -235,11 +217,7 @@ def _report_last(history: Sequence[_Iteration], metric: Metric) -> None:
 
 
 def _write_history(
-    path: Path,
-    history: Sequence[_Iteration],
-    features: Mapping[str, int],
-    scale: float,
-    metric: Metric,
+    path: Path, history: list[_Iteration], metric: Metric, named: Callable[[np.ndarray], Weights]
 ) -> None:
     iterations = [
         {
@@ -247,10 +225,7 @@ def _write_history(
             **_scores(iteration, metric),
             "step": float(iteration.step),
             "hypotheses": int(iteration.sizes.sum()),
-            "weights": {
-                name: row.tolist()
-                for name, row in Weights.from_vector(features, scale * iteration.weights).items()
-            },
+            "weights": {name: row.tolist() for name, row in named(iteration.weights).items()},
         }
         for number, iteration in enumerate(history, 1)
     ]

@@ -92,37 +92,32 @@ class UsmtDecoder:
         sentences: Sequence[str],
         search: SearchSettings | None = None,
         nbest: int = 1,
-        distinct: bool = True,
-        threads: int = 1,
         *,
+        threads: int = 1,
         first_id: int = 0,
     ) -> NBest:
         """Up to ``nbest`` translations of each tokenised sentence, best first."""
         with TemporaryDirectory(prefix="usmt-") as name:
             self.prepare(sentences, Path(name), threads)
             decoder = load_decoder(Path(name))
-            return decoder.decode(sentences, search, nbest, distinct, threads, first_id=first_id)
+            return decoder.decode(sentences, search, nbest, threads=threads, first_id=first_id)
 
     def prepare(self, sentences: Iterable[str], out: Path, threads: int = 1) -> None:
         """Make ``out`` an ordinary model for these sentences: links, and their spelling table."""
         ini, folder = self._ini.with_weights(self.weights), out / self._form
         folder.mkdir(parents=True, exist_ok=True)
-        features = []
-        for feature in ini.features:
-            if feature.path is not None:
-                own = replace(feature, path=folder / feature.path.name)
-                if feature.name == SPELLING and self._table:
-                    words = dict.fromkeys(w for line in sentences for w in split_tokens(line))
-                    self._write_table(own, self._table.lines(words or ".", threads))
-                else:
-                    own.file.symlink_to(feature.path.resolve())
-                feature = own
-            features.append(feature)
-        write_ini(folder / "moses.ini", replace(ini, features=tuple(features)))
 
-    def _write_table(self, feature: Feature, lines: Iterable[str]) -> None:
-        text = feature.file if self._on_moses else feature.file.with_suffix(".txt")
-        write_lines(text, lines)
-        if not self._on_moses:
-            with silenced():
-                compile_table(replace(feature, path=text), feature.file)
+        def place(feature: Feature, _: int) -> Path:
+            file = folder / feature.file.name
+            if feature.name != SPELLING or not self._table:
+                file.symlink_to(feature.file.resolve())
+                return file
+            words = dict.fromkeys(word for line in sentences for word in split_tokens(line))
+            text = file if self._on_moses else file.with_suffix(".txt")
+            write_lines(text, self._table.lines(words or ".", threads))
+            if not self._on_moses:
+                with silenced():
+                    compile_table(replace(feature, path=text), file)
+            return file
+
+        write_ini(folder / "moses.ini", ini.with_files(place))

@@ -117,7 +117,7 @@ def test_moses_tables_are_ours_whatever_the_folders_are_called(moses, corpus, ou
 
 def test_lmplz_warns_of_its_fallback(moses, corpus, tmp_path, caplog):
     MosesEngine(moses).train_lm([corpus / "train.en"], tmp_path / "lm.arpa", 3, 1, 16)
-    good, bad = LanguageModel.load(tmp_path / "lm.arpa").score(["the old cat", "the cat old"])
+    good, bad = LanguageModel(tmp_path / "lm.arpa").score(["the old cat", "the cat old"])
     assert good > bad
     assert "too small or repetitive to estimate discounts for 1-grams" in caplog.text
 
@@ -134,8 +134,7 @@ def test_a_kenlm_binary_scores_as_its_arpa_file(moses, our_model, tmp_path):
         "the\vcat\f",
         "a\0 cat",
     ]
-    binary, text = LanguageModel.load(tmp_path / "lm.blm"), LanguageModel.load(arpa)
-    assert binary.order == 3
+    binary, text = LanguageModel(tmp_path / "lm.blm"), LanguageModel(arpa)
     assert binary.score(texts) == pytest.approx(text.score(texts), abs=1e-4)
 
 
@@ -155,7 +154,8 @@ def test_tuning_repairs_bad_weights(moses, corpus, our_model, tmp_path):
     ini = read_ini(our_model).with_weights({"LM0": [-0.5], "Distortion0": [-0.6]})
     engine.export(replace(ini, distortion_limit=3), tmp_path / "model")
     settings = TuningSettings(iterations=3, nbest=200)
-    engine.tune(tmp_path / "model", corpus / "dev.es", corpus / "dev.en", tmp_path, settings, 1, 1)
+    dev = corpus / "dev.es", corpus / "dev.en"
+    engine.tune(tmp_path / "model/moses.ini", *dev, tmp_path, settings, 1, 1)
     scores = [it["bleu"] for it in json.loads((tmp_path / "tuning.json").read_text())["iterations"]]
     assert max(scores) > scores[0]
     assert "TranslationModel0" in read_weights(tmp_path / "weights")

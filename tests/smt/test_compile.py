@@ -138,7 +138,7 @@ def test_an_arpa_file_without_unk(toy_model):
     arpa = toy_model.with_name("lm.arpa")
     edit(arpa, b"-2\t<unk>\t0\n", b"")
     edit(arpa, b"1=8", b"1=7")
-    assert LanguageModel.load(arpa).score(["b"]) / np.log(10) == pytest.approx([-101.1])
+    assert LanguageModel(arpa).score(["b"]) / np.log(10) == pytest.approx([-101.1])
 
 
 def test_kenlm_binaries(toy_model, monkeypatch):
@@ -147,7 +147,7 @@ def test_kenlm_binaries(toy_model, monkeypatch):
         Decoder.load(toy_model)
     monkeypatch.setitem(sys.modules, "kenlm", None)
     with pytest.raises(MissingDependencyError, match="kenlm"):
-        LanguageModel.load(toy_model.with_name("lm.arpa"))
+        LanguageModel(toy_model.with_name("lm.arpa"))
 
 
 @pytest.mark.parametrize("name", ["phrases0.bin", "reordering0.bin", "lm0.bin"])

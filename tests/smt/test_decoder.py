@@ -127,7 +127,7 @@ def test_a_bare_table_with_zero_scores_and_an_empty_target(tmp_path):
 
 def test_forced_counts(toy_model):
     decoder = Decoder.load(toy_model)
-    assert list(decoder.forced_features)[-3:] == ["Inserted", "Dropped", "Copied"]
+    assert list(decoder.forced_weights)[-3:] == ["Inserted", "Dropped", "Copied"]
     targets = ["a casa Ñu", "a minha casa Ñu", "a Ñu", "", "um dois"]
     rows = decoder.force(["la casa Ñu", "", "verde " * 2050], [targets, ["", "a"], ["verde"]])
     assert rows[:, -3:].tolist() == [

@@ -145,7 +145,7 @@ class RandomModel:
 @given(seed=SEEDS, words=st.lists(st.sampled_from(["x", "y", "z", "w", "<s>", "</s>", "<unk>"])))
 def test_language_model(tmp_path, seed, words):
     oracle = RandomLm(random.Random(seed), tmp_path / f"lm{seed}")
-    model = LanguageModel.load(tmp_path / f"lm{seed}")
+    model = LanguageModel(tmp_path / f"lm{seed}")
     assert model.score([" ".join(words)])[0] == pytest.approx(oracle.score(words), rel=1e-5)
 
 
@@ -189,4 +189,4 @@ def test_forced_decoding_finds_the_best_derivation(tmp_path, monkeypatch, seed):
     rows = decoder.force([" ".join(model.source)], [[" ".join(words) for words in targets]])
     costs = decoder.forced_weights
     expected = [model.forced(tuple(words), costs) + model.lm_score(words) for words in targets]
-    assert rows @ costs.vector(decoder.forced_features) == pytest.approx(expected, abs=1e-3)
+    assert rows @ np.concatenate(list(costs.values())) == pytest.approx(expected, abs=1e-3)

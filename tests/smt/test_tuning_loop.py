@@ -20,10 +20,10 @@ REFERENCES = [line.replace("la", "o").replace("casa", "lar") for line in SOURCES
 
 @pytest.fixture
 def files(toy_model, tmp_path):
-    texts = {"source": SOURCES, "reference": REFERENCES, "other": ["x y z w v"] * len(SOURCES)}
+    texts = {"source": SOURCES, "reference": REFERENCES}
     for name, lines in texts.items():
         (tmp_path / name).write_text("\n".join(lines * 5) + "\n")
-    return toy_model, tmp_path / "source", [tmp_path / "other", tmp_path / "reference"]
+    return toy_model, tmp_path / "source", tmp_path / "reference"
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_only_a_step_that_overshoots_is_shortened(scores, expected):
 @pytest.fixture
 def already_right(files, monkeypatch):
     """The model's own output is the reference, and the optimiser reverses every weight."""
-    ini, source, (_, reference) = files
+    ini, source, reference = files
     lists = Decoder.load(ini).decode(source.read_text().splitlines()).lists()
     reference.write_text("".join(f"{texts[0]}\n" for texts in lists))
     monkeypatch.setattr(KbMira, "optimize", lambda self, problem, start, **_: 0.001 - start)
@@ -120,12 +120,12 @@ def test_the_start_keeps_its_scale_beside_a_fixed_weight(files, tmp_path):
 
 
 def test_bad_development_sets(files, tmp_path):
-    ini, source, (other, reference) = files
+    ini, source, reference = files
     reference.write_text("one\n")
     with pytest.raises(InputError, match=r"source has 20, .*reference has 1"):
         tune_smt(ini, source, reference, tmp_path / "out")
-    other.write_text("")
+    reference.write_text("")
     with pytest.raises(InputError, match="no text to tune on"):
-        tune_smt(ini, other, other, tmp_path / "out")
+        tune_smt(ini, reference, reference, tmp_path / "out")
     with pytest.raises(InputError, match="kbmira, mert, pro"):
         tune_smt(ini, source, source, tmp_path / "out", TuningSettings(optimizer="adam"))

@@ -93,7 +93,7 @@ def tune_weights(
     engine: EngineName,
 ) -> None:
     """Run the decode-and-tune loop on dev."""
-    engine_named(engine).tune(model, source, reference, out, settings, seed, threads)
+    engine_named(engine).tune(model / "moses.ini", source, reference, out, settings, seed, threads)
 
 
 def set_weights(out: Path, model: Path, weights: Path) -> None:

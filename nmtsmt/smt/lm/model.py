@@ -58,20 +58,10 @@ def compiled_lm(path: StrPath) -> Path:
 class LanguageModel:
     """A back-off n-gram model."""
 
-    def __init__(self, model: "_query.Model | _KenLm") -> None:
-        self._model = model
-
-    @classmethod
-    def load(cls, path: StrPath) -> "LanguageModel":
+    def __init__(self, path: StrPath) -> None:
         """Open an ARPA file, a compiled one, or a KenLM binary file through kenlm."""
-        if starts_with(path, KENLM_MAGIC):
-            return cls(_KenLm(path))
-        return cls(_query.Model(compiled_lm(path)))
-
-    @property
-    def order(self) -> int:
-        """The number of words in the longest n-gram."""
-        return self._model.order
+        is_kenlm = starts_with(path, KENLM_MAGIC)
+        self._model = _KenLm(path) if is_kenlm else _query.Model(compiled_lm(path))
 
     def score(self, sentences: Sequence[str], threads: int = 1) -> np.ndarray:
         """The natural-log probability of each tokenised sentence, its end included.
@@ -90,7 +80,6 @@ class _KenLm:
             self._model = kenlm.Model(os.fspath(path))
         except OSError as error:
             raise InputError(f"kenlm cannot load it ({error})", path=path) from None
-        self.order: int = self._model.order
 
     def score(self, sentences: Sequence[str], out: np.ndarray, threads: int, /) -> None:
         for row, sentence in enumerate(sentences):

@@ -88,7 +88,9 @@ def tune_on_dev(
     if not any(prepared.rglob("moses.ini")):  # Tuning resumes only if its files are unchanged.
         shutil.rmtree(prepared, ignore_errors=True)
         UsmtDecoder(model, spellings).prepare(read_lines(source), prepared, threads)
-    engine_named(engine).tune(prepared, source, reference, out, settings, seed, threads)
+    engine_named(engine).tune(
+        prepared / "moses.ini", source, reference, out, settings, seed, threads
+    )
     shutil.rmtree(prepared)
     set_weights(out / "model", model, out / "weights")
 
@@ -107,7 +109,7 @@ def tune_round_trip(
     directions = []
     for model, path in zip(models, sentences, strict=True):
         lines = sorted(read_lines(path), key=lambda line: line.count(" ") >= max_length)
-        lm = LanguageModel.load(read_ini(model / "moses.ini").of_kind(LANGUAGE_MODEL)[0].file)
+        lm = LanguageModel(read_ini(model / "moses.ini").of_kind(LANGUAGE_MODEL)[0].file)
         kept = list(islice(lines, settings.lines))
         directions.append(Direction(UsmtDecoder(model, spellings), kept, lm))
     record = out / "turns.json"
