@@ -1,17 +1,16 @@
 """What a recipe says about a neural model. The defaults are those of Marie et al. (2019)."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 Device = Literal["auto", "cpu", "cuda"]
 Precision = Literal["auto", "float32", "bfloat16", "float16"]
+Rate = Annotated[float, Field(ge=0, lt=1)]
 
 
-class ModelSettings(BaseModel):
+class ModelSettings(BaseModel, frozen=True, extra="forbid"):
     """The shape of a Transformer."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     width: int = Field(default=512, ge=4, multiple_of=2, description="Size of the hidden states.")
     feed_forward: int = Field(default=2048, ge=1, description="Size of the feed-forward layers.")
@@ -37,36 +36,30 @@ class ModelSettings(BaseModel):
         return self
 
 
-class TrainingSettings(BaseModel):
+class TrainingSettings(BaseModel, frozen=True, extra="forbid"):
     """How a Transformer is trained, and when training stops."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     initialisation: Literal["glorot", "copy"] = Field(
         default="glorot",
         description="Random weights, or weights that start by copying the source in order, "
         "which saves time between close languages with tying: all.",
     )
-    dropout: float = Field(default=0.1, ge=0, lt=1, description="Dropout between blocks.")
-    attention_dropout: float = Field(
-        default=0, ge=0, lt=1, description="Dropout of attention weights."
+    dropout: Rate = Field(default=0.1, description="Dropout between blocks.")
+    attention_dropout: Rate = Field(default=0, description="Dropout of attention weights.")
+    feed_forward_dropout: Rate = Field(
+        default=0, description="Dropout inside the feed-forward layers."
     )
-    feed_forward_dropout: float = Field(
-        default=0, ge=0, lt=1, description="Dropout inside the feed-forward layers."
+    source_word_dropout: Rate = Field(
+        default=0.1, description="Dropout of whole source embeddings."
     )
-    source_word_dropout: float = Field(
-        default=0.1, ge=0, lt=1, description="Dropout of whole source embeddings."
+    target_word_dropout: Rate = Field(
+        default=0.1, description="Dropout of whole target embeddings."
     )
-    target_word_dropout: float = Field(
-        default=0.1, ge=0, lt=1, description="Dropout of whole target embeddings."
+    label_smoothing: Rate = Field(
+        default=0.1, description="Probability spread over the vocabulary."
     )
-    label_smoothing: float = Field(
-        default=0.1, ge=0, lt=1, description="Probability spread over the vocabulary."
-    )
-    exponential_smoothing: float = Field(
+    exponential_smoothing: Rate = Field(
         default=1e-4,
-        ge=0,
-        lt=1,
         description="Rate of the moving average of weights that is validated and kept; 0: none.",
     )
 

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.smt.ini import MosesIni
@@ -10,10 +10,8 @@ from nmtsmt.smt.ini import MosesIni
 MAX_HYPOTHESES = 1_000_000
 
 
-class SearchSettings(BaseModel):
+class SearchSettings(BaseModel, frozen=True, extra="forbid"):
     """How widely the decoder searches. The defaults are Moses'."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     stack_size: int = Field(
         default=200, ge=1, le=MAX_HYPOTHESES, description="Hypotheses kept in each stack."

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 DEFAULT_BUFFER_MIB = 1024
 MAX_LM_ORDER = 6
@@ -13,10 +13,8 @@ MOSES_FOLDER = "moses"
 EngineName = Literal["builtin", "moses"]
 
 
-class AlignmentSettings(BaseModel):
+class AlignmentSettings(BaseModel, frozen=True, extra="forbid"):
     """How words are aligned."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     model: AlignerName = Field(default="eflomal", description="The word alignment model.")
     lowercase: bool = Field(default=True, description="Whether the aligner ignores case.")
@@ -31,10 +29,8 @@ class AlignmentSettings(BaseModel):
         return (word.lower() if self.lowercase else word)[: self.prefix or None]
 
 
-class TrainingSettings(BaseModel):
+class TrainingSettings(BaseModel, frozen=True, extra="forbid"):
     """How parallel text becomes phrase and reordering tables."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     alignment: AlignmentSettings = Field(default=AlignmentSettings(), description="Word alignment.")
     max_phrase_length: int = Field(

@@ -2,16 +2,14 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from nmtsmt.core.lines import MAX_CANDIDATES
 from nmtsmt.smt.search_settings import SearchSettings
 
 
-class TuningSettings(BaseModel):
+class TuningSettings(BaseModel, frozen=True, extra="forbid"):
     """How a phrase-based model's weights are tuned."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
 
     iterations: int = Field(
         default=15, ge=1, description="Most times that the development set is decoded."

@@ -2,13 +2,11 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 
-class FineTuningSettings(BaseModel):
+class FineTuningSettings(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """How a pretrained model is trained further, and when that stops."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     learning_rate: float = Field(
         default=1e-4, gt=0, description="Adam's peak rate. It falls linearly to the nearest limit."

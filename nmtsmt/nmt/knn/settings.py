@@ -1,12 +1,10 @@
 """How a datastore is indexed and consulted. The defaults are those of Deguchi et al. (2023)."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 
-class IndexSettings(BaseModel):
+class IndexSettings(BaseModel, frozen=True, extra="forbid"):
     """An exact index for a small store, and OPQ with IVFPQ for a large one."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     exact_up_to: int = Field(
         default=100_000, ge=1000, description="A store of at most so many tokens is exact."
@@ -20,10 +18,8 @@ class IndexSettings(BaseModel):
     probes: int = Field(default=32, ge=1, description="Cells that a query visits.")
 
 
-class Vote(BaseModel):
+class Vote(BaseModel, frozen=True, extra="forbid"):
     """How the neighbours change the model's probabilities."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     neighbours: int = Field(default=64, ge=1)
     temperature: float = Field(default=100, gt=0, allow_inf_nan=False)
