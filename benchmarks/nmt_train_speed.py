@@ -22,7 +22,7 @@ from nmtsmt.nmt.architecture import Architecture
 from nmtsmt.nmt.corpus import Corpus
 from nmtsmt.nmt.learner import Learner
 from nmtsmt.nmt.marian.model import spell
-from nmtsmt.nmt.marian.options import model_options, training_options
+from nmtsmt.nmt.marian.options import training_options
 from nmtsmt.nmt.marian.program import device_options, run_marian
 from nmtsmt.nmt.model import CODES_FILE, VOCABULARY_FILE
 from nmtsmt.nmt.runtime import computing
@@ -73,7 +73,7 @@ def run_peer(nmt, segmenter, options, folder):
         "vocabs": (VOCABULARY_FILE, VOCABULARY_FILE),
         "train-sets": ("s", "t"),
         "tempdir": ".",
-        **model_options(nmt.model, len(vocabulary), False),
+        **Architecture(nmt.model, len(vocabulary), len(vocabulary)).marian_options(),
         **training_options(nmt.training, 1),
         **device_options(False, options.threads),
         "disp-freq": 1,

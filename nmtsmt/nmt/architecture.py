@@ -1,13 +1,21 @@
 """The names and shapes of a Transformer's weights, as Marian lays them out."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from nmtsmt.nmt.settings import ModelSettings
 
 Side = Literal["encoder", "decoder"]
 OUTPUT_BIAS = "decoder_ff_logit_out_b"
 UNTIED_OUTPUT = "decoder_ff_logit_out_Wt"
+MARIAN_NAMES = {
+    "width": "dim-emb",
+    "feed_forward": "transformer-dim-ffn",
+    "heads": "transformer-heads",
+    "encoder_layers": "enc-depth",
+    "decoder_layers": "dec-depth",
+    "activation": "transformer-ffn-activation",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,18 @@ class Architecture:
     @property
     def pre_norm(self) -> bool:
         return self.settings.norm == "pre"
+
+    def marian_options(self) -> dict[str, Any]:
+        """The options that give Marian the same shape and direction."""
+        return {
+            "type": "transformer",
+            "dim-vocabs": (self.source_size, self.target_size),
+            **{option: getattr(self.settings, name) for name, option in MARIAN_NAMES.items()},
+            "tied-embeddings": self.settings.tying == "target",
+            "tied-embeddings-src": self.settings.tying == "source",
+            "tied-embeddings-all": self.settings.tying == "all",
+            "right-left": self.right_to_left,
+        }
 
     def embedding(self, side: Side) -> str:
         """The name of a side's embedding matrix."""

@@ -53,9 +53,9 @@ def engine_named(name: EngineName) -> Engine:
 def pretrained_beam_search(model: "HuggingFaceModel", name: EngineName) -> Callable[..., "NBest"]:
     """A Hugging Face model's search, which only CTranslate2 can take over from torch."""
     if name == "ctranslate2":
-        from nmtsmt.nmt.ctranslate2.pretrained import PretrainedSearch
+        from nmtsmt.nmt.ctranslate2.pretrained import converted_search
 
-        return PretrainedSearch(model)
+        return converted_search(model)
     from nmtsmt.nmt.huggingface.search import beam_search
 
     return partial(beam_search, model)

@@ -15,8 +15,8 @@ from nmtsmt.nmt.settings import Device
 
 _LINES_PER_BLOCK = 500
 
-Search = Callable[[Sequence[str], int], NBest]
-"""From a block's lines and the id of its first to their lists."""
+Search = Callable[..., NBest]
+"""From a block's lines, and the keyword ``first_id``, to their lists."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,7 @@ def load_search(
                 remedy="Leave out --engine.",
             )
         find_ctranslate2()
-    beam_search: Callable[..., NBest]
-    sample: Callable[..., NBest]
+    sample: Search
     if pretrained := [path for path in paths if is_huggingface(path)]:
         if len(paths) > 1:
             raise InputError(
@@ -77,13 +76,9 @@ def load_search(
         if engine != "torch":
             beam_search = partial(engine_named(engine).beam_search, models)
         sample = partial(search.sample, models, ensemble=ensemble)
-
-    def run(sources: Sequence[str], first_id: int) -> NBest:
-        if isinstance(method, Draws):
-            return sample(sources, nbest, **asdict(method), threads=threads, first_id=first_id)
-        return beam_search(sources, method, nbest, threads=threads, first_id=first_id)
-
-    return text, run
+    if isinstance(method, Draws):
+        return text, partial(sample, count=nbest, **asdict(method), threads=threads)
+    return text, partial(beam_search, beam=method, nbest=nbest, threads=threads)
 
 
 def generate_blocks(
@@ -91,9 +86,8 @@ def generate_blocks(
 ) -> Iterator[NBest]:
     """Apply ``search`` to each block's tokenised lines and the id of its first."""
     for number, block in enumerate(batched(lines, _LINES_PER_BLOCK)):
-        nbest = search(
-            list(text.source.encode(block)) if text else block, first_id + number * _LINES_PER_BLOCK
-        )
+        sources = list(text.source.encode(block)) if text else block
+        nbest = search(sources, first_id=first_id + number * _LINES_PER_BLOCK)
         if text:
             distinct = list(dict.fromkeys(nbest.texts))
             raw = dict(zip(distinct, text.target.decode(distinct), strict=True))

@@ -23,7 +23,7 @@ from nmtsmt.nmt.scoring import score_lists
 from nmtsmt.nmt.settings import Device
 from nmtsmt.nmt.transformer import Transformer
 from nmtsmt.nmt.vocabulary import Segmenter, Vocabulary, check_codes
-from nmtsmt.nmt.workers import count_workers, side_by_side
+from nmtsmt.nmt.workers import count_workers, map_batches
 
 logger = logging.getLogger(__name__)
 
@@ -56,22 +56,19 @@ class NmtModel:
             for name in dict.fromkeys(paths)
         }
         check_codes(segmenters[paths[0]].vocabulary, codes)
-        sizes = (architecture.source_size, architecture.target_size)
+        sizes, sides = (architecture.source_size, architecture.target_size), []
         for name, size in zip(paths, sizes, strict=True):
-            vocabulary = segmenters[name].vocabulary
-            if len(vocabulary) < size:
+            if (entries := len(segmenters[name].vocabulary)) < size:
                 raise InputError(
-                    f"it has {len(vocabulary)} entries, and {file} needs {size}",
+                    f"it has {entries} entries, and {file} needs {size}",
                     path=name,
                     remedy="Give the vocabulary that the model was trained with.",
                 )
-        # Marian's dim-vocabs keeps only the first entries of a longer vocabulary.
-        source, target = (
-            segmenters[name].limited(size) for name, size in zip(paths, sizes, strict=True)
-        )
+            # Marian's dim-vocabs keeps only the first entries of a longer vocabulary.
+            sides.append(segmenters[name].limited(size))
         place = choose_device(device)
         weights = {name: torch.tensor(array, device=place) for name, array in arrays.items()}
-        return cls(Transformer(architecture, weights), source, target)
+        return cls(Transformer(architecture, weights), *sides)
 
     @property
     def right_to_left(self) -> bool:
@@ -130,7 +127,7 @@ class NmtModel:
             return score_lists(self.network, [encoded[i] for i in group], list(group.values()))
 
         workers = count_workers(self.network.device, threads)
-        with side_by_side(work, groups, workers, threads) as results:
+        with map_batches(work, groups, workers, threads) as results:
             for group, found in zip(groups, results, strict=True):
                 rows = np.concatenate([np.arange(offsets[i], offsets[i + 1]) for i in group])
                 scores[rows] = found
@@ -143,10 +140,8 @@ def model_files(path: StrPath) -> tuple[dict[str, Path], dict[str, Any]]:
     """For a copy that stands alone: the files by their new names, and its ``model.npz.yml``."""
     file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
     options = _marian_options(file)
-    sides = zip(
-        ("source", "target"), _vocabulary_paths(file, options, Path(path).is_dir()), strict=True
-    )
-    vocabularies = {side + vocabulary.suffix: vocabulary for side, vocabulary in sides}
+    source, target = _vocabulary_paths(file, options, Path(path).is_dir())
+    vocabularies = {f"source{source.suffix}": source, f"target{target.suffix}": target}
     codes = file.with_name(CODES_FILE)
     files = {MODEL_FILE: file, **vocabularies, **({CODES_FILE: codes} if codes.exists() else {})}
     return files, {"vocabs": list(vocabularies), "right-left": bool(options.get("right-left"))}

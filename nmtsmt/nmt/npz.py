@@ -11,19 +11,11 @@ from pydantic import ValidationError
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.output import atomic_path
 from nmtsmt.core.yaml_text import parse_yaml
-from nmtsmt.nmt.architecture import UNTIED_OUTPUT, Architecture
+from nmtsmt.nmt.architecture import MARIAN_NAMES, UNTIED_OUTPUT, Architecture
 from nmtsmt.nmt.settings import ModelSettings
 
 _CONFIGURATION = "special:model.yml"
 _FORMAT_VERSION = 1
-_SETTING_KEYS = {
-    "width": "dim-emb",
-    "feed_forward": "transformer-dim-ffn",
-    "heads": "transformer-heads",
-    "encoder_layers": "enc-depth",
-    "decoder_layers": "dec-depth",
-    "activation": "transformer-ffn-activation",
-}
 # Marian's options that change the network, each with the one value that is implemented.
 _FIXED: dict[str, Any] = {
     "type": "transformer",
@@ -38,19 +30,14 @@ _REMEDY = "Give the .npz file of a Transformer that Marian or nmtsmt trained."
 
 def write_npz(path: Path, architecture: Architecture, weights: Mapping[str, np.ndarray]) -> None:
     """Write a model; equal weights give equal bytes."""
-    settings, pre = architecture.settings, architecture.pre_norm
+    pre = architecture.pre_norm
     configuration = {
         **_FIXED,
-        **{key: getattr(settings, name) for name, key in _SETTING_KEYS.items()},
-        "dim-vocabs": [architecture.source_size, architecture.target_size],
-        "tied-embeddings": settings.tying == "target",
-        "tied-embeddings-src": settings.tying == "source",
-        "tied-embeddings-all": settings.tying == "all",
+        **architecture.marian_options(),
         "transformer-preprocess": "n" if pre else "",
         "transformer-postprocess": "da" if pre else "dan",
         "transformer-postprocess-emb": "d",
         "transformer-postprocess-top": "n" if pre and architecture.top_norm else "",
-        "right-left": architecture.right_to_left,
         "nmtsmt-format": _FORMAT_VERSION,
         "nmtsmt-norm-epsilon": architecture.norm_epsilon,
         "nmtsmt-position-shift": architecture.position_shift,
@@ -120,7 +107,7 @@ def _architecture(configuration: dict[str, Any], path: Path) -> Architecture:
     source = everything or configuration.get("tied-embeddings-src")
     target = everything or configuration.get("tied-embeddings")
     values = {
-        name: configuration[key] for name, key in _SETTING_KEYS.items() if key in configuration
+        name: configuration[key] for name, key in MARIAN_NAMES.items() if key in configuration
     }
     values["norm"] = "pre" if steps[0] else "post"
     values["tying"] = ("all" if target else "source") if source else "target" if target else "none"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from threading import Event
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -14,11 +14,19 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import several
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import Progress
-from nmtsmt.nmt.choosers import Beam, Chooser, Sampler, check_sampling, sentence_random
+from nmtsmt.nmt.choosers import (
+    Chooser,
+    Grid,
+    Sampler,
+    check_beam,
+    check_sampling,
+    choose_best,
+    sentence_random,
+)
 from nmtsmt.nmt.corpus import split_by_tokens
 from nmtsmt.nmt.model import NmtModel
 from nmtsmt.nmt.stepper import Stepper
-from nmtsmt.nmt.workers import count_workers, side_by_side
+from nmtsmt.nmt.workers import count_workers, map_batches
 
 Ensemble = Literal["log-sum", "average"]
 """Add the models' log probabilities, as Marian does, or average their probabilities."""
@@ -41,6 +49,14 @@ class Hypothesis:
     """Each model's log probability, then the ensemble's."""
 
 
+class Row(NamedTuple):
+    """A finished translation: its text, each model's log probability, and its total."""
+
+    text: str
+    scores: list[float]
+    total: float
+
+
 def beam_search(
     models: Sequence[NmtModel],
     sources: Sequence[str],
@@ -58,12 +74,9 @@ def beam_search(
     Features ``F0``, ``F1``... are the models' log probabilities. The total is the ensemble's,
     divided by the number of subwords, end symbol included, to the power ``normalize``.
     """
-    if min(beam, nbest) < 1:
-        raise InputError("the beam and the number of translations must be at least 1")
+    check_beam(beam, nbest)
     encoded = _encode(models, sources, first_id)
-    found = find_hypotheses(
-        models, encoded, beam, ensemble=ensemble, adjust=adjust, threads=threads
-    )
+    found = find_hypotheses(models, encoded, beam, ensemble, adjust, threads)
     return ranked(models, found, nbest, normalize, first_id)
 
 
@@ -93,7 +106,7 @@ def sample(
         return Sampler([sentence_random(seed, sources[line]) for line in lines], top_p, epsilon)
 
     encoded = _encode(models, sources, first_id)
-    found = find_hypotheses(models, encoded, count, chooser, ensemble, adjust, threads)
+    found = find_hypotheses(models, encoded, count, ensemble, adjust, threads, chooser)
     return ranked(models, found, count, normalize, first_id)
 
 
@@ -106,9 +119,7 @@ def check_ensemble(models: Sequence[NmtModel]) -> None:
             "left-to-right and right-to-left models cannot form an ensemble",
             remedy="Generate with one kind, and rescore with the other.",
         )
-    if any(
-        model.target.vocabulary.tokens != models[0].target.vocabulary.tokens for model in models
-    ):
+    if len({tuple(model.target.vocabulary.tokens) for model in models}) > 1:
         raise InputError(
             "the models have different target vocabularies",
             remedy="Generate with each alone, and merge the lists.",
@@ -119,10 +130,10 @@ def find_hypotheses(
     models: Sequence[NmtModel],
     encoded: Sequence[Sequence[Sequence[int]]],
     width: int,
-    chooser: Callable[[list[int]], Chooser] = lambda _: Beam(),
     ensemble: Ensemble = "log-sum",
     adjust: Adjust | None = None,
     threads: int | None = None,
+    chooser: Callable[[list[int]], Chooser] = lambda _: choose_best,
 ) -> list[list[Hypothesis]]:
     """Up to ``width`` hypotheses for each source, which ``encoded`` has as each model reads it.
 
@@ -145,7 +156,7 @@ def find_hypotheses(
 
     lists = [[Hypothesis([], [0.0] * (len(models) + 1))] for _ in lengths]
     progress = Progress("Translating with a neural model", int(lengths[order].sum()))
-    with side_by_side(work, batches, workers, threads) as results:
+    with map_batches(work, batches, workers, threads) as results:
         for batch, found in zip(batches, results, strict=True):
             for index, hypotheses in zip(batch, found, strict=True):
                 lists[index] = hypotheses
@@ -165,14 +176,21 @@ def ranked(
     def total(hypothesis: Hypothesis) -> float:
         return hypothesis.scores[-1] / (len(hypothesis.ids) + 1) ** normalize
 
-    first = models[0]
-    lists = [sorted(hypotheses, key=total, reverse=True)[:keep] for hypotheses in found]
-    flat = [hypothesis for hypotheses in lists for hypothesis in hypotheses]
+    def row(hypothesis: Hypothesis) -> Row:
+        text = models[0].target.decode(models[0].ordered(hypothesis.ids))
+        return Row(text, hypothesis.scores[:-1], total(hypothesis))
+
+    best = (sorted(hypotheses, key=total, reverse=True)[:keep] for hypotheses in found)
+    return as_nbest([list(map(row, hypotheses)) for hypotheses in best], len(models), first_id)
+
+
+def as_nbest(lists: Sequence[Sequence[Row]], models: int, first_id: int) -> NBest:
+    """Each source's rows, with the features ``F0``, ``F1``... for so many models."""
     return NBest.from_lists(
-        [[first.target.decode(first.ordered(h.ids)) for h in hypotheses] for hypotheses in lists],
-        features={f"F{index}": 1 for index in range(len(models))},
-        values=[hypothesis.scores[:-1] for hypothesis in flat],
-        totals=[total(hypothesis) for hypothesis in flat],
+        [[row.text for row in rows] for rows in lists],
+        features={f"F{index}": 1 for index in range(models)},
+        values=[row.scores for rows in lists for row in rows],
+        totals=[row.total for rows in lists for row in rows],
         origin="nmt",
         first_id=first_id,
     )
@@ -223,7 +241,7 @@ def _search(
             table[closing] = -torch.inf
             table[closing, vocabulary.end] = ends
 
-        parents, tokens = chooser.choose(table, scores[:, -1], cells, slots, sources, wanted)
+        parents, tokens = chooser(table, scores[:, -1], Grid(cells, slots, sources, wanted))
         gains = torch.stack([part[parents, tokens] for part in (*tables, table)], dim=1)
         lines, scores, history = lines[parents], scores[parents] + gains, history[parents]
         ended = tokens == vocabulary.end

@@ -13,7 +13,7 @@ from nmtsmt.text.faults.files import check_parallel
 from nmtsmt.text.processor import TextPair
 
 _PAIRS, _FEWEST_PAIRS = 100, 5
-_MOST, _LEAST_NATS = 0.75, 0.5
+_LEAST_SHARE, _LEAST_NATS = 0.75, 0.5
 
 
 def check_for_model(
@@ -31,16 +31,16 @@ def check_for_model(
     if "languages" in alarms.accepted or len(pairs) < _FEWEST_PAIRS:
         return
     sources, targets = zip(*pairs[:: -(-len(pairs) // _PAIRS)], strict=True)
-    gains = _fit(model, text, targets, sources) - _fit(model, text, sources, targets)
-    if (gains > 0).mean() >= _MOST and np.median(gains) >= _LEAST_NATS:
+    gains = _score(model, text, targets, sources) - _score(model, text, sources, targets)
+    if (gains > 0).mean() >= _LEAST_SHARE and np.median(gains) >= _LEAST_NATS:
         cause = f"it and {pair[1]} seem swapped: the model translates in the other direction"
         raise alarms.error("languages", cause, pair[0], 1, "Exchange the two.")
 
 
-def _fit(
+def _score(
     model: NmtModel, text: ModelText | None, sources: Sequence[str], targets: Sequence[str]
 ) -> np.ndarray:
-    """Each pair's log-probability for a subword."""
+    """Each pair's log probability per subword."""
     if text:
         sources, targets = list(text.source.encode(sources)), list(text.target.encode(targets))
     with silenced():

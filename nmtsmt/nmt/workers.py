@@ -30,7 +30,7 @@ def count_workers(device: torch.device, threads: int | None) -> int:
 
 
 @contextmanager
-def side_by_side(
+def map_batches(
     work: Callable[[T, Event], R], batches: Sequence[T], workers: int, threads: int | None
 ) -> Iterator[Iterator[R]]:
     """The results of ``work`` in inference mode, in order. Its event is set to cancel it."""

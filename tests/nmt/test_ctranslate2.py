@@ -81,9 +81,9 @@ def test_ensembles_and_very_wide_beams_go_to_the_built_in_search(random_model):
 @pytest.mark.parametrize("beam", [1, 3])
 def test_a_trained_model_translates_alike(toy, trained, taken_over, beam):
     sources = (toy.folder / "train.es").read_text().splitlines()[:200]
-    theirs = load_search([trained], beam, 1, engine="ctranslate2")[1](sources, 0)
+    theirs = load_search([trained], beam, 1, engine="ctranslate2")[1](sources)
     assert not taken_over
-    ours = load_search([trained], beam, 1)[1](sources, 0)
+    ours = load_search([trained], beam, 1)[1](sources)
     assert sum(map(str.__eq__, ours.texts, theirs.texts)) >= (200 if beam == 1 else 190)
 
 

@@ -7,8 +7,7 @@ import torch
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.output import write_lines
-from nmtsmt.nmt.knn.datastore import Datastore, build_datastore
-from nmtsmt.nmt.knn.forcing import force, shuffled_batches
+from nmtsmt.nmt.knn.datastore import Datastore, build_datastore, force, shuffled_batches
 from nmtsmt.nmt.knn.settings import IndexSettings, Vote
 from nmtsmt.nmt.search import beam_search, sample
 

@@ -8,7 +8,7 @@ import torch
 from nmtsmt.core.errors import InputError
 from nmtsmt.nmt.choosers import truncate
 from nmtsmt.nmt.search import beam_search, sample
-from nmtsmt.nmt.workers import side_by_side
+from nmtsmt.nmt.workers import map_batches
 
 
 def next_log_probabilities(model, source, prefix):
@@ -153,7 +153,7 @@ def test_an_interrupt_stops_the_other_threads():
         if batch:
             stopped.append(cancelled.wait(60))
 
-    with pytest.raises(KeyboardInterrupt), side_by_side(work, range(50), 2, 2) as results:
+    with pytest.raises(KeyboardInterrupt), map_batches(work, range(50), 2, 2) as results:
         next(results)
         raise KeyboardInterrupt
     assert all(stopped)

@@ -1,6 +1,6 @@
 """Beam search with a Hugging Face model in CTranslate2. The scores are still torch's."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,51 +8,35 @@ from typing import Any
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
-from nmtsmt.nmt.ctranslate2.translator import Translator
+from nmtsmt.nmt.ctranslate2.translator import ConvertedModel
 from nmtsmt.nmt.huggingface import search
 from nmtsmt.nmt.huggingface.model import HuggingFaceModel
-from nmtsmt.nmt.runtime import computing
 
 
-class PretrainedSearch:
-    """Holds the converted model, and is called as the ``beam_search`` of a Hugging Face one."""
+def converted_search(model: HuggingFaceModel) -> Callable[..., NBest]:
+    """Convert the model, and return the equivalent of its ``beam_search``."""
+    converted = ConvertedModel(partial(_convert, model), model.network.device)
+    unwanted = [[str(index)] for index in search.unwanted_ids(model) if index < _size(model)]
+    prefix = _names(model.prompt[1:])
 
-    def __init__(self, model: HuggingFaceModel) -> None:
-        self._model = model
-        self._translator = Translator(partial(_convert, model), model.network.device)
-        self._unwanted = [[str(i)] for i in search.unwanted_ids(model) if i < _size(model)]
-
-    def __call__(
-        self,
-        sources: Sequence[str],
-        beam: int,
-        nbest: int = 1,
-        *,
-        threads: int | None = None,
-        first_id: int = 0,
-    ) -> NBest:
-        if min(beam, nbest) < 1:
-            raise InputError("the beam and the number of translations must be at least 1")
-        model = self._model
-        encoded, prefix = model.source_ids(sources, first_id), _names(model.prompt[1:])
-        results = self._translator.search(
-            {index: _names(encoded[index]) for index, line in enumerate(sources) if line.strip()},
+    def find(
+        model: HuggingFaceModel, encoded: dict[int, list[int]], beam: int, threads: int | None
+    ) -> dict[int, list[str]]:
+        results = converted.search(
+            {index: _names(ids) for index, ids in encoded.items()},
             beam,
             model.max_target,
             threads,
             prefix,
             min_decoding_length=len(prefix) + 1,
-            suppress_sequences=self._unwanted,
+            suppress_sequences=unwanted,
         )
-        found = {
-            index: [
-                search.text_of(model, [int(name) for name in names[len(prefix) :]])
-                for names in result.hypotheses
-            ]
-            for index, result in results
-        }
-        with computing(threads):
-            return search.ranked(model, encoded, found, nbest, first_id)
+        return {index: list(map(text_of, result.hypotheses)) for index, result in results}
+
+    def text_of(names: list[str]) -> str:
+        return search.text_of(model, [int(name) for name in names[len(prefix) :]])
+
+    return partial(search.beam_search, model, find=find)
 
 
 def _names(ids: Iterable[int]) -> list[str]:
@@ -63,7 +47,7 @@ def _names(ids: Iterable[int]) -> list[str]:
 def _size(model: HuggingFaceModel) -> int:
     """The converter drops OPUS-MT's last subword, the padding that starts each translation."""
     config = model.network.config
-    return config.vocab_size - (config.model_type == "marian")
+    return config.vocab_size - 1 if config.model_type == "marian" else config.vocab_size
 
 
 def _convert(model: HuggingFaceModel, folder: Path) -> None:

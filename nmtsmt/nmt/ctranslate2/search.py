@@ -10,7 +10,7 @@ import numpy as np
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt import search
-from nmtsmt.nmt.ctranslate2.translator import Translator, find_ctranslate2
+from nmtsmt.nmt.ctranslate2.translator import ConvertedModel, find_ctranslate2
 from nmtsmt.nmt.model import MAX_SOURCE_SUBWORDS, NmtModel
 from nmtsmt.nmt.search import LENGTH_FACTOR, Hypothesis
 from nmtsmt.nmt.settings import Device
@@ -29,8 +29,8 @@ class CTranslate2Model(NmtModel):
         return super().load(path, device)
 
     @cached_property
-    def translator(self) -> Translator:
-        return Translator(partial(convert, self), self.network.device)
+    def converted(self) -> ConvertedModel:
+        return ConvertedModel(partial(convert, self), self.network.device)
 
 
 def convert(model: NmtModel, folder: Path) -> None:
@@ -80,7 +80,7 @@ def beam_search(
     (model,) = models
     encoded, spelling = model.source_ids(sources, first_id), model.source.vocabulary.tokens
     # Forbidding <unk> or an empty translation would spread their probability over the others.
-    results = model.translator.search(
+    results = model.converted.search(
         {index: [spelling[i] for i in ids] for index, ids in enumerate(encoded) if len(ids) > 1},
         beam,
         _POSITIONS,

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
@@ -24,15 +25,16 @@ def find_ctranslate2() -> ModuleType:
     return require("ctranslate2", extra="ctranslate2", purpose="The engine ctranslate2")
 
 
-class Translator:
+class ConvertedModel:
     """``convert`` writes the model into a folder, which lasts as long as this object."""
 
     def __init__(self, convert: Callable[[Path], None], device: torch.device) -> None:
-        self._package = find_ctranslate2()
+        package = find_ctranslate2()
         self._device = device.type
         self._folder = TemporaryDirectory(prefix="nmtsmt-ctranslate2-")
-        self._loaded: tuple[int, Any] | None = None
         convert(Path(self._folder.name))
+        load = partial(package.Translator, self._folder.name, device.type, compute_type="float32")
+        self._load = lru_cache(maxsize=1)(load)
 
     def search(
         self,
@@ -45,7 +47,7 @@ class Translator:
     ) -> Iterator[tuple[int, Any]]:
         """Each source's key and result. Translations have at most ``longest`` subwords."""
         workers = 1 if self._device == "cuda" else threads or torch.get_num_threads()
-        translator = self._load(workers)
+        translator = self._load(inter_threads=workers, intra_threads=1)
         keys = sorted(sources, key=lambda key: len(sources[key]))
         costs = np.array([len(sources[key]) * max(beam, 2) for key in keys], np.int64)
         limit = _CUDA_BATCH if self._device == "cuda" else _CPU_BATCH
@@ -71,15 +73,3 @@ class Translator:
             else:
                 yield from ((key, future.result()) for key, future in waiting[0])
                 progress.advance(len(waiting.popleft()))
-
-    def _load(self, workers: int) -> Any:
-        if self._loaded is None or self._loaded[0] != workers:
-            translator = self._package.Translator(
-                self._folder.name,
-                self._device,
-                compute_type="float32",
-                inter_threads=workers,
-                intra_threads=1,
-            )
-            self._loaded = workers, translator
-        return self._loaded[1]

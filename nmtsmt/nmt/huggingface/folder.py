@@ -14,11 +14,7 @@ def save_folder(model: HuggingFaceModel, languages: str | None, folder: Path) ->
     try:
         network.generation_config.validate(strict=True)
     except ValueError:  # transformers loads search settings that it refuses to save.
-        network.generation_config = type(network.generation_config)(
-            decoder_start_token_id=model.prompt[0],
-            eos_token_id=model.tokenizer.eos_token_id,
-            pad_token_id=model.tokenizer.pad_token_id,
-        )
+        model.reset_generation_config()
     network.save_pretrained(folder)
     model.tokenizer.save_pretrained(folder)
     save_languages(folder, languages)

@@ -53,6 +53,15 @@ class HuggingFaceModel:
         if languages and not self.direction.source_prefix and self.direction.target_tag is None:
             logger.warning("--lang has no effect on %s, which has no language tags", name)
 
+    def reset_generation_config(self, **options: Any) -> None:
+        """Replace the model's own penalties and limits, so that only ``options`` shape a search."""
+        self.network.generation_config = type(self.network.generation_config)(
+            decoder_start_token_id=self.prompt[0],
+            eos_token_id=self.tokenizer.eos_token_id,
+            pad_token_id=self.tokenizer.pad_token_id,
+            **options,
+        )
+
     def source_ids(self, sources: Sequence[str], first_id: int = 0) -> list[list[int]]:
         """Each source as the network reads it: tagged, cropped and with the end symbol."""
         encoded = []
@@ -76,29 +85,19 @@ class HuggingFaceModel:
         return torch.tensor(ids, device=device), torch.tensor(mask, device=device)
 
     def score(
-        self,
-        sources: Sequence[str],
-        hypothesis_lists: Sequence[Sequence[str]],
-        *,
-        threads: int | None = None,
-        first_id: int = 0,
+        self, sources: Sequence[str], lists: Sequence[Sequence[str]], *, threads: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each hypothesis' natural-log probability and subword count, the end symbol included.
-
-        ``first_id`` is the number of lines before these, for warnings.
-        """
-        if len(sources) != len(hypothesis_lists):
-            raise InputError(f"{len(sources)} sources have {len(hypothesis_lists)} candidate lists")
+        """Each hypothesis' natural-log probability and subword count, the end symbol included."""
+        if len(sources) != len(lists):
+            raise InputError(f"{len(sources)} sources have {len(lists)} candidate lists")
         with computing(threads):
-            return self.score_encoded(
-                self.source_ids(sources, first_id), hypothesis_lists, first_id
-            )
+            return self.score_encoded(self.source_ids(sources), lists, 0)
 
     @torch.inference_mode()
     def score_encoded(
         self, sources: Sequence[list[int]], lists: Sequence[Sequence[str]], first_id: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """As ``score``, for what ``source_ids`` gave."""
+        """As ``score``, for what ``source_ids`` gave. ``first_id`` lines come before these."""
         owners = np.repeat(np.arange(len(lists)), [len(texts) for texts in lists]).astype(int)
         targets = [
             self._target_ids(text, number)

@@ -4,23 +4,26 @@ A search may spell a word with other subwords than the tokeniser does. So every 
 of its text, which is the one that rescoring gives, and that other systems' rows can be compared to.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import torch
 
-from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import Progress, track
-from nmtsmt.nmt.choosers import check_sampling, sentence_random
+from nmtsmt.nmt.choosers import check_beam, check_sampling, sentence_random
 from nmtsmt.nmt.corpus import split_by_tokens
 from nmtsmt.nmt.huggingface.model import HuggingFaceModel
 from nmtsmt.nmt.runtime import computing
+from nmtsmt.nmt.search import LENGTH_FACTOR, Row, as_nbest
 
-_LENGTH_FACTOR = 3
 # Source tokens times hypotheses in one batch.
 _CPU_BATCH, _CUDA_BATCH = 2_000, 16_000
+
+Find = Callable[[HuggingFaceModel, dict[int, list[int]], int, int | None], dict[int, list[str]]]
+"""From the ids of the lines that are not blank, a beam size and threads to those lines' texts."""
 
 
 def beam_search(
@@ -31,15 +34,24 @@ def beam_search(
     *,
     threads: int | None = None,
     first_id: int = 0,
+    find: Find | None = None,
 ) -> NBest:
     """The best ``nbest`` translations of each raw source, and at most ``beam``.
 
-    Feature ``F0`` is the log probability, and the total is that per subword.
+    Feature ``F0`` is the log probability, and the total is that per subword. ``find``
+    searches in place of transformers.
     """
-    if min(beam, nbest) < 1:
-        raise InputError("the beam and the number of translations must be at least 1")
+    check_beam(beam, nbest)
     encoded = model.source_ids(sources, first_id)
-    order = sorted(_filled(sources), key=lambda index: len(encoded[index]))
+    found = (find or _find)(model, {i: encoded[i] for i in _filled(sources)}, beam, threads)
+    with computing(threads):
+        return _ranked(model, encoded, found, nbest, first_id)
+
+
+def _find(
+    model: HuggingFaceModel, encoded: dict[int, list[int]], beam: int, threads: int | None
+) -> dict[int, list[str]]:
+    order = sorted(encoded, key=lambda index: len(encoded[index]))
     costs = np.array([len(encoded[index]) * beam for index in order], np.int64)
     limit = _CUDA_BATCH if model.network.device.type == "cuda" else _CPU_BATCH
     options = {"num_beams": beam, **({"early_stopping": True} if beam > 1 else {})}
@@ -50,7 +62,7 @@ def beam_search(
             lists = _generate(model, [encoded[index] for index in order[part]], beam, options)
             found.update(zip(order[part], lists, strict=True))
             progress.advance(len(lists))
-        return ranked(model, encoded, found, nbest, first_id)
+    return found
 
 
 def sample(
@@ -76,7 +88,7 @@ def sample(
         for index in track(filled, "Translating with a neural model", len(filled)):
             torch.manual_seed(int(sentence_random(seed, sources[index]).integers(2**63)))
             (found[index],) = _generate(model, [encoded[index]], count, options)
-        return ranked(model, encoded, found, count, first_id)
+        return _ranked(model, encoded, found, count, first_id)
 
 
 def _filled(sources: Sequence[str]) -> list[int]:
@@ -86,23 +98,18 @@ def _filled(sources: Sequence[str]) -> list[int]:
 def _generate(
     model: HuggingFaceModel, sources: list[list[int]], count: int, options: dict[str, Any]
 ) -> list[list[str]]:
-    network, tokenizer = model.network, model.tokenizer
     ids, mask = model.padded(sources)
-    end = tokenizer.eos_token_id
-    # A fresh configuration, so that the model's own penalties and limits do not shape the search.
-    network.generation_config = type(network.generation_config)(
-        decoder_start_token_id=model.prompt[0],
-        eos_token_id=end,
-        pad_token_id=tokenizer.pad_token_id,
+    end = model.tokenizer.eos_token_id
+    model.reset_generation_config(
         suppress_tokens=unwanted_ids(model),
         begin_suppress_tokens=[end],
-        max_new_tokens=min(_LENGTH_FACTOR * ids.shape[1], model.max_target),
+        max_new_tokens=min(LENGTH_FACTOR * ids.shape[1], model.max_target),
         num_return_sequences=count,
         use_cache=True,
         **options,
     )
     prompts, _ = model.padded([model.prompt] * len(sources))
-    rows = network.generate(input_ids=ids, attention_mask=mask, decoder_input_ids=prompts)
+    rows = model.network.generate(input_ids=ids, attention_mask=mask, decoder_input_ids=prompts)
     texts = [
         text_of(model, row[: row.index(end)] if end in row else row)
         for row in rows[:, len(model.prompt) :].tolist()
@@ -126,7 +133,7 @@ def text_of(model: HuggingFaceModel, ids: list[int]) -> str:
     return text.replace("\n", " ").replace("\r", " ").strip()
 
 
-def ranked(
+def _ranked(
     model: HuggingFaceModel,
     encoded: list[list[int]],
     found: dict[int, list[str]],
@@ -138,15 +145,8 @@ def ranked(
     scores = zip(*model.score_encoded(encoded, distinct, first_id), strict=True)
     lists = []
     for index, texts in enumerate(distinct):
-        rows = {text: (text, *next(scores)) for text in texts}
-        best = sorted(map(rows.__getitem__, found.get(index, [])), key=lambda r: -r[1] / r[2])
-        lists.append(best[:keep] or [("", 0.0, 1)])
-    flat = [row for best in lists for row in best]
-    return NBest.from_lists(
-        [[text for text, _, _ in best] for best in lists],
-        features={"F0": 1},
-        values=[score for _, score, _ in flat],
-        totals=[score / count for _, score, count in flat],
-        origin="nmt",
-        first_id=first_id,
-    )
+        scored = zip(texts, islice(scores, len(texts)), strict=True)
+        rows = {text: Row(text, [score], score / count) for text, (score, count) in scored}
+        best = sorted(map(rows.__getitem__, found.get(index, [])), key=lambda row: -row.total)
+        lists.append(best[:keep] or [Row("", [0.0], 0.0)])
+    return as_nbest(lists, 1, first_id)

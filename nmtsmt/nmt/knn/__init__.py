@@ -1,1 +1,1 @@
-"""kNN-MT (Khandelwal et al., 2021): decoder states vote for the tokens that followed them."""
+"""kNN-MT (Khandelwal et al., 2021): interpolating with the nearest decoder states' tokens."""

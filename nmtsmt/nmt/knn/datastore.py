@@ -3,9 +3,11 @@
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import ModuleType
 from typing import Any
 
@@ -19,9 +21,9 @@ from nmtsmt.core.lines import StrPath
 from nmtsmt.core.listing import check_files
 from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.core.progress import Progress
-from nmtsmt.nmt.knn.forcing import force, shuffled_batches
+from nmtsmt.nmt.corpus import Batch, Corpus
 from nmtsmt.nmt.knn.settings import IndexSettings, Vote
-from nmtsmt.nmt.model import NmtModel
+from nmtsmt.nmt.model import MAX_SOURCE_SUBWORDS, NmtModel
 from nmtsmt.nmt.runtime import computing
 from nmtsmt.nmt.search import Adjust
 
@@ -30,12 +32,41 @@ KIND, FILES = "datastore", (MANIFEST, _INDEX_FILE, _TOKENS_FILE)
 _FORMAT, _VERSION = "nmtsmt-datastore", 1
 _KEYS_PER_CENTROID = 40
 _KEYS_FOR_CODES = 16_384
+_BATCH_TOKENS = 4000
 
 
 def _faiss(threads: int) -> ModuleType:
     faiss = require("faiss", extra="wmt23", purpose="kNN-MT")
     faiss.omp_set_num_threads(threads)
     return faiss
+
+
+@contextmanager
+def shuffled_batches(
+    model: NmtModel, pair: tuple[StrPath, StrPath]
+) -> Iterator[tuple[Iterator[Batch], int]]:
+    """Tokenised files as batches in a fixed random order, and their number of target tokens."""
+    with TemporaryDirectory() as scratch:
+        corpus = Corpus(
+            [pair],
+            (model.source, model.target),
+            Path(scratch, "ids"),
+            max_length=MAX_SOURCE_SUBWORDS,
+            right_to_left=model.right_to_left,
+        )
+        plan = corpus.plan(_BATCH_TOKENS, np.random.default_rng(0))
+        batches = (corpus.batch(pairs).to(model.network.device) for pairs in plan)
+        yield batches, int(corpus.lengths[:, 1].sum())
+
+
+@torch.inference_mode()
+def force(model: NmtModel, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+    """For each target token: its key, the state that predicts it, and its id."""
+    network, real = model.network, batch.target_mask
+    keys: list[Tensor] = []
+    memory = network.encode(batch.sources, batch.source_mask)
+    states = network.force(memory, batch.targets, keys.append)
+    return keys[0][real], states[real], batch.targets[real]
 
 
 def build_datastore(
@@ -53,10 +84,7 @@ def build_datastore(
     ``index_options`` are those that the user gave for compressing, and an exact store refuses.
     """
     faiss, settings = _faiss(threads), settings or IndexSettings()
-    with (
-        computing(threads),
-        shuffled_batches(model, pair) as (batches, size),
-    ):
+    with computing(threads), shuffled_batches(model, pair) as (batches, size):
         tokens = np.lib.format.open_memmap(folder / _TOKENS_FILE, "w+", np.int32, (size,))
         progress = Progress("Building the datastore", size)
 
@@ -106,7 +134,7 @@ def _compressing_index(faiss: Any, width: int, centroids: int, settings: IndexSe
     return faiss.IndexPreTransform(rotation, cells)
 
 
-def _is_ours(faiss: Any, index: Any) -> bool:
+def _is_self_contained(faiss: Any, index: Any) -> bool:
     """Other kinds of index can keep their keys in a file that they name."""
     if not isinstance(index, faiss.IndexPreTransform):
         return isinstance(index, faiss.IndexFlatL2)
@@ -158,13 +186,10 @@ class Datastore:
             self._tokens = np.lib.format.open_memmap(folder / _TOKENS_FILE, "r")
         except (RuntimeError, OSError, ValueError, MemoryError):
             raise self._damaged from None
+        width = model.network.architecture.settings.width
         found = (self._index.d, self._tokens.dtype, self._tokens.shape)
-        wanted = (
-            model.network.architecture.settings.width,
-            np.dtype(np.int32),
-            (self._index.ntotal,),
-        )
-        if found != wanted or not self._index.ntotal or not _is_ours(faiss, self._index):
+        wanted = (width, np.dtype(np.int32), (self._index.ntotal,))
+        if found != wanted or not self._index.ntotal or not _is_self_contained(faiss, self._index):
             raise self._damaged
 
     def neighbours(self, queries: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -198,5 +223,5 @@ class Datastore:
 
 
 def neighbour_shares(distances: Tensor, temperature: float) -> Tensor:
-    """Each neighbour's part of its query's vote."""
+    """Each neighbour's weight: the softmax of the negative distances."""
     return (-distances / temperature).softmax(1).nan_to_num(0)

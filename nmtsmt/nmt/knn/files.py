@@ -80,19 +80,8 @@ def generate_lists(
     """Beam lists, a block at a time. The models' probabilities are averaged."""
     threads = threads or available_cpus()
     loaded, datastore = _load(models, store, threads, device)
-
-    def search(sources: Sequence[str], first_id: int) -> NBest:
-        return beam_search(
-            loaded,
-            sources,
-            max(beam, nbest),
-            nbest,
-            ensemble="average",
-            adjust=datastore.adjust(vote),
-            threads=threads,
-            first_id=first_id,
-        )
-
+    knn_search = partial(beam_search, loaded, ensemble="average", adjust=datastore.adjust(vote))
+    search = partial(knn_search, beam=max(beam, nbest), nbest=nbest, threads=threads)
     return generate_blocks(lines, find_text_pair(models[0]), search)
 
 

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 
 from nmtsmt.core.lines import StrPath, read_lines
-from nmtsmt.nmt.knn.datastore import Datastore, neighbour_shares
-from nmtsmt.nmt.knn.forcing import force, shuffled_batches
+from nmtsmt.nmt.knn.datastore import Datastore, force, neighbour_shares, shuffled_batches
 from nmtsmt.nmt.knn.settings import Vote
 from nmtsmt.nmt.loss import log_probabilities
 from nmtsmt.nmt.model import NmtModel
@@ -41,7 +40,7 @@ def tune_vote(
     one search of the store serves for them all. Dev is then translated once for each weight.
     """
     with computing(threads):
-        modelled, distances, right = _evidence(models, store, dev, max(neighbours))
+        modelled, distances, right = _retrieve(models, store, dev, max(neighbours))
     voted = {
         (k, t): (neighbour_shares(distances[:, :k], t) * right[:, :k]).sum(1)
         for k, t in product(neighbours, temperatures)
@@ -64,7 +63,7 @@ def tune_vote(
 
 
 @torch.inference_mode()
-def _evidence(
+def _retrieve(
     models: Sequence[NmtModel], store: Datastore, dev: tuple[StrPath, StrPath], count: int
 ) -> tuple[Tensor, ...]:
     """For each token: the models' mean probability, its neighbours' distances, and which agree."""

@@ -1,7 +1,8 @@
 """A model that Marian runs: the files and the interface of ``NmtModel``."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
@@ -63,31 +64,16 @@ class MarianModel:
         encoded = model.source_ids(sources, first_id)
         return [spell(model.source.vocabulary, model.ordered(ids[:-1])) for ids in encoded]
 
-    def link_into(self, folder: Path, name: str) -> None:
-        """Make the model appear in ``folder`` as ``name``, and its vocabularies unless some do."""
-        (folder / name).symlink_to(self.folder / MODEL_FILE)
-        for vocabulary in VOCABULARIES:
-            if not (folder / vocabulary).exists():
-                (folder / vocabulary).symlink_to(self.folder / vocabulary)
-
     def score(
-        self,
-        sources: Sequence[str],
-        hypothesis_lists: Sequence[Sequence[str]],
-        *,
-        threads: int | None = None,
-        first_id: int = 0,
+        self, sources: Sequence[str], lists: Sequence[Sequence[str]], *, threads: int | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each hypothesis' natural-log probability and subword count, the end symbol included.
-
-        ``first_id`` is the number of lines before these, for warnings.
-        """
-        if len(sources) != len(hypothesis_lists):
-            raise InputError(f"{len(sources)} sources have {len(hypothesis_lists)} candidate lists")
-        lines = zip(self.source_lines(sources, first_id), hypothesis_lists, strict=True)
+        """Each hypothesis' natural-log probability and subword count, the end symbol included."""
+        if len(sources) != len(lists):
+            raise InputError(f"{len(sources)} sources have {len(lists)} candidate lists")
+        lines = zip(self.source_lines(sources, 0), lists, strict=True)
         pairs = [
             (source, self._target_ids(text, number))
-            for number, (source, texts) in enumerate(lines, first_id + 1)
+            for number, (source, texts) in enumerate(lines, 1)
             for text in texts
         ]
         counts = np.array([len(ids) + 1 for _, ids in pairs], np.int64)
@@ -106,9 +92,8 @@ class MarianModel:
             "log-level": "warn",
             **device_options(self.gpu, threads or available_cpus()),
         }
-        with TemporaryDirectory(prefix="nmtsmt-marian-") as name:
-            folder, vocabulary = Path(name), self.checked.target.vocabulary
-            self.link_into(folder, MODEL_FILE)
+        vocabulary = self.checked.target.vocabulary
+        with linked({MODEL_FILE: self}) as folder:
             write_lines(folder / "source", (source for source, _ in pairs))
             write_lines(folder / "target", (spell(vocabulary, ids) for _, ids in pairs))
             run_marian("score", options, folder, stdout=folder / "out", expect_lines=len(pairs))
@@ -127,3 +112,14 @@ class MarianModel:
                 *(number, len(ids), _MAX_TARGET_SUBWORDS),
             )
         return ids[:_MAX_TARGET_SUBWORDS]
+
+
+@contextmanager
+def linked(models: Mapping[str, MarianModel]) -> Iterator[Path]:
+    """A folder to run Marian in: the models under these names, and the first one's vocabularies."""
+    with TemporaryDirectory(prefix="nmtsmt-marian-") as folder:
+        for name, model in models.items():
+            Path(folder, name).symlink_to(model.folder / MODEL_FILE)
+        for name in VOCABULARIES:
+            Path(folder, name).symlink_to(next(iter(models.values())).folder / name)
+        yield Path(folder)

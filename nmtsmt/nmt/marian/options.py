@@ -1,6 +1,6 @@
 """Our settings as Marian's options, and those that it cannot honour."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
 
@@ -13,15 +13,9 @@ _UPDATES_PER_POINT = 100
 
 def unsupported(model: ModelSettings, training: TrainingSettings) -> str | None:
     """A message that names each setting that Marian cannot honour, if there is any."""
-    found = list(_unsupported(model, training))
-    if not found:
-        return None
-    return f"Marian cannot honour {'; '.join(found)}. Change that, or set nmt.engine=torch."
-
-
-def _unsupported(model: ModelSettings, training: TrainingSettings) -> Iterator[str]:
+    found = []
     if model.norm != "post":
-        yield "nmt.model.norm=pre (its decoder is right only for post)"
+        found.append("nmt.model.norm=pre (its decoder is right only for post)")
     only = {
         "optimizer": "adam",
         "schedule": "inverse-sqrt",
@@ -31,29 +25,14 @@ def _unsupported(model: ModelSettings, training: TrainingSettings) -> Iterator[s
     }
     for name, possible in only.items():
         if (value := getattr(training, name)) != possible:
-            yield f"nmt.training.{name}={value} (only {'null' if possible is None else possible})"
+            written = "null" if possible is None else possible
+            found.append(f"nmt.training.{name}={value} (only {written})")
     if training.precision not in ("auto", "float32"):
-        yield f"nmt.training.precision={training.precision} (only float32)"
+        found.append(f"nmt.training.precision={training.precision} (only float32)")
     if training.max_epochs and training.max_epochs % 1:
-        yield f"nmt.training.max_epochs={training.max_epochs} (only whole numbers)"
-
-
-def model_options(model: ModelSettings, vocabulary_size: int, right_to_left: bool) -> Options:
-    """The options that shape a post-norm Transformer."""
-    return {
-        "type": "transformer",
-        "dim-vocabs": (vocabulary_size, vocabulary_size),
-        "dim-emb": model.width,
-        "transformer-dim-ffn": model.feed_forward,
-        "transformer-heads": model.heads,
-        "enc-depth": model.encoder_layers,
-        "dec-depth": model.decoder_layers,
-        "transformer-ffn-activation": model.activation,
-        "tied-embeddings": model.tying == "target",
-        "tied-embeddings-src": model.tying == "source",
-        "tied-embeddings-all": model.tying == "all",
-        "right-left": right_to_left,
-    }
+        found.append(f"nmt.training.max_epochs={training.max_epochs} (only whole numbers)")
+    remedy = "Change that, or set nmt.engine=torch."
+    return f"Marian cannot honour {'; '.join(found)}. {remedy}" if found else None
 
 
 def training_options(training: TrainingSettings, seed: int) -> Options:

@@ -3,29 +3,22 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError, ProgramError
 from nmtsmt.core.lines import read_lines, split_tokens
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.output import write_lines
-from nmtsmt.nmt.marian.model import VOCABULARIES, MarianModel
+from nmtsmt.nmt.choosers import check_beam
+from nmtsmt.nmt.marian.model import VOCABULARIES, MarianModel, linked
 from nmtsmt.nmt.marian.program import device_options, run_marian
 from nmtsmt.nmt.model import MAX_SOURCE_SUBWORDS
-from nmtsmt.nmt.search import check_ensemble
+from nmtsmt.nmt.search import Row, as_nbest, check_ensemble
 from nmtsmt.text.subwords import join_subwords
 
 _ROW = re.compile(r"(\d+) \|\|\| (.*) \|\|\| (F0=.*) \|\|\| (\S+)", re.DOTALL)
 # Source subwords times beam in one batch.
 _CPU_BATCH, _GPU_BATCH = 4_000, 50_000
-
-
-class _Row(NamedTuple):
-    text: str
-    scores: list[float]
-    total: float
 
 
 def beam_search(
@@ -39,26 +32,17 @@ def beam_search(
     first_id: int = 0,
 ) -> NBest:
     """The best ``nbest`` translations of each tokenised source, as the built-in search has them."""
-    if min(beam, nbest) < 1:
-        raise InputError("the beam and the number of translations must be at least 1")
+    check_beam(beam, nbest)
     _check(models)
     lines = models[0].source_lines(sources, first_id)
     filled = [index for index, line in enumerate(lines) if line]
-    lists = [[_Row("", [0.0] * len(models), 0.0)] for _ in lines]
+    lists = [[Row("", [0.0] * len(models), 0.0)] for _ in lines]
     if filled:
         found = _decode(models, [lines[i] for i in filled], beam, normalize, threads)
         for index, rows in zip(filled, found, strict=True):
             # Marian lets a translation end before its first word.
             lists[index] = ([row for row in rows if row.text] or rows)[:nbest]
-    flat = [row for rows in lists for row in rows]
-    return NBest.from_lists(
-        [[row.text for row in rows] for rows in lists],
-        features={f"F{index}": 1 for index in range(len(models))},
-        values=[row.scores for row in flat],
-        totals=[row.total for row in flat],
-        origin="nmt",
-        first_id=first_id,
-    )
+    return as_nbest(lists, len(models), first_id)
 
 
 def _check(models: Sequence[MarianModel]) -> None:
@@ -79,7 +63,7 @@ def _decode(
     beam: int,
     normalize: float,
     threads: int | None,
-) -> list[list[_Row]]:
+) -> list[list[Row]]:
     first = models[0]
     # Marian does not check that the first step has as many subwords to choose from.
     beam = min(beam, len(first.checked.target.vocabulary) - 1)
@@ -101,10 +85,7 @@ def _decode(
         "log-level": "warn",
         **device_options(first.gpu, threads or available_cpus()),
     }
-    with TemporaryDirectory(prefix="nmtsmt-marian-") as temporary:
-        folder = Path(temporary)
-        for model, name in zip(models, names, strict=True):
-            model.link_into(folder, name)
+    with linked(dict(zip(names, models, strict=True))) as folder:
         write_lines(folder / "source", lines)
         last = run_marian("decode", options, folder, stdout=folder / "out")
         try:
@@ -114,15 +95,15 @@ def _decode(
             raise ProgramError("\n  ".join([message, *last])) from None
 
 
-def _read_lists(path: Path, sources: int, models: int) -> list[list[_Row]]:
-    lists: list[list[_Row]] = [[] for _ in range(sources)]
+def _read_lists(path: Path, sources: int, models: int) -> list[list[Row]]:
+    lists: list[list[Row]] = [[] for _ in range(sources)]
     for line in read_lines(path, "utf-8"):
         match = _ROW.fullmatch(line)
         scores = re.findall(r"F\d+= ?(\S+)", match[3]) if match else []
         if not match or int(match[1]) >= sources or len(scores) != models:
             raise ValueError(f"wrote {line[:200]!r}, which is no row of this n-best list")
         text = join_subwords(split_tokens(match[2]))
-        lists[int(match[1])].append(_Row(text, list(map(float, scores)), float(match[4])))
+        lists[int(match[1])].append(Row(text, list(map(float, scores)), float(match[4])))
     if not all(lists):
         raise ValueError(f"translated {sum(map(bool, lists))} of {sources} lines")
     return lists

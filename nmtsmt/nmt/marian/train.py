@@ -60,6 +60,8 @@ def train_marian(
     gpu, work = uses_gpu(training.device, training.replicas), out / WORK_FOLDER
     segmenter = Segmenter(Vocabulary.load(vocabulary), codes)
     segmenter.vocabulary.save(work / VOCABULARY_FILE)
+    size = len(segmenter.vocabulary)
+    architecture = Architecture(model, size, size, right_to_left)
     options = {
         "model": MODEL_FILE,
         "vocabs": (VOCABULARY_FILE, VOCABULARY_FILE),
@@ -68,12 +70,10 @@ def train_marian(
         "valid-max-length": MAX_SOURCE_SUBWORDS + 1,
         "log": _LOG,
         "tempdir": ".",
-        **settings.model_options(model, len(segmenter.vocabulary), right_to_left),
+        **architecture.marian_options(),
         **settings.training_options(training, seed),
     }
     if training.initialisation != "glorot":
-        size = len(segmenter.vocabulary)
-        architecture = Architecture(model, size, size, right_to_left)
         weights = initial_weights(architecture, training, seed)
         write_npz(work / _START, architecture, {name: w.numpy() for name, w in weights.items()})
         options["pretrained-model"] = _START

@@ -77,7 +77,7 @@ def test_blank_unknown_and_long_lines_are_scored_alike(toy, monkeypatch, caplog)
     ours = NmtModel.load(toy.model("torch-r2l"))
     expected, counts = ours.score(sources, lists, threads=1)
     caplog.clear()
-    scores, their_counts = MarianModel(ours).score(sources, lists, threads=2, first_id=10)
+    scores, their_counts = MarianModel(ours).score(sources, lists, threads=2)
     assert their_counts.tolist() == counts.tolist()
     assert scores / counts == pytest.approx(expected / counts, abs=1e-3)
-    assert "Line 13 has" in caplog.text
+    assert "Line 3 has" in caplog.text
