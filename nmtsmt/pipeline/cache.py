@@ -6,6 +6,7 @@ In ``WORK/cache``, ``KEY/`` holds a step's files and ``KEY.json`` their digests 
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
@@ -68,13 +69,17 @@ def input_encoding(step: Step) -> str:
 class Cache:
     """The cache as one run sees it. ``finished`` holds the steps found or published so far."""
 
-    def __init__(self, work: Path) -> None:
+    def __init__(self, work: Path, steps: Iterable[Step] = ()) -> None:
         self.folder = work.absolute() / "cache"
         self.finished: dict[Step, Entry] = {}
         index = _read(self.folder / "index.json", _INDEX_FORMAT, _Index) or _Index()
         self.user_inputs = UserInputs(index.inputs)
         # Each step's latest key, and the run that needed it.
         self._latest = index.steps
+        # Hash the user's files first, so that a missing one stops the run before any long work.
+        for step in steps:
+            for path in step.user_paths:
+                self.user_inputs.digest(path)
 
     def key(self, step: Step) -> str:
         """The key of a step whose upstream steps are finished."""
@@ -119,15 +124,32 @@ class Cache:
             return False
         try:
             recorded = (self.folder / f"{key}.json").stat().st_mtime_ns
-            files = record.files.items()
-            if not all(
-                _is_whole(folder / name, Content(*entry), recorded) for name, entry in files
-            ):
-                return False
+            for name, content in record.files.items():
+                if not _is_whole(folder / name, Content(*content), recorded):
+                    return False
         except (OSError, ValueError):
             return False
         self.finished[step] = Entry(folder, record.files, record.cost)
         return True
+
+    def foresee(self, steps: list[Step]) -> list[tuple[Step, bool | None]]:
+        """True for a cached step, False for one that will run, None if it depends on its input.
+
+        A step that has to run is supposed to give what it gave the last time, and is entered so in
+        ``finished``. The cache is therefore of no use for a run afterwards.
+        """
+        states: dict[Step, bool | None] = {}
+        for step in steps:
+            found = None  # There is no telling unless an earlier run has made what the step reads.
+            if all(needed in self.finished for needed in step.needs):
+                with suppress(ProgramError):
+                    found = self.find(step, self.key(step))
+            if found:
+                states[step] = all(states[needed] for needed in step.needs) or None
+            else:
+                earlier = step.name in self._latest and self.find(step, self._latest[step.name][0])
+                states[step] = None if found is None and earlier else False
+        return list(states.items())
 
     def publish(self, step: Step, key: str, files: dict[str, tuple[str, int]], cost: Usage) -> None:
         """Turn an attempt into an entry. The final rename is what makes it count."""

@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from time import monotonic, sleep
@@ -22,24 +22,20 @@ _log = logging.getLogger(__name__)
 _SECONDS_TO_STOP = 3
 _SECONDS_UNTIL_NOTICE = 10
 
-Connect = Callable[[ExitStack], Any]
-"""Gives a Dask client, and leaves on the stack whatever must be closed after the run."""
 
-
-def at_address(address: str) -> Connect:
-    """For a scheduler that is running already."""
-
-    def connect(stack: ExitStack) -> Any:
-        distributed = require("distributed", extra="cluster", purpose="--scheduler")
-        try:
-            return stack.enter_context(distributed.Client(address, set_as_default=False))
-        except (OSError, ValueError) as error:
-            raise InputError(
-                f"no Dask scheduler answers at {address} ({error})",
-                remedy="Give the address that `dask scheduler` printed, like tcp://HOST:8786.",
-            ) from None
-
-    return connect
+@contextmanager
+def at_address(address: str) -> Iterator[Any]:
+    """A client of a scheduler that is running already."""
+    distributed = require("distributed", extra="cluster", purpose="--scheduler")
+    try:
+        client = distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"no Dask scheduler answers at {address} ({error})",
+            remedy="Give the address that `dask scheduler` printed, like tcp://HOST:8786.",
+        ) from None
+    with client:
+        yield client
 
 
 @dataclass
@@ -52,10 +48,12 @@ class _Running:
 
 
 class ClusterExecutor:
-    """Each worker is a machine. It connects only once a step has to run."""
+    """Each worker is a machine. ``connection`` gives a client, once a step has to run."""
 
-    def __init__(self, connect: Connect, work: Path, threads: int | None = None) -> None:
-        self._connect = connect
+    def __init__(
+        self, connection: AbstractContextManager, work: Path, threads: int | None = None
+    ) -> None:
+        self._connection = connection
         self._work = work.absolute()
         self._threads = threads
         self._stack = ExitStack()
@@ -68,7 +66,7 @@ class ClusterExecutor:
 
     def machines(self) -> Mapping[str, Resources]:
         if self._client is None:
-            self._client = self._connect(self._stack)
+            self._client = self._stack.enter_context(self._connection)
             self._client.subscribe_topic(self._topic, self._hear)
             self._notice_at = monotonic() + _SECONDS_UNTIL_NOTICE
         with self._scheduler_needed():
@@ -127,6 +125,8 @@ class ClusterExecutor:
 
     def _collect(self, workers: Mapping[str, Any]) -> None:
         """Give each job that has ended, or has lost its worker, its outcome."""
+        from distributed import KilledWorker
+
         for running in list(self._running.values()):
             lost = MachineLost(f"its worker {running.machine} was lost")
             if running.machine not in workers or running.task.status in ("lost", "cancelled"):
@@ -135,12 +135,12 @@ class ClusterExecutor:
             elif running.task.done():
                 try:
                     running.outcome.set_result(Outcome(**running.task.result(_SECONDS_TO_STOP)))
-                except Terminated:  # A batch system ends a job's processes in any order.
+                except (KilledWorker, Terminated):  # A batch system ends processes in any order.
                     running.outcome.set_exception(lost)
                 except TimeoutError:  # The worker may have died since; the next look will tell.
                     continue
                 except Exception as error:
-                    running.outcome.set_exception(lost if _killed_worker(error) else error)
+                    running.outcome.set_exception(error)
             else:
                 continue
             del self._running[running.job.attempt]
@@ -160,9 +160,3 @@ class ClusterExecutor:
         # Closing the client would log the traceback of its attempt to reconnect.
         logging.getLogger("distributed.client").disabled = True
         raise ProgramError("the Dask scheduler was lost. Start it, then run again to resume.")
-
-
-def _killed_worker(error: Exception) -> bool:
-    from distributed import KilledWorker
-
-    return isinstance(error, KilledWorker)

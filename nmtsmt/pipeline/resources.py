@@ -51,7 +51,7 @@ class Resources:
                 remedy = "Give the workers GPUs" if worker else "Use --slurm or --scheduler"
                 raise MissingDependencyError(
                     f"The device of step {step.name} is set to cuda, but {where} has no GPU"
-                    f"{' that torch can use' * step.uses_torch}. "
+                    f"{' that torch can use' if step.uses_torch else ''}. "
                     f"{'Install a build of torch for its CUDA' if self.other_gpus else remedy}, "
                     "or set the device to cpu or auto."
                 )

@@ -3,19 +3,15 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from nmtsmt.core.lines import StrPath
 from nmtsmt.pipeline.cache import Cache, Usage
 from nmtsmt.pipeline.display import show_progress
 from nmtsmt.pipeline.executor import Executor, LocalExecutor
 from nmtsmt.pipeline.lock import is_work_folder, work_lock
-from nmtsmt.pipeline.outlook import Outlook
 from nmtsmt.pipeline.resources import Resources
 from nmtsmt.pipeline.scheduler import Scheduler
 from nmtsmt.pipeline.step import Output, Step, ordered_steps
-
-_Cache = TypeVar("_Cache", bound=Cache)
 
 
 @dataclass(frozen=True)
@@ -52,7 +48,7 @@ def run_steps(
     """Bring the targets up to date in the folder ``work``, using ``threads`` at most."""
     steps = ordered_steps(targets)
     with work_lock(work) as run_name, show_progress() as display:
-        cache = _hash_inputs(Cache(Path(work)), steps)
+        cache = Cache(Path(work), steps)
         executor = executor or LocalExecutor(Resources.of_this_machine(threads))
         ran = Scheduler(steps, cache, Path(work, "logs"), executor, display, run_name).run()
     records, folders = {}, {}
@@ -74,12 +70,4 @@ def foresee_steps(
     """As ``plan_steps``, with None for a step that runs only if its input comes out changed."""
     steps = ordered_steps(targets)
     is_work_folder(Path(work))  # Refuses a newer format.
-    return _hash_inputs(Outlook(Path(work)), steps).foresee(steps)
-
-
-def _hash_inputs(cache: _Cache, steps: list[Step]) -> _Cache:
-    """Hash the user's files first, so that a missing one stops the run before any long work."""
-    for step in steps:
-        for path in step.user_paths:
-            cache.user_inputs.digest(path)
-    return cache
+    return Cache(Path(work), steps).foresee(steps)

@@ -89,7 +89,8 @@ class Step:
 
 def on_device(device: str, replicas: int = 1, *, uses_torch: bool = True) -> dict[str, Any]:
     """The arguments of a ``Step`` that follows a recipe's ``device``: auto, cpu or cuda."""
-    return {"gpus": replicas * (device != "cpu"), "device": device, "uses_torch": uses_torch}
+    gpus = 0 if device == "cpu" else replicas
+    return {"gpus": gpus, "device": device, "uses_torch": uses_torch}
 
 
 def map_inputs(inputs: Inputs, convert: Callable[[Input], Any]) -> Any:
