@@ -8,6 +8,7 @@ from nmtsmt.core.lines import split_tokens
 from nmtsmt.core.nbest import NBest
 from nmtsmt.features.base import Feature
 from nmtsmt.metrics.pairwise import expected_scores
+from nmtsmt.metrics.votes import Votes
 
 
 class ConsensusFeature(Feature):
@@ -29,12 +30,7 @@ class ConsensusFeature(Feature):
             own = nbest.origins == origin
             seen = np.cumsum([0, *own])
             ranks = seen[1:] - seen[nbest.offsets[segments]]
-            bleu = expected_scores(
-                lists,
-                "bleu",
-                weights=own / np.maximum(ranks, 1),
-                tokenize=self._tokenize,
-                threads=self._threads,
-            )
+            votes = Votes.count(lists, own / np.maximum(ranks, 1))
+            bleu = expected_scores(votes, "bleu", tokenize=self._tokenize, threads=self._threads)
             columns[f"CONSENSUS_{name}"] = bleu / 100 * words
         return columns

@@ -33,11 +33,11 @@ class KbMira:
             _optimizers.MiraRun(problem.packed, initial, self.max_step, self.decay)
             for _ in range(self.runs)
         ]
-        generators = np.random.default_rng(seed).spawn(self.runs)
+        rngs = np.random.default_rng(seed).spawn(self.runs)
         averages, scores = [], []
         with ThreadPoolExecutor(threads) as pool:
             for _ in track(range(self.epochs), "Tuning with KB-MIRA", self.epochs):
-                orders = [generator.permutation(len(problem)).tolist() for generator in generators]
+                orders = [rng.permutation(len(problem)).tolist() for rng in rngs]
                 scores.append(list(pool.map(_optimizers.MiraRun.epoch, runs, orders)))
                 averages.append([run.average() for run in runs])
         # Each epoch scores the average of the one before it.

@@ -31,8 +31,8 @@ class _Peak(NamedTuple):
 class Mert:
     """Exact line searches along the axes, with restarts.
 
-    A search climbs from the start and from ``restarts`` points drawn between ``lower`` and
-    ``upper``. In each later round its best points take a random walk and climb again, every other
+    A search climbs from the start and from ``restarts`` random points with weights between
+    -1 and 1. In each later round its best points take a random walk and climb again, every other
     time along the features' principal axes. A search that stalls gives way to a new one. Small
     lists have the most rugged scores and cost least, so by default they get up to 300 ``rounds``
     and large ones one. The result is never worse than the start; its absolute values sum to one.
@@ -40,8 +40,6 @@ class Mert:
 
     restarts: int = 20
     rounds: int | None = None
-    lower: float | np.ndarray = -1.0
-    upper: float | np.ndarray = 1.0
 
     def optimize(
         self, problem: Problem, start: ArrayLike | None = None, *, seed: int = 0, threads: int = 1
@@ -50,30 +48,27 @@ class Mert:
         initial = problem.start(start)
         if not problem.features.size:
             return initial
-        generator = np.random.default_rng(seed)
+        rng = np.random.default_rng(seed)
         cost = len(problem.features) + _ROWS_PER_SEGMENT * len(problem)
         rounds = self.rounds or int(np.clip(_ROWS_OVER_ALL_ROUNDS // cost, 1, _MOST_ROUNDS))
         with ThreadPoolExecutor(threads) as pool:
             climbers = [_Climber(problem, None, pool)]
             if rounds > 1:
                 climbers.append(_Climber(problem, _principal_axes(problem), pool))
-            searches = (self._search(climbers, initial, generator) for _ in range(_MOST_SEARCHES))
+            searches = (self._search(climbers, initial, rng) for _ in range(_MOST_SEARCHES))
             peaks = track(islice(chain.from_iterable(searches), rounds), "Tuning with MERT", rounds)
             return max(peaks, key=lambda peak: peak.score).weights
 
     def _search(
-        self, climbers: list["_Climber"], initial: np.ndarray, generator: np.random.Generator
+        self, climbers: list["_Climber"], initial: np.ndarray, rng: np.random.Generator
     ) -> Iterator[_Peak]:
         """Yield the best point after each round."""
-        starts = [
-            initial,
-            *generator.uniform(self.lower, self.upper, (self.restarts, len(initial))),
-        ]
+        starts = [initial, *rng.uniform(-1, 1, (self.restarts, len(initial)))]
         peaks: dict[float, _Peak] = {}  # One for each score, lest all gather in one place.
         stalled = 0
         for climber in cycle(climbers):
             before = max(peaks, default=-np.inf)
-            found = climber.climb(climber.wander(starts, generator) if peaks else starts)
+            found = climber.climb(climber.wander(starts, rng) if peaks else starts)
             peaks |= {peak.score: peak for peak in reversed(found)}
             best = [peaks[score] for score in sorted(peaks, reverse=True)[: self.restarts or 1]]
             yield best[0]
@@ -96,10 +91,10 @@ class _Climber:
             problem = Problem(problem.offsets, features, problem.statistics, problem.metric)
         self._search = _optimizers.AxisSearch(problem.packed)
 
-    def wander(self, starts: list[np.ndarray], generator: np.random.Generator) -> list[np.ndarray]:
+    def wander(self, starts: list[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
         """From each start, one sweep that may also step downhill."""
         temperature = repeat(_TEMPERATURE / len(self._problem) ** 0.5)
-        seeds = generator.integers(2**63, size=len(starts)).tolist()
+        seeds = rng.integers(2**63, size=len(starts)).tolist()
         return list(self._pool.map(self._swept, starts, temperature, seeds))
 
     def climb(self, starts: list[np.ndarray]) -> list[_Peak]:

@@ -44,7 +44,7 @@ class Pro:
 
     def sample_pairs(self, problem: Problem, seed: int) -> np.ndarray:
         """The rows of the better candidates, and of the worse ones."""
-        generator = np.random.default_rng(seed)
+        rng = np.random.default_rng(seed)
         distinct = problem.packed.kept_rows()
         segments = np.split(distinct, np.searchsorted(distinct, problem.offsets[1:-1]))
         sampled = [np.empty((2, 0), np.int64)]
@@ -52,7 +52,7 @@ class Pro:
             if len(rows) < 2:
                 continue
             scores = problem.metric.smoothed_scores(problem.statistics[rows])
-            pairs = generator.integers(len(rows), size=(2, self.draws))
+            pairs = rng.integers(len(rows), size=(2, self.draws))
             gaps = scores[pairs[0]] - scores[pairs[1]]
             clear = np.flatnonzero(np.abs(gaps) >= self.least_gap)
             widest = clear[np.argsort(-np.abs(gaps[clear]), kind="stable")[: self.kept]]

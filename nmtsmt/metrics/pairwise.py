@@ -9,7 +9,6 @@ from functools import cache
 from unicodedata import normalize
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.metrics import _pairwise
@@ -20,10 +19,9 @@ _INSTRUCTIONS = _pairwise.supported_instructions()[-1]
 
 
 def expected_scores(
-    lists: Sequence[Sequence[str]],
+    votes: Votes,
     metric: str = "chrf",
     *,
-    weights: ArrayLike | None = None,
     tokenize: str = "13a",
     include_self: bool = True,
     aggregate: bool = False,
@@ -31,35 +29,18 @@ def expected_scores(
 ) -> np.ndarray:
     """Each row's mean score with the rows of its own list as references.
 
-    ``weights`` gives each row's vote. Without ``include_self`` a row's own vote is left out, but
-    not its copies'; a row left without votes scores 0. ``aggregate`` approximates the mean in
-    linear time, by scoring once against the references' mean n-gram counts.
+    Without ``include_self`` a row's own vote is left out, but not its copies'; a row left without
+    votes scores 0. ``aggregate`` approximates the mean in linear time, by scoring once against the
+    references' mean n-gram counts.
     """
-    votes = Votes.count(lists, weights)
+    kernel, packed = _kernel(metric, tokenize), _pack(votes.texts, votes.offsets, metric, tokenize)
     if aggregate:
-        return aggregated_scores(votes, metric, tokenize, include_self, threads)
-    return exact_scores(votes, metric, tokenize, include_self, threads)
-
-
-def exact_scores(
-    votes: Votes, metric: str, tokenize: str, include_self: bool, threads: int
-) -> np.ndarray:
-    """``expected_scores`` for lists whose votes are counted."""
-    packed = _pack(votes.texts, votes.offsets, metric, tokenize)
+        scores = np.empty(len(votes.texts))
+        kernel.aggregated(packed, votes.weights, votes.withheld(include_self), scores, threads)
+        return scores[votes.text_of_row]
     others, own = np.empty((2, len(votes.texts)))
-    _kernel(metric, tokenize).sums(packed, votes.weights, others, own, threads, _INSTRUCTIONS)
+    kernel.sums(packed, votes.weights, others, own, threads, _INSTRUCTIONS)
     return votes.means(others, own, include_self)
-
-
-def aggregated_scores(
-    votes: Votes, metric: str, tokenize: str, include_self: bool, threads: int
-) -> np.ndarray:
-    """``expected_scores`` with ``aggregate``, for lists whose votes are counted."""
-    packed = _pack(votes.texts, votes.offsets, metric, tokenize)
-    scores = np.empty(len(votes.texts))
-    withheld = votes.withheld(include_self)
-    _kernel(metric, tokenize).aggregated(packed, votes.weights, withheld, scores, threads)
-    return scores[votes.text_of_row]
 
 
 def pairwise_scores(

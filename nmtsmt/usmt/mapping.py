@@ -117,13 +117,13 @@ def _unsupervised_seed(x: Tensor, z: Tensor, words: int) -> Pairs:
 def _self_learn(
     x: Tensor, z: Tensor, pairs: Pairs, settings: MappingSettings, seed: int
 ) -> tuple[Matches, int]:
-    generator = torch.Generator().manual_seed(seed)
+    rng = torch.Generator().manual_seed(seed)
     keep, best, stalled, iterations = settings.keep, -torch.inf, 0, 0
     progress = Progress("Mapping vectors")
     while True:
         left, _, right = torch.linalg.svd(x[pairs[0]].T @ z[pairs[1]])
         rotated = x[: settings.words] @ (left @ right)
-        matches = csls_matches(rotated, z[: settings.words], keep, generator)
+        matches = csls_matches(rotated, z[: settings.words], keep, rng)
         previous, pairs = pairs, matches.pairs()
         iterations, stalled = iterations + 1, stalled + 1
         progress.advance()

@@ -103,7 +103,7 @@ def _numbers(rows: Tensor) -> Tensor:
 
 
 def csls_matches(
-    x: Tensor, z: Tensor, keep: float = 1, generator: torch.Generator | None = None
+    x: Tensor, z: Tensor, keep: float = 1, rng: torch.Generator | None = None
 ) -> Matches:
     """Match by CSLS, each row among a random share ``keep`` of the other language's rows."""
     if keep < 1 and min(len(x), len(z)) > _CLASSES:
@@ -111,8 +111,8 @@ def csls_matches(
     else:
         of_x, of_z = (top.values for top in nearest(x, z, _CSLS_NEIGHBOURS))
     return Matches(
-        _best(x, z, of_z.mean(1), keep, generator),
-        _best(z, x, of_x.mean(1), keep, generator),
+        _best(x, z, of_z.mean(1), keep, rng),
+        _best(z, x, of_x.mean(1), keep, rng),
         float(of_x[:, 0].mean() + of_z[:, 0].mean()) / 2,
     )
 
@@ -140,7 +140,7 @@ def _best(
     candidates: Tensor,
     density: Tensor,
     keep: float,
-    generator: torch.Generator | None,
+    rng: torch.Generator | None,
 ) -> Tensor:
     """Candidates are drawn first, for a block of queries, so dropped ones are never scored."""
     # One more dimension makes the product subtract half of each candidate's density.
@@ -150,7 +150,7 @@ def _best(
     found = []
     for block in queries.split(_QUERIES_PER_DRAW):
         if keep < 1:
-            order = torch.randperm(len(candidates), generator=generator)
+            order = torch.randperm(len(candidates), generator=rng)
             kept = order[: max(round(keep * len(order)), 1)].to(candidates.device)
             drawn = candidates.index_select(0, kept)
         found.append(kept[top_k(block @ drawn.T, 1)[1][:, 0]])

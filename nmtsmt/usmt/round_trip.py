@@ -68,7 +68,7 @@ def tune_direction(
     real_entropy = -log_probability / tokens
     features = own.decoder.features
     weights = normalized(own.decoder.weights.vector(features))
-    pools, tried = (_Pool(), _Pool()), []
+    pools, tried = (_PooledLists(), _PooledLists()), []
     for number in range(_DECODINGS):
         if number:
             weights = _climb(pools, weights, real_entropy)
@@ -98,7 +98,7 @@ def _fluency(lm: LanguageModel, texts: Sequence[str]) -> np.ndarray:
     return np.column_stack([lm.score(texts), [len(split_tokens(text)) + 1 for text in texts]])
 
 
-class _Pool:
+class _PooledLists:
     """Every decoding's candidates, by segment. A short list is padded with its last entry."""
 
     def __init__(self) -> None:
@@ -120,7 +120,7 @@ class _Pool:
         return [self.statistics[segments, (scores + m * slopes).argmax(1)].sum(0) for m in moves]
 
 
-def _climb(pools: Sequence[_Pool], start: np.ndarray, real_entropy: float) -> np.ndarray:
+def _climb(pools: Sequence[_PooledLists], start: np.ndarray, real_entropy: float) -> np.ndarray:
     """MERT's search along each axis, on a grid, since the objective is more than one BLEU."""
     weights, moves = start.copy(), np.array([0, *_MOVES])
     for _ in range(_SWEEPS):

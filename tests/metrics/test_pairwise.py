@@ -11,7 +11,8 @@ from sacrebleu.metrics import BLEU, CHRF
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines
 from nmtsmt.metrics import _pairwise, pairwise
-from nmtsmt.metrics.pairwise import expected_scores, pairwise_scores
+from nmtsmt.metrics.pairwise import pairwise_scores
+from nmtsmt.metrics.votes import Votes
 
 ORACLES = {"chrf": CHRF(), "bleu": BLEU(effective_order=True)}
 PIECES = [
@@ -35,6 +36,10 @@ PIECES = [
 ]
 texts = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 each_metric = pytest.mark.parametrize("metric", ORACLES)
+
+
+def expected_scores(lists, metric="chrf", weights=None, **options):
+    return pairwise.expected_scores(Votes.count(lists, weights), metric, **options)
 
 
 def sacrebleu_matrix(hypotheses, references, metric):

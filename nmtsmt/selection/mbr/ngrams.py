@@ -33,10 +33,13 @@ class _NgramUtility(Utility):
         )
 
     def expected(self, batch: Batch) -> np.ndarray:
-        settings = self.settings
-        score = pairwise.aggregated_scores if settings.aggregate else pairwise.exact_scores
-        return score(
-            batch.votes, self.metric, settings.tokenize, settings.include_self, settings.threads
+        return pairwise.expected_scores(
+            batch.votes,
+            self.metric,
+            tokenize=self.settings.tokenize,
+            include_self=self.settings.include_self,
+            aggregate=self.settings.aggregate,
+            threads=self.settings.threads,
         )
 
 

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.metrics.pairwise import expected_scores
+from nmtsmt.metrics.votes import Votes
 from nmtsmt.selection.mbr.decision import Mbr, Term, parse_term
 from nmtsmt.selection.mbr.utility import UTILITIES, Utility
 
@@ -44,7 +45,9 @@ def test_weights_are_votes():
 
 @pytest.mark.parametrize("options", [{}, {"aggregate": True}, {"include_self": False}])
 def test_a_mixture_is_the_weighted_mean(options):
-    chrf, bleu = (expected_scores([CATS], metric, **options) for metric in ("chrf", "bleu"))
+    chrf, bleu = (
+        expected_scores(Votes.count([CATS]), metric, **options) for metric in ("chrf", "bleu")
+    )
     assert_allclose(Mbr(["chrf=3", "bleu"], **options).scores([CATS])[0], (3 * chrf + bleu) / 4)
 
 
