@@ -12,8 +12,8 @@ from typing import Any
 from nmtsmt.core.errors import GpuMemoryError, InputError, MissingDependencyError
 
 Event = dict[str, Any]
-"""A message from a running job. Its ``kind`` is progress, warning or memory; or error, files or
-exit, which together make up the outcome."""
+"""A message from a running job. Its ``kind`` is progress, warning, news or memory; or error,
+files or exit, which together make up the outcome."""
 
 EXPLAINED_ERRORS = (InputError, MissingDependencyError, GpuMemoryError)
 """Those that reach the user as they are, without the last lines of the job's log."""

@@ -37,7 +37,7 @@ def run(description: str, topic: str) -> dict[str, Any]:
     task = worker.state.tasks[worker.get_current_task()]
 
     def send(event: Event) -> None:
-        if event["kind"] in ("progress", "warning", "memory"):
+        if event["kind"] in ("progress", "warning", "news", "memory"):
             worker.log_event(topic, {"attempt": job.attempt, "event": event})
 
     executor = LocalExecutor(Resources(job.threads, 0))

@@ -69,9 +69,10 @@ def test_steps_run_side_by_side_and_are_heard(address, toy, work, tmp_path, capl
         Step(me, toy.meet, {}, {"folder": str(tmp_path), "me": me, "other": other})
         for me, other in ("ab", "ba")
     ]
-    with caplog.at_level(logging.WARNING):
+    with caplog.at_level(logging.INFO, "nmtsmt"):
         run = run_on(address, [*steps, Step("chatter", toy.chatter)], work)
     assert "chatter: line 2 was cropped" in caplog.messages
+    assert "chatter: nothing was gained" in caplog.messages
     assert run.records["a"].peak_memory_gib > 0.09
     assert "printed" in (work / "logs/chatter.log").read_text()
 

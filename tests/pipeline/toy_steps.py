@@ -51,6 +51,7 @@ def describe(out, threads, **arguments):
 def chatter(out):
     print("printed")
     logging.getLogger("nmtsmt.toy").info("informed")
+    logging.getLogger("nmtsmt.toy").info("nothing was gained", extra={"news": True})
     logging.getLogger("nmtsmt.toy").warning("line %d was cropped", 2)
     list(track(range(3), "Counting", 3))
 
