@@ -15,7 +15,7 @@ from pathlib import Path
 from nmtsmt.core.lines import read_lines, read_parallel
 from nmtsmt.core.output import write_lines
 from nmtsmt.metrics.report import corpus_scores
-from nmtsmt.nmt.knn.files import build_from_files, generate_lists, tune_on_files
+from nmtsmt.nmt.knn.files import KnnModel, build_from_files
 from nmtsmt.nmt.knn.settings import IndexSettings, Vote
 from nmtsmt.nmt.train import train_nmt
 from nmtsmt.nmt.vocabulary import build_vocabulary
@@ -77,10 +77,11 @@ def main():
     stored = select(options, "train", True, options.store_pairs)
     build_from_files(model, stored, store, index, threads)
     print(f"stored after {time.process_time():.0f} CPU seconds")
-    tuned = tune_on_files([model], store, select(options, "dev", True, options.dev_pairs), threads)
+    knn = KnnModel([model], store, threads)
+    tuned = knn.tune(select(options, "dev", True, options.dev_pairs))
     sources, references = (list(read_lines(path)) for path in select(options, "test", True))
     for label, vote in {"plain": Vote(neighbours=1, weight=0), f"kNN-MT, {tuned}": tuned}.items():
-        lists = generate_lists([model], store, vote, sources, BEAM, threads=threads)
+        lists = knn.generate(sources, vote, BEAM, 1)
         scores = corpus_scores([t for block in lists for t in block.texts], [references], "pt")
         print(f"{scores['bleu']:6.2f} BLEU {scores['chrf']:6.2f} chrF  {label}")
 

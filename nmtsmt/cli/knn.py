@@ -70,11 +70,11 @@ def tune(
     encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Print the options of generate that do best on development text."""
-    from nmtsmt.nmt.knn.files import tune_on_files
+    from nmtsmt.nmt.knn.files import KnnModel
 
     check_device(device)
     with show_progress():
-        vote = tune_on_files(model, store, (source, target), threads, device, opt.alarms(accept))
+        vote = KnnModel(model, store, threads, device).tune((source, target), opt.alarms(accept))
     write_lines("-", [" ".join(f"--{name} {value:g}" for name, value in vote)])
 
 
@@ -94,7 +94,7 @@ def generate(
 ) -> None:
     """Translate standard input into an n-best list on standard output."""
     from nmtsmt.core.nbest_io import write_nbest
-    from nmtsmt.nmt.knn.files import generate_lists
+    from nmtsmt.nmt.knn.files import KnnModel
     from nmtsmt.nmt.knn.settings import Vote
 
     vote = opt.settings_from(ctx, Vote)
@@ -102,4 +102,4 @@ def generate(
         check_beam(beam, nbest)
     check_device(device)
     with shard_lines("-") as (lines, *_):
-        write_nbest("-", generate_lists(model, store, vote, lines, beam, nbest, threads, device))
+        write_nbest("-", KnnModel(model, store, threads, device).generate(lines, vote, beam, nbest))

@@ -54,15 +54,6 @@ class _Iteration:
         """Those of each sentence's best translation."""
         return self.statistics[np.cumsum(self.sizes) - self.sizes]
 
-    def save(self, path: Path) -> None:
-        with write_bytes(path) as stream:
-            np.savez(stream, **vars(self))
-
-    @classmethod
-    def load(cls, path: Path) -> "_Iteration":
-        with np.load(path) as arrays:
-            return cls(**arrays)
-
 
 def tune_smt(
     ini_path: StrPath,
@@ -137,15 +128,18 @@ def tune_smt(
         if not checkpoint.exists():
             with silenced():
                 if history:
-                    start, problem = history[-1].weights, _pool(history, metric)
+                    start, problem = history[-1].weights, _pooled_problem(history, metric)
                     own_seed = seed * 1000 + number
                     found = optimizer.optimize(problem, start, seed=own_seed, threads=threads)
                     vector = normalized(found)
                     if np.abs(vector - start).max() < _SMALLEST_MOVE or not vector.any():
                         break
                     vector, step = move(history[-1], vector)
-                measure(vector, step).save(checkpoint)
-        history.append(_Iteration.load(checkpoint))
+                iteration = measure(vector, step)
+            with write_bytes(checkpoint) as stream:
+                np.savez(stream, **vars(iteration))
+        with np.load(checkpoint) as arrays:
+            history.append(_Iteration(**arrays))
         _report_last(history, metric)
         _write_history(out / HISTORY, history, metric, named)
         progress.advance()
@@ -178,7 +172,7 @@ def _fingerprint(
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def _pool(history: Sequence[_Iteration], metric: Metric) -> Problem:
+def _pooled_problem(history: Sequence[_Iteration], metric: Metric) -> Problem:
     """Every iteration's lists together. The optimisers skip repeated feature vectors."""
     segments = np.concatenate([np.repeat(np.arange(len(it.sizes)), it.sizes) for it in history])
     order = np.argsort(segments, kind="stable")

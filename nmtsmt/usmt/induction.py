@@ -8,7 +8,7 @@ import torch
 
 from nmtsmt.core.progress import Progress
 from nmtsmt.usmt.likeness import likeness
-from nmtsmt.usmt.neighbours import TILE, RunningTop, tiles
+from nmtsmt.usmt.neighbours import RunningTop, tiles
 from nmtsmt.usmt.settings import InductionSettings
 from nmtsmt.usmt.space import word_rows
 from nmtsmt.usmt.vector_files import Vectors
@@ -36,12 +36,7 @@ class Side:
 
 
 def compare(
-    source: Vectors,
-    target: Vectors,
-    targets: int,
-    beta: float,
-    device: torch.device,
-    tile: int = TILE,
+    source: Vectors, target: Vectors, targets: int, beta: float, device: torch.device
 ) -> tuple[Side, Side]:
     """Compare every pair of unit vectors once, a tile at a time, for both directions."""
     inventories = (source, target)
@@ -51,7 +46,7 @@ def compare(
     # Multiplying by these two columns sums over every entry, and over the words.
     counted = [x.new_tensor([(1, " " not in p) for p in side.words]) for side in inventories]
     progress = Progress("Comparing phrases", len(x) * len(z))
-    for rows, columns, scores in tiles(x, z, tile):
+    for rows, columns, scores in tiles(x, z):
         tops[0].add(rows, columns, scores)
         tops[1].add(columns, rows, scores.T)
         terms = scores.sub_(_SHIFT).mul_(beta).clamp_(min=_LOWEST_EXPONENT).exp_()
@@ -71,11 +66,6 @@ def compare(
     return first, second
 
 
-def table_width(settings: InductionSettings) -> int:
-    """The number of scores in an induced table."""
-    return 6 if settings.edit_distance else 4
-
-
 def table_lines(
     source: Side, target: Side, settings: InductionSettings, respelt: Mapping[str, str]
 ) -> Iterator[str]:
@@ -85,7 +75,7 @@ def table_lines(
     """
     phrases, translations = source.inventory.words, target.inventory.words
     members = _member_rows(phrases), _member_rows(translations)
-    pattern = "%s ||| %s |||" + " %.4g" * table_width(settings)
+    pattern = "%s ||| %s |||" + " %.4g" * (6 if settings.edit_distance else 4)
     targets = source.neighbours.shape[1]
     step = max(_PAIRS_PER_BLOCK // targets, 1)
     progress = Progress("Writing induced phrase pairs", len(phrases))

@@ -21,12 +21,12 @@ def unit(rows: Tensor) -> Tensor:
     return normalize(rows, dim=1)
 
 
-def tiles(x: Tensor, z: Tensor, size: int = TILE) -> Iterator[tuple[slice, slice, Tensor]]:
+def tiles(x: Tensor, z: Tensor) -> Iterator[tuple[slice, slice, Tensor]]:
     """Each tile of ``x @ z.T`` with its rows and columns. The next tile overwrites it."""
-    room = x.new_empty(min(size, len(x)) * min(size, len(z)))
-    for row in range(0, len(x), size):
-        for column in range(0, len(z), size):
-            rows, columns = slice(row, row + size), slice(column, column + size)
+    room = x.new_empty(min(TILE, len(x)) * min(TILE, len(z)))
+    for row in range(0, len(x), TILE):
+        for column in range(0, len(z), TILE):
+            rows, columns = slice(row, row + TILE), slice(column, column + TILE)
             left, right = x[rows], z[columns]
             out = room[: len(left) * len(right)].view(len(left), len(right))
             yield rows, columns, torch.mm(left, right.T, out=out)

@@ -4,6 +4,7 @@ import gzip
 import math
 from collections import Counter
 from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -123,7 +124,8 @@ def unblocked(source, target, settings):
 def test_blocks_give_the_unblocked_tables(tile, settings):
     size = 8 if settings.targets > 100 else 45
     inventories = inventory(1, size, size // 2), inventory(2, size + 9, size // 3)
-    sides = compare(*inventories, settings.targets, settings.beta, CPU, tile)
+    with patch("nmtsmt.usmt.neighbours.TILE", tile):
+        sides = compare(*inventories, settings.targets, settings.beta, CPU)
     for own, other in ((0, 1), (1, 0)):
         rows = [line.split(" ||| ") for line in table_lines(sides[own], sides[other], settings, {})]
         expected = unblocked(inventories[own], inventories[other], settings)

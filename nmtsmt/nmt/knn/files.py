@@ -46,51 +46,34 @@ def build_from_files(
         build_datastore(loaded, tokens, folder, settings, threads, index_options=index_options)
 
 
-def tune_on_files(
-    models: Sequence[StrPath],
-    store: StrPath,
-    dev: Pair,
-    threads: int | None = None,
-    device: Device = "auto",
-    alarms: Alarms | None = None,
-) -> Vote:
-    """The vote with the best tokenised BLEU."""
-    threads = threads or available_cpus()
-    loaded, datastore = _load(models, store, threads, device)
-    if len({tuple(model.source.vocabulary.tokens) for model in loaded}) > 1:
-        raise InputError(
-            "the models have different source vocabularies", remedy="Tune with the first alone."
-        )
-    with _tokenized(models[0], loaded[0], dev, threads, alarms) as tokens:
-        references = [list(read_lines(tokens[1], "utf-8"))]
-        bleu = partial(Bleu("none").corpus_score, references=references)
-        return tune_vote(loaded, datastore, tokens, bleu, threads=threads)[0]
+class KnnModel:
+    """Models whose probabilities are averaged, and the datastore that the first one built."""
 
+    def __init__(
+        self, paths: Sequence[StrPath], store: StrPath, threads: int | None, device: Device = "auto"
+    ) -> None:
+        self._path, self._threads = paths[0], threads or available_cpus()
+        self._models = [NmtModel.load(path, device) for path in paths]
+        check_ensemble(self._models)
+        self._store = Datastore(store, self._models[0], self._threads)
 
-def generate_lists(
-    models: Sequence[StrPath],
-    store: StrPath,
-    vote: Vote,
-    lines: Iterable[str],
-    beam: int,
-    nbest: int = 1,
-    threads: int | None = None,
-    device: Device = "auto",
-) -> Iterator[NBest]:
-    """Beam lists, a block at a time. The models' probabilities are averaged."""
-    threads = threads or available_cpus()
-    loaded, datastore = _load(models, store, threads, device)
-    knn_search = partial(beam_search, loaded, ensemble="average", adjust=datastore.adjust(vote))
-    search = partial(knn_search, beam=max(beam, nbest), nbest=nbest, threads=threads)
-    return generate_blocks(lines, find_text_pair(models[0]), search)
+    def tune(self, dev: Pair, alarms: Alarms | None = None) -> Vote:
+        """The settings with the best tokenised BLEU."""
+        if len({tuple(model.source.vocabulary.tokens) for model in self._models}) > 1:
+            raise InputError(
+                "the models have different source vocabularies", remedy="Tune with the first alone."
+            )
+        with _tokenized(self._path, self._models[0], dev, self._threads, alarms) as tokens:
+            references = [list(read_lines(tokens[1], "utf-8"))]
+            bleu = partial(Bleu("none").corpus_score, references=references)
+            return tune_vote(self._models, self._store, tokens, bleu, threads=self._threads)[0]
 
-
-def _load(
-    models: Sequence[StrPath], store: StrPath, threads: int, device: Device
-) -> tuple[list[NmtModel], Datastore]:
-    loaded = [NmtModel.load(model, device) for model in models]
-    check_ensemble(loaded)
-    return loaded, Datastore(store, loaded[0], threads)
+    def generate(self, lines: Iterable[str], vote: Vote, beam: int, nbest: int) -> Iterator[NBest]:
+        """Beam lists, a block at a time."""
+        adjust = self._store.adjust(vote)
+        knn = partial(beam_search, self._models, ensemble="average", adjust=adjust)
+        search = partial(knn, beam=max(beam, nbest), nbest=nbest, threads=self._threads)
+        return generate_blocks(lines, find_text_pair(self._path), search)
 
 
 @contextmanager

@@ -22,12 +22,12 @@ _CASCADE: list[tuple[Callable[..., thot.AlignmentModel], int]] = [
     (thot.Ibm3AlignmentModel, 3),
     (thot.Ibm4AlignmentModel, 3),
 ]
+_STAGES = {"hmm": 2, "ibm4": 4}
 
 
-def _train(model: thot.AlignmentModel, iterations: int | None, share: float = 1) -> None:
+def _train(model: thot.AlignmentModel, iterations: int, share: float = 1) -> None:
     model.start_training()
-    if iterations is None:
-        assert isinstance(model, thot.EflomalAlignmentModel)
+    if isinstance(model, thot.EflomalAlignmentModel):  # It sets its own, by the size of the text.
         iterations = model.scheduled_iterations
     for _ in range(iterations):
         model.train()
@@ -35,22 +35,11 @@ def _train(model: thot.AlignmentModel, iterations: int | None, share: float = 1)
     model.end_training()
 
 
-def _eflomal(given: str, picking: str, seed: int) -> thot.AlignmentModel:
+def _eflomal(seed: int) -> thot.AlignmentModel:
     model = thot.EflomalAlignmentModel()
     model.seed = seed % 2**32
     model.deterministic = True
     model.num_samplers = 1
-    model.emit_training_alignments = True
-    model.read_sentence_pairs(given, picking)
-    _train(model, None)
-    return model
-
-
-def _fast_align(given: str, picking: str) -> thot.AlignmentModel:
-    model = thot.FastAlignModel()
-    model.emit_training_alignments = True
-    model.read_sentence_pairs(given, picking)
-    _train(model, _FAST_ALIGN_ITERATIONS)
     return model
 
 
@@ -85,12 +74,13 @@ def _picks(model: thot.AlignmentModel, pair: int) -> str:
 
 def main(name: str, seed: str, given: str, picking: str, out: str) -> None:
     """Train the model ``name`` and write its alignment of the training text."""
-    if name == "eflomal":
-        model = _eflomal(given, picking, int(seed))
-    elif name == "fast_align":
-        model = _fast_align(given, picking)
+    if name in _STAGES:
+        model = _cascade(given, picking, _STAGES[name])
     else:
-        model = _cascade(given, picking, {"hmm": 2, "ibm4": 4}[name])
+        model = _eflomal(int(seed)) if name == "eflomal" else thot.FastAlignModel()
+        model.emit_training_alignments = True
+        model.read_sentence_pairs(given, picking)
+        _train(model, _FAST_ALIGN_ITERATIONS)
     write_lines(out, (_picks(model, pair) for pair in range(model.num_training_alignments)))
 
 
