@@ -16,8 +16,8 @@ from pathlib import Path
 import torch
 
 from nmtsmt.core.lines import read_lines
-from nmtsmt.usmt.dictionary import best_translations
 from nmtsmt.usmt.neighbours import unit
+from nmtsmt.usmt.space import best_translations
 from nmtsmt.usmt.vector_files import Vectors, read_vectors, write_vectors
 
 

@@ -7,12 +7,11 @@ from typing import Any
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath
 from nmtsmt.metrics.report import check_language
-from nmtsmt.pipeline.cluster import ClusterExecutor, at_address
+from nmtsmt.pipeline.cluster import ClusterExecutor, at_address, on_slurm
 from nmtsmt.pipeline.executor import Executor
 from nmtsmt.pipeline.lock import work_lock
 from nmtsmt.pipeline.resources import Resources
 from nmtsmt.pipeline.runner import foresee_steps, plan_steps, run_steps
-from nmtsmt.pipeline.slurm import on_slurm
 from nmtsmt.pipeline.step import Step
 from nmtsmt.recipes.forecast import Forecast, forecast
 from nmtsmt.recipes.loading import load_recipe

@@ -7,7 +7,6 @@ from nmtsmt.core.lines import StrPath, open_bytes
 from nmtsmt.core.manifest import write_manifest
 from nmtsmt.core.output import write_bytes
 from nmtsmt.core.ownership import FolderClaim
-from nmtsmt.smt.compiled_files import cached, link_or_copy, read_blocks, starts_with
 from nmtsmt.smt.decoding import _table_compiler
 from nmtsmt.smt.ini import (
     LANGUAGE_MODEL,
@@ -19,7 +18,7 @@ from nmtsmt.smt.ini import (
     write_ini,
 )
 from nmtsmt.smt.lm.model import compile_lm, compiled_lm
-from nmtsmt.smt.model_files import stored_file
+from nmtsmt.smt.model_files import cached, link_or_copy, read_blocks, starts_with, stored_file
 from nmtsmt.smt.settings import DEFAULT_BUFFER_MIB
 
 _MANIFEST = "compiled.json"

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy.optimize import minimize_scalar
+from torch import Tensor
 
 from nmtsmt.core.progress import Progress
 from nmtsmt.usmt.likeness import likeness
 from nmtsmt.usmt.neighbours import RunningTop, tiles
-from nmtsmt.usmt.settings import InductionSettings
+from nmtsmt.usmt.settings import MAX_BETA, InductionSettings
 from nmtsmt.usmt.space import word_rows
 from nmtsmt.usmt.vector_files import Vectors
 
@@ -21,6 +23,9 @@ _ROWS_PER_PRODUCT = 4096
 # Cosines are shifted by this before exp, which then stays in range up to the highest beta.
 _SHIFT = 0.5
 _LOWEST_EXPONENT = -70.0
+_BETA_SAMPLE = 1000
+_BETA_BLOCK = 50
+_BINS = 2001
 
 
 @dataclass(frozen=True)
@@ -145,3 +150,30 @@ class _WordPairs:
         else:
             pooled = grid.sum(2 - side) / self._present[1 - side].sum(1, keepdims=True)
         return np.where(self._present[side], np.maximum(pooled, floor), 1).prod(1)
+
+
+def fit_beta(x: Tensor, z: Tensor) -> float:
+    """The inverse temperature that makes a phrase likeliest given its nearest neighbour.
+
+    This needs no dictionary (Artetxe et al., 2019). The loss is convex, so it is minimised
+    outright, on evenly spaced phrases of both languages.
+    """
+    cosines, histograms = zip(_observations(x, z), _observations(z, x), strict=True)
+    mean, counts = np.concatenate(cosines).mean(), np.concatenate(histograms)
+    centres = np.linspace(-1, 1, _BINS)
+
+    def loss(beta: float) -> float:
+        return float(np.log(counts @ np.exp(beta * (centres - 1))).mean() + beta * (1 - mean))
+
+    return float(minimize_scalar(loss, bounds=(1, MAX_BETA), method="bounded").x)
+
+
+def _observations(own: Tensor, other: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    """Each sampled phrase's cosine to its neighbour, and a histogram of that one's cosines."""
+    cosines, histograms = [], []
+    for block in own[:: max(len(own) // _BETA_SAMPLE, 1)].split(_BETA_BLOCK):
+        values, neighbours = (block @ other.T).max(1)
+        bins = ((other[neighbours] @ own.T + 1) * (_BINS // 2)).round().long().clamp(0, _BINS - 1)
+        cosines.append(values)
+        histograms += [torch.bincount(row, minlength=_BINS) for row in bins]
+    return torch.cat(cosines).cpu().numpy(), torch.stack(histograms).double().cpu().numpy()

@@ -24,7 +24,7 @@ from nmtsmt.smt.ini import (
 )
 from nmtsmt.smt.search_settings import SearchSettings
 from nmtsmt.smt.settings import MOSES_FOLDER
-from nmtsmt.usmt.spelling_table import WEIGHTS, SpellingTable
+from nmtsmt.usmt.spelling import WEIGHTS, SpellingTable
 
 SPELLING_FOLDER = "spelling"
 INDUCED, REFINED, SPELLING = "Induced0", "Refined0", "Spelling0"

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmtsmt.nmt.trie import Forest
+from nmtsmt.nmt.scoring import Forest
 
 
 def plain_score(model, source, target):

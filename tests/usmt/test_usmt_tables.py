@@ -16,13 +16,12 @@ from scipy.special import log_softmax, softmax
 from nmtsmt.core.errors import InputError
 from nmtsmt.usmt.contexts import count_contexts
 from nmtsmt.usmt.focus import like_lines
-from nmtsmt.usmt.induction import compare, table_lines
+from nmtsmt.usmt.induction import compare, fit_beta, table_lines
 from nmtsmt.usmt.phrases import find_phrases
 from nmtsmt.usmt.refinement import select_pairs
 from nmtsmt.usmt.round_trip import objective
 from nmtsmt.usmt.settings import InductionSettings, PhraseSettings
 from nmtsmt.usmt.space import phrase_vectors
-from nmtsmt.usmt.temperature import fit_beta
 from nmtsmt.usmt.vector_files import Vectors
 
 CPU = torch.device("cpu")

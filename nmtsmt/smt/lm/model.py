@@ -12,9 +12,8 @@ import numpy as np
 from nmtsmt.core.errors import InputError, require
 from nmtsmt.core.lines import StrPath, split_tokens
 from nmtsmt.core.output import atomic_path
-from nmtsmt.smt.compiled_files import cached, link_or_copy, read_blocks, starts_with
 from nmtsmt.smt.lm import _query
-from nmtsmt.smt.model_files import KENLM_MAGIC
+from nmtsmt.smt.model_files import KENLM_MAGIC, cached, link_or_copy, read_blocks, starts_with
 
 # kenlm takes these for the bounds of the sentence, the end of the text or the end of a word.
 _KENLM_MISREADS = re.compile(r"\A</?s>\Z|[\0\n\v\f\r]")

@@ -8,8 +8,15 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines
 from nmtsmt.core.output import write_lines
 from nmtsmt.usmt.phrases import count_words, read_counts, write_counts
-from nmtsmt.usmt.spelling import FEWEST_PAIRS, Speller, is_spellable, train_speller
-from nmtsmt.usmt.spelling_table import SOURCE_WORDS, SPELLER, TARGET_WORDS
+from nmtsmt.usmt.spelling import (
+    FEWEST_PAIRS,
+    SOURCE_WORDS,
+    SPELLER,
+    TARGET_WORDS,
+    Speller,
+    is_spellable,
+    train_speller,
+)
 
 logger = logging.getLogger(__name__)
 
