@@ -119,7 +119,7 @@ def test_buffer_and_threads_do_not_change_the_files(tmp_path, caplog):
     roomy = train(tmp_path, rows, "roomy")
     tight = train(tmp_path, rows, "tight", threads=3, buffer_mib=1)
     assert [int(n) > 0 for n in re.findall(r"(\d+) temporary files", caplog.text)] == [False, True]
-    assert sorted(file.name for file in tight.iterdir()) == sorted([*TABLES, "moses.ini"])
+    assert {file.name for file in tight.iterdir()} == {*TABLES, "moses.ini", "smt.files.json"}
     for file in tight.iterdir():
         assert file.read_bytes() == (roomy / file.name).read_bytes()
 
