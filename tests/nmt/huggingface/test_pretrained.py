@@ -14,6 +14,7 @@ from nmtsmt.nmt.huggingface.loading import is_huggingface
 from nmtsmt.nmt.huggingface.model import HuggingFaceModel
 from nmtsmt.nmt.huggingface.search import beam_search, sample
 from nmtsmt.system.scoring import Scorer
+from nmtsmt.system.views import Views
 
 LANGUAGES = {"opus": None, "opus-many": "spa-por", "nllb": "spa_Latn-por_Latn", "m2m": "es-pt"}
 SOURCES = ["el gato come pan", "", "perro"]
@@ -154,14 +155,14 @@ def test_raw_features_get_raw_text_and_the_others_tokens():
     from nmtsmt.text.processor import TextPair, TextProcessor
 
     class Words(PairFeature):
-        def __init__(self, name):
-            self.name = name
+        def __init__(self, name, view):
+            self.name, self.view = name, view
 
         def score(self, sources, hypotheses):
             return [len(sources[0].split() + hypotheses[0][0].split())]
 
     text = TextPair(TextProcessor("es", None), TextProcessor("pt", None))
-    scorer = Scorer([Words("tokens")], text, [Words("raw")])
+    scorer = Scorer([Words("tokens", "words"), Words("raw", "raw")], Views({"words": text}.get))
     scored = scorer.score(NBest.from_lists([["Olá, gato."]]), ["Hola, gato."])
     assert (scored.feature("raw").item(), scored.feature("tokens").item()) == (4, 8)
 
