@@ -87,10 +87,8 @@ def main():
                 score = trial(commands[version], folder)
                 seconds = clocks() - start
                 found[version].append(row := [score(), *seconds])
-                print(
-                    f"{label:<20} {version:<6} BLEU {row[0]:.2f}, {row[1]:.0f} s, CPU {row[2]:.0f} s",
-                    flush=True,
-                )
+                figures = "BLEU {:.2f}, {:.0f} s, CPU {:.0f} s".format(*row)
+                print(f"{label:<20} {version:<6} {figures}", flush=True)
     other, this = (np.mean(found[version], axis=0) for version in commands)
     print(f"Mean BLEU {this[0]:.2f} beside {other[0]:.2f}")
     print(
