@@ -5,13 +5,13 @@ from typing import Any
 
 from nmtsmt.analysis.figures import Bars, Cell, Figure, Table
 from nmtsmt.core.cpus import available_cpus
-from nmtsmt.pipeline.step import Inputs, Output, Step
+from nmtsmt.pipeline.step import Output
 from nmtsmt.recipes.graph import Graph
 from nmtsmt.recipes.parts.base import Part
 from nmtsmt.recipes.parts.selection import TWO_STAGE, Rerank
+from nmtsmt.recipes.steps import Steps
 from nmtsmt.system.description import WEIGHTS_FILE
 
-_STEPS = f"{__name__}_steps"
 _ROWS = {
     "nmt": "Ensemble",
     "drnmt": "DrNMT on its beam list",
@@ -33,12 +33,6 @@ def plan_analysis(
     for name, files in lists.items():
         part.copies |= {f"nbest/{name}.{file}": output for file, output in files.items()}
     references = {name: corpus.references(name) for name in corpus.sets}
-    inputs: dict[str, Inputs] = {
-        "lists": lists,
-        "references": references,
-        "weights": linear.files[WEIGHTS_FILE] if linear else None,
-        "dev": evaluations["dev"] / "scores.json",
-    }
     options = {
         "optimizer": linear.spec.settings["optimizer"] if linear else settings.optimizer,
         "metric": settings.metric,
@@ -47,21 +41,21 @@ def plan_analysis(
         "tuning": graph.tuning,
     }
     tunings = (len(features) + len(graph.generators) + 2) * settings.ablation_seeds
-    step = Step(
+    steps = Steps(f"{__name__}_steps")
+    step = steps.needing(threads=available_cpus(), memory_gib=2)(
         "rerank.analyse",
-        f"{_STEPS}:analyse",
-        inputs,
-        {
-            "selector": linear and linear.spec.name,
-            "language": corpus.languages[1],
-            "options": options,
-        },
-        threads=available_cpus(),
-        memory_gib=2,
-        cost=graph.tuning_cost(tunings),
+        "analyse",
+        graph.tuning_cost(tunings),
+        lists=lists,
+        references=references,
+        weights=linear.files[WEIGHTS_FILE] if linear else None,
+        dev=evaluations["dev"] / "scores.json",
+        selector=linear and linear.spec.name,
+        language=corpus.languages[1],
+        options=options,
     )
     for offer in (offer for offer in graph.selectors if offer.spec.name == TWO_STAGE):
-        sets: dict[str, dict[str, Inputs]] = {
+        sets = {
             name: {
                 "lists": graph.lists(name, offer.spec.features),
                 "source": corpus.pair(name)[0],
@@ -70,8 +64,7 @@ def plan_analysis(
             }
             for name in corpus.sets
         }
-        function = f"{_STEPS}:analyse_stages"
-        stages = Step("analysis", function, {"model": model, "sets": sets}, **offer.needs)
+        stages = steps.needing(**offer.needs)("analysis", "analyse_stages", model=model, sets=sets)
         part.copies |= {f"sets/oracle.{name}.txt": stages / f"{name}.txt" for name in sets}
         part += Part(details={"analysis": stages / "analysis.json"}, figures=[_stages])
     return step / "analysis.json", part

@@ -97,7 +97,7 @@ def _check_named_files(recipe: BaseRecipe, wanted: list[tuple[str, str]]) -> Non
 
 def _folder(recipe: BaseRecipe) -> Path | None:
     """``data.dir``, unless it names a file of pairs, and so stands for ``data.corpus``."""
-    folder = recipe.data.dir and recipe.data.dir.expanduser()
+    folder = recipe.data.dir
     if folder is None or (is_corpus(folder) and not recipe.data.corpus):
         return None
     if not folder.is_dir():
@@ -121,7 +121,7 @@ def _paired_files(recipe: BaseRecipe, names: list[str]) -> dict[str, list[Path]]
                 "the recipe has both data.corpus and a set called train",
                 remedy="Keep one, or join them with nmtsmt corpus import.",
             )
-        paired["train"] = corpus_files([corpus.expanduser()])
+        paired["train"] = corpus_files([corpus])
     return paired
 
 
@@ -137,9 +137,9 @@ def _has_text(recipe: BaseRecipe, name: str) -> bool:
 def _find(recipe: BaseRecipe, name: str, language: str, required: bool) -> Path | None:
     key = f"data.files.{name}.{language}"
     if path := recipe.data.files.get(name, {}).get(language):
-        if not path.expanduser().is_file():
+        if not path.is_file():
             raise InputError("there is no such file", path=path, remedy=f"Correct {key}.")
-        return path.expanduser()
+        return path
     folder = _folder(recipe)
     candidates = [folder / f"{name}.{language}{suffix}" for suffix in _SUFFIXES if folder]
     if present := [path for path in candidates if path.is_file()]:

@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import Any
 
 from nmtsmt.core.component import RAW, SUPPLIED, WORDS
-from nmtsmt.pipeline.step import Cost, Inputs, Output, Step
+from nmtsmt.pipeline.step import Cost, Output, Step
 from nmtsmt.recipes.costs import per_word
 from nmtsmt.recipes.parts.base import EARLY, Offer
 from nmtsmt.recipes.parts.selection import Rerank
 from nmtsmt.recipes.parts.text import Corpus
 from nmtsmt.recipes.sizes import Size
+from nmtsmt.recipes.steps import Steps
 from nmtsmt.system.description import (
     COMBINED,
     SPLICE,
@@ -21,7 +22,6 @@ from nmtsmt.system.description import (
     Spec,
 )
 
-# Named, not imported: a run that is already cached then never loads numpy or torch.
 _STEPS, _RESULTS = f"{__package__}.parts.component_steps", f"{__package__}.result_steps"
 _TUNING_SECONDS_PER_ROW = 0.02
 """For each row of a segment. The tuner visits about as many segments whatever their number."""
@@ -45,41 +45,26 @@ class Graph:
         self.rows = sum(offer.rows for offer in generators) + self.splices
         self._offers: list[Offer[Any]] = [*generators, *features, *selectors]
         views = [view for offer in self._offers for view in offer.views]
-        self.views = list(dict.fromkeys([*views, *([WORDS] if self.splices else [])]))
+        views += [WORDS] if self.splices else []
+        self._texts = {view: corpus.folder(view) for view in views}
         self._generated = {name: self._generate(name) for name in corpus.sets}
         self._lists = {name: self._score(name) for name in corpus.sets if selectors}
 
     @property
     def checks(self) -> list[Output]:
         """Steps that only show early whether a component loads."""
-        function = f"{_STEPS}:preload"
-        return [
-            offer.step(f"load.{offer.spec.name}", function, self.corpus, Size(), {}, priority=EARLY)
-            / "."
-            for offer in self._offers
-            if offer.preload
-        ]
+        steps = ((o, o.steps(self.corpus, _STEPS, EARLY)) for o in self._offers if o.preload)
+        return [step(f"load.{o.spec.name}", "preload", o.cost(Size())) / "." for o, step in steps]
 
-    def _step(
-        self,
-        action: str,
-        name: str,
-        offer: Offer[Any],
-        inputs: Mapping[str, Inputs],
-        **settings: Any,
-    ) -> Step:
+    def _step(self, action: str, name: str, offer: Offer[Any], **arguments: Any) -> Step:
         sources = {view: self.corpus.pair(name, view)[0] for view in (RAW, *offer.views)}
         sources |= {SUPPLIED: offer.supplied[name]} if offer.supplied else {}
         size = self.corpus.size(name) if action == "generate" else self._size(name)
-        label = (
-            f"fit.{offer.spec.name}" if action == "fit" else f"{action}.{name}.{offer.spec.name}"
-        )
+        label = "fit" if action == "fit" else f"{action}.{name}"
         # The tuning set goes first, so that fitting runs beside the other sets.
         priority = 2 if action == "fit" else 0.5 if name == self.tuning else 0
-        inputs = {"sources": sources, **inputs}
-        return offer.step(
-            label, f"{_STEPS}:{action}", self.corpus, size, inputs, settings, priority
-        )
+        steps, cost = offer.steps(self.corpus, _STEPS, priority), offer.cost(size)
+        return steps(f"{label}.{offer.spec.name}", action, cost, sources=sources, **arguments)
 
     def _size(self, name: str) -> Size:
         """That of a set's merged list."""
@@ -87,21 +72,17 @@ class Graph:
 
     def _generate(self, name: str) -> list[Step]:
         only_best = not self._unfitted
-        return [self._step("generate", name, g, {}, only_best=only_best) for g in self.generators]
+        return [self._step("generate", name, g, only_best=only_best) for g in self.generators]
 
     def _score(self, name: str) -> tuple[Output, dict[str, Output]]:
         """A set's merged list, and each feature's columns for it."""
-        inputs: dict[str, Inputs] = {
-            "lists": [step / "list" for step in self._generated[name]],
-            "texts": {view: self.corpus.folder(view) for view in self.views},
-        }
-        settings, cost = {"splices": self.splices}, per_word(self._size(name), 3)
-        merged = (
-            Step(f"merge.{name}", f"{_STEPS}:merge_lists", inputs, settings, cost=cost) / "list"
+        lists, cost = (
+            [step / "list" for step in self._generated[name]],
+            per_word(self._size(name), 3),
         )
-        steps = {
-            f.spec.name: self._step("score", name, f, {"nbest": merged}) for f in self.features
-        }
+        merging = Steps(_STEPS, shared={"texts": self._texts, "splices": self.splices})
+        merged = merging(f"merge.{name}", "merge_lists", cost, lists=lists) / "list"
+        steps = {f.spec.name: self._step("score", name, f, nbest=merged) for f in self.features}
         return merged, {feature: step / "list" for feature, step in steps.items()}
 
     def lists(self, name: str, features: Sequence[str]) -> list[Output]:
@@ -111,9 +92,9 @@ class Graph:
 
     def published(self, name: str, features: Sequence[str]) -> dict[str, Output]:
         """That list as ``nbest.gz``, and its rows as ``words.gz`` if they have that view."""
-        inputs, words = {"lists": self.lists(name, features)}, WORDS in self.views
+        lists, words = self.lists(name, features), WORDS in self._texts
         cost = per_word(self._size(name), 1.5)
-        step = Step(f"list.{name}", f"{_STEPS}:publish_list", inputs, {"words": words}, cost=cost)
+        step = Steps(_STEPS)(f"list.{name}", "publish_list", cost, lists=lists, words=words)
         return {file: step / file for file in ("nbest.gz", *(["words.gz"] if words else []))}
 
     def tuning_cost(self, times: int) -> Cost:
@@ -125,11 +106,9 @@ class Graph:
         """The selectors, with what they have learnt on the tuning set."""
         fitted = []
         for offer in self._unfitted:
-            inputs = {
-                "lists": self.lists(self.tuning, offer.spec.features),
-                "references": self.corpus.references(self.tuning),
-            }
-            step = self._step("fit", self.tuning, offer, inputs)
+            lists = self.lists(self.tuning, offer.spec.features)
+            references = self.corpus.references(self.tuning)
+            step = self._step("fit", self.tuning, offer, lists=lists, references=references)
             files = {place: step / place for place in offer.spec.places} | dict(offer.files)
             fitted.append(replace(offer, files=files, tuned=step / "settings.json"))
         return fitted
@@ -157,40 +136,36 @@ class Graph:
             own = zip(self.generators, generated, strict=True)
             steps = {offer.spec.system: step for offer, step in own if offer.spec.system}
             for offer in self.selectors:
-                inputs = {"lists": self.lists(name, offer.spec.features)}
-                steps[offer.spec.name] = self._step("select", name, offer, inputs)
+                lists = self.lists(name, offer.spec.features)
+                steps[offer.spec.name] = self._step("select", name, offer, lists=lists)
             outputs = {system: sets[name] for system, sets in baselines.items()}
             outputs |= {system: step / "output" for system, step in steps.items()}
             rivals = list(steps) if self.description.combined else []
-            dev = found["dev"] / "scores.json" if rivals and name != "dev" else None
-            step = Step(
+            step = Steps(_RESULTS)(
                 f"evaluate.{name}",
-                f"{_RESULTS}:evaluate_set",
-                {"outputs": outputs, "references": self.corpus.references(name), "dev": dev},
-                {
-                    "order": list(outputs),
-                    "language": self.corpus.languages[1],
-                    "rivals": rivals,
-                    "metric": self._metric,
-                },
+                "evaluate_set",
+                outputs=outputs,
+                references=self.corpus.references(name),
+                dev=found["dev"] / "scores.json" if rivals and name != "dev" else None,
+                order=list(outputs),
+                language=self.corpus.languages[1],
+                rivals=rivals,
+                metric=self._metric,
             )
             found[name] = step / "."
         return found
 
     def model(self, dev: Output | None) -> Output:
         """The model folder. ``dev`` is that set's evaluation."""
-        groups: dict[str, Sequence[Offer[Any]]] = {
-            "generators": self.generators,
-            "features": self.features,
-            "selectors": self.selectors,
-        }
-        inputs: dict[str, Inputs] = {
-            "files": {p: f for group in groups.values() for o in group for p, f in o.files.items()},
-            "texts": [self.corpus.folder(view) for view in self.views],
-            "tuned": {
-                key: {o.spec.name: o.tuned for o in groups[key] if o.tuned} for key in groups
-            },
-            "dev": dev and dev / "scores.json",
-        }
-        settings = {"description": self.description, "metric": self._metric}
-        return Step("model", f"{_RESULTS}:assemble_model", inputs, settings) / "."
+        offers: list[Offer[Any]] = [*self.generators, *self.features, *self.selectors]
+        step = Steps(_RESULTS)(
+            "model",
+            "assemble_model",
+            files={place: file for offer in offers for place, file in offer.files.items()},
+            texts=list(self._texts.values()),
+            tuned={offer.spec.name: offer.tuned for offer in offers if offer.tuned},
+            dev=dev and dev / "scores.json",
+            description=self.description,
+            metric=self._metric,
+        )
+        return step / "."

@@ -45,7 +45,7 @@ def assemble_model(
     out: Path,
     files: dict[str, Path],
     texts: list[Path],
-    tuned: dict[str, dict[str, Path]],
+    tuned: dict[str, Path],
     dev: Path | None,
     description: Description,
     metric: str,
@@ -54,10 +54,9 @@ def assemble_model(
     for place, path in (*files.items(), *((TEXT_FOLDER, text) for text in texts)):
         link_files(path, out / place)
     content = description.model_dump(mode="json")
-    for group, settings in tuned.items():
-        for spec in content[group]:
-            if spec["name"] in settings:
-                spec["settings"] |= json.loads(settings[spec["name"]].read_bytes())
+    for spec in (*content["generators"], *content["selectors"]):
+        if spec["name"] in tuned:
+            spec["settings"] |= json.loads(tuned[spec["name"]].read_bytes())
     if dev:
         choice = "combined" if description.combined else "best"
         systems = [name for name in description.systems if name != COMBINED or choice == "best"]

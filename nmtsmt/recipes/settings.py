@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from nmtsmt.text.faults.alarms import Alarm
 
@@ -23,6 +23,7 @@ Kind = Literal["wmt19", "wmt23", "usmt"]
 KINDS = get_args(Kind)
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 SetName = Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 Count = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 ComponentName = Annotated[str, Field(pattern=r"^([A-Za-z0-9][A-Za-z0-9_-]*|\w+(\.\w+)*:\w+)$")]
@@ -39,13 +40,13 @@ class Group(BaseModel):
 class Data(Group):
     """Where the text is."""
 
-    dir: Path | None = Field(
+    dir: UserPath | None = Field(
         default=None, description="A folder of train, dev, test and mono files named NAME.LANG."
     )
-    files: dict[str, dict[str, Path]] = Field(
+    files: dict[str, dict[str, UserPath]] = Field(
         default={}, description="data.files.NAME.LANG is the path of one file, wherever it lies."
     )
-    corpus: Path | None = Field(
+    corpus: UserPath | None = Field(
         default=None,
         description="A TMX, PO, TSV, CSV or JSONL file, or a folder of them, to split into sets.",
     )
@@ -61,8 +62,11 @@ class Data(Group):
     tuning: SetName = Field(
         default="dev", description="The set that selectors are fitted on. No model trains on it."
     )
-    references: dict[SetName, Annotated[tuple[Path, ...], BeforeValidator(_one_or_more)]] = Field(
-        default={}, description="data.references.NAME is a further reference of a set, or a list."
+    references: dict[SetName, Annotated[tuple[UserPath, ...], BeforeValidator(_one_or_more)]] = (
+        Field(
+            default={},
+            description="data.references.NAME is a further reference of a set, or a list.",
+        )
     )
     demo: bool = Field(
         default=False, description="Use the demo's corpus when no other text is given."

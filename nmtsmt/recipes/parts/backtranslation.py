@@ -32,16 +32,13 @@ def plan_back_translation(
 ) -> list[Pair]:
     """The pairs of each shard."""
     size, pairs = corpus.size("mono", 1), []
+    steps = reverse.steps(corpus, __name__, TRAINING_PRIORITY)
+    text = {"mono": corpus.mono(corpus.view), "max_length": corpus.settings.max_length}
     for number, start in enumerate(range(0, settings.lines, settings.shard_lines), 1):
         stop = min(start + settings.shard_lines, settings.lines)
-        step = reverse.step(
-            f"backtranslate.{number}",
-            f"{__name__}:back_translate",
-            corpus,
-            size.of_lines(min(size.lines, stop) - start),
-            {"mono": corpus.mono(corpus.view)},
-            {"start": start, "stop": stop, "max_length": corpus.settings.max_length},
-            TRAINING_PRIORITY,
+        cost = reverse.cost(size.of_lines(min(size.lines, stop) - start))
+        step = steps(
+            f"backtranslate.{number}", back_translate, cost, start=start, stop=stop, **text
         )
         pairs.append((step / "source", step / "target"))
     return pairs

@@ -8,10 +8,11 @@ from typing import Any, Generic, TypeVar
 from nmtsmt.analysis.figures import Figure
 from nmtsmt.core.component import RAW, SUPPLIED
 from nmtsmt.core.cpus import available_cpus
-from nmtsmt.pipeline.step import Cost, Inputs, Output, Step
+from nmtsmt.pipeline.step import Cost, Output, Step
 from nmtsmt.recipes.files import copy_path
 from nmtsmt.recipes.parts.text import Corpus
 from nmtsmt.recipes.sizes import Size
+from nmtsmt.recipes.steps import Steps
 from nmtsmt.system.description import GeneratorSpec, SelectorSpec, Spec
 
 S = TypeVar("S", bound=Spec, covariant=True)
@@ -46,28 +47,12 @@ class Offer(Generic[S]):
         """Its view, unless that needs no text processing."""
         return [] if self.spec.view in (RAW, SUPPLIED) else [self.spec.view]
 
-    def step(
-        self,
-        name: str,
-        function: str,
-        corpus: Corpus,
-        size: Size,
-        inputs: Mapping[str, Inputs],
-        settings: Mapping[str, Any] | None = None,
-        priority: float = 0,
-    ) -> Step:
-        """A step whose function passes its further arguments to ``load_component``."""
+    def steps(self, corpus: Corpus, module: str, priority: float = 0) -> Steps:
+        """Steps whose functions pass their further arguments to ``load_component``."""
         texts = {view: corpus.folder(view) for view in self.views}
-        parts: Inputs = {"files": self.files, "tuned": self.tuned, "texts": texts}
-        return Step(
-            name,
-            function,
-            {"parts": parts, **inputs},
-            {"spec": self.spec, "context": corpus.context, **(settings or {})},
-            priority=priority,
-            cost=self.cost(size),
-            **{"threads": max(available_cpus() // 4, 1), **self.needs},
-        )
+        parts = {"files": self.files, "tuned": self.tuned, "texts": texts}
+        needs = {"threads": max(available_cpus() // 4, 1), "priority": priority, **self.needs}
+        return Steps(module, needs, {"parts": parts, "spec": self.spec, "context": corpus.context})
 
 
 @dataclass
@@ -95,6 +80,5 @@ class Part:
 
 def taken(name: str, path: Path) -> Output:
     """A copy of a user's file or folder, under its own name."""
-    path = path.expanduser()
     copy = path.resolve().name if path.is_dir() else path.name
     return Step(name, copy_path, {"path": path}, {"name": copy}, priority=EARLY) / copy

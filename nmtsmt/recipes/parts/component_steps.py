@@ -55,7 +55,7 @@ def _views(texts: Mapping[str, Path]) -> Views:
 def load_component(
     threads: int, spec: S, context: dict[str, Any], parts: dict[str, Any]
 ) -> tuple[Components, S]:
-    """What ``Offer.step`` passes, ready for use."""
+    """What ``Offer.steps`` passes, ready for use."""
     if parts["tuned"]:
         spec = spec.with_settings(json.loads(parts["tuned"].read_bytes()))
     find, views = parts["files"].__getitem__, _views(parts["texts"])

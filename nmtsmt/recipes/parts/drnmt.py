@@ -13,11 +13,12 @@ from nmtsmt.core.lines import count_lines, read_lines
 from nmtsmt.core.output import write_lines, write_text
 from nmtsmt.core.shard import Shard
 from nmtsmt.nmt.settings import Device
-from nmtsmt.pipeline.step import Cost, Output, Step, on_device
+from nmtsmt.pipeline.step import Cost, Output, on_device
 from nmtsmt.recipes.costs import computing, per_word
 from nmtsmt.recipes.parts.base import EARLY, Offer, Part, taken
 from nmtsmt.recipes.parts.text import Corpus, Pair
 from nmtsmt.recipes.sizes import Size
+from nmtsmt.recipes.steps import Sides, Steps
 from nmtsmt.selection.drnmt.settings import DrnmtSettings
 from nmtsmt.system.description import GeneratorSpec, Spec
 
@@ -39,42 +40,27 @@ def plan_drnmt(
     folder = Path(settings.encoder).expanduser()
     encoder = taken("drnmt.encoder", folder) if folder.is_dir() else None
     weights = next(count for word, count in _ENCODER_WEIGHTS.items() if word in settings.encoder)
-    fetched = Step(
-        "drnmt.fetch",
-        fetch_encoder,
-        {"encoder": encoder},
-        {"settings": settings},
-        memory_gib=3,
-        priority=EARLY,
-        cost=Cost(10),
-    )
+    steps = Steps(needs={"memory_gib": 3}, shared={"encoder": encoder, "settings": settings})
+    fetched = steps.needing(priority=EARLY)("drnmt.fetch", fetch_encoder, Cost(10))
+    generating = generator.steps(corpus, __name__, _PRIORITY)
 
     def lists(name: str, pair: Pair, size: Size, shard: tuple[int, int]) -> Output:
-        function, inputs = f"{__name__}:generate_lists", {"sides": pair}
-        name = f"drnmt.lists.{name}"
-        return (
-            generator.step(name, function, corpus, size, inputs, {"shard": shard}, _PRIORITY) / "."
-        )
+        name, cost = f"drnmt.lists.{name}", generator.cost(size)
+        return generating(name, generate_lists, cost, sides=pair, shard=shard) / "."
 
     train, dev = corpus.size("train").first(held_out or float("inf")), corpus.size("dev")
     part = train.of_lines(train.lines / shards)
     passes = 1 if settings.reading == "apart" else 2 * 3 * settings.epochs
     needs = {"threads": half_of_cpus(), "memory_gib": 3, **on_device(device)}
-    trained = Step(
+    flops = 3 * weights * (train + dev).words * generator.rows * passes
+    trained = steps.needing(priority=_PRIORITY, **needs)(
         "drnmt.train",
         train_reranker,
-        {
-            "shards": [
-                lists(str(n), corpus.held_out(), part, (n, shards)) for n in range(1, shards + 1)
-            ],
-            "dev": lists("dev", corpus.pair("dev"), dev, (1, 1)),
-            "encoder": encoder,
-        },
-        {"settings": settings, "language": corpus.languages[1], "seed": corpus.seed},
-        priority=_PRIORITY,
-        cost=computing(3 * weights * (train + dev).words * generator.rows * passes)
-        + Cost(disk=4 * (weights + 1e8)),
-        **needs,
+        computing(flops) + Cost(disk=4 * (weights + 1e8)),
+        shards=[lists(str(n), corpus.held_out(), part, (n, shards)) for n in range(1, shards + 1)],
+        dev=lists("dev", corpus.pair("dev"), dev, (1, 1)),
+        language=corpus.languages[1],
+        seed=corpus.seed,
     )
     feature = Offer(
         Spec(kind=FEATURE, name=FEATURE, files={"model": "drnmt"}),
@@ -112,7 +98,7 @@ def fetch_encoder(out: Path, encoder: Path | None, settings: DrnmtSettings) -> N
 
 
 def generate_lists(
-    out: Path, sides: list[Path], shard: list[int], threads: int, **component: Any
+    out: Path, sides: Sides, shard: list[int], threads: int, **component: Any
 ) -> None:
     """Write one shard of some pairs, with the generator's lists for them."""
     from nmtsmt.core.nbest_io import write_nbest
@@ -127,21 +113,14 @@ def generate_lists(
 
 
 def train_reranker(
-    out: Path,
-    shards: list[Path],
-    dev: Path,
-    encoder: Path | None,
-    settings: DrnmtSettings,
-    language: str,
-    seed: int,
-    threads: int,
+    out: Path, shards: list[Path], dev: Path, language: str, seed: int, threads: int, **model: Any
 ) -> None:
-    """Train DrNMT."""
+    """Train DrNMT. ``model`` is its ``settings`` and ``encoder``."""
     from nmtsmt.selection.drnmt.lists import ListFiles
     from nmtsmt.selection.drnmt.train import train_drnmt
 
     *train, lists = (ListFiles(f / "nbest", f / "source", [f / "target"]) for f in (*shards, dev))
-    settings = _located(settings, encoder)
+    settings = _located(**model)
     record = train_drnmt(
         train, lists, language, out / "model", settings, seed=seed, threads=threads
     )

@@ -21,6 +21,7 @@ from nmtsmt.core.lines import (
 )
 from nmtsmt.core.output import write_parallel, write_text
 from nmtsmt.core.progress import track
+from nmtsmt.recipes.steps import Sides
 from nmtsmt.text.language_id import LanguageFilter
 from nmtsmt.text.pieces import PiecePair
 from nmtsmt.text.recase import Recaser
@@ -59,7 +60,7 @@ def _add_row(table: list[dict[str, Any]], name: str, left: int, remedy: str = ""
 
 def filter_pairs(
     out: Path,
-    sides: list[Path],
+    sides: Sides,
     identifier: Path | None,
     mono: list[Path | None],
     languages: list[str],
@@ -126,7 +127,7 @@ def _lengths(lines: Iterable[str]) -> np.ndarray:
 
 
 def hold_out(
-    out: Path, sides: list[Path], table: Path | None, count: int, max_length: int, seed: int
+    out: Path, sides: Sides, table: Path | None, count: int, max_length: int, seed: int
 ) -> None:
     """Draw from the pairs that share neither side with another, as no model then has seen them."""
     shorter, longer = _lengths(chain.from_iterable(read_parallel(*sides)))

@@ -18,19 +18,17 @@ def plan_given_model(
     settings: Smt, path: Path, features: Collection[str]
 ) -> tuple[Output, Step | None]:
     """The model that ``smt.model`` names, and its word tables if they lie beside it."""
-    path = path.expanduser()
     path = path / "moses.ini" if path.is_dir() else path
     ini = read_ini(path)
     _check_usable(settings, ini, path, features)
-    model = Step(
-        "smt.model",
-        copy_model,
-        # The files are named so that a change to any of them is noticed.
-        {"ini": path, "files": [stored_file(f) for f in ini.features if f.path]},
-        {"buffer_mib": settings.training.buffer_mib},
-        memory_gib=settings.training.memory_gib,
+    # The files are named so that a change to any of them is noticed.
+    files, buffer_mib = (
+        [stored_file(f) for f in ini.features if f.path],
+        settings.training.buffer_mib,
     )
-    model = on_engine(settings, model)
+    model = on_engine(settings)(
+        "smt.model", copy_model, ini=path, files=files, buffer_mib=buffer_mib
+    )
     for folder in (ini.of_kind(PHRASE_TABLE)[0].file.parent, path.parent):
         files = [folder / name for name in LEX_FILES]
         if all(file.is_file() for file in files):

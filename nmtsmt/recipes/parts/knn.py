@@ -1,7 +1,9 @@
 """The kNN-MT part: the ensemble with a datastore, as one more generator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from math import prod
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,11 +14,13 @@ from nmtsmt.core.errors import require_installed
 from nmtsmt.core.lines import read_lines
 from nmtsmt.core.output import write_text
 from nmtsmt.nmt.knn.settings import IndexSettings
-from nmtsmt.pipeline.step import Output, Step
+from nmtsmt.pipeline.step import Cost, Output
 from nmtsmt.recipes.costs import per_word
 from nmtsmt.recipes.parts.base import Offer, Part
 from nmtsmt.recipes.parts.nmt import TRAINING_PRIORITY, NeuralModels
 from nmtsmt.recipes.settings import Commas, Count, Group, Rate
+from nmtsmt.recipes.sizes import Size
+from nmtsmt.recipes.steps import Sides, Steps
 from nmtsmt.system.description import GeneratorSpec
 
 KNN, DATASTORE = "knn", "datastore"
@@ -46,52 +50,38 @@ def plan_knn(settings: Knn, neural: NeuralModels, models: Mapping[str, Output]) 
     own_text = corpus.has(DATASTORE, 0) or corpus.has(DATASTORE, 1)
     sides = corpus.pair(DATASTORE, corpus.view) if own_text else corpus.training(corpus.view)
     stored, dev = corpus.size(DATASTORE if own_text else "train", 1), corpus.size("dev", 1)
-    needs: dict[str, Any] = neural.needs() | {
-        "threads": half_of_cpus(),
-        "priority": TRAINING_PRIORITY,
-    }
-    store = Step(
-        "knn.store",
-        store_keys,
-        {"model": folders[0], "sides": sides},
-        {"settings": settings.index},
-        cost=network.reading(stored) + per_word(stored, 150, 1.4 * settings.index.subvectors + 20),
-        **needs,
-    )
-    votes = len(settings.neighbours) * len(settings.temperatures) * len(settings.weights)
-    tuning = Step(
+    steps = Steps(needs=neural.needs()).needing(threads=half_of_cpus(), priority=TRAINING_PRIORITY)
+    index = settings.index
+    cost = network.reading(stored) + per_word(stored, 150, 1.4 * index.subvectors + 20)
+    store = steps("knn.store", store_keys, cost, model=folders[0], sides=sides, settings=index)
+
+    def searching(text: Size, rows: int) -> Cost:
+        look_ups = per_word(text, _LOOK_UP_MICROSECONDS * rows, disk=0)
+        return network.searching(text, rows) * len(folders) + look_ups
+
+    choices = settings.model_dump(include={"neighbours", "temperatures", "weights"})
+    tuning = steps(
         "knn.tune",
         choose_vote,
-        {
-            "models": folders,
-            "store": store / ".",
-            "dev": corpus.pair("dev", corpus.view),
-            "reference": corpus.pair("dev")[1],
-            "text": corpus.folder(corpus.view),
-        },
-        {"settings": settings, "view": corpus.view, "language": corpus.languages[1]},
-        cost=network.searching(dev, votes) * len(folders)
-        + per_word(dev, _LOOK_UP_MICROSECONDS * votes, disk=0),
-        **needs,
+        searching(dev, prod(map(len, choices.values()))),
+        models=folders,
+        store=store / ".",
+        dev=corpus.pair("dev", corpus.view),
+        choices=choices,
+        reference=corpus.pair("dev")[1],
+        text=corpus.folder(corpus.view),
+        view=corpus.view,
+        language=corpus.languages[1],
     )
 
     def with_store(offer: Offer[GeneratorSpec]) -> Offer[GeneratorSpec]:
-        return replace(
-            offer,
-            files={**offer.files, DATASTORE: store / "."},
-            tuned=tuning / "vote.json",
-            cost=lambda text: (
-                per_word(text, _LOOK_UP_MICROSECONDS * offer.rows, disk=0)
-                + network.searching(text, offer.rows) * len(folders)
-            ),
-        )
+        files, cost = {**offer.files, DATASTORE: store / "."}, partial(searching, rows=offer.rows)
+        return replace(offer, files=files, tuned=tuning / "vote.json", cost=cost)
 
     return Part(list(map(with_store, neural.generators(KNN, models, DATASTORE))))
 
 
-def store_keys(
-    out: Path, model: Path, sides: list[Path], settings: IndexSettings, threads: int
-) -> None:
+def store_keys(out: Path, model: Path, sides: Sides, settings: IndexSettings, threads: int) -> None:
     """Build the datastore."""
     from nmtsmt.nmt.knn.datastore import build_datastore
     from nmtsmt.nmt.model import NmtModel
@@ -100,33 +90,27 @@ def store_keys(
 
 
 def choose_vote(
-    out: Path,
-    models: list[Path],
-    store: Path,
-    dev: list[Path],
-    reference: Path,
-    text: Path,
-    settings: Knn,
-    view: str,
-    language: str,
-    threads: int,
+    out: Path, models: list[Path], store: Path, dev: Sides, choices: dict, threads: int, **bleu: Any
 ) -> None:
     """Pick kNN-MT's settings by BLEU on dev."""
-    from nmtsmt.metrics import Bleu
-    from nmtsmt.metrics.tokenizers import tokenizer_for
     from nmtsmt.nmt.knn.datastore import Datastore
     from nmtsmt.nmt.knn.tuning import tune_vote
     from nmtsmt.nmt.model import NmtModel
+
+    loaded = [NmtModel.load(model) for model in models]
+    datastore, quality = Datastore(store, loaded[0], threads), _bleu(**bleu)
+    vote, _ = tune_vote(loaded, datastore, (dev[0], dev[1]), quality, **choices, threads=threads)
+    write_text(out / "vote.json", f'{{"vote": {vote.model_dump_json()}}}')
+
+
+def _bleu(
+    reference: Path, text: Path, view: str, language: str
+) -> Callable[[Sequence[str]], float]:
+    from nmtsmt.metrics import Bleu
+    from nmtsmt.metrics.tokenizers import tokenizer_for
     from nmtsmt.nmt.model_text import load_text
 
     pair, lines = load_text(view, text), [list(read_lines(reference))]
-
-    def bleu(outputs: Sequence[str]) -> float:
-        assert pair
-        return Bleu(tokenizer_for(language)).corpus_score(pair.target.decode(outputs), lines)
-
-    loaded = [NmtModel.load(model) for model in models]
-    choices = settings.model_dump(include={"neighbours", "temperatures", "weights"})
-    datastore = Datastore(store, loaded[0], threads)
-    vote, _ = tune_vote(loaded, datastore, (dev[0], dev[1]), bleu, **choices, threads=threads)
-    write_text(out / "vote.json", f'{{"vote": {vote.model_dump_json()}}}')
+    assert pair
+    metric = Bleu(tokenizer_for(language))
+    return lambda outputs: metric.corpus_score(pair.target.decode(outputs), lines)

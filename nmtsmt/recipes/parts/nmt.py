@@ -12,13 +12,14 @@ from nmtsmt.core.cpus import available_cpus
 from nmtsmt.nmt.engine import EngineName, engine_named
 from nmtsmt.nmt.marian.options import unsupported
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
-from nmtsmt.pipeline.step import Output, Step, on_device
+from nmtsmt.pipeline.step import Output, on_device
 from nmtsmt.recipes.costs import Network
 from nmtsmt.recipes.files import link_files
 from nmtsmt.recipes.parts.base import Offer, Part
 from nmtsmt.recipes.parts.text import Corpus, Pair
 from nmtsmt.recipes.settings import Commas, Count, Group, Rate
 from nmtsmt.recipes.sizes import Size
+from nmtsmt.recipes.steps import Steps
 from nmtsmt.system.description import TEXT_FOLDER, GeneratorSpec, Spec
 
 ENSEMBLE = "nmt"
@@ -82,6 +83,11 @@ class Nmt(Group):
             if refusal := unsupported(*variant.of(self.model, self.training)):
                 raise ValueError(refusal)
         return self
+
+    @property
+    def trainer(self) -> EngineName:
+        """The engine that trains and scores. CTranslate2 only searches."""
+        return "marian" if self.engine == "marian" else "torch"
 
     @property
     def members(self) -> list[str]:
@@ -159,18 +165,13 @@ class NeuralModels:
         groups = {ENSEMBLE: members} if members else {}
         groups |= {Path(p).name: {p: model} for p, model in models.items() if [p] != [*members]}
         features: dict[str, list[Offer[Spec]]] = {"L2R": [], "R2L": []}
-        engine = "marian" if self.settings.engine == "marian" else "torch"
+        scoring = {"engine": self.settings.trainer, "per_subword": per_subword}
         for place, model in models.items():
-            name, settings = (
-                Path(place).name.upper(),
-                {"engine": engine, "per_subword": per_subword},
-            )
-            scorer = self._feature("NMT", name, {"model": place}, {place: model}, settings)
+            name = Path(place).name.upper()
+            scorer = self._feature({place: model}, "NMT", name, {"model": place}, **scoring)
             features["L2R" if place in members else "R2L"].append(scorer)
         if self.settings.variants:
-            features["L2R"] = [
-                self._feature("ENSEMBLE", "L2R", {"models": [*members]}, members, {})
-            ]
+            features["L2R"] = [self._feature(members, "ENSEMBLE", "L2R", {"models": [*members]})]
         return Part([g for group in groups.items() for g in self.generators(*group)], features)
 
     def members(self, models: Mapping[str, Output]) -> dict[str, Output]:
@@ -219,12 +220,7 @@ class NeuralModels:
         return {"memory_gib": 2 * replicas, **gpus}
 
     def _feature(
-        self,
-        kind: str,
-        name: str,
-        places: dict[str, Any],
-        models: Mapping[str, Output],
-        settings: dict[str, Any],
+        self, models: Mapping[str, Output], kind: str, name: str, places: dict, **settings: Any
     ) -> Offer[Spec]:
         return Offer(
             Spec(kind=kind, name=name, view=self.corpus.view, files=places, settings=settings),
@@ -234,48 +230,33 @@ class NeuralModels:
         )
 
     def _training(
-        self, name: str, variant: Variant, inputs: dict[str, Any], more: Size, threads: int
+        self, name: str, variant: Variant, data: dict[str, Any], more: Size, threads: int
     ) -> Output:
         nmt = self.settings
         model, training = variant.of(nmt.model, nmt.training)
-        settings = {
-            "engine": "marian" if nmt.engine == "marian" else "torch",
-            "model": model,
-            "training": training,
-            "right_to_left": name.startswith("r2l"),
-            # Each model has a seed of its own, which does not change with the number of models.
-            "seed": (self.corpus.seed * 1009 + int.from_bytes(name.encode())) % 2**31,
-        }
-        step = Step(
+        steps = Steps(needs=self.needs(nmt.engine, training.replicas)).needing(
+            threads=max(nmt.threads or threads, training.replicas), priority=TRAINING_PRIORITY
+        )
+        step = steps(
             f"nmt.{name}",
             train_model,
-            inputs,
-            settings,
-            threads=max(nmt.threads or threads, training.replicas),
-            priority=TRAINING_PRIORITY,
-            cost=self.network(model).training(self.corpus.size("train") + more, training),
-            **self.needs(nmt.engine, training.replicas),
+            self.network(model).training(self.corpus.size("train") + more, training),
+            data=data,
+            engine=nmt.trainer,
+            model=model,
+            training=training,
+            right_to_left=name.startswith("r2l"),
+            # Each model has a seed of its own, which does not change with the number of models.
+            seed=(self.corpus.seed * 1009 + int.from_bytes(name.encode())) % 2**31,
         )
         return step / "."
 
 
-def train_model(
-    out: Path,
-    pairs: list[list[Path]],
-    dev: list[Path],
-    codes: Path | None,
-    vocabularies: list[Path],
-    text: Path | None,
-    engine: EngineName,
-    model: ModelSettings,
-    training: TrainingSettings,
-    right_to_left: bool,
-    seed: int,
-    threads: int,
-) -> None:
-    """Train one model."""
+def train_model(out: Path, data: dict, engine: EngineName, threads: int, **options: Any) -> None:
+    """Train one model on the files of ``data``, with the ``options`` of ``train_nmt``."""
+    pairs, vocabularies = list(map(tuple, data["pairs"])), data["vocabularies"]
     vocabulary = tuple(vocabularies) if len(vocabularies) > 1 else vocabularies[0]
-    data = (list(map(tuple, pairs)), tuple(dev), codes, vocabulary)
-    engine_named(engine).train(*data, out, model, training, right_to_left, seed, threads)
-    if text:
-        link_files(text, out / TEXT_FOLDER)
+    files = (pairs, tuple(data["dev"]), data["codes"], vocabulary)
+    engine_named(engine).train(*files, out, threads=threads, **options)
+    if data["text"]:
+        link_files(data["text"], out / TEXT_FOLDER)

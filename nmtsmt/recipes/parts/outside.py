@@ -14,7 +14,8 @@ from nmtsmt.core.output import write_lines
 from nmtsmt.pipeline.step import Cost, Output, Step
 from nmtsmt.recipes.parts.base import EARLY, Offer, Part, taken
 from nmtsmt.recipes.parts.text import Corpus
-from nmtsmt.recipes.settings import Count, Group
+from nmtsmt.recipes.settings import Count, Group, UserPath
+from nmtsmt.recipes.steps import Steps
 from nmtsmt.system.description import GeneratorSpec
 from nmtsmt.system.outside import check_length, check_program, run_command, split_command
 
@@ -32,10 +33,10 @@ class Outside(Group):
     command: Annotated[tuple[str, ...] | None, BeforeValidator(_arguments)] = Field(
         default=None, exclude=True, description="A program that reads and writes UTF-8 lines."
     )
-    outputs: dict[str, Path] = Field(
+    outputs: dict[str, UserPath] = Field(
         default={}, description="outputs.SET is a file with its translations of that set."
     )
-    model: Path | None = Field(default=None, description="Or the model folder of another run.")
+    model: UserPath | None = Field(default=None, description="Or the model folder of another run.")
     system: str | None = Field(
         default=None, description="Which system of that folder. Default: its best."
     )
@@ -56,7 +57,7 @@ def plan_outside(systems: Mapping[str, Outside], corpus: Corpus) -> Part:
     offers = []
     for name, system in systems.items():
         if system.model:
-            folder, place = system.model.expanduser(), f"joined/{name}"
+            folder, place = system.model, f"joined/{name}"
             settings = {"system": _check_folder(folder, system.system, corpus.languages)}
             spec = GeneratorSpec(
                 kind="model", name=name, system=name, files={"model": place}, settings=settings
@@ -103,21 +104,13 @@ def _check_sets(name: str, system: Outside, sets: list[str]) -> None:
 
 def _plan_set(name: str, system: Outside, set_name: str, source: Output) -> Step:
     label = f"outside.{name}.{set_name}"
+    steps = Steps(needs={"priority": EARLY}, shared={"source": source, "name": name})
     if saved := system.outputs.get(set_name):
-        inputs: dict[str, Path | Output] = {"source": source, "outputs": saved.expanduser()}
-        return Step(label, take_outputs, inputs, {"name": name}, priority=EARLY)
+        return steps(label, take_outputs, outputs=saved)
     assert system.command
-    return Step(
-        label,
-        call_command,
-        {"source": source},
-        {"name": name, "command": system.command},
-        version=_scripts_digest(system.command),
-        threads=system.threads,
-        gpus=system.gpus,
-        priority=EARLY,
-        cost=None,
-    )
+    version = _scripts_digest(system.command)
+    steps = steps.needing(version=version, threads=system.threads, gpus=system.gpus)
+    return steps(label, call_command, None, command=system.command)
 
 
 def _scripts_digest(command: Sequence[str]) -> str:

@@ -14,7 +14,7 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.listing import file_digest
 from nmtsmt.recipes.parts.base import Offer, taken
 from nmtsmt.recipes.parts.selection import FEATURES, SELECTORS
-from nmtsmt.recipes.settings import ComponentName, Group, Name
+from nmtsmt.recipes.settings import ComponentName, Group, Name, UserPath
 from nmtsmt.system.description import COMBINED, GeneratorSpec, SelectorSpec, Spec
 
 S = TypeVar("S", bound=Spec)
@@ -26,7 +26,7 @@ class Plugin(Group):
     use: ComponentName | None = Field(
         default=None, description="module:Class, or an installed plug-in. Default: NAME."
     )
-    files: dict[Name, Path] = Field(
+    files: dict[Name, UserPath] = Field(
         default={}, description="files.KEY is a file or folder. The model folder gets a copy."
     )
     settings: dict[Name, Any] = Field(default={}, description="settings.KEY is any other argument.")

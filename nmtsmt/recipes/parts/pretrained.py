@@ -16,12 +16,13 @@ from nmtsmt.core.output import write_text
 from nmtsmt.nmt.huggingface.loading import is_huggingface
 from nmtsmt.nmt.huggingface.settings import FineTuningSettings
 from nmtsmt.nmt.settings import Device
-from nmtsmt.pipeline.step import Inputs, Output, Step, on_device
+from nmtsmt.pipeline.step import Output, on_device
 from nmtsmt.recipes.files import link_files
 from nmtsmt.recipes.parts.base import EARLY, Offer, Part
 from nmtsmt.recipes.parts.nmt import ENSEMBLE, TRAINING_PRIORITY, Nmt
 from nmtsmt.recipes.parts.text import Corpus
-from nmtsmt.recipes.settings import Commas, Count, Group
+from nmtsmt.recipes.settings import Commas, Count, Group, UserPath
+from nmtsmt.recipes.steps import Steps
 from nmtsmt.system.description import GeneratorSpec, Spec
 
 _RUN_GIB, _TRAIN_GIB = 2, 4
@@ -42,7 +43,7 @@ class Pretrained(Group):
         default=None,
         description="Its name on the Hugging Face Hub, as OWNER/NAME.",
     )
-    path: Path | None = Field(
+    path: UserPath | None = Field(
         default=None, description="Or a Hugging Face folder, or Marian's .npz file or its folder."
     )
     languages: str | None = Field(
@@ -77,7 +78,7 @@ def plan_pretrained(
     """If the recipe trains no left-to-right model, the first that generates is the system nmt."""
     part = Part()
     for name, model in models.items():
-        path, place = model.path and model.path.expanduser(), f"pretrained/{name}"
+        path, place = model.path, f"pretrained/{name}"
         if path and not path.exists():
             remedy = f"Correct pretrained.{name}.path, or give a name as pretrained.{name}.hub."
             raise InputError("there is no such file or folder", path=path, remedy=remedy)
@@ -90,7 +91,7 @@ def plan_pretrained(
             folder, view = _plan_marian(name, model, path), WORDS
             kinds, places = ("beam", "NMT"), {"models": [place]}
             searching["normalize"] = nmt.normalize
-            scoring["engine"] = "marian" if nmt.engine == "marian" else "torch"
+            scoring["engine"] = nmt.trainer
         else:
             folder, view = _plan_huggingface(name, model, corpus, nmt.threads), RAW
             kinds, places = ("pretrained", "PRETRAINED"), own
@@ -115,34 +116,21 @@ def plan_pretrained(
 def _plan_huggingface(name: str, model: Pretrained, corpus: Corpus, threads: int | None) -> Output:
     require_installed("transformers", "sentencepiece", extra="hf", purpose="A Hugging Face model")
     languages = model.languages or "-".join(corpus.languages)
-    inputs: dict[str, Inputs] = {"model": model.path.expanduser()} if model.path else {}
-    settings = {"languages": languages, **({"model": model.hub} if model.hub else {})}
-    step = Step(
-        f"pretrained.{name}",
-        import_huggingface,
-        inputs,
-        settings,
-        memory_gib=_RUN_GIB,
-        priority=EARLY,
-        cost=None,
-    )
+    steps = Steps(shared={"languages": languages})
+    importing = steps.needing(memory_gib=_RUN_GIB, priority=EARLY)
+    step = importing(f"pretrained.{name}", import_huggingface, None, model=model.path or model.hub)
     if model.fine_tune:
-        step = Step(
+        needs = {"threads": threads or available_cpus(), **on_device(model.device)}
+        step = steps.needing(memory_gib=_TRAIN_GIB, priority=TRAINING_PRIORITY, **needs)(
             f"fine_tune.{name}",
             fine_tune_model,
-            {"model": step / ".", "train": corpus.training(RAW), "dev": corpus.pair("dev")},
-            {
-                "languages": languages,
-                "settings": model.fine_tune,
-                "device": model.device,
-                "max_ratio": corpus.settings.max_ratio,
-                "seed": corpus.seed,
-            },
-            threads=threads or available_cpus(),
-            memory_gib=_TRAIN_GIB,
-            priority=TRAINING_PRIORITY,
-            cost=None,
-            **on_device(model.device),
+            None,
+            model=step / ".",
+            sets=(corpus.training(RAW), corpus.pair("dev")),
+            device=model.device,
+            settings=model.fine_tune,
+            max_ratio=corpus.settings.max_ratio,
+            seed=corpus.seed,
         )
     return step / "."
 
@@ -162,14 +150,8 @@ def _plan_marian(name: str, model: Pretrained, path: Path) -> Output:
             cause = f"pretrained.{name}.{key} applies only to Hugging Face models"
             raise InputError(cause, path=path, remedy="Remove it.")
     files, options = model_files(path)
-    step = Step(
-        f"pretrained.{name}",
-        import_marian,
-        {"files": files},
-        {"options": options},
-        priority=EARLY,
-    )
-    return step / "."
+    steps = Steps(needs={"priority": EARLY})
+    return steps(f"pretrained.{name}", import_marian, files=files, options=options) / "."
 
 
 def import_huggingface(out: Path, model: Path | str, languages: str) -> None:
@@ -181,26 +163,15 @@ def import_huggingface(out: Path, model: Path | str, languages: str) -> None:
 
 
 def fine_tune_model(
-    out: Path,
-    model: Path,
-    train: list[Path],
-    dev: list[Path],
-    languages: str,
-    settings: FineTuningSettings,
-    device: Device,
-    max_ratio: float,
-    seed: int,
-    threads: int,
+    out: Path, model: Path, sets: list, device: Device, threads: int, **options: Any
 ) -> None:
-    """Train a Hugging Face model further on the raw parallel text."""
+    """Train a Hugging Face model further on the raw ``sets`` train and dev."""
     from nmtsmt.nmt.huggingface.fine_tune import fine_tune
     from nmtsmt.nmt.huggingface.model import HuggingFaceModel
 
-    loaded = HuggingFaceModel.load(model, languages, device)
-    pairs = (train[0], train[1]), (dev[0], dev[1])
-    fine_tune(
-        loaded, languages, *pairs, out, settings, max_ratio=max_ratio, seed=seed, threads=threads
-    )
+    loaded = HuggingFaceModel.load(model, options["languages"], device)
+    train, dev = map(tuple, sets)
+    fine_tune(loaded, train=train, dev=dev, out=out, threads=threads, **options)
 
 
 def import_marian(out: Path, files: dict[str, Path], options: dict[str, Any]) -> None:

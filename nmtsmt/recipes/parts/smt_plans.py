@@ -1,8 +1,6 @@
 """The phrase-based keys, and the steps that supervised and unsupervised SMT plan alike."""
 
 import logging
-from dataclasses import replace
-from pathlib import Path
 
 from pydantic import Field
 
@@ -12,10 +10,10 @@ from nmtsmt.moses_wrappers.installation import find_moses
 from nmtsmt.pipeline.step import Cost, Output, Step
 from nmtsmt.recipes.costs import per_word
 from nmtsmt.recipes.parts.base import Offer
-from nmtsmt.recipes.parts.smt_steps import align_words, estimate_lm
 from nmtsmt.recipes.parts.text import Pair
-from nmtsmt.recipes.settings import Count, Group
+from nmtsmt.recipes.settings import Count, Group, UserPath
 from nmtsmt.recipes.sizes import Size
+from nmtsmt.recipes.steps import Steps
 from nmtsmt.smt.search_settings import SearchSettings
 from nmtsmt.smt.settings import MAX_LM_ORDER, EngineName, TrainingSettings
 from nmtsmt.smt.tune_settings import TuningSettings
@@ -24,6 +22,7 @@ from nmtsmt.tuning import OPTIMIZERS
 
 logger = logging.getLogger(__name__)
 
+STEPS = f"{__package__}.smt_steps"
 _LOWEST_LM_ORDER = 2
 _POPS_LIKE_ONE_IN_A_STACK = 2.5
 
@@ -33,7 +32,7 @@ class Smt(Group):
 
     enabled: bool = Field(default=True, description="Train this generator on the parallel text.")
     engine: EngineName = Field(default="builtin", description="What trains and decodes.")
-    model: Path | None = Field(
+    model: UserPath | None = Field(
         default=None, description="A moses.ini to use with its own weights, in place of training."
     )
     lm_order: int = Field(
@@ -46,6 +45,11 @@ class Smt(Group):
     tuning: TuningSettings = TuningSettings()
     search: SearchSettings = SearchSettings()
     nbest: Count = Field(default=100, description="Distinct hypotheses given to the reranker.")
+
+    @property
+    def shape(self) -> dict[str, int]:
+        """What a moses.ini says besides files and weights."""
+        return {"order": self.lm_order, "distortion_limit": self.distortion_limit}
 
 
 def check_engine(settings: Smt) -> None:
@@ -63,43 +67,28 @@ def check_engine(settings: Smt) -> None:
         logger.warning("smt.training.alignment.model is ignored: mgiza trains IBM Model 4")
 
 
-def on_engine(settings: Smt, step: Step) -> Step:
-    """The same step, told of its ``engine``. Another build of Moses makes it run again."""
-    version = (
-        step.version if settings.engine == "builtin" else f"{step.version}-{find_moses().build}"
-    )
-    return replace(step, settings={**step.settings, "engine": settings.engine}, version=version)
+def on_engine(settings: Smt, module: str = STEPS) -> Steps:
+    """Training steps that are told of their ``engine``. Another build of Moses runs them again."""
+    version = 1 if settings.engine == "builtin" else f"1-{find_moses().build}"
+    needs = {"version": version, "memory_gib": settings.training.memory_gib}
+    return Steps(module, needs, {"engine": settings.engine})
 
 
 def plan_alignment(
     settings: Smt, name: str, text: Pair, size: Size, seed: int, threads: int
 ) -> Step:
     """A step that writes the links ``forward`` and ``reverse``."""
+    steps = on_engine(settings).needing(threads=threads, memory_gib=2)
     alignment = settings.training.alignment
-    step = Step(
-        name,
-        align_words,
-        {"source": text[0], "target": text[1]},
-        {"settings": alignment, "seed": seed},
-        threads=threads,
-        memory_gib=2,
-        cost=per_word(size, 25 if alignment.model == "fast_align" else 150, disk=12, memory=300),
-    )
-    return on_engine(settings, step)
+    cost = per_word(size, 25 if alignment.model == "fast_align" else 150, disk=12, memory=300)
+    return steps(name, "align_words", cost, text=text, settings=alignment, seed=seed)
 
 
 def plan_lm(settings: Smt, name: str, texts: list[Output], size: Size, priority: float = 0) -> Step:
     """A step that writes ``lm.arpa`` and ``lm.bin``."""
-    step = Step(
-        name,
-        estimate_lm,
-        {"texts": texts},
-        {"order": settings.lm_order, "buffer_mib": settings.training.buffer_mib},
-        memory_gib=settings.training.memory_gib,
-        priority=priority,
-        cost=per_word(size, 2.5, disk=115),
-    )
-    return on_engine(settings, step)
+    steps, cost = on_engine(settings).needing(priority=priority), per_word(size, 2.5, disk=115)
+    order, buffer_mib = settings.lm_order, settings.training.buffer_mib
+    return steps(name, "estimate_lm", cost, texts=texts, order=order, buffer_mib=buffer_mib)
 
 
 def extracting(pairs: Size) -> Cost:

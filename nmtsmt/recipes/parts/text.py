@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -11,15 +10,12 @@ from nmtsmt.analysis.figures import Table
 from nmtsmt.core.component import PIECES, RAW, WORDS
 from nmtsmt.core.cpus import half_of_cpus
 from nmtsmt.core.errors import InputError
-from nmtsmt.pipeline.step import Inputs, Output, Step
+from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.costs import per_word
 from nmtsmt.recipes.data import RawFiles
-from nmtsmt.recipes.settings import BaseRecipe, Commas, Count, Group, Name
+from nmtsmt.recipes.settings import BaseRecipe, Commas, Count, Group, Name, UserPath
 from nmtsmt.recipes.sizes import Size, Sizes
-
-# Steps are named, not imported: a run that is already cached then never loads numpy or torch.
-_STEPS, _FILTERS = f"{__package__}.text_steps", f"{__package__}.filter_steps"
-_SIDES = ("source", "target")
+from nmtsmt.recipes.steps import Steps
 
 Pair = tuple[Output, Output]
 Coverage = Annotated[float, Field(ge=0.98, le=1)]
@@ -35,14 +31,14 @@ class Text(Group):
         ge=0,
         description="Random monolingual lines that the truecaser sees besides the parallel text.",
     )
-    truecasers: dict[str, Path] = Field(
+    truecasers: dict[str, UserPath] = Field(
         default={}, description="text.truecasers.LANG is a Moses truecasing model to use as it is."
     )
     subwords: Literal["bpe", "pieces"] = Field(
         default="bpe",
         description="What neural models read: joint BPE of words, or filtered text's own pieces.",
     )
-    bpe_codes: Path | None = Field(
+    bpe_codes: UserPath | None = Field(
         default=None, description="Joint codes in subword-nmt's format, in place of learning them."
     )
     bpe_merges: Count = Field(default=30_000, description="Merges of the joint subword model.")
@@ -52,7 +48,7 @@ class Text(Group):
     language_filter: bool = Field(
         default=True, description="Drop pairs with a side in the wrong language."
     )
-    language_model: Path | None = Field(
+    language_model: UserPath | None = Field(
         default=None,
         description="A fastText identifier such as lid.176.bin; none: learn one for the two sides.",
     )
@@ -99,10 +95,10 @@ class Corpus:
         }
         self._sizes, self._held_out, self._references = sizes, held_out, recipe.data.references
         self._unsupervised = recipe.kind == "usmt"
-        self._steps: dict[str, Step] = {}
-
-    def _step(self, name: str, function: str, *arguments: Any, **options: Any) -> Step:
-        return self._steps.setdefault(name, Step(name, function, *arguments, **options))
+        self._limits = settings.model_dump(include={"max_length", "max_ratio"})
+        self._step = Steps(f"{__package__}.text_steps")
+        self._parallel_step = self._step.needing(threads=half_of_cpus())
+        self._filter = Steps(f"{__package__}.filter_steps")
 
     def has(self, name: str, side: int = 0) -> bool:
         """Whether the recipe has this file."""
@@ -122,17 +118,15 @@ class Corpus:
         return (source, target) if view == RAW else self._encoded(name, (source, target), view)
 
     def _encoded(self, name: str, pair: Pair, view: str) -> Pair:
-        inputs, cost = {"sides": pair, "text": self.folder(view)}, per_word(self.size(name), 10)
-        step = self._step(
-            f"encode.{name}.{view}", f"{_STEPS}:encode_pair", inputs, {"view": view}, cost=cost
-        )
+        name, cost = f"encode.{name}.{view}", per_word(self.size(name), 10)
+        step = self._step(name, "encode_pair", cost, sides=pair, text=self.folder(view), view=view)
         return _sides(step)
 
     def references(self, name: str) -> list[Output]:
         """All of a set's reference translations."""
-        first, more = self.pair(name)[1], [p.expanduser() for p in self._references.get(name, ())]
-        inputs = {"first": first, "more": more}
-        step = self._step(f"references.{name}", f"{_STEPS}:copy_references", inputs, priority=3)
+        first, more = self.pair(name)[1], self._references.get(name, ())
+        early = self._step.needing(priority=3)
+        step = early(f"references.{name}", "copy_references", first=first, more=more)
         return [first, *(step / str(number) for number in range(len(more)))]
 
     def training(self, view: str) -> Pair:
@@ -140,14 +134,9 @@ class Corpus:
         if view != WORDS:
             kept = _sides(self._selection) if self._selection else self.pair("train")
             return kept if view == RAW else self._encoded("train", kept, view)
-        step = self._step(
-            "clean",
-            f"{_STEPS}:clean_corpus",
-            {"sides": [self.tokens("train", s) for s in (0, 1)], "truecasers": self.truecasers},
-            self.settings.model_dump(include={"max_length", "max_ratio"}),
-            cost=per_word(self.size("train"), 4, disk=12),
-        )
-        return _sides(step)
+        files = {"sides": [self.tokens("train", s) for s in (0, 1)], "truecasers": self.truecasers}
+        cost = per_word(self.size("train"), 4, disk=12)
+        return _sides(self._step("clean", "clean_corpus", cost, **files, **self._limits))
 
     def held_out(self) -> Pair:
         """The raw pairs that were kept from training, or else those that were not."""
@@ -158,39 +147,32 @@ class Corpus:
         """The monolingual target text without blank lines, if there is any."""
         if not self.has("mono", 1):
             return None
-        inputs = {"lines": self.raw["mono", self.languages[1]], "text": self.folder(view)}
-        cost, threads = per_word(self.size("mono", 1), 6.5), half_of_cpus()
-        function, settings = f"{_STEPS}:encode_mono", {"view": view}
-        name = f"encode.mono.{view}"
-        return self._step(name, function, inputs, settings, threads=threads, cost=cost) / "target"
+        files = {"lines": self.raw["mono", self.languages[1]], "text": self.folder(view)}
+        name, cost = f"encode.mono.{view}", per_word(self.size("mono", 1), 6.5)
+        return self._parallel_step(name, "encode_mono", cost, view=view, **files) / "target"
 
     def folder(self, view: str) -> Output:
         """A view's text processing, as a model folder holds it."""
         if view == WORDS:
             return self.words_folder(0)
-        models = [step / "model" for step in self._pieces]
-        return self._step("text.pieces", f"{_STEPS}:gather_pieces", {"models": models}) / "."
+        models = [self._pieces(side) / "model" for side in (0, 1)]
+        return self._step("text.pieces", "gather_pieces", models=models) / "."
 
     def words_folder(self, side: int) -> Output:
         """The text processing for words, in translating from one side."""
-        order = -1 if side else 1
-        inputs = {"truecasers": self.truecasers[::order]}
-        settings = {"languages": self.languages[::order]}
-        name = "text.reverse" if side else "text"
-        return self._step(name, f"{_STEPS}:save_text_pair", inputs, settings) / "."
+        name, order = ("text.reverse", -1) if side else ("text", 1)
+        truecasers, languages = self.truecasers[::order], self.languages[::order]
+        return self._step(name, "save_text_pair", truecasers=truecasers, languages=languages) / "."
 
     def tokens(self, name: str, side: int) -> Output:
         """One side of the training text, or of ``mono``, tokenised but not truecased."""
         language = self.languages[side]
-        step = self._step(
-            f"tokenize.{name}.{language}",
-            f"{_STEPS}:tokenize_file",
-            {"text": self.training(RAW)[side] if name == "train" else self.raw[name, language]},
-            {"language": language},
-            threads=half_of_cpus(),
-            cost=per_word(self.size(name, side), 5),
+        text = self.training(RAW)[side] if name == "train" else self.raw[name, language]
+        name, cost = f"tokenize.{name}.{language}", per_word(self.size(name, side), 5)
+        return (
+            self._parallel_step(name, "tokenize_file", cost, text=text, language=language)
+            / "tokens"
         )
-        return step / "tokens"
 
     @cached_property
     def truecasers(self) -> list[Output | None]:
@@ -201,36 +183,29 @@ class Corpus:
         language, learnt_from = self.languages[side], "mono" if self._unsupervised else "train"
         name, lines = f"truecaser.{language}", self.settings.truecase_lines
         if given := self.settings.truecasers.get(language):
-            return Step(name, f"{_STEPS}:copy_truecaser", {"model": given.expanduser()}) / "model"
+            return self._step(name, "copy_truecaser", model=given) / "model"
         if not self.has(learnt_from, side):
             return None
         mono = None if self._unsupervised else self.raw.get(("mono", language))
         sample = self.size("mono", side).first(lines if mono else 0)
-        step = Step(
-            name,
-            f"{_STEPS}:learn_casing",
-            {"tokens": self.tokens(learnt_from, side), "mono": mono},
-            {"language": language, "lines": lines, "seed": self.seed},
-            cost=per_word(sample, 6, disk=1) + per_word(self.size(learnt_from, side), 1, disk=1),
-        )
-        return step / "model"
+        cost = per_word(sample, 6, disk=1) + per_word(self.size(learnt_from, side), 1, disk=1)
+        sampling = {"mono": mono, "language": language, "lines": lines, "seed": self.seed}
+        tokens = self.tokens(learnt_from, side)
+        return self._step(name, "learn_casing", cost, tokens=tokens, **sampling) / "model"
 
     @cached_property
     def subwords(self) -> dict[str, Any]:
         """The neural models' BPE ``codes``, if any, and their one or two ``vocabularies``."""
         if self.view == PIECES:
-            return {"codes": None, "vocabularies": [step / "vocab.yml" for step in self._pieces]}
+            return {"codes": None, "vocabularies": [self._pieces(s) / "vocab.yml" for s in (0, 1)]}
         text = self.settings
-        step = Step(
-            "subwords",
-            f"{_STEPS}:learn_subwords",
-            {
-                "sides": self.training(WORDS),
-                "codes": text.bpe_codes and text.bpe_codes.expanduser(),
-            },
-            {"merges": text.bpe_merges, "min_count": text.min_subword_count},
-            cost=per_word(self.size("train"), 10, disk=0),
-        )
+        bpe = {
+            "codes": text.bpe_codes,
+            "merges": text.bpe_merges,
+            "min_count": text.min_subword_count,
+        }
+        cost = per_word(self.size("train"), 10, disk=0)
+        step = self._step("subwords", "learn_subwords", cost, sides=self.training(WORDS), **bpe)
         return {"codes": step / "bpe.codes", "vocabularies": [step / "vocab.yml"]}
 
     @property
@@ -241,63 +216,48 @@ class Corpus:
     @cached_property
     def _filtered(self) -> Step:
         text = self.settings
-        identifier = text.language_model if text.language_filter else None
-        inputs: dict[str, Inputs] = {
-            "sides": self.pair("train"),
-            "identifier": identifier and identifier.expanduser(),
-            "mono": [self.raw.get(("mono", language)) for language in self.languages],
-        }
-        settings = {
-            "languages": self.languages,
-            "confidence": text.language_confidence if text.language_filter else None,
-            "truecase": [language in text.truecase for language in self.languages],
-            "seed": self.seed,
-        }
-        cost = per_word(self.size("train"), 12, disk=14)
-        return Step("filter", f"{_FILTERS}:filter_pairs", inputs, settings, cost=cost)
+        return self._filter(
+            "filter",
+            "filter_pairs",
+            per_word(self.size("train"), 12, disk=14),
+            sides=self.pair("train"),
+            identifier=text.language_model if text.language_filter else None,
+            mono=[self.raw.get(("mono", language)) for language in self.languages],
+            languages=self.languages,
+            confidence=text.language_confidence if text.language_filter else None,
+            truecase=[language in text.truecase for language in self.languages],
+            seed=self.seed,
+        )
 
-    @cached_property
-    def _pieces(self) -> list[Step]:
-        text = self.settings
-        sides = _sides(self._filtered) if self.view == PIECES else self.pair("train")
-        return [
-            Step(
-                f"pieces.{language}",
-                f"{_STEPS}:train_pieces",
-                {"text": sides[side]},
-                {
-                    "size": text.pieces_of.get(language, text.pieces),
-                    "coverage": text.coverage.get(language, 1.0),
-                    "fold": side == 0,
-                    "seed": self.seed,
-                },
-                cost=per_word(self.size("train", side).first(2_000_000), 25, disk=0),
-            )
-            for side, language in enumerate(self.languages)
-        ]
+    def _pieces(self, side: int) -> Step:
+        text, language = self.settings, self.languages[side]
+        return self._step(
+            f"pieces.{language}",
+            "train_pieces",
+            per_word(self.size("train", side).first(2_000_000), 25, disk=0),
+            text=(_sides(self._filtered) if self.view == PIECES else self.pair("train"))[side],
+            size=text.pieces_of.get(language, text.pieces),
+            coverage=text.coverage.get(language, 1.0),
+            fold=side == 0,
+            seed=self.seed,
+        )
 
     @cached_property
     def _selection(self) -> Step | None:
         """The last of the steps that choose the raw training pairs, if any does."""
         step, cost = None, per_word(self.size("train"), 3, disk=14)
         if self.view == PIECES and self.has("train"):
-            inputs = {"filtered": self._filtered / ".", "text": self.folder(PIECES)}
-            limits = self.settings.model_dump(include={"max_length", "max_ratio"})
-            step = Step("filter.lengths", f"{_FILTERS}:filter_lengths", inputs, limits, cost=cost)
+            files = {"filtered": self._filtered / ".", "text": self.folder(PIECES)}
+            step = self._filter("filter.lengths", "filter_lengths", cost, **files, **self._limits)
         if not self._held_out:
             return step
-        sides = _sides(step) if step else self.pair("train")
-        return Step(
-            "hold_out",
-            f"{_FILTERS}:hold_out",
-            {"sides": sides, "table": step / "filters.json" if step else None},
-            {"count": self._held_out, "max_length": self.settings.max_length, "seed": self.seed},
-            cost=cost,
-        )
+        sides, table = (_sides(step), step / "filters.json") if step else (self.pair("train"), None)
+        draw = {"count": self._held_out, "max_length": self.settings.max_length, "seed": self.seed}
+        return self._filter("hold_out", "hold_out", cost, sides=sides, table=table, **draw)
 
 
 def _sides(step: Step) -> Pair:
-    return step / _SIDES[0], step / _SIDES[1]
+    return step / "source", step / "target"
 
 
 def filter_table(results: dict[str, Any]) -> Iterator[Table]:

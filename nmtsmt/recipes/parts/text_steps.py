@@ -13,6 +13,7 @@ from nmtsmt.core.progress import track
 from nmtsmt.nmt.model_text import load_text
 from nmtsmt.nmt.vocabulary import Vocabulary, build_vocabulary
 from nmtsmt.recipes.files import link_files
+from nmtsmt.recipes.steps import Sides
 from nmtsmt.text.clean import clean_pairs
 from nmtsmt.text.pieces import PiecePair, Pieces, learn_pieces
 from nmtsmt.text.processor import TextPair, TextProcessor
@@ -58,7 +59,7 @@ def save_text_pair(out: Path, truecasers: list[Path | None], languages: list[str
 
 
 def clean_corpus(
-    out: Path, sides: list[Path], truecasers: list[Path], max_length: int, max_ratio: float
+    out: Path, sides: Sides, truecasers: Sides, max_length: int, max_ratio: float
 ) -> None:
     """Truecase the parallel text and drop its empty, long and lopsided pairs."""
     source_casing, target_casing = map(Truecaser, truecasers)
@@ -79,7 +80,7 @@ def clean_corpus(
         )
 
 
-def encode_pair(out: Path, sides: list[Path], text: Path, view: str) -> None:
+def encode_pair(out: Path, sides: Sides, text: Path, view: str) -> None:
     """Write both sides in a view."""
     pair = load_text(view, text)
     assert pair
@@ -108,7 +109,7 @@ def copy_references(out: Path, first: Path, more: list[Path]) -> None:
 
 
 def learn_subwords(
-    out: Path, sides: list[Path], codes: Path | None, merges: int, min_count: int
+    out: Path, sides: Sides, codes: Path | None, merges: int, min_count: int
 ) -> None:
     """Write joint BPE codes, learnt or given, and the vocabulary that all models share."""
     if codes:

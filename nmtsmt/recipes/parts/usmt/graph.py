@@ -11,10 +11,9 @@ from nmtsmt.recipes.data import RawFiles
 from nmtsmt.recipes.parts.base import Offer, Part
 from nmtsmt.recipes.parts.smt_plans import check_engine, decoder, model_feature
 from nmtsmt.recipes.parts.text import Corpus
-from nmtsmt.recipes.parts.usmt.induction import plan_induction
-from nmtsmt.recipes.parts.usmt.languages import plan_language
 from nmtsmt.recipes.parts.usmt.rounds import Rounds
 from nmtsmt.recipes.parts.usmt.schema import UsmtRecipe
+from nmtsmt.recipes.steps import Steps
 from nmtsmt.system.description import Description, GeneratorSpec
 
 USMT = "usmt"
@@ -26,55 +25,49 @@ def plan_usmt(recipe: UsmtRecipe, corpus: Corpus) -> Part:
     """The generator, with every round and two simple baselines beside it."""
     check_engine(recipe.smt)
     require_installed("gensim", "rapidfuzz", extra="usmt", purpose="Unsupervised SMT")
-    languages = [plan_language(recipe, corpus, side) for side in _SIDES]
-    induced, on_dev = plan_induction(recipe, languages), recipe.tune_on == "dev"
-    tuned_on = corpus.pair("dev", WORDS) if on_dev else None
-    rounds = Rounds(recipe, languages, induced, tuned_on, corpus.size("dev"))
-    models = rounds.plan()
+    rounds, steps = Rounds(recipe, corpus), Steps(_STEPS)
+    models, induced = rounds.plan(), rounds.induced
 
     def generator(model: Output) -> Offer[GeneratorSpec]:
         return decoder(recipe.smt, USMT, model, spellings=recipe.spelling.candidates)
 
     def score_rounds(name: str, side: int) -> list[Output]:
-        inputs = {
+        files = {
             "source": corpus.pair(name, WORDS)[side],
             "reference": corpus.pair(name)[1 - side],
             "text": corpus.words_folder(side),
         }
-        return [
-            generator(model).step(
-                f"round{number}.{name}.{rounds.direction(side)}",
-                f"{_STEPS}:score_model",
-                corpus,
-                corpus.size(name),
-                inputs,
-                priority=2 if name == "dev" else -2,
-            )
-            / "."
-            for number, model in enumerate(models[side])
-        ]
+        folders, priority = [], 2 if name == "dev" else -2
+        for number, offer in enumerate(map(generator, models[side])):
+            scoring = offer.steps(corpus, _STEPS, priority).given(**files)
+            label = f"round{number}.{name}.{rounds.direction(side)}"
+            folders.append(scoring(label, "score_model", offer.cost(corpus.size(name))) / ".")
+        return folders
 
     def best_round(side: int) -> Step:
-        inputs = {
-            "rounds": models[side],
-            "dev": dev[side] if on_dev else None,
-            "text": corpus.words_folder(side),
-        }
         description = Description(
             source_language=corpus.languages[side],
             target_language=corpus.languages[1 - side],
             generators=(generator(models[side][0]).spec,),
             best=USMT,
         )
-        settings = {"description": description, "metric": recipe.smt.tuning.metric}
-        return Step(f"model.{rounds.direction(side)}", f"{_STEPS}:assemble_model", inputs, settings)
+        return steps(
+            f"model.{rounds.direction(side)}",
+            "assemble_model",
+            rounds=models[side],
+            dev=dev[side] if recipe.tune_on == "dev" else None,
+            text=corpus.words_folder(side),
+            description=description,
+            metric=recipe.smt.tuning.metric,
+        )
 
     dev = [score_rounds("dev", side) if "dev" in corpus.sets else [] for side in _SIDES]
     baselines: dict[str, dict[str, Output]] = {}
+    look_up = steps.given(dictionary=induced.dictionary, text=corpus.words_folder(0))
     for name in corpus.sets:
-        inputs = {"source": corpus.pair(name, WORDS)[0], "text": corpus.words_folder(0)}
-        inputs["dictionary"] = induced.dictionary
-        words = Step(f"word-by-word.{name}", f"{_STEPS}:translate_words", inputs)
+        words = look_up(
+            f"word-by-word.{name}", "translate_words", source=corpus.pair(name, WORDS)[0]
+        )
         outputs = {"copy": corpus.pair(name)[0], "word-by-word": words / "output"}
         scored = dev[0] if name == "dev" else score_rounds(name, 0)
         outputs |= {f"round{number}": folder / "output" for number, folder in enumerate(scored)}
@@ -90,8 +83,7 @@ def plan_usmt(recipe: UsmtRecipe, corpus: Corpus) -> Part:
         details={
             "mapping": induced.mapping / "mapping.json",
             "induction": induced.tables / "induction.json",
-            "rounds": Step("rounds", f"{_STEPS}:list_rounds", {"dev": by_direction})
-            / "rounds.json",
+            "rounds": steps("rounds", "list_rounds", dev=by_direction) / "rounds.json",
         },
         figures=[_figures],
     )

@@ -1,99 +1,121 @@
-"""The part of the graph that joins the two languages, up to the induced tables."""
+"""The part of the graph from both languages' monolingual text to the induced tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from nmtsmt.core.cpus import half_of_cpus
 from nmtsmt.pipeline.resources import GIB
-from nmtsmt.pipeline.step import Cost, Inputs, Output, Step
+from nmtsmt.pipeline.step import Cost, Step
 from nmtsmt.recipes.costs import computing, per_word
-from nmtsmt.recipes.parts.usmt.languages import Language
+from nmtsmt.recipes.parts.smt_plans import plan_lm
+from nmtsmt.recipes.parts.text import Corpus
 from nmtsmt.recipes.parts.usmt.schema import UsmtRecipe
 from nmtsmt.recipes.sizes import Size
+from nmtsmt.recipes.steps import Steps
+from nmtsmt.usmt.settings import VectorSettings
 
-# Named, not imported: a run that is already cached then never loads torch.
-_STEPS = f"{__package__}.induction_steps"
-_SPELLING_STEPS = f"{__package__}.spelling_steps"
+_TEXT_STEPS = f"{__package__}.text"
 _MAPPING_ROUNDS_PER_PATIENCE = 10
-_NO_COST = Cost()
 
 
-@dataclass(frozen=True)
+class Language:
+    """What one language's monolingual text gives: language models, phrases and vectors."""
+
+    def __init__(self, recipe: UsmtRecipe, corpus: Corpus, side: int) -> None:
+        self.code = code = corpus.languages[side]
+        self.size = size = corpus.size("mono", side)
+        self.entries = min(recipe.phrases.size, size.words / 20)
+        """About how many words and phrases get a vector."""
+        casing = Steps(_TEXT_STEPS, shared={"truecaser": corpus.truecasers[side], "language": code})
+        tokens, cost = corpus.tokens("mono", side), per_word(size, 1)
+        split = casing(f"split.{code}", "split_text", cost, tokens=tokens, seed=recipe.seed)
+        self.text, self.held_out = split / "tokens", split / "held-out"
+        self.lms = [plan_lm(recipe.smt, f"lm.{code}", [self.text], size, priority=-1)]
+        self.favoured = self.text
+        """The lines most like dev, or else all."""
+        if (share := recipe.text.focus) and recipe.tune_on == "dev":
+            files = {"text": self.text, "sample": corpus.pair("dev")[side]}
+            cost, part = per_word(size, 1.2, disk=2), size.of_lines(size.lines * share)
+            self.favoured = (
+                casing(f"focus.{code}", "focus_text", cost, share=share, **files) / "tokens"
+            )
+            self.lms += [
+                plan_lm(recipe.smt, f"lm.focus.{code}", [self.favoured], part, priority=-1)
+            ]
+        steps = Steps(_TEXT_STEPS, shared={"text": self.text})
+        cost = per_word(size, 4 * recipe.phrases.passes, disk=0, memory=50)
+        found = steps(
+            f"phrases.{code}", "list_phrases", cost, language=code, settings=recipe.phrases
+        )
+        self.phrases = found / "counts"
+        steps = steps.given(phrases=self.phrases, seed=recipe.seed)
+        self.vectors = self._vectors(steps, recipe.vectors) / "words.vec"
+        width, cost = recipe.induction.context_dimensions, per_word(size, 2.2, memory=80)
+        contexts = steps(f"contexts.{code}", "embed_contexts", cost, dimensions=width)
+        self.contexts = contexts / "contexts.npy" if width else None
+
+    def _vectors(self, steps: Steps, settings: VectorSettings) -> Step:
+        width, buckets, entries = settings.dimensions, settings.buckets, self.entries
+        cost = per_word(self.size, settings.epochs * (2 + width * 0.03), disk=0)
+        cost += Cost(disk=entries * width * 6, memory=4 * width * (buckets + 2 * entries))
+        memory = 1 + 4 * buckets * width / GIB
+        # A mapping that fails should do so early.
+        steps = steps.needing(threads=settings.threads, memory_gib=memory, priority=1)
+        return steps(f"vectors.{self.code}", "embed_words", cost, settings=settings)
+
+
 class Induced:
     """What the vectors give. Lists have an entry for each direction, the recipe's own first."""
 
-    mapping: Step
-    dictionary: Output
-    tables: Step
-    spellings: Sequence[Output | None]
+    def __init__(self, recipe: UsmtRecipe, languages: Sequence[Language]) -> None:
+        mapping, induction, width = recipe.mapping, recipe.induction, recipe.vectors.dimensions
+        columns = width + induction.context_dimensions + induction.targets
+        memory, gpus = 1 + 16 * recipe.phrases.size * columns / GIB, int(mapping.device != "cpu")
+        needs = {"threads": half_of_cpus(), "memory_gib": memory, "gpus": gpus, "priority": 1}
+        steps = Steps(f"{__package__}.induction_steps", needs)
 
-
-def plan_induction(recipe: UsmtRecipe, languages: Sequence[Language]) -> Induced:
-    """The steps from both languages' vectors to both directions' tables."""
-    width = recipe.vectors.dimensions + recipe.induction.context_dimensions
-    memory = 1 + 16 * recipe.phrases.size * (width + recipe.induction.targets) / GIB
-
-    entries, dimensions = max(language.entries for language in languages), recipe.vectors.dimensions
-    passes = recipe.mapping.patience * _MAPPING_ROUNDS_PER_PATIENCE
-    mapped = computing(2 * min(recipe.mapping.words, entries) ** 2 * dimensions * passes)
-    table = Size(words=entries * recipe.induction.targets)
-    induced = computing(4 * entries**2 * dimensions) + per_word(table, 40, 80)
-
-    def step(
-        name: str,
-        function: str,
-        inputs: dict[str, Inputs],
-        cost: Cost = _NO_COST,
-        **settings: object,
-    ) -> Step:
-        return Step(
-            name,
-            f"{_STEPS}:{function}",
-            inputs,
-            settings,
-            threads=half_of_cpus(),
-            memory_gib=memory,
-            gpus=int(recipe.mapping.device != "cpu"),
-            priority=1,
-            cost=cost,
+        entries = max(language.entries for language in languages)
+        passes = mapping.patience * _MAPPING_ROUNDS_PER_PATIENCE
+        cost = computing(2 * min(mapping.words, entries) ** 2 * width * passes)
+        vectors = [language.vectors for language in languages]
+        self.mapping = steps(
+            "map", "map_words", cost, vectors=vectors, settings=mapping, seed=recipe.seed
         )
 
-    device = recipe.mapping.device
-    vectors = [language.vectors for language in languages]
-    phrases = [language.phrases for language in languages]
-    mapping = step(
-        "map", "map_words", {"vectors": vectors}, mapped, settings=recipe.mapping, seed=recipe.seed
-    )
-    inputs: dict[str, Inputs] = {
-        "mapped": [mapping / "source.vec", mapping / "target.vec"],
-        "phrases": phrases,
-        "contexts": [language.contexts for language in languages],
-    }
-    space = step("space", "embed_phrases", inputs, entries=recipe.mapping.words, device=device)
-    inputs = {"space": [space / "0.npy", space / "1.npy"], "phrases": phrases}
-    dictionary = step("dictionary", "match_words", inputs, device=device) / "dictionary.tsv"
+        steps = steps.given(phrases=[own.phrases for own in languages], device=mapping.device)
+        mapped = [self.mapping / "source.vec", self.mapping / "target.vec"]
+        contexts = [language.contexts for language in languages]
+        space = steps(
+            "space", "embed_phrases", mapped=mapped, contexts=contexts, entries=mapping.words
+        )
+        steps = steps.given(space=[space / "0.npy", space / "1.npy"])
+        self.dictionary = steps("dictionary", "match_words") / "dictionary.tsv"
 
-    spellers: Sequence[Step | None] = [None, None]
-    if recipe.spelling.candidates:
-        words = list(map(_plan_words, languages))
-        favoured = [counts / "favoured" for counts in words]
-        pairs = step("cognates", "find_cognates", {**inputs, "favoured": favoured}, device=device)
-        spellers = [
-            Step(
-                f"spelling.{own.code}-{other.code}",
-                f"{_SPELLING_STEPS}:learn_spelling",
-                {"pairs": pairs / "pairs.tsv", "phrases": own.phrases, "words": words[1 - n] / "."},
-                {"backwards": bool(n), "limit": recipe.spelling.pairs, "seed": recipe.seed},
-            )
-            for n, (own, other) in enumerate([languages, languages[::-1]])
-        ]
-    inputs = {**inputs, "respelt": [s / "respelt.tsv" if s else None for s in spellers]}
-    tables = step(
-        "induce", "induce_tables", inputs, induced, settings=recipe.induction, device=device
-    )
-    return Induced(mapping, dictionary, tables, [s / "spelling" if s else None for s in spellers])
+        spellers = _spellers(recipe, languages, steps) if recipe.spelling.candidates else [None] * 2
+        self.spellings = [step and step / "spelling" for step in spellers]
+        respelt = [step and step / "respelt.tsv" for step in spellers]
+        table = Size(words=entries * induction.targets)
+        cost = computing(4 * entries**2 * width) + per_word(table, 40, 80)
+        self.tables = steps("induce", "induce_tables", cost, respelt=respelt, settings=induction)
 
 
-def _plan_words(language: Language) -> Step:
-    inputs = {"text": language.text, "favoured": language.favoured}
-    return Step(f"words.{language.code}", f"{_SPELLING_STEPS}:list_words", inputs)
+def _spellers(recipe: UsmtRecipe, languages: Sequence[Language], space: Steps) -> list[Step | None]:
+    """Each direction's spelling model, learnt from the cognates in the shared ``space``."""
+    steps = Steps(f"{__package__}.spelling_steps")
+    words = [
+        steps(f"words.{own.code}", "list_words", text=own.text, favoured=own.favoured)
+        for own in languages
+    ]
+    cognates = space("cognates", "find_cognates", favoured=[step / "favoured" for step in words])
+    return [
+        steps(
+            f"spelling.{own.code}-{other.code}",
+            "learn_spelling",
+            pairs=cognates / "pairs.tsv",
+            phrases=own.phrases,
+            words=words[1 - side] / ".",
+            backwards=bool(side),
+            limit=recipe.spelling.pairs,
+            seed=recipe.seed,
+        )
+        for side, (own, other) in enumerate([languages, languages[::-1]])
+    ]

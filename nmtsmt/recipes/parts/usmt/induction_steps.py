@@ -12,6 +12,7 @@ from nmtsmt.core.lines import read_lines
 from nmtsmt.core.output import write_bytes, write_lines, write_text
 from nmtsmt.nmt.runtime import choose_device, computing
 from nmtsmt.nmt.settings import Device
+from nmtsmt.recipes.steps import Sides
 from nmtsmt.usmt.induction import compare, fit_beta, table_lines
 from nmtsmt.usmt.mapping import map_vectors
 from nmtsmt.usmt.phrases import read_counts
@@ -24,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 
 def map_words(
-    out: Path, vectors: list[Path], settings: MappingSettings, seed: int, threads: int
+    out: Path, vectors: Sides, settings: MappingSettings, seed: int, threads: int
 ) -> None:
     """Map both languages' words, and stop the run if that has failed."""
     source, target = map(read_vectors, vectors)
@@ -42,8 +43,8 @@ def map_words(
 
 def embed_phrases(
     out: Path,
-    mapped: list[Path],
-    phrases: list[Path],
+    mapped: Sides,
+    phrases: Sides,
     contexts: list[Path | None],
     entries: int,
     device: Device,
@@ -63,14 +64,12 @@ def embed_phrases(
             np.save(file, side.cpu().numpy())
 
 
-def _inventories(space: list[Path], phrases: list[Path]) -> list[Vectors]:
+def _inventories(space: Sides, phrases: Sides) -> list[Vectors]:
     files = zip(phrases, space, strict=True)
     return [Vectors(list(read_counts(counts)), np.load(matrix)) for counts, matrix in files]
 
 
-def match_words(
-    out: Path, space: list[Path], phrases: list[Path], device: Device, threads: int
-) -> None:
+def match_words(out: Path, space: Sides, phrases: Sides, device: Device, threads: int) -> None:
     """Write each source word's best translation."""
     source, target = map(only_words, _inventories(space, phrases))
     with computing(threads):
@@ -79,12 +78,7 @@ def match_words(
 
 
 def find_cognates(
-    out: Path,
-    space: list[Path],
-    phrases: list[Path],
-    favoured: list[Path],
-    device: Device,
-    threads: int,
+    out: Path, space: Sides, phrases: Sides, favoured: Sides, device: Device, threads: int
 ) -> None:
     """Write pairs of like words, from among those that the favoured text has."""
     sides = []
@@ -102,8 +96,8 @@ def find_cognates(
 
 def induce_tables(
     out: Path,
-    space: list[Path],
-    phrases: list[Path],
+    space: Sides,
+    phrases: Sides,
     respelt: list[Path | None],
     settings: InductionSettings,
     device: Device,

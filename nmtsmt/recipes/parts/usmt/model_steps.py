@@ -1,11 +1,11 @@
 """Steps that put a round's tables into a model, and tune it."""
 
 import json
-import logging
 import shutil
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from nmtsmt.core.lines import read_lines
 from nmtsmt.core.output import write_text
@@ -13,23 +13,20 @@ from nmtsmt.core.progress import Progress, silenced
 from nmtsmt.core.weights import Weights, write_weights
 from nmtsmt.moses_wrappers.installation import find_moses
 from nmtsmt.recipes.files import link_files
-from nmtsmt.recipes.parts.smt_steps import set_weights
+from nmtsmt.recipes.parts.smt_steps import set_weights, tune_weights
+from nmtsmt.recipes.steps import Sides
 from nmtsmt.smt.compile import compile_model
-from nmtsmt.smt.engine import engine_named
 from nmtsmt.smt.ini import LANGUAGE_MODEL, MosesIni, read_ini, write_ini
 from nmtsmt.smt.lm.model import LanguageModel
 from nmtsmt.smt.moses_engine import MosesEngine
 from nmtsmt.smt.phrases.tables import PHRASE_TABLE, REORDERING_TABLE
 from nmtsmt.smt.search_settings import SearchSettings
 from nmtsmt.smt.settings import EngineName
-from nmtsmt.smt.tune_settings import TuningSettings
 from nmtsmt.usmt import model as parts
 from nmtsmt.usmt import refinement
 from nmtsmt.usmt.model import Table, UsmtDecoder
 from nmtsmt.usmt.round_trip import Direction, tune_direction
 from nmtsmt.usmt.settings import RoundTripSettings
-
-logger = logging.getLogger(__name__)
 
 _TABLE_WEIGHT = 0.2
 
@@ -73,24 +70,14 @@ def build_model(
 
 
 def tune_on_dev(
-    out: Path,
-    model: Path,
-    source: Path,
-    reference: Path,
-    spellings: int,
-    settings: TuningSettings,
-    seed: int,
-    threads: int,
-    engine: EngineName,
+    out: Path, model: Path, dev: Sides, spellings: int, threads: int, **tuning: Any
 ) -> None:
     """Run the decode-and-tune loop, and write the tuned model."""
     prepared = out / "prepared"
     if not any(prepared.rglob("moses.ini")):  # Tuning resumes only if its files are unchanged.
         shutil.rmtree(prepared, ignore_errors=True)
-        UsmtDecoder(model, spellings).prepare(read_lines(source), prepared, threads)
-    engine_named(engine).tune(
-        prepared / "moses.ini", source, reference, out, settings, seed, threads
-    )
+        UsmtDecoder(model, spellings).prepare(read_lines(dev[0]), prepared, threads)
+    tune_weights(out, prepared, dev, threads=threads, **tuning)
     shutil.rmtree(prepared)
     set_weights(out / "model", model, out / "weights")
 
