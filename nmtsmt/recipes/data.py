@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines, read_parallel, unequal_lengths, user_encoding
@@ -12,7 +12,7 @@ from nmtsmt.core.output import write_lines
 from nmtsmt.core.progress import track
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.demo_corpus import catalogue_versions, write_demo_corpus
-from nmtsmt.recipes.overlap_step import without_overlap
+from nmtsmt.recipes.overlap_step import COUNTS, leave_out
 from nmtsmt.recipes.settings import BaseRecipe
 from nmtsmt.text.corpus.formats import corpus_files, format_of, is_corpus
 from nmtsmt.text.corpus.units import Layout
@@ -34,7 +34,13 @@ def raw_files(
     recipe: BaseRecipe, required: Collection[str], optional: Collection[str] = ()
 ) -> tuple[RawFiles, Output]:
     """The steps that every other waits for: the named sets' files, and the counts of overlap."""
-    return without_overlap(recipe, _given_files(recipe, required, optional))
+    given, scored = _given_files(recipe, required, optional), recipe.scored_sets
+    files = {".".join(key): file for key, file in given.items()}
+    languages, accepted = [recipe.source, recipe.target], sorted(set(recipe.data.accept))
+    settings = {"languages": languages, "scored": scored, "accepted": accepted}
+    step = Step("overlap", leave_out, {"files": files}, settings)
+    training = {key: step / ".".join(key) for key in given if key[0] not in scored}
+    return given | training, step / COUNTS
 
 
 def _given_files(
@@ -173,23 +179,14 @@ def copy_checked(out: Path, files: list[Path], names: list[str], encoding: str) 
 
 
 def import_checked(
-    out: Path,
-    files: list[Path],
-    names: list[str],
-    encoding: str,
-    paired: dict[str, list[Path]],
-    formats: list[str],
-    languages: list[str],
-    columns: list[str] | None,
-    sizes: dict[str, int | None],
-    seed: int,
+    out: Path, files: list[Path], names: list[str], encoding: str, formats: list[str], **sets: Any
 ) -> None:
-    """As ``copy_checked``, and import ``paired``. Its train shares no sentence with other sets."""
+    """``copy_checked``, then ``import_sets``, whose train shares no sentence with other sets."""
     copy_checked(out, files, names, encoding)
     given = {name.rpartition(".")[0] for name in names} - {"train", "mono"}
-    sides = ([out / f"{name}.{language}" for language in languages] for name in sorted(given))
+    sides = ([out / f"{name}.{code}" for code in sets["languages"]] for name in sorted(given))
     rows = [read_parallel(*pair, encoding="utf-8") for pair in sides]
-    for report in import_sets(out, paired, rows, languages, columns, sizes, seed):
+    for report in import_sets(out, given=rows, **sets):
         logger.log(logging.WARNING if report.tally.skipped.total() else logging.INFO, "%s", report)
 
 

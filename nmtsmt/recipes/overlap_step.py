@@ -7,28 +7,9 @@ from pathlib import Path
 from nmtsmt.core.lines import read_parallel
 from nmtsmt.core.output import write_parallel, write_text
 from nmtsmt.core.progress import track
-from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.files import link_files
-from nmtsmt.recipes.settings import BaseRecipe
 
-_REPORT = "overlap.json"
-
-
-def without_overlap(
-    recipe: BaseRecipe, raw: Mapping[tuple[str, str], Output]
-) -> tuple[dict[tuple[str, str], Output], Output]:
-    """The same files, where those for training have passed through the step, and its counts."""
-    settings = {
-        "languages": [recipe.source, recipe.target],
-        "scored": recipe.scored_sets,
-        "accepted": sorted(set(recipe.data.accept)),
-    }
-    files = {".".join(key): file for key, file in raw.items()}
-    step = Step("overlap", leave_out, {"files": files}, settings)
-    return {
-        key: file if key[0] in recipe.scored_sets else step / ".".join(key)
-        for key, file in raw.items()
-    }, step / _REPORT
+COUNTS = "overlap.json"
 
 
 def by_set(files: Mapping[str, Path], languages: Sequence[str]) -> dict[str, dict[int, Path]]:
@@ -61,4 +42,4 @@ def leave_out(
                 link_files(original, copy)
         found = {other: len(overlap.found[other]) for other in held_out.sizes}
         report[name] = {"lines": overlap.lines, "left_out": overlap.left_out, "found": found}
-    write_text(out / _REPORT, json.dumps(report))
+    write_text(out / COUNTS, json.dumps(report))

@@ -2,12 +2,11 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from nmtsmt.analysis.figures import Figure
 from nmtsmt.core.errors import InputError
 from nmtsmt.pipeline.step import Output, Step, map_inputs, ordered_steps
 from nmtsmt.recipes.analysis import plan_analysis
@@ -32,23 +31,34 @@ from nmtsmt.system.description import SelectorSpec, Spec
 logger = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
 class Plan:
-    """A recipe's final outputs. ``copies``, ``details`` and ``figures`` are as in a ``Part``."""
+    """One seed's final outputs. ``copies``, ``details`` and ``figures`` are as in a ``Part``."""
 
-    model: Output
-    evaluations: dict[str, Output]
-    """For each set, a folder with ``scores.json`` and each system's ``NAME.txt``."""
-    copies: dict[str, Output]
-    details: dict[str, Output]
-    figures: list[Callable[[dict[str, Any]], Iterable[Figure]]]
-    singles: list[str]
-    """The systems that combine nothing. The report compares with the best of them."""
-    analysis: Output | None
-    """What ``analysis_steps.analyse`` found out about the lists, for the report."""
-    checks: list[Output]
-    repeats: dict[int, dict[str, Output]]
-    """The evaluations under each further seed."""
+    def __init__(self, recipe: Recipe, raw: RawFiles, sizes: Sizes) -> None:
+        held_out = recipe.rerank.held_out if recipe.uses_drnmt else 0
+        corpus = Corpus(recipe, recipe.text, raw, sizes, held_out)
+        parts = _parts(recipe, corpus)
+        features, selectors = _listed(recipe, parts)
+        _check_names([*parts.generators, *selectors], parts.baselines)
+        if selectors and (missing := {"dev", recipe.data.tuning} - set(corpus.sets)):
+            cause = f"selectors need the set {min(missing)}, and there is none"
+            raise InputError(cause, path=recipe.data.dir, remedy="Add it, or set selectors=[].")
+        graph = Graph(
+            corpus, parts.generators, features, selectors, recipe.rerank, recipe.data.tuning
+        )
+        self.checks, self.evaluations = graph.checks, graph.evaluations(parts.baselines)
+        dev = self.evaluations.get("dev") if graph.description.systems[1:] else None
+        self.model = graph.model(dev)
+        analysis, found = plan_analysis(graph, recipe.rerank, self.model, self.evaluations)
+        self.analysis = analysis if recipe.report else None
+        """What ``analysis_steps.analyse`` found out about the lists, for the report."""
+        parts = _text_part(corpus) + parts + found
+        self.copies, self.details, self.figures = parts.copies, parts.details, parts.figures
+        singles = [offer.spec.system for offer in parts.generators if offer.spec.system]
+        self.singles = singles if selectors or len(singles) > 1 else [*parts.baselines][1:2]
+        """The systems that combine nothing. The report compares with the best of them."""
+        self.repeats: dict[int, dict[str, Output]] = {}
+        """The evaluations under each further seed."""
 
     @property
     def targets(self) -> list[Output]:
@@ -66,11 +76,11 @@ def plan(recipe: Recipe, *, measure: bool = False) -> Plan:
     raw, overlap = _raw_files(recipe)
     data = overlap.step.needs[0]
     sizes = sizes_of(data, (recipe.source, recipe.target)) if measure else defaultdict(Size)
-    first = _plan_seed(recipe, raw, sizes)
+    first = Plan(recipe, raw, sizes)
     first.details["overlap"] = overlap
     known = {step.name: step for step in ordered_steps(first.targets)}
     for seed in range(recipe.seed + 1, recipe.seed + recipe.seeds):
-        again = _plan_seed(recipe.model_copy(update={"seed": seed}), raw, sizes)
+        again = Plan(recipe.model_copy(update={"seed": seed}), raw, sizes)
         first.repeats[seed] = _beside(again.evaluations, known, f"seed{seed}.")
     return first
 
@@ -99,37 +109,13 @@ def _raw_files(recipe: Recipe) -> tuple[RawFiles, Output]:
     return raw, overlap
 
 
-def _plan_seed(recipe: Recipe, raw: RawFiles, sizes: Sizes) -> Plan:
-    held_out = recipe.rerank.held_out if recipe.uses_drnmt else 0
-    corpus = Corpus(recipe, recipe.text, raw, sizes, held_out)
-    parts = _parts(recipe, corpus)
-    features, selectors = _listed(recipe, parts)
-    _check_names([*parts.generators, *selectors], parts.baselines)
-    if selectors and (missing := {"dev", recipe.data.tuning} - set(corpus.sets)):
-        cause = f"selectors need the set {min(missing)}, and there is none"
-        raise InputError(cause, path=recipe.data.dir, remedy="Add it, or set selectors=[].")
-    graph = Graph(corpus, parts.generators, features, selectors, recipe.rerank, recipe.data.tuning)
-    evaluations = graph.evaluations(parts.baselines)
-    model = graph.model(evaluations.get("dev") if graph.description.systems[1:] else None)
-    analysis, found = plan_analysis(graph, recipe.rerank, model, evaluations)
-    parts += found
+def _text_part(corpus: Corpus) -> Part:
+    """The sets as they are published, and what the filters removed."""
+    copies = {f"sets/source.{name}.txt": corpus.pair(name)[0] for name in corpus.sets}
     for name in corpus.sets:
-        parts.copies[f"sets/source.{name}.txt"] = corpus.pair(name)[0]
         for number, reference in enumerate(corpus.references(name), 1):
-            parts.copies[f"sets/reference{number if number > 1 else ''}.{name}.txt"] = reference
-    details = corpus.details | parts.details
-    singles = [offer.spec.system for offer in parts.generators if offer.spec.system]
-    return Plan(
-        model,
-        evaluations,
-        parts.copies,
-        details,
-        [filter_table, *parts.figures],
-        singles if selectors or len(singles) > 1 else [*parts.baselines][1:2],
-        analysis if recipe.report else None,
-        graph.checks,
-        {},
-    )
+            copies[f"sets/reference{number if number > 1 else ''}.{name}.txt"] = reference
+    return Part(copies=copies, details=corpus.details, figures=[filter_table])
 
 
 def _parts(recipe: Recipe, corpus: Corpus) -> Part:
@@ -160,7 +146,7 @@ def _parts(recipe: Recipe, corpus: Corpus) -> Part:
         raise InputError("the recipe has no generator", remedy=remedy)
     if recipe.uses_drnmt:
         teacher = _default_generator(recipe, parts)
-        parts += plan_drnmt(recipe.drnmt, corpus, teacher, rerank.held_out, rerank.shards, device)
+        parts += plan_drnmt(recipe.drnmt, rerank, corpus, teacher, device)
     names, unit = recipe.selector_names, recipe.drnmt.length_unit
     parts += selection.plan_selection(rerank, names, parts.generators, corpus.view, unit, device)
     lists = selection.all_lists(rerank, parts.generators)

@@ -15,17 +15,19 @@ from nmtsmt.core.output import staging_directory
 from nmtsmt.core.ownership import FolderClaim
 from nmtsmt.metrics.report import signatures
 from nmtsmt.pipeline.files import remove, unfinished_writes
+from nmtsmt.pipeline.hashing import digest_of
 from nmtsmt.pipeline.lock import claim_work
 from nmtsmt.pipeline.runner import Run
 from nmtsmt.pipeline.step import Output, ordered_steps
 from nmtsmt.recipes.files import link_files
 from nmtsmt.recipes.plan import Plan
-from nmtsmt.recipes.report import update_report
 from nmtsmt.recipes.settings import BaseRecipe
 from nmtsmt.system.description import MANIFEST
 
 RESULTS = "results.json"
 _FORMAT, _VERSION = "nmtsmt-results", 1
+_REPORT_VERSION = 2
+"""Raise it when the same run starts to give another report."""
 _MODEL_FILES = (MANIFEST, "model.npz", "compiled.json")
 """A folder with one of these can be used alone, and so lists its own files."""
 
@@ -72,8 +74,20 @@ class Publisher:
             write_manifest(files[RESULTS], _FORMAT, _VERSION, self._results(systems, finished))
             self._claim.publish(files, link_files)
         results = read_results(self._work)
-        update_report(self._report, results, self._plan, finished, self._work)
+        if self._recipe.report:
+            self._update_report(results, finished)
+        else:
+            self._report.remove()
         return results
+
+    def _update_report(self, results: dict[str, Any], finished: Run) -> None:
+        """A report that is of these very results stays, and costs no heavy import."""
+        stamp = digest_of([_REPORT_VERSION, results, [f.name for f in finished.folders.values()]])
+        if not self._report.are_current(stamp):
+            from nmtsmt.analysis.report.page import write_report
+            from nmtsmt.recipes.report_page import run_page
+
+            write_report(self._report, run_page(results, self._plan, finished, self._work), stamp)
 
     def _results(self, systems: dict[str, Any], finished: Run) -> dict[str, Any]:
         recipe, plan = self._recipe, self._plan
@@ -104,9 +118,8 @@ def _scores(evaluations: dict[str, Output], finished: Run) -> dict[str, dict[str
     """By system and set."""
     systems: dict[str, dict[str, Any]] = {}
     for name, folder in evaluations.items():
-        for system, scores in json.loads(
-            finished.path(folder / "scores.json").read_bytes()
-        ).items():
+        file = finished.path(folder / "scores.json")
+        for system, scores in json.loads(file.read_bytes()).items():
             systems.setdefault(system, {})[name] = scores
     return systems
 

@@ -72,6 +72,11 @@ class GeneratorSpec(Spec):
 
     system: str | None = None
 
+    @classmethod
+    def of_system(cls, kind: str, name: str, **fields: Any) -> Self:
+        """A generator that is also the system of that name."""
+        return cls(kind=kind, name=name, system=name, **fields)
+
 
 class SelectorSpec(Spec):
     """A system that chooses among some ``lists``, by some ``features``."""

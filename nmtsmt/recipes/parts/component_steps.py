@@ -25,6 +25,7 @@ from nmtsmt.system.views import Block, Views
 S = TypeVar("S", bound=Spec)
 Sources = Mapping[str, Path]
 """A set's source in each view that is needed, the raw one included."""
+Files = list[Path]
 
 _ARRAYS = ("offsets", "values", "totals", "origins")
 
@@ -93,7 +94,7 @@ def generate(out: Path, sources: Sources, only_best: bool, threads: int, **compo
     write_lines(out / "output", firsts)
 
 
-def merge_lists(out: Path, lists: list[Path], texts: dict[str, Path], splices: int) -> None:
+def merge_lists(out: Path, lists: Files, texts: dict[str, Path], splices: int) -> None:
     """Write all generators' rows as one list, in each of the views that have ``texts``."""
     views = _views(texts)
 
@@ -124,7 +125,7 @@ def scored_blocks(lists: Iterable[Path]) -> Iterator[NBest]:
         yield nbest
 
 
-def publish_list(out: Path, lists: list[Path], words: bool) -> None:
+def publish_list(out: Path, lists: Files, words: bool) -> None:
     """Write the scored list in Moses' format, and perhaps each row's ``words``."""
     write_nbest(out / "nbest.gz", scored_blocks(lists))
     if words:
@@ -133,12 +134,7 @@ def publish_list(out: Path, lists: list[Path], words: bool) -> None:
 
 
 def fit(
-    out: Path,
-    sources: Sources,
-    lists: list[Path],
-    references: list[Path],
-    threads: int,
-    **component: Any,
+    out: Path, sources: Sources, lists: Files, references: Files, threads: int, **component: Any
 ) -> None:
     """Write the ``settings.json`` that a selector learns. It writes any files that it lacks."""
     files, spec = component["parts"]["files"], component["spec"]
@@ -154,7 +150,7 @@ def fit(
     )
 
 
-def select(out: Path, sources: Sources, lists: list[Path], threads: int, **component: Any) -> None:
+def select(out: Path, sources: Sources, lists: Files, threads: int, **component: Any) -> None:
     """Write a selector's ``output``."""
     spec: SelectorSpec
     components, spec = load_component(threads, **component)

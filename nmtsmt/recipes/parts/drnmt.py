@@ -16,11 +16,12 @@ from nmtsmt.nmt.settings import Device
 from nmtsmt.pipeline.step import Cost, Output, on_device
 from nmtsmt.recipes.costs import computing, per_word
 from nmtsmt.recipes.parts.base import EARLY, Offer, Part, taken
+from nmtsmt.recipes.parts.selection import Rerank
 from nmtsmt.recipes.parts.text import Corpus, Pair
 from nmtsmt.recipes.sizes import Size
 from nmtsmt.recipes.steps import Sides, Steps
 from nmtsmt.selection.drnmt.settings import DrnmtSettings
-from nmtsmt.system.description import GeneratorSpec, Spec
+from nmtsmt.system.description import Spec
 
 FEATURE = "DRNMT"
 _PRIORITY = 1.5
@@ -29,12 +30,7 @@ _ENCODER_WEIGHTS = {"large": 3e8, "MiniLM": 2e7, "": 8.5e7}
 
 
 def plan_drnmt(
-    settings: DrnmtSettings,
-    corpus: Corpus,
-    generator: Offer[GeneratorSpec],
-    held_out: int,
-    shards: int,
-    device: Device,
+    settings: DrnmtSettings, rerank: Rerank, corpus: Corpus, generator: Offer, device: Device
 ) -> Part:
     """The encoder is loaded before all else, so that a missing one stops the run at once."""
     folder = Path(settings.encoder).expanduser()
@@ -48,8 +44,8 @@ def plan_drnmt(
         name, cost = f"drnmt.lists.{name}", generator.cost(size)
         return generating(name, generate_lists, cost, sides=pair, shard=shard) / "."
 
-    train, dev = corpus.size("train").first(held_out or float("inf")), corpus.size("dev")
-    part = train.of_lines(train.lines / shards)
+    train, shards = corpus.size("train").first(rerank.held_out or float("inf")), rerank.shards
+    part, dev = train.of_lines(train.lines / shards), corpus.size("dev")
     passes = 1 if settings.reading == "apart" else 2 * 3 * settings.epochs
     needs = {"threads": half_of_cpus(), "memory_gib": 3, **on_device(device)}
     flops = 3 * weights * (train + dev).words * generator.rows * passes

@@ -59,15 +59,13 @@ def plan_outside(systems: Mapping[str, Outside], corpus: Corpus) -> Part:
         if system.model:
             folder, place = system.model, f"joined/{name}"
             settings = {"system": _check_folder(folder, system.system, corpus.languages)}
-            spec = GeneratorSpec(
-                kind="model", name=name, system=name, files={"model": place}, settings=settings
-            )
+            spec = GeneratorSpec.of_system("model", name, files={"model": place}, settings=settings)
             files = {place: taken(f"outside.{name}", folder)}
             needs = {"threads": system.threads, "gpus": system.gpus}
             offers.append(Offer(spec, files, needs=needs, indicator=True))
         else:
             _check_sets(name, system, corpus.sets)
-            spec = GeneratorSpec(kind="outside", name=name, system=name, view=SUPPLIED)
+            spec = GeneratorSpec.of_system("outside", name, view=SUPPLIED)
             lines = {
                 s: _plan_set(name, system, s, corpus.pair(s)[0]) / "lines" for s in corpus.sets
             }

@@ -83,32 +83,25 @@ def plan_pretrained(
             remedy = f"Correct pretrained.{name}.path, or give a name as pretrained.{name}.hub."
             raise InputError("there is no such file or folder", path=path, remedy=remedy)
         system = name if nmt.members or part.generators else ENSEMBLE
-        searching: dict[str, Any] = {"beams": model.beams, "engine": nmt.engine}
+        search: dict[str, Any] = {"beams": model.beams, "engine": nmt.engine}
         scoring: dict[str, Any] = {"per_subword": per_subword}
         own: dict[str, Any] = {"model": place}
         places: dict[str, Any]
         if path and not is_huggingface(path):
             folder, view = _plan_marian(name, model, path), WORDS
-            kinds, places = ("beam", "NMT"), {"models": [place]}
-            searching["normalize"] = nmt.normalize
+            kind, scorer, places = "beam", "NMT", {"models": [place]}
+            search["normalize"] = nmt.normalize
             scoring["engine"] = nmt.trainer
         else:
             folder, view = _plan_huggingface(name, model, corpus, nmt.threads), RAW
-            kinds, places = ("pretrained", "PRETRAINED"), own
+            kind, scorer, places = "pretrained", "PRETRAINED", own
         gpus = on_device(model.device, uses_torch=scoring.get("engine") != "marian")
         files, needs = {place: folder}, {"memory_gib": _RUN_GIB, **gpus}
         if model.generate:
-            spec = GeneratorSpec(
-                kind=kinds[0],
-                name=system,
-                system=system,
-                view=view,
-                files=places,
-                settings=searching,
-            )
+            spec = GeneratorSpec.of_system(kind, system, view=view, files=places, settings=search)
             part.generators.append(Offer(spec, files, needs=needs, rows=sum(model.beams)))
         if model.score:
-            feature = Spec(kind=kinds[1], name=name.upper(), view=view, files=own, settings=scoring)
+            feature = Spec(kind=scorer, name=name.upper(), view=view, files=own, settings=scoring)
             part.unlisted_features.append(Offer(feature, files, needs=needs))
     return part
 

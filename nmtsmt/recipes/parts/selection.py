@@ -18,13 +18,7 @@ from nmtsmt.recipes.settings import Commas, ComponentName, Count, Group
 from nmtsmt.recipes.sizes import Size
 from nmtsmt.selection.drnmt.settings import LengthUnit
 from nmtsmt.selection.mbr.terms import parse_term, with_model
-from nmtsmt.system.description import (
-    COMBINED,
-    SPLICE,
-    WEIGHTS_FILE,
-    SelectorSpec,
-    Spec,
-)
+from nmtsmt.system.description import COMBINED, SPLICE, WEIGHTS_FILE, SelectorSpec, Spec
 from nmtsmt.tuning import OPTIMIZERS
 
 FEATURES = ("L2R", "R2L", "LEX", "LM", "LEN", "SMT", "CONSENSUS", "REPEATS", "MBR", "DRNMT")

@@ -109,14 +109,8 @@ def decoding(text: Size, search: SearchSettings) -> Cost:
 
 def decoder(settings: Smt, kind: str, model: Output, **more: int) -> Offer[GeneratorSpec]:
     """A phrase-based generator, which is named after its kind."""
-    spec = GeneratorSpec(
-        kind=kind,
-        name=kind,
-        system=kind,
-        view=WORDS,
-        settings=settings.model_dump(mode="json", include={"search", "nbest"}) | more,
-        files={"model": kind},
-    )
+    search = settings.model_dump(mode="json", include={"search", "nbest"}) | more
+    spec = GeneratorSpec.of_system(kind, kind, view=WORDS, settings=search, files={"model": kind})
     return Offer(
         spec, {kind: model}, lambda text: decoding(text, settings.search), rows=settings.nbest
     )
