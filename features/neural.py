@@ -1,12 +1,13 @@
 """L2R and R2L: a neural model's opinion of a hypothesis."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
 import numpy as np
 
-from nmtsmt.core.component import RAW
+from nmtsmt.core.component import RAW, WORDS
 from nmtsmt.features.base import PairFeature
 from nmtsmt.nmt.engine import engine_named
 from nmtsmt.nmt.settings import Device
@@ -21,20 +22,19 @@ class TranslationScorer(Protocol):
         """Each hypothesis's log probability and its number of subwords, the end included."""
 
 
+@dataclass(eq=False)
 class NeuralFeature(PairFeature):
     """The log probability of the hypothesis given the source, whole or per subword."""
 
-    def __init__(
-        self, model: TranslationScorer, name: str, per_subword: bool = False, threads: int = 1
-    ) -> None:
-        self.name = name
-        self._model = model
-        self._per_subword = per_subword
-        self._threads = threads
+    model: TranslationScorer
+    name: str
+    per_subword: bool = False
+    threads: int = 1
+    view: str = WORDS
 
     def score(self, sources: Sequence[str], hypotheses: Sequence[Sequence[str]]) -> np.ndarray:
-        log_probabilities, lengths = self._model.score(sources, hypotheses, threads=self._threads)
-        return log_probabilities / lengths if self._per_subword else log_probabilities
+        log_probabilities, lengths = self.model.score(sources, hypotheses, threads=self.threads)
+        return log_probabilities / lengths if self.per_subword else log_probabilities
 
 
 class NmtFeature(NeuralFeature):
@@ -68,7 +68,7 @@ class PretrainedFeature(NeuralFeature):
     ) -> None:
         from nmtsmt.nmt.huggingface.folder import load_folder
 
-        super().__init__(load_folder(model, device), name, per_subword, threads)
+        super().__init__(load_folder(model, device), name, per_subword, threads, RAW)
 
 
 class EnsembleFeature(PairFeature):

@@ -62,7 +62,7 @@ def fit(
     from nmtsmt.core.segments import name_systems
     from nmtsmt.selection.combine.score_tables import with_table
     from nmtsmt.selection.inputs import CandidateFiles
-    from nmtsmt.system.combiner import FitOptions, claim_combiner, fit_batch
+    from nmtsmt.system.combiner import claim_combiner, fit_batch
     from nmtsmt.system.combiner_features import CombinerFeatures
 
     source_language, target = split_pair(lang)
@@ -77,10 +77,12 @@ def fit(
     batch = files.whole()
     for name, path in tables.items():
         (batch,) = with_table(iter([batch]), name, path)
-    options = FitOptions(target, source_language, fuse, remember, seed, threads)
+    options = {"fuse": fuse, "remember": remember, "seed": seed, "threads": threads}
     with claim.draft() as draft:
         features.copy_to(draft)
-        combiner, held_out = fit_batch(batch, features, tables, options)
+        combiner, held_out = fit_batch(
+            batch, features, tables, (source_language, target), **options
+        )
         combiner.write(draft)
     if report:
         from nmtsmt.analysis.report.combination import combination_page

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import ValidationError
@@ -226,45 +226,30 @@ def fit_combiner(
     With ``remember`` the combiner keeps hashes of the references, from which they can be guessed.
     """
     batch = _from_lists(systems, sources, references, scores)
-    options = FitOptions(target_language, None, fuse, remember, seed, threads)
-    return fit_batch(batch, CombinerFeatures(), scores or (), options)[0]
-
-
-class FitOptions(NamedTuple):
-    """The options of ``combine fit`` that reach the learner."""
-
-    target_language: str
-    source_language: str | None
-    fuse: bool
-    remember: bool
-    seed: int
-    threads: int | None
+    options: dict[str, Any] = {"fuse": fuse, "remember": remember, "seed": seed, "threads": threads}
+    return fit_batch(batch, CombinerFeatures(), scores or (), (None, target_language), **options)[0]
 
 
 def fit_batch(
-    batch: Batch, features: CombinerFeatures, given_scores: Collection[str], options: FitOptions
+    batch: Batch,
+    features: CombinerFeatures,
+    given_scores: Collection[str],
+    languages: tuple[str | None, str],
+    **options: Any,
 ) -> tuple[Combiner, HeldOut]:
     """As ``fit_combiner``. A score among ``given_scores`` must be able to change something."""
     if len(batch.nbest.origin_names) < 2 and batch.nbest.sizes.max(initial=0) < 2:
         remedy = "Give at least two systems, or an n-best list."
         raise InputError("there is nothing to combine", remedy=remedy)
-    threads = options.threads or available_cpus()
+    source, target = languages
+    threads = options["threads"] = options["threads"] or available_cpus()
     nbest, segments = usable_segments(*batch)
     depths = dict.fromkeys(nbest.origin_names, 1)
     first_rows = shortlist(nbest, segments, depths, np.zeros(len(nbest.texts))).segments
-    check_direction(first_rows, options.target_language, options.source_language)
+    check_direction(first_rows, target, source)
     nbest = features.added_to(nbest, segments, threads)
     _check_scores_differ(nbest, given_scores)
-    model, held_out = fit_model(
-        nbest,
-        segments,
-        options.target_language,
-        fuse=options.fuse,
-        remember=options.remember,
-        store_words=options.remember,
-        seed=options.seed,
-        threads=threads,
-    )
+    model, held_out = fit_model(nbest, segments, target, store_words=options["remember"], **options)
     return Combiner(model, features), held_out
 
 

@@ -95,7 +95,7 @@ class CombinerFeatures:
             return nbest
         from nmtsmt.nmt.model_text import load_text
         from nmtsmt.system.components import Components, with_features
-        from nmtsmt.system.views import Views
+        from nmtsmt.system.views import Block, Views
         from nmtsmt.text.processor import TextPair, TextProcessor
 
         # As in `score`, the first model that has its own text processing serves every feature.
@@ -109,10 +109,9 @@ class CombinerFeatures:
         self.loaded = self.loaded or list(map(components.load, self.described.features))
         sources, blocks = [segment.source or "" for segment in segments], []
         for start in range(0, len(nbest), BLOCK_LINES):
-            block = components.block(sources[start : start + BLOCK_LINES], nbest.first_id + start)
-            blocks.append(
-                with_features(nbest.block(start, start + BLOCK_LINES), block, self.loaded)
-            )
+            rows = nbest.block(start, start + BLOCK_LINES)
+            block = Block(sources[start : start + BLOCK_LINES], rows.first_id, views)
+            blocks.append(with_features(rows, block, self.loaded))
         return NBest.concatenate(blocks)
 
 

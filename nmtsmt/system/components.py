@@ -1,14 +1,14 @@
 """Loading and running generators, features and selectors. A run and ``System`` share this."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from nmtsmt.core.component import SUPPLIED, WORDS, build, parameters
+from nmtsmt.core.component import SUPPLIED, WORDS, build
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.registry import Registry
@@ -28,49 +28,33 @@ REGISTRIES: dict[type, Registry] = {
 }
 
 
+@dataclass(eq=False)
 class Components:
     """Each is loaded when first used. ``find`` says where a place of the model folder lies.
 
     ``context`` is for their constructors. Specs that come from a ``folder`` are not trusted.
     """
 
-    def __init__(
-        self,
-        find: Callable[[str], Path],
-        views: Views,
-        context: Mapping[str, Any],
-        folder: Path | None = None,
-    ) -> None:
-        self.views, self._find, self._context, self._folder = views, find, context, folder
-        self._loaded: dict[tuple[type, str], Any] = {}
+    find: Callable[[str], Path]
+    views: Views
+    context: Mapping[str, Any]
+    folder: Path | None = None
+    _loaded: dict[tuple[type, str], Any] = field(default_factory=dict)
 
     def _kind(self, spec: Spec) -> Any:
-        return REGISTRIES[type(spec)].get(spec.kind, named_by=self._folder)
+        return REGISTRIES[type(spec)].get(spec.kind, named_by=self.folder)
 
     def load(self, spec: Spec) -> Any:
         """The component of a spec."""
         if (key := (type(spec), spec.name)) not in self._loaded:
-            label = f"{self._folder}: {spec.name}" if self._folder else spec.name
-            context = {**self._context, "name": spec.name}
-            made = build(self._kind(spec), label, spec.settings, spec.located(self._find), context)
+            label = f"{self.folder}: {spec.name}" if self.folder else spec.name
+            context = {**self.context, "name": spec.name}
+            made = build(self._kind(spec), label, spec.settings, spec.located(self.find), context)
             made.view = spec.view
             if spec.name != spec.kind or not hasattr(made, "name"):
                 made.name = spec.name
             self._loaded[key] = made
         return self._loaded[key]
-
-    def takes_device(self, spec: Spec) -> bool:
-        """Whether a GPU could serve it."""
-        return "device" in parameters(self._kind(spec))
-
-    def block(
-        self,
-        lines: Sequence[str],
-        first_id: int,
-        supplied: Mapping[str, Sequence[str]] | None = None,
-    ) -> Block:
-        """Sources to work on."""
-        return Block(lines, first_id, self.views, supplied or {})
 
     def generate(self, spec: GeneratorSpec, block: Block, *, only_best: bool = False) -> NBest:
         """A generator's list, as raw text."""

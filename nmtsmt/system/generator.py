@@ -52,7 +52,7 @@ _BUILTIN = {
     "usmt": "generators.phrase_based:UsmtGenerator",
     "beam": "generators.neural:BeamGenerator",
     "sampling": "generators.neural:SamplingGenerator",
-    "pretrained": "generators.pretrained:PretrainedGenerator",
+    "pretrained": "generators.neural:PretrainedGenerator",
     "model": "generators.model_folder:ModelGenerator",
     "outside": "generator:OutsideGenerator",
 }

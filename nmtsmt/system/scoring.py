@@ -1,7 +1,7 @@
 """Adding the reranking features to anyone's n-best list."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import starmap
 from pathlib import Path
@@ -91,10 +91,13 @@ class Scorer:
                 check_device(device)
             else:
                 check_no_gpu_asked(device, "without a neural model")
-            raw = list(_pretrained(l2r, r2l, languages, tokenized, threads, device))
-            loaded = [*_neural("L2R", l2r, threads, device), *_neural("R2L", r2l, threads, device)]
-            own = [path for path in neural if not is_huggingface(path)]
-            text = _common_text(own, words_needed=bool(lex or lm))
+            models = {f"L2R{number}": path for number, path in enumerate(l2r, 1)}
+            models |= {f"R2L{number}": path for number, path in enumerate(r2l, 1)}
+            own = {name: path for name, path in models.items() if not is_huggingface(path)}
+            hub = {name: path for name, path in models.items() if name not in own}
+            raw = [_pretrained(n, hub[n], languages, tokenized, threads, device) for n in hub]
+            loaded = [_neural(name, path, threads, device) for name, path in own.items()]
+            text = _common_text(list(own.values()), words_needed=bool(lex or lm))
             if raw and text is None and (loaded or lex or lm):
                 logger.warning(
                     "The Hugging Face models need raw text, and nothing tokenises it for the "
@@ -144,26 +147,16 @@ def load_feature(argument: str, context: Mapping[str, Any]) -> Feature:
 
 
 def _pretrained(
-    l2r: Sequence[StrPath],
-    r2l: Sequence[StrPath],
-    languages: str | None,
-    tokenized: bool,
-    threads: int,
-    device: Device,
-) -> Iterator[Feature]:
-    for path in filter(is_huggingface, r2l):
+    name: str, path: StrPath, languages: str | None, tokenized: bool, threads: int, device: Device
+) -> Feature:
+    if name.startswith("R2L"):
         raise InputError("this model writes left to right", path=path, remedy="Give it with --l2r.")
-    for number, path in enumerate(l2r, 1):
-        if not is_huggingface(path):
-            continue
-        _check_raw(path, tokenized)
-        from nmtsmt.nmt.huggingface.model import HuggingFaceModel
+    _check_raw(path, tokenized)
+    from nmtsmt.nmt.huggingface.model import HuggingFaceModel
 
-        model = HuggingFaceModel.load(path, languages, device)
-        model.warn_if_unused(languages, path)
-        feature = NeuralFeature(model, f"L2R{number}", threads=threads)
-        feature.view = RAW
-        yield feature
+    model = HuggingFaceModel.load(path, languages, device)
+    model.warn_if_unused(languages, path)
+    return NeuralFeature(model, name, threads=threads, view=RAW)
 
 
 def _check_raw(model: StrPath, tokenized: bool) -> None:
@@ -175,23 +168,18 @@ def _check_raw(model: StrPath, tokenized: bool) -> None:
         )
 
 
-def _neural(
-    direction: str, paths: Sequence[StrPath], threads: int, device: Device
-) -> Iterator[Feature]:
-    for number, path in enumerate(paths, 1):
-        if is_huggingface(path):
-            continue
-        from nmtsmt.nmt.model import NmtModel
+def _neural(name: str, path: StrPath, threads: int, device: Device) -> Feature:
+    from nmtsmt.nmt.model import NmtModel
 
-        model = NmtModel.load(path, device)
-        if model.right_to_left != (direction == "R2L"):
-            raise InputError(
-                f"this model writes {'right to left' if model.right_to_left else 'left to right'}",
-                path=path,
-                remedy=f"Give it with {'--r2l' if model.right_to_left else '--l2r'}. Marian "
-                "records the direction as `right-left` in the MODEL.npz.yml beside the model.",
-            )
-        yield NeuralFeature(model, f"{direction}{number}", threads=threads)
+    model = NmtModel.load(path, device)
+    if model.right_to_left != name.startswith("R2L"):
+        raise InputError(
+            f"this model writes {'right to left' if model.right_to_left else 'left to right'}",
+            path=path,
+            remedy=f"Give it with {'--r2l' if model.right_to_left else '--l2r'}. Marian "
+            "records the direction as `right-left` in the MODEL.npz.yml beside the model.",
+        )
+    return NeuralFeature(model, name, threads=threads)
 
 
 def _common_text(models: Sequence[StrPath], words_needed: bool) -> ModelText | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from nmtsmt.core.component import SUPPLIED
+from nmtsmt.core.component import SUPPLIED, parameters
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import silenced
@@ -24,7 +24,7 @@ class System(Components):
     """All the systems of one folder, by name. Each runs only the components that it needs."""
 
     def __init__(self, folder: Path, threads: int, device: Device = "auto") -> None:
-        self.folder, self.description, self._device = folder, read_description(folder), device
+        self.description = read_description(folder)
         context = self.description.model_dump(
             include={"source_language", "target_language", "seed"}
         )
@@ -45,7 +45,8 @@ class System(Components):
 
     def check_device(self, *specs: Spec) -> None:
         """Stop if a GPU was asked for, and none of these components has a use for one."""
-        if self._device == "cuda" and not any(map(self.takes_device, specs)):
+        users = (spec for spec in specs if "device" in parameters(self._kind(spec)))
+        if self.context["device"] == "cuda" and not any(users):
             check_no_gpu_asked("cuda", "without a neural model")
 
     @silenced()

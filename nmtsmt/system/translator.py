@@ -105,7 +105,7 @@ class Translator:
             with translated(lines, arguments, saved) as (sources, streams):
                 for block, done in in_blocks(sources):
                     given = {other: list(islice(s, len(block))) for other, s in streams.items()}
-                    yield self._system.block(block, first_id + done, given)
+                    yield Block(block, first_id + done, self._system.views, given)
 
         return name, blocks()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from nmtsmt.core.component import WORDS
 from nmtsmt.core.nbest import NBest
@@ -12,14 +13,8 @@ class Views:
     """Converts to and from views. One without text processing is the raw text itself."""
 
     def __init__(self, load: Callable[[str], ModelText | None]) -> None:
-        self._load = load
-        self._texts: dict[str, ModelText | None] = {}
-
-    def text(self, view: str) -> ModelText | None:
+        self.text = cache(load)
         """A view's text processing, which loads when first used."""
-        if view not in self._texts:
-            self._texts[view] = self._load(view)
-        return self._texts[view]
 
     def to_raw(self, nbest: NBest, view: str) -> NBest:
         """A generator's list as raw text.

@@ -9,6 +9,7 @@ from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt.settings import Device
 from nmtsmt.system.generator import Generator
 from nmtsmt.system.system import System
+from nmtsmt.system.views import Block
 
 
 class ModelGenerator(Generator):
@@ -30,9 +31,9 @@ class ModelGenerator(Generator):
         if not (spec := self.inner.description.generator_of(self.system)):
             return self.best(sources, first_id)
         # Its tokens are not those of the folder around it.
-        found = self.inner.generate(spec, self.inner.block(sources, first_id))
+        found = self.inner.generate(spec, Block(sources, first_id, self.inner.views))
         return replace(found, views={})
 
     def best(self, sources: Sequence[str], first_id: int) -> NBest:
-        translations = self.inner.translate(self.inner.block(sources, first_id), self.system)
+        translations = self.inner.translate(Block(sources, first_id, self.inner.views), self.system)
         return NBest.from_lists([[text] for text in translations], first_id=first_id)

@@ -1,4 +1,4 @@
-"""Our neural models and Marian's, alone or as an ensemble, with or without kNN-MT."""
+"""Our neural models and Marian's, with ensembles and kNN-MT, and Hugging Face models."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,7 +11,7 @@ from pydantic import Field, PositiveInt
 from nmtsmt.core.component import WORDS
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
-from nmtsmt.nmt.engine import EngineName, engine_named
+from nmtsmt.nmt.engine import EngineName, engine_named, pretrained_beam_search
 from nmtsmt.nmt.knn.settings import Vote
 from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.merge import interleave
@@ -60,6 +60,23 @@ class BeamGenerator(Searching):
         search = engine_named(engine).beam_search
         options |= {"normalize": normalize, "threads": threads}
         super().__init__(partial(search, loaded, **options), beams)
+
+
+class PretrainedGenerator(Searching):
+    """A Hugging Face model has its own tokeniser, and so reads and writes raw text."""
+
+    def __init__(
+        self,
+        model: Path,
+        beams: Beams,
+        engine: EngineName = "torch",
+        threads: int = 1,
+        device: Device = "auto",
+    ) -> None:
+        from nmtsmt.nmt.huggingface.folder import load_folder
+
+        search = pretrained_beam_search(load_folder(model, device), engine)
+        super().__init__(partial(search, threads=threads), beams)
 
 
 class SamplingGenerator(Generator):
