@@ -15,7 +15,6 @@ from nmtsmt.pipeline.runner import foresee_steps, run_steps
 from nmtsmt.pipeline.step import ordered_steps
 from nmtsmt.recipes.forecast import forecast
 from nmtsmt.recipes.loading import load_recipe
-from nmtsmt.recipes.overlap_step import overlap_step
 from nmtsmt.recipes.plan import plan
 from nmtsmt.recipes.summary import print_forecast
 from nmtsmt.recipes.text_check import check_text
@@ -199,7 +198,7 @@ def test_no_step_reads_training_text_that_has_overlap(text, kind):
 
 def test_text_is_checked_again_only_if_it_or_the_accepted_alarms_change(text, monkeypatch):
     edit(text / "dev.pt", lose_line(1))
-    run_steps([overlap_step(plan(load(text, accept="slip")).targets)], text.parent / "work")
+    run_steps([plan(load(text, accept="slip")).details["overlap"]], text.parent / "work")
     with pytest.raises(InputError, match="slipped"):
         check(text)
     monkeypatch.delattr("nmtsmt.recipes.text_check._check")

@@ -47,11 +47,10 @@ class PhraseModels:
             model, given_lex = plan_given_model(settings, settings.model, features)
         whole = settings.enabled or settings.model or "SMT" in features
         lex = (given_lex or tables) / "lex"
+        lm_place, lm_file = ("smt", model) if whole else ("lm.bin", lm / "lm.bin")
         offered = {
             "LEX": plans.model_feature("LEX", "lex", lex, settings=lexical.model_dump()),
-            "LM": plans.model_feature(
-                "LM", *(("smt", model) if whole else ("lm.bin", lm / "lm.bin"))
-            ),
+            "LM": plans.model_feature("LM", lm_place, lm_file),
             "SMT": plans.model_feature("SMT", "smt", model),
         }
         return Part(
@@ -77,20 +76,15 @@ class PhraseModels:
 
     def _model(self, name: str, text: Pair, alignment: Output, lm: Step) -> tuple[Step, Output]:
         settings, size = self.settings, self.corpus.size("train")
-        training, aligned = settings.training, [*text, alignment]
-        extract = plans.on_engine(settings).needing(threads=half_of_cpus())
-        tables = extract(
-            f"{name}.tables",
-            "extract_tables",
-            plans.extracting(size),
-            aligned=aligned,
-            settings=training,
-        )
-        assemble = Steps(plans.STEPS, shared={"tables": tables / ".", **settings.shape})
-        compiled = assemble.needing(memory_gib=training.memory_gib)(
+        training, aligned, cost = settings.training, [*text, alignment], plans.extracting(size)
+        steps = plans.on_engine(settings).needing(threads=half_of_cpus())
+        tables = steps(f"{name}.tables", "extract_tables", cost, aligned=aligned, settings=training)
+        assemble = Steps(plans.STEPS).given(tables=tables / ".", **settings.shape)
+        steps, cost = assemble.needing(memory_gib=training.memory_gib), plans.compiling(size)
+        compiled = steps(
             f"{name}.compile",
             "compile_tables",
-            plans.compiling(size),
+            cost,
             lm=lm / "lm.bin",
             buffer_mib=training.buffer_mib,
         )

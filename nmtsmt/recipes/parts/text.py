@@ -169,10 +169,8 @@ class Corpus:
         language = self.languages[side]
         text = self.training(RAW)[side] if name == "train" else self.raw[name, language]
         name, cost = f"tokenize.{name}.{language}", per_word(self.size(name, side), 5)
-        return (
-            self._parallel_step(name, "tokenize_file", cost, text=text, language=language)
-            / "tokens"
-        )
+        step = self._parallel_step(name, "tokenize_file", cost, text=text, language=language)
+        return step / "tokens"
 
     @cached_property
     def truecasers(self) -> list[Output | None]:
@@ -199,13 +197,11 @@ class Corpus:
         if self.view == PIECES:
             return {"codes": None, "vocabularies": [self._pieces(s) / "vocab.yml" for s in (0, 1)]}
         text = self.settings
-        bpe = {
-            "codes": text.bpe_codes,
-            "merges": text.bpe_merges,
-            "min_count": text.min_subword_count,
-        }
-        cost = per_word(self.size("train"), 10, disk=0)
-        step = self._step("subwords", "learn_subwords", cost, sides=self.training(WORDS), **bpe)
+        bpe = {"merges": text.bpe_merges, "min_count": text.min_subword_count}
+        sides, cost = self.training(WORDS), per_word(self.size("train"), 10, disk=0)
+        step = self._step(
+            "subwords", "learn_subwords", cost, sides=sides, codes=text.bpe_codes, **bpe
+        )
         return {"codes": step / "bpe.codes", "vocabularies": [step / "vocab.yml"]}
 
     @property

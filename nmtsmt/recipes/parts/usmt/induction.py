@@ -25,6 +25,7 @@ class Language:
         self.size = size = corpus.size("mono", side)
         self.entries = min(recipe.phrases.size, size.words / 20)
         """About how many words and phrases get a vector."""
+
         casing = Steps(_TEXT_STEPS, shared={"truecaser": corpus.truecasers[side], "language": code})
         tokens, cost = corpus.tokens("mono", side), per_word(size, 1)
         split = casing(f"split.{code}", "split_text", cost, tokens=tokens, seed=recipe.seed)
@@ -35,12 +36,10 @@ class Language:
         if (share := recipe.text.focus) and recipe.tune_on == "dev":
             files = {"text": self.text, "sample": corpus.pair("dev")[side]}
             cost, part = per_word(size, 1.2, disk=2), size.of_lines(size.lines * share)
-            self.favoured = (
-                casing(f"focus.{code}", "focus_text", cost, share=share, **files) / "tokens"
-            )
-            self.lms += [
-                plan_lm(recipe.smt, f"lm.focus.{code}", [self.favoured], part, priority=-1)
-            ]
+            focus = casing(f"focus.{code}", "focus_text", cost, share=share, **files) / "tokens"
+            self.favoured = focus
+            self.lms.append(plan_lm(recipe.smt, f"lm.focus.{code}", [focus], part, priority=-1))
+
         steps = Steps(_TEXT_STEPS, shared={"text": self.text})
         cost = per_word(size, 4 * recipe.phrases.passes, disk=0, memory=50)
         found = steps(
