@@ -138,9 +138,10 @@ def _spec(argument: str, feature: Any, number: int, places: dict[str, Path]) -> 
 
 
 def _check_self_contained(path: Path, folder: Path) -> None:
-    from nmtsmt.system.folder import check_paths
+    from nmtsmt.system.folder import check_not_bare_model, check_paths
 
     if not (path.is_file() or path.is_dir()) or folder.resolve() not in path.resolve().parents:
         cause = "is missing, or is a link that leaves the model folder"
         raise InputError(cause, path=path, remedy="Copy the model folder again.")
     check_paths(path)
+    check_not_bare_model(path)

@@ -32,7 +32,14 @@ def read_description(folder: Path) -> Description:
                 raise InputError(f"{spec.name} is this very folder", path=path, remedy=_REMEDY)
             if not file.exists():
                 raise InputError("is missing", path=file, remedy=_REMEDY)
+            check_not_bare_model(file)
     return description
+
+
+def check_not_bare_model(path: Path) -> None:
+    """Stop at a file with Marian's options beside it, as those may name any vocabulary."""
+    if path.is_file() and any(Path(f"{path}{end}").exists() for end in (".yml", ".decoder.yml")):
+        raise InputError("is not a model's folder", path=path, remedy=_REMEDY)
 
 
 def check_paths(folder: Path) -> None:

@@ -47,6 +47,17 @@ def test_paths_in_marians_options(desk, outside):
     assert desk.result("nmt-generate")
 
 
+@pytest.mark.parametrize("place", ["nmt/model.npz/", "nmt/weights", "plugins/model.npz"])
+def test_a_bare_neural_model_under_any_name(desk, place):
+    Path("model/nmt/vocab.yml").rename("v.yml")
+    (file := Path("model", place)).parent.mkdir(exist_ok=True)
+    file.write_bytes(Path("model/nmt/model.npz").read_bytes())
+    vocabulary = Path("v.yml").absolute()
+    desk.write(f"{file}.yml", [f"vocabs: [{vocabulary}, {vocabulary}]"])
+    desk.edit("model/system.json", lambda text: re.sub(r'(\[\s*")nmt"', rf'\1{place}"', text))
+    desk.stops("translate", "is not a model's folder")
+
+
 def test_links_and_pipes(desk, user):
     weights = Path("model/weights.txt")
     weights.unlink()
