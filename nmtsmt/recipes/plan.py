@@ -126,7 +126,7 @@ def _parts(recipe: Recipe, corpus: Corpus) -> Part:
     if recipe.kind == "usmt":
         parts += plan_usmt(recipe, corpus)
     if recipe.uses_smt:
-        parts += phrases.part(recipe.feature_names, rerank.lex)
+        parts += phrases.part(recipe.smt_features, rerank.lex)
     if recipe.nmt.models or recipe.pretrained:
         check_engine(recipe.nmt)
     if recipe.nmt.models:

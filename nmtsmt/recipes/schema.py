@@ -76,10 +76,15 @@ class Recipe(UsmtRecipe):
         return list(dict.fromkeys(feature for features in read for feature in features))
 
     @property
+    def smt_features(self) -> list[str]:
+        """Those that read a supervised phrase-based model. USMT alone has its own LM and SMT."""
+        offered = ("LEX",) if self.kind == "usmt" and not self.smt.enabled else smt.FEATURES
+        return [name for name in self.feature_names if name in offered]
+
+    @property
     def uses_smt(self) -> bool:
-        """Whether any supervised phrase-based model is needed. USMT has its own LM and SMT."""
-        features = ("LEX",) if self.kind == "usmt" else smt.FEATURES
-        return self.smt.enabled or any(name in features for name in self.feature_names)
+        """Whether any supervised phrase-based model is needed."""
+        return self.smt.enabled or bool(self.smt_features)
 
     @property
     def uses_knn(self) -> bool:

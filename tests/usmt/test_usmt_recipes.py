@@ -142,6 +142,15 @@ def test_no_parallel_training_text_is_read(corpus, tmp_path):
     assert read == {"mono", "dev", "test"}
 
 
+def test_adding_lex_leaves_lm_and_smt_to_the_unsupervised_model(corpus):
+    train = [f"data.files.train.{code}={corpus}/dev.{code}" for code in ("gl", "pt")]
+    found = planned(corpus, *train, "selectors=kbmira", "rerank.features=LEX,LM,SMT")
+    steps = {step.name: step for step in found}
+    assert {name for name in steps if name.startswith("smt.")} == {"smt.align", "smt.tables"}
+    for name in ("LM", "SMT"):
+        assert steps[f"score.dev.{name}"].settings["spec"].places == ["usmt"]
+
+
 def test_round_trip_models_do_not_depend_on_dev(corpus):
     recipe = load_recipe("usmt-small", [f"data.dir={corpus}", "source=gl", "tune_on=round-trip"])
     names = [step.name for step in ordered_steps([plan(recipe).model])]
