@@ -26,6 +26,8 @@ REGISTRIES: dict[type, Registry] = {
     Spec: FEATURES,
     SelectorSpec: SELECTORS,
 }
+DEFAULT_CONTEXT = {"device": "auto", "seed": 1}
+"""A constructor may ask for these even where the user has no way to choose them."""
 
 
 @dataclass(eq=False)
@@ -48,7 +50,7 @@ class Components:
         """The component of a spec."""
         if (key := (type(spec), spec.name)) not in self._loaded:
             label = f"{self.folder}: {spec.name}" if self.folder else spec.name
-            context = {**self.context, "name": spec.name}
+            context = {**DEFAULT_CONTEXT, **self.context, "name": spec.name}
             made = build(self._kind(spec), label, spec.settings, spec.located(self.find), context)
             made.view = spec.view
             if spec.name != spec.kind or not hasattr(made, "name"):

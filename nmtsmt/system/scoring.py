@@ -28,7 +28,7 @@ from nmtsmt.nmt.huggingface.loading import check_languages_used, is_huggingface
 from nmtsmt.nmt.model_text import ModelText, find_text_pair, pieces_folder
 from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.sourced import sourced_blocks
-from nmtsmt.system.components import with_features
+from nmtsmt.system.components import DEFAULT_CONTEXT, with_features
 from nmtsmt.system.description import BLOCK_LINES
 from nmtsmt.system.system import System
 from nmtsmt.system.views import Block, Views
@@ -141,7 +141,10 @@ def parse_feature(argument: str) -> tuple[str, dict[str, str], dict[str, Path]]:
 def load_feature(argument: str, context: Mapping[str, Any]) -> Feature:
     """The feature that ``parse_feature`` reads."""
     kind, settings, files = parse_feature(argument)
-    feature: Any = build(FEATURES.get(kind), f"the feature {kind}", settings, files, context)
+    maker, context = FEATURES.get(kind), {**DEFAULT_CONTEXT, **context}
+    if (name := parameters(maker).get("name")) and name.default is name.empty:
+        context["name"] = getattr(maker, "name", maker.__name__)
+    feature: Any = build(maker, f"the feature {kind}", settings, files, context)
     feature.name = getattr(feature, "name", type(feature).__name__)
     return feature
 

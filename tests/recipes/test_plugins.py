@@ -87,6 +87,29 @@ def test_editing_a_class_or_its_file_runs_its_steps_again(folder, run_inline):
         Path(file).write_text(original)
 
 
+NEEDY = """
+import nmtsmt
+
+
+class Needy(nmtsmt.PairFeature):
+    def __init__(self, name, device, seed):
+        self.name, self.seed = name, seed
+
+    def score(self, sources, hypotheses):
+        return [self.seed + len(text) for texts in hypotheses for text in texts]
+"""
+
+
+def test_a_class_may_require_its_name_device_and_seed(folder, run_inline):
+    Path("needy_feature.py").write_text(NEEDY)
+    settings = {"rerank.features": "UNKNOWN,needy_feature:Needy", "report": False}
+    run_inline("recipe.yaml", "work", settings)
+    assert "Needy" in nmtsmt.read_weights("work/model/weights.txt")
+    scorer = nmtsmt.Scorer.load(features=["needy_feature:Needy"])
+    scored = scorer.score(nmtsmt.NBest.from_lists([["abc"]]), ["x"])
+    assert scored.feature("Needy").tolist() == [[4]]
+
+
 def test_the_feature_serves_score_and_combine(folder, call):
     feature = ["--feature", f"{FEATURE},vocabulary=words.pt,shortest=2"]
     write_lines("list", ["0 ||| O plugh gato, Ana ||| F= 0 ||| 0", "0 ||| O gato ||| F= 0 ||| 0"])
