@@ -134,6 +134,9 @@ class Recipe(UsmtRecipe):
         if not self.nmt.enabled:
             keys = ["candidates", "backtranslation", *([] if self.pretrained else ["nmt"])]
             yield Unused(keys, "Set nmt.enabled=true", ("nmt.enabled",))
+        if not self.backtranslation.lines:
+            switch = "backtranslation.lines"
+            yield Unused(["backtranslation"], f"Set {switch}", (switch,))
         if self.nmt.variants:
             yield Unused(["nmt.left_to_right"], "Set nmt.variants=null", ("nmt.variants",))
         if self.candidates.beam:
@@ -151,6 +154,8 @@ class Recipe(UsmtRecipe):
             yield Unused(keys, "List the feature DRNMT, or a selector that reads it", choosing)
         if "MBR" not in self.feature_names and TWO_STAGE not in names:
             yield Unused(["rerank.utility"], "List the feature MBR, or mbr or two-stage", choosing)
+        if "LEX" not in self.feature_names:
+            yield Unused(["rerank.lex"], "List the feature LEX", (*choosing, "smt.enabled"))
         if not {"linear", COMBINED} & set(names):
             yield Unused(["rerank.optimizer"], "List the selector linear")
         if names and set(names) <= set(OWN_FEATURES):

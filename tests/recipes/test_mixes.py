@@ -143,6 +143,8 @@ def test_several_seeds_give_a_mean_and_a_spread(tiny, run_inline):
         ("wmt23", "nmt.left_to_right=2", "nmt.variants=null"),
         ("wmt23", "nmt.beams=2", "candidates.beam=null"),
         ("wmt23", "rerank.optimizer=pro", "selector linear"),
+        ("wmt23", "backtranslation.beam=2", "Set backtranslation.lines"),
+        ("wmt23", "rerank.lex.floor=0.1", "List the feature LEX"),
         ("usmt", "knn.enabled=true", "needs a left-to-right model"),
         ("usmt", "rerank.splices=2", "Name some selectors"),
         ("outside", "candidates.samples=2", "nmt.enabled=true"),
