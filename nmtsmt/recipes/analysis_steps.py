@@ -110,7 +110,7 @@ def analyse_stages(out: Path, model: Path, sets: dict[str, dict[str, Any]], thre
         shares[name] = {origin: share / len(texts) for origin, share in credit.items()}
     content = {
         "combined": description.combined,
-        "vote": knn and knn.settings["vote"],
+        "vote": knn and knn.settings.get("vote"),
         "weights": spec.settings["weights"],
         "oracle": oracle,
         "shares": shares,

@@ -202,6 +202,12 @@ def test_smt_and_back_translation_join_it(finished, run, tmp_path):
     assert list(output) == list(read_lines(tmp_path / "work/outputs/kbmira.test.txt"))
 
 
+def test_an_outside_system_may_be_called_knn(finished, run, tmp_path):
+    folder = shutil.copytree(finished, tmp_path / "run")
+    results = run(folder, "knn.enabled=false", "outside.knn.command=cat", "report=false")
+    assert results["analysis"]["vote"] is None and "knn" in results["analysis"]["shares"]["test"]
+
+
 def test_the_other_direction_with_the_paper_s_choices(finished, run, encoder, tmp_path):
     pytest.importorskip("MeCab")
     for name in ("tiny.yaml", "data"):
