@@ -1,0 +1,1 @@
+"""What a faithful translation keeps of its source, and adds nothing to."""
