@@ -1,0 +1,88 @@
+"""Finding the parts of a text that a translation has to keep as they are."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import regex
+
+from nmtsmt.core.errors import InputError
+from nmtsmt.text.fidelity.alphabets import foreign_words
+from nmtsmt.text.fidelity.icu import icu_syntax
+from nmtsmt.text.fidelity.patterns import ALIASES, BUILT_IN, EMOJI, MAY_MATCH
+
+_EMOJI = regex.compile(EMOJI, regex.VERBOSE)
+_MAY_BE_EMOJI = re.compile("[©®\u203c-\u2bff\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]")
+
+
+class Span(NamedTuple):
+    """``text[start:end]`` is protected.
+
+    The kinds are placeholder, tag, entity, url, email, path, code, key, emoji, escape, foreign,
+    link (a Markdown link's target), long, icu (the syntax around a message's branches) and user.
+    """
+
+    start: int
+    end: int
+    kind: str
+
+
+class SpanFinder:
+    """Finds the built-in kinds and users' ``patterns``. Foreign words need both languages."""
+
+    def __init__(
+        self, source_language: str | None, target_language: str | None, patterns: Sequence[str] = ()
+    ) -> None:
+        self._patterns = [_compiled(pattern) for pattern in patterns]
+        self._foreign = None
+        if source_language and target_language:
+            self._foreign = foreign_words(source_language, target_language)
+
+    def find(self, text: str) -> list[Span]:
+        """The spans in order. Those that overlap are one, of the kind of the first."""
+        spans: list[Span] = []
+        for span in sorted(self._matches(text), key=lambda span: (span.start, -span.end)):
+            if spans and span.start < spans[-1].end:
+                spans[-1] = spans[-1]._replace(end=max(span.end, spans[-1].end))
+            elif span.start < span.end:
+                spans.append(span)
+        return spans
+
+    def _matches(self, text: str) -> Iterator[Span]:
+        if MAY_MATCH.search(text):
+            syntax = [Span(start, end, "icu") for start, end in icu_syntax(text)]
+            yield from syntax
+            for match in BUILT_IN.finditer(blanked(text, syntax, "\0")):
+                kind = str(match.lastgroup)
+                yield Span(*match.span(), ALIASES.get(kind, kind))
+        for pattern in self._patterns:
+            yield from (Span(*match.span(), "user") for match in pattern.finditer(text))
+        if _MAY_BE_EMOJI.search(text):
+            yield from (Span(*match.span(), "emoji") for match in _EMOJI.finditer(text))
+        if self._foreign:
+            yield from (Span(*match.span(), "foreign") for match in self._foreign.finditer(text))
+
+
+def blanked(text: str, spans: Iterable[Span], filler: str) -> str:
+    """The text with ``filler`` for each character of a span."""
+    pieces, position = [], 0
+    for start, end, _ in spans:
+        pieces += [text[position:start], filler * (end - start)]
+        position = end
+    return "".join(pieces) + text[position:]
+
+
+def _compiled(pattern: str) -> regex.Pattern:
+    try:
+        compiled = regex.compile(pattern)
+    except (regex.error, ValueError, KeyError, RecursionError) as error:
+        raise InputError(
+            f"the pattern {pattern!r} is not a regular expression: {error}",
+            remedy="Put a backslash before a character that stands for itself, as in \\[.",
+        ) from None
+    if compiled.fullmatch(""):
+        raise InputError(
+            f"the pattern {pattern!r} matches an empty text",
+            remedy="Make it need at least one character, such as with + for *.",
+        )
+    return compiled
