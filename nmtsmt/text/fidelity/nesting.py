@@ -3,19 +3,29 @@
 import re
 from collections.abc import Sequence
 
-_TAG = re.compile(r"[<\[](?P<closes>/?)(?P<name>[\w:.-]+)(?s:.*)(?<!/)[>\]]")
+from nmtsmt.text.fidelity.spans import Span
+
+_TAG = re.compile(r"[<\[](?P<closes>/?)(?P<name>[\w:.-]++).*(?<!/)[>\]]", re.DOTALL)
 
 
-def tag_pairs(tags: Sequence[str]) -> dict[int, int]:
-    """For each tag that opens or closes another of them, the index of that other."""
+def tag_pairs(text: str, spans: Sequence[Span]) -> dict[int, int]:
+    """For the index of each span that opens or closes another, the index of that other."""
     pairs = {}
     unclosed: dict[str, list[int]] = {}
-    for index, tag in enumerate(tags):
-        if match := _TAG.fullmatch(tag):
-            same = unclosed.setdefault(match["name"].lower(), [])
-            if not match["closes"]:
-                same.append(index)
-            elif same:
-                pairs[index] = same.pop()
-                pairs[pairs[index]] = index
+    for index, (start, end, kind) in enumerate(spans):
+        tag = text[start:end]
+        if kind == "link":
+            name, closes = "[", tag[0] == "]"
+        elif tag == "**":
+            name, closes = tag, bool(unclosed.get(tag))
+        elif kind == "tag" and (match := _TAG.fullmatch(tag)):
+            name, closes = match["name"].lower(), bool(match["closes"])
+        else:
+            continue
+        same = unclosed.setdefault(name, [])
+        if not closes:
+            same.append(index)
+        elif same:
+            pairs[index] = same.pop()
+            pairs[pairs[index]] = index
     return pairs

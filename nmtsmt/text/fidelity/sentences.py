@@ -1,6 +1,8 @@
 """Where sentences end, and where one that is too long for a generator is cut.
 
-The functions read a text whose spans are blanked with ``TAG`` or ``SPAN``.
+The functions read a text's shadow, in which each character of a span is ``SPAN`` if the span takes
+the place of a word, ``MARK`` if not, as with a tag or an emoji, and ``BREAK`` if no sentence may
+hold it.
 """
 
 import re
@@ -10,20 +12,24 @@ from itertools import pairwise
 import regex
 import sentencex
 
-TAG, SPAN = "\ufdd0", "\ufdd1"
+MARK, SPAN, BREAK = "\ufdd0", "\ufdd1", "\ufdd2"
 MAX_BYTES, MAX_WORDS = 500, 80
 
-_MAY_END = regex.compile(r"[\p{Sentence_Terminal}…;](?=.)")
-_UNSPACED_END = re.compile("[。！？｡][」』）”’\"')]*$")
-_START = re.compile(rf"[^\w{SPAN}]{{0,20}}(.?)")
-_LONG_WORD_ENDS = regex.compile(r"(?r)(?:\s\p{Ll}{6,}\.|\p{L}[?!]+)\s+$")
+_MAY_END = regex.compile(r"[\p{Sentence_Terminal}…;].", regex.DOTALL)
+_SPANS = re.compile(f"{SPAN}+")
+_NOT_TEXT = re.compile(f"[{MARK}\ud800-\udfff]")
+_UNSPACED_END = re.compile(r"[。！？｡][」』）”’\"')]*\s*$")
+_CAPITAL = regex.compile(r"[^\w\ufdd1]{0,200}+[\p{Lu}\p{Lt}\p{Lo}]")
+_LOWER_CASE = regex.compile(r"[^\w\ufdd1]{0,200}+\p{Ll}")
+_NO_ABBREVIATION = regex.compile(r"(?r)(?:\s(?:\p{Ll}{6,}|Xx+)|[)”»])\.\s+$")
+_EXCLAMATION = regex.compile(r"(?r)[?!]\s+$")
 _CUTS = tuple(
     regex.compile(f"(?r){pattern}")
     for pattern in (
-        r"[.?!…;:]\s+|[。！？；：؛।]\s*",
-        r"[,)—–]\s+|[、，،]\s*",
-        r"[\s\u200b]+",
-        rf"[^\p{{M}}{TAG}{SPAN}](?=\P{{M}})|[{TAG}{SPAN}](?=[^{TAG}{SPAN}])",
+        r"[.?!…;:]\s|[。！？；：؛।]",
+        r"[,)—–]\s|[、，،]",
+        r"[\s\u200b\u0f0b]",
+        rf"[^{MARK}{SPAN}](?=\P{{M}})",
     )
 )
 _WORDS = re.compile(rf"(?:\S++\s++){{{MAX_WORDS}}}(?=\S)")
@@ -33,39 +39,41 @@ def sentence_starts(shadow: str, language: str) -> list[int]:
     """The offsets at which a second, third... sentence starts."""
     if not _MAY_END.search(shadow):
         return []
-    plain = shadow.replace(TAG, " ").replace(SPAN, "X")
+    plain = _SPANS.sub(lambda span: "X".ljust(len(span[0]), "x"), _NOT_TEXT.sub(" ", shadow))
     found = sentencex.get_sentence_boundaries(language, plain)
     offsets = [0, *(sentence["start_index"] for sentence in found[1:])]
-    return [end for start, end in pairwise(offsets) if _is_certain(shadow, plain[start:end], end)]
+    return [end for start, end in pairwise(offsets) if _is_certain(plain[start:end], shadow, end)]
 
 
-def _is_certain(shadow: str, sentence: str, end: int) -> bool:
-    if _UNSPACED_END.search(sentence.rstrip()[-8:]):
+def _is_certain(sentence: str, shadow: str, end: int) -> bool:
+    """A wrong split costs more than a missed one, and no list has every abbreviation."""
+    if _UNSPACED_END.search(sentence[-200:]):
         return True
     if not sentence[-1:].isspace() or not any(map(str.isalpha, sentence)):
         return False
-    start = _START.match(shadow, end)
-    if start and start[1].islower():
-        return bool(_LONG_WORD_ENDS.match(sentence)) and (
-            sentence.rstrip()[-1] == "." or sentence.islower()
-        )
-    return True
+    if _CAPITAL.match(shadow, end) or _NO_ABBREVIATION.match(sentence):
+        return True
+    return bool(_EXCLAMATION.match(sentence)) and (
+        sentence.islower() or not _LOWER_CASE.match(shadow, end)
+    )
 
 
-def short_part_starts(text: str, shadow: str) -> Iterator[int]:
-    """Cuts that leave parts within the limits: after a clause, else a word, else a character."""
-    start = 0
+def short_part_starts(text: str, shadow: str, start: int, end: int) -> Iterator[int]:
+    """Cuts that leave parts within the limits: after a clause, else a word, else a character.
+
+    One falls inside a span only where there is nothing but spans.
+    """
     while True:
-        window = text[start : start + MAX_BYTES].encode(errors="replace")[:MAX_BYTES]
-        limit = start + len(window.decode(errors="ignore"))
-        if words := _WORDS.match(shadow, start, limit):
+        window = text[start : min(start + MAX_BYTES, end)].encode(errors="replace")
+        limit = start + len(window[:MAX_BYTES].decode(errors="ignore"))
+        if words := _WORDS.match(shadow, start, min(limit + 1, end)):
             limit = words.end()
-        if limit >= len(text):
+        if limit >= end:
             return
         # Neither part should be a scrap.
-        latest = min(limit, start + (len(text) - start) * 3 // 4)
+        latest = min(limit, start + (end - start) * 3 // 4)
         earliest = start + (latest - start) // 3
         cuts = (pattern.search(shadow, earliest, latest) for pattern in _CUTS)
         cut = next(filter(None, cuts), None)
-        start = cut.end() if cut else limit
+        start = cut.end() if cut else latest
         yield start

@@ -1,6 +1,5 @@
 """Finding the parts of a text that a translation has to keep as they are."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,10 +8,9 @@ import regex
 from nmtsmt.core.errors import InputError
 from nmtsmt.text.fidelity.alphabets import foreign_words
 from nmtsmt.text.fidelity.icu import icu_syntax
-from nmtsmt.text.fidelity.patterns import ALIASES, BUILT_IN, EMOJI, MAY_MATCH
+from nmtsmt.text.fidelity.patterns import EMOJI, MAY_BE_EMOJI, MAY_MATCH, UNBROKEN, built_in
 
-_EMOJI = regex.compile(EMOJI, regex.VERBOSE)
-_MAY_BE_EMOJI = re.compile("[©®\u203c-\u2bff\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]")
+_INSIDE_WORD = regex.compile(r"(?<=\w)[\w$@:/.-]\S")
 
 
 class Span(NamedTuple):
@@ -40,27 +38,42 @@ class SpanFinder:
 
     def find(self, text: str) -> list[Span]:
         """The spans in order. Those that overlap are one, of the kind of the first."""
-        spans: list[Span] = []
-        for span in sorted(self._matches(text), key=lambda span: (span.start, -span.end)):
-            if spans and span.start < spans[-1].end:
-                spans[-1] = spans[-1]._replace(end=max(span.end, spans[-1].end))
-            elif span.start < span.end:
-                spans.append(span)
+        spans = _merged(self._matches(text))
+        if len(text) >= 100 and max(map(len, text.split()), default=0) >= 100:
+            runs = UNBROKEN.finditer(blanked(text, spans, "\0"))
+            spans = _merged([*spans, *(Span(*run.span(), "long") for run in runs)])
         return spans
 
     def _matches(self, text: str) -> Iterator[Span]:
         if MAY_MATCH.search(text):
             syntax = [Span(start, end, "icu") for start, end in icu_syntax(text)]
             yield from syntax
-            for match in BUILT_IN.finditer(blanked(text, syntax, "\0")):
-                kind = str(match.lastgroup)
-                yield Span(*match.span(), ALIASES.get(kind, kind))
+            yield from _built_in_spans(blanked(text, syntax, "\0"))
         for pattern in self._patterns:
             yield from (Span(*match.span(), "user") for match in pattern.finditer(text))
-        if _MAY_BE_EMOJI.search(text):
-            yield from (Span(*match.span(), "emoji") for match in _EMOJI.finditer(text))
+        if MAY_BE_EMOJI.search(text):
+            yield from (Span(*match.span(), "emoji") for match in EMOJI.finditer(text))
         if self._foreign:
             yield from (Span(*match.span(), "foreign") for match in self._foreign.finditer(text))
+
+
+def _built_in_spans(text: str) -> list[Span]:
+    spans = [Span(*match.span(), str(match.lastgroup)) for match in built_in().finditer(text)]
+    # After \n or %(name)s another span may start, though a letter precedes it.
+    if glued := [span for span in spans if _INSIDE_WORD.match(text, span.end)]:
+        again = built_in().finditer(blanked(text, glued, "\0"))
+        return glued + [Span(*match.span(), str(match.lastgroup)) for match in again]
+    return spans
+
+
+def _merged(found: Iterable[Span]) -> list[Span]:
+    spans: list[Span] = []
+    for span in sorted(found, key=lambda span: (span.start, -span.end)):
+        if spans and span.start < spans[-1].end:
+            spans[-1] = spans[-1]._replace(end=max(span.end, spans[-1].end))
+        elif span.start < span.end:
+            spans.append(span)
+    return spans
 
 
 def blanked(text: str, spans: Iterable[Span], filler: str) -> str:
