@@ -24,6 +24,7 @@ from nmtsmt.nmt.choosers import (
     sentence_random,
 )
 from nmtsmt.nmt.corpus import split_by_tokens
+from nmtsmt.nmt.lengths import USUAL_FACTOR, must_end
 from nmtsmt.nmt.model import NmtModel
 from nmtsmt.nmt.stepper import Stepper
 from nmtsmt.nmt.workers import count_workers, map_batches
@@ -34,7 +35,6 @@ Adjust = Callable[[Tensor, Tensor], Tensor]
 """From the ensemble's log probabilities, and what entered the first model's last feed-forward
 block, to the log probabilities to search with."""
 
-LENGTH_FACTOR = 3
 # A batch is bounded by its source tokens times hypotheses, which sizes the key caches, and by
 # its rows, which size the logits.
 _CPU_LIMITS, _CUDA_LIMITS = (8_000, 384), (100_000, 4_096)
@@ -216,9 +216,9 @@ def _search(
     vocabulary, device = models[0].target.vocabulary, models[0].network.device
     steppers = [Stepper(m.network, sources) for m, sources in zip(models, inputs, strict=True)]
     found: list[list[Hypothesis]] = [[] for _ in inputs[0]]
-    # For each line of the grid: its source, its length limit, and the hypotheses still wanted.
+    # For each line of the grid: its source, its length, and the hypotheses still wanted.
     sources = torch.arange(len(found), device=device)
-    limits = torch.tensor([LENGTH_FACTOR * len(ids) for ids in inputs[0]], device=device)
+    lengths = torch.tensor([len(ids) for ids in inputs[0]], device=device)
     wanted = torch.full_like(sources, width)
     # For each live row: its place on the grid, its parent, its tokens and its scores.
     lines, places, parents, tokens = sources, torch.zeros_like(sources), sources, sources * 0
@@ -236,7 +236,9 @@ def _search(
         table[:, vocabulary.unknown] = -torch.inf
         if not history.shape[1] and len(vocabulary) > 2:
             table[:, vocabulary.end] = -torch.inf  # Only a blank source has a blank translation.
-        if len(closing := (limits[lines] <= history.shape[1] + 1).nonzero()[:, 0]):
+        if len(late := (USUAL_FACTOR * lengths[lines] <= history.shape[1] + 1).nonzero()[:, 0]):
+            ending = map(must_end, history[late].tolist(), lengths[lines[late]].tolist())
+            closing = late[torch.tensor(list(ending), device=device)]
             ends = table[closing, vocabulary.end]
             table[closing] = -torch.inf
             table[closing, vocabulary.end] = ends
@@ -257,7 +259,7 @@ def _search(
         open_lines, lines, sizes = lines.unique_consecutive(return_inverse=True, return_counts=True)
         places = torch.arange(len(lines), device=device) - (sizes.cumsum(0) - sizes)[lines]
         if len(open_lines) < len(sources):
-            sources, limits, wanted = sources[open_lines], limits[open_lines], wanted[open_lines]
+            sources, lengths, wanted = sources[open_lines], lengths[open_lines], wanted[open_lines]
             for stepper in steppers:
                 stepper.keep_sources(open_lines)
     return found

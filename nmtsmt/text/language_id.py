@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any, Self
 
 from nmtsmt.core.errors import InputError, require
-from nmtsmt.core.languages import base_language
+from nmtsmt.core.languages import base_language, subtags
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.output import write_lines
 
@@ -37,7 +37,7 @@ class LanguageFilter:
             model = _library().load_model(str(path))
         except (ValueError, RuntimeError, MemoryError):
             raise InputError("is not a fastText model", path=path, remedy=remedy) from None
-        labels = [_LABEL + base_language(language) for language in languages]
+        labels = [_label(language, model.get_labels()) for language in languages]
         if missing := set(labels).difference(model.get_labels()):
             raise InputError(f"it has no label {min(missing)}", path=path, remedy=remedy)
         return cls(model, labels)
@@ -66,3 +66,10 @@ class LanguageFilter:
                 if labels and labels[0] != wanted and chance[0] >= confidence:
                     accepted[number] = False
         return accepted
+
+
+def _label(language: str, known: Sequence[str]) -> str:
+    """The code as written if the model has that, or else its usual one."""
+    base = base_language(language)
+    codes = (language, subtags(language)[0], base, {"nb": "no", "fil": "tl"}.get(base, base))
+    return _LABEL + next((code for code in codes if _LABEL + code in known), base)

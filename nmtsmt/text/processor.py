@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.languages import base_language, subtags
 from nmtsmt.core.lines import StrPath, read_lines, several
 from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.core.output import write_lines
@@ -51,7 +52,9 @@ class TextPair:
         """Write ``text.json`` and copies of the truecasing models into ``directory``."""
         content = {}
         for side, processor in zip(_SIDES, (self.source, self.target), strict=True):
-            content[side] = {"language": processor.language, "truecase": bool(processor.truecaser)}
+            language = processor.language
+            language = language if _is_shortest(language) else base_language(language)
+            content[side] = {"language": language, "truecase": bool(processor.truecaser)}
             if processor.truecaser:
                 model = read_lines(processor.truecaser, "utf-8")
                 write_lines(Path(directory, f"truecase.{side}"), model)
@@ -67,7 +70,9 @@ class TextPair:
             match manifest.get(side):
                 case {"language": str(language), "truecase": bool(truecase)}:
                     model = Path(directory, f"truecase.{side}") if truecase else None
-                    processors.append(TextProcessor(language, model))
+                    # A model that stores `jpn` learnt from text that got no language's rules.
+                    known = language if _is_shortest(language) else "und"
+                    processors.append(TextProcessor(known, model))
                 case _:
                     raise InputError(
                         f"it does not describe the {side} language",
@@ -75,3 +80,7 @@ class TextPair:
                         remedy="Copy the model folder again.",
                     )
         return cls(*processors)
+
+
+def _is_shortest(code: str) -> bool:
+    return base_language(code) == subtags(code)[0]

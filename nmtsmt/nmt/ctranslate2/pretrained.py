@@ -11,6 +11,7 @@ from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt.ctranslate2.translator import ConvertedModel
 from nmtsmt.nmt.huggingface import search
 from nmtsmt.nmt.huggingface.model import HuggingFaceModel
+from nmtsmt.nmt.lengths import LAST_FACTOR, USUAL_FACTOR, is_cut
 
 
 def converted_search(model: HuggingFaceModel) -> Callable[..., NBest]:
@@ -22,16 +23,15 @@ def converted_search(model: HuggingFaceModel) -> Callable[..., NBest]:
     def find(
         model: HuggingFaceModel, encoded: dict[int, list[int]], beam: int, threads: int | None
     ) -> dict[int, list[str]]:
-        results = converted.search(
-            {index: _names(ids) for index, ids in encoded.items()},
-            beam,
-            model.max_target,
-            threads,
-            prefix,
-            min_decoding_length=len(prefix) + 1,
-            suppress_sequences=unwanted,
-        )
-        return {index: list(map(text_of, result.hypotheses)) for index, result in results}
+        found, waiting = {}, {index: _names(ids) for index, ids in encoded.items()}
+        options = {"min_decoding_length": len(prefix) + 1, "suppress_sequences": unwanted}
+        for factor in (USUAL_FACTOR, LAST_FACTOR):
+            limits = (beam, model.max_target, threads, prefix, factor)
+            results = dict(converted.search(waiting, *limits, **options))
+            found |= {i: list(map(text_of, result.hypotheses)) for i, result in results.items()}
+            best = {index: result.hypotheses[0] for index, result in results.items()}
+            waiting = {i: names for i, names in waiting.items() if is_cut(best[i], len(names))}
+        return found
 
     def text_of(names: list[str]) -> str:
         return search.text_of(model, [int(name) for name in names[len(prefix) :]])

@@ -11,12 +11,11 @@ from nmtsmt.core.lines import StrPath
 from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt import search
 from nmtsmt.nmt.ctranslate2.translator import ConvertedModel, find_ctranslate2
-from nmtsmt.nmt.model import MAX_SOURCE_SUBWORDS, NmtModel
-from nmtsmt.nmt.search import LENGTH_FACTOR, Hypothesis
+from nmtsmt.nmt.lengths import LONGEST, USUAL_FACTOR, is_loop
+from nmtsmt.nmt.model import NmtModel
+from nmtsmt.nmt.search import Hypothesis
 from nmtsmt.nmt.settings import Device
 from nmtsmt.nmt.transformer import position_frequencies
-
-_POSITIONS = LENGTH_FACTOR * (MAX_SOURCE_SUBWORDS + 1)
 
 
 class CTranslate2Model(NmtModel):
@@ -48,7 +47,7 @@ def convert(model: NmtModel, folder: Path) -> None:
         activation=Activation[settings.activation.upper()],
     )
     weights = {name: weight.cpu().numpy() for name, weight in model.network.weights.items()}
-    angles = np.outer(np.arange(_POSITIONS), position_frequencies(architecture).numpy())
+    angles = np.outer(np.arange(LONGEST), position_frequencies(architecture).numpy())
     weights["Wpos"] = np.hstack([np.sin(angles), np.cos(angles)]).astype(np.float32)
     set_transformer_spec(spec, weights)
     spec.register_source_vocabulary(model.source.vocabulary.tokens)
@@ -71,7 +70,8 @@ def beam_search(
 ) -> NBest:
     """The best ``nbest`` translations of each tokenised source, scored as by the built-in search.
 
-    That search takes what CTranslate2 cannot do: ensembles, and beams of half the vocabulary.
+    That search takes what CTranslate2 cannot do: ensembles, beams of half the vocabulary, and
+    unusually long translations.
     """
     if len(models) != 1 or min(beam, nbest) < 1 or 2 * beam >= len(models[0].target.vocabulary):
         return search.beam_search(
@@ -83,7 +83,7 @@ def beam_search(
     results = model.converted.search(
         {index: [spelling[i] for i in ids] for index, ids in enumerate(encoded) if len(ids) > 1},
         beam,
-        _POSITIONS,
+        LONGEST,
         threads,
         length_penalty=normalize,
         min_decoding_length=0,
@@ -99,11 +99,16 @@ def beam_search(
 
 
 def _allowed(model: NmtModel, result: Any, length: int, normalize: float) -> list[Hypothesis]:
-    """The translations that have words, no <unk>, and an end within the source's limit."""
+    """The translations that have words, no <unk>, and an end within the usual limit.
+
+    There are none if the best one needs more room, and is no loop.
+    """
     vocabulary, kept = model.target.vocabulary, []
     for tokens, total in zip(result.hypotheses, result.scores, strict=True):
         ids = [vocabulary.ids[token] for token in tokens]
-        ended = 1 < len(ids) <= LENGTH_FACTOR * length and ids[-1] == vocabulary.end
+        ended = 1 < len(ids) <= USUAL_FACTOR * length and ids[-1] == vocabulary.end
+        if len(ids) > 1 and not (ended or kept or is_loop(ids)):
+            return []
         if ended and vocabulary.unknown not in ids:
             kept.append(Hypothesis(ids[:-1], [total * len(ids) ** normalize] * 2))
     return kept

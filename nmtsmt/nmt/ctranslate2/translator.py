@@ -14,7 +14,7 @@ import torch
 from nmtsmt.core.errors import require
 from nmtsmt.core.progress import Progress
 from nmtsmt.nmt.corpus import split_by_tokens
-from nmtsmt.nmt.search import LENGTH_FACTOR
+from nmtsmt.nmt.lengths import USUAL_FACTOR
 
 # Source subwords times beam in one batch.
 _CPU_BATCH, _CUDA_BATCH = 4_000, 50_000
@@ -43,9 +43,13 @@ class ConvertedModel:
         longest: int,
         threads: int | None,
         prefix: list[str] | None = None,
+        factor: int = USUAL_FACTOR,
         **options: Any,
     ) -> Iterator[tuple[int, Any]]:
-        """Each source's key and result. Translations have at most ``longest`` subwords."""
+        """Each source's key and result. Translations have at most ``longest`` subwords.
+
+        Nor do they have more than ``factor`` times those of their batch's longest source.
+        """
         workers = 1 if self._device == "cuda" else threads or torch.get_num_threads()
         translator = self._load(inter_threads=workers, intra_threads=1)
         keys = sorted(sources, key=lambda key: len(sources[key]))
@@ -58,7 +62,7 @@ class ConvertedModel:
         while parts or waiting:
             if parts and len(waiting) < 2 * workers:
                 batch = keys[parts.pop()]
-                steps = min(LENGTH_FACTOR * len(sources[batch[-1]]), longest) + len(prefix or ())
+                steps = min(factor * len(sources[batch[-1]]), longest) + len(prefix or ())
                 results = translator.translate_batch(
                     [sources[key] for key in batch],
                     [prefix] * len(batch) if prefix else None,

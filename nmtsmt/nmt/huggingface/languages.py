@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.languages import split_pair
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.manifest import read_manifest, write_manifest
 
@@ -43,12 +44,7 @@ def saved_languages(model: StrPath) -> str | None:
 
 def set_direction(config: Any, tokenizer: Any, languages: str | None, name: str) -> Direction:
     """Prepare the tokeniser for ``SRC-TGT``, in the model's own codes."""
-    source, _, target = (languages or "").partition("-")
-    if languages is not None and not (source and target):
-        raise InputError(
-            f"{languages!r} is not a pair of languages",
-            remedy="Write it as SRC-TGT, such as en-de.",
-        )
+    source, target = ("", "") if languages is None else split_pair(languages)
     if config.model_type == "t5":
         tasks = getattr(config, "task_specific_params", None) or {}
         prefixes = {

@@ -16,8 +16,9 @@ from nmtsmt.core.progress import Progress, track
 from nmtsmt.nmt.choosers import check_beam, check_sampling, sentence_random
 from nmtsmt.nmt.corpus import split_by_tokens
 from nmtsmt.nmt.huggingface.model import HuggingFaceModel
+from nmtsmt.nmt.lengths import last_limit, must_end
 from nmtsmt.nmt.runtime import computing
-from nmtsmt.nmt.search import LENGTH_FACTOR, Row, as_nbest
+from nmtsmt.nmt.search import Row, as_nbest
 
 # Source tokens times hypotheses in one batch.
 _CPU_BATCH, _CUDA_BATCH = 2_000, 16_000
@@ -103,13 +104,19 @@ def _generate(
     model.reset_generation_config(
         suppress_tokens=unwanted_ids(model),
         begin_suppress_tokens=[end],
-        max_new_tokens=min(LENGTH_FACTOR * ids.shape[1], model.max_target),
+        max_new_tokens=min(last_limit(ids.shape[1]), model.max_target),
         num_return_sequences=count,
         use_cache=True,
         **options,
     )
     prompts, _ = model.padded([model.prompt] * len(sources))
-    rows = model.network.generate(input_ids=ids, attention_mask=mask, decoder_input_ids=prompts)
+
+    def ending(rows: torch.Tensor, *_: Any, **__: Any) -> torch.Tensor:
+        ended = [must_end(row[len(model.prompt) :], ids.shape[1]) for row in rows.tolist()]
+        return torch.tensor(ended, device=rows.device)
+
+    inputs = {"input_ids": ids, "attention_mask": mask, "decoder_input_ids": prompts}
+    rows = model.network.generate(**inputs, stopping_criteria=[ending])
     texts = [
         text_of(model, row[: row.index(end)] if end in row else row)
         for row in rows[:, len(model.prompt) :].tolist()

@@ -13,8 +13,9 @@ from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError, ProgramError
 from nmtsmt.core.lines import StrPath, read_lines
 from nmtsmt.core.output import write_lines
+from nmtsmt.nmt.lengths import LONGEST
 from nmtsmt.nmt.marian.program import device_options, find_marian, run_marian, uses_gpu
-from nmtsmt.nmt.model import MAX_SOURCE_SUBWORDS, MODEL_FILE, NmtModel
+from nmtsmt.nmt.model import MODEL_FILE, NmtModel
 from nmtsmt.nmt.npz import write_npz
 from nmtsmt.nmt.settings import Device
 from nmtsmt.nmt.vocabulary import Vocabulary
@@ -22,7 +23,6 @@ from nmtsmt.nmt.vocabulary import Vocabulary
 logger = logging.getLogger(__name__)
 
 VOCABULARIES = ("source.yml", "target.yml")
-_MAX_TARGET_SUBWORDS = 3 * (MAX_SOURCE_SUBWORDS + 1)
 _BATCH_TOKENS, _CPU_LINES, _GPU_LINES = 8000, 16, 64
 
 
@@ -84,7 +84,7 @@ class MarianModel:
             "model": MODEL_FILE,
             "vocabs": VOCABULARIES,
             "train-sets": ("source", "target"),
-            "max-length": _MAX_TARGET_SUBWORDS + 1,
+            "max-length": LONGEST + 1,
             "max-length-crop": True,
             "mini-batch": min(_GPU_LINES if self.gpu else _CPU_LINES, _BATCH_TOKENS // longest),
             "maxi-batch": 100,
@@ -106,12 +106,12 @@ class MarianModel:
 
     def _target_ids(self, text: str, number: int) -> list[int]:
         ids = self.checked.target.encode(text)
-        if len(ids) > _MAX_TARGET_SUBWORDS:
+        if len(ids) > LONGEST:
             logger.warning(
                 "A translation of line %d has %d subwords; Marian scores only the first %d",
-                *(number, len(ids), _MAX_TARGET_SUBWORDS),
+                *(number, len(ids), LONGEST),
             )
-        return ids[:_MAX_TARGET_SUBWORDS]
+        return ids[:LONGEST]
 
 
 @contextmanager

@@ -21,11 +21,11 @@ _ALLOWED = frozenset(
     after-batches after-epochs beam-size clip-norm cost-type cpu-threads data-threads dec-depth
     devices dim-emb dim-vocabs disp-freq dropout-src dropout-trg early-stopping enc-depth
     exponential-smoothing input keep-best label-smoothing learn-rate log log-level
-    lr-decay-inv-sqrt lr-report lr-warmup max-length max-length-crop maxi-batch maxi-batch-sort
-    mini-batch mini-batch-words model models n-best normalize optimizer-delay optimizer-params
-    overwrite pretrained-model quiet-translation right-left save-freq seed sigterm sync-sgd tempdir
-    tied-embeddings tied-embeddings-all tied-embeddings-src train-sets transformer-dim-ffn
-    transformer-dropout transformer-dropout-attention transformer-dropout-ffn
+    lr-decay-inv-sqrt lr-report lr-warmup max-length max-length-crop max-length-factor maxi-batch
+    maxi-batch-sort mini-batch mini-batch-words model models n-best normalize optimizer-delay
+    optimizer-params overwrite pretrained-model quiet-translation right-left save-freq seed sigterm
+    sync-sgd tempdir tied-embeddings tied-embeddings-all tied-embeddings-src train-sets
+    transformer-dim-ffn transformer-dropout transformer-dropout-attention transformer-dropout-ffn
     transformer-ffn-activation transformer-heads type valid-freq valid-max-length valid-metrics
     valid-mini-batch valid-sets vocabs
     """.split()  # noqa: SIM905 - a list would take seventy lines.

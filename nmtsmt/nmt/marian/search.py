@@ -10,6 +10,7 @@ from nmtsmt.core.lines import read_lines, split_tokens
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.output import write_lines
 from nmtsmt.nmt.choosers import check_beam
+from nmtsmt.nmt.lengths import LAST_FACTOR, USUAL_FACTOR, is_cut
 from nmtsmt.nmt.marian.model import VOCABULARIES, MarianModel, linked
 from nmtsmt.nmt.marian.program import device_options, run_marian
 from nmtsmt.nmt.model import MAX_SOURCE_SUBWORDS
@@ -35,13 +36,15 @@ def beam_search(
     check_beam(beam, nbest)
     _check(models)
     lines = models[0].source_lines(sources, first_id)
-    filled = [index for index, line in enumerate(lines) if line]
+    waiting = [index for index, line in enumerate(lines) if line]
     lists = [[Row("", [0.0] * len(models), 0.0)] for _ in lines]
-    if filled:
-        found = _decode(models, [lines[i] for i in filled], beam, normalize, threads)
-        for index, rows in zip(filled, found, strict=True):
+    for factor in (USUAL_FACTOR, LAST_FACTOR):
+        found = _decode(models, [lines[i] for i in waiting], beam, normalize, factor, threads)
+        for index, rows in zip(waiting, found, strict=True):
             # Marian lets a translation end before its first word.
             lists[index] = ([row for row in rows if row.text] or rows)[:nbest]
+        best = {index: models[0].checked.target.encode(lists[index][0].text) for index in waiting}
+        waiting = [i for i in waiting if is_cut(best[i], len(split_tokens(lines[i])) + 1)]
     return as_nbest(lists, len(models), first_id)
 
 
@@ -62,8 +65,11 @@ def _decode(
     lines: list[str],
     beam: int,
     normalize: float,
+    factor: int,
     threads: int | None,
 ) -> list[list[Row]]:
+    if not lines:
+        return []
     first = models[0]
     # Marian does not check that the first step has as many subwords to choose from.
     beam = min(beam, len(first.checked.target.vocabulary) - 1)
@@ -78,6 +84,7 @@ def _decode(
         # Without cropping, a longer line would end the output there, and with success.
         "max-length": MAX_SOURCE_SUBWORDS + 1,
         "max-length-crop": True,
+        "max-length-factor": factor,
         "mini-batch-words": max((_GPU_BATCH if first.gpu else _CPU_BATCH) // max(beam, 8), 1),
         "mini-batch": 100,
         "maxi-batch": 100,
