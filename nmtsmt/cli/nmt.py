@@ -8,6 +8,7 @@ import typer
 from nmtsmt.cli import options as opt
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.languages import split_pair
 from nmtsmt.core.shard import shard_lines
 
 app = typer.Typer(name="nmt", help="Use neural models.", no_args_is_help=True)
@@ -70,6 +71,8 @@ def generate(
 
     from nmtsmt.core.nbest_io import write_nbest
     from nmtsmt.nmt.generate import Draws, generate_blocks, load_search
+    from nmtsmt.nmt.huggingface.loading import is_huggingface
+    from nmtsmt.text.faithful import Keeper
 
     method: int | Draws = beam or max(nbest, _BEAM)
     if sample == "top-p":
@@ -86,5 +89,7 @@ def generate(
         device=device,
         threads=threads or available_cpus(),
     )
+    codes = split_pair(lang) if lang else (None, None)
+    keeper = Keeper(*codes) if is_huggingface(models[0]) else None
     with shard_lines("-", shard) as (lines, first_id, _, _):
-        write_nbest("-", generate_blocks(lines, text, search, first_id))
+        write_nbest("-", generate_blocks(lines, text, search, first_id, keeper))

@@ -19,7 +19,8 @@ class NBest:
     that a row has no such score. Row ``r`` came from ``origin_names[origins[r]]``, which gave it
     the overall score ``totals[r]``. A ``merged`` list writes its origins to files even when it
     has only one, as a block of a longer list may. ``views`` has the rows in other forms, such as
-    the tokens that a generator made; None where a row has not been given that form.
+    the tokens that a generator made; None where a row has not been given that form. ``flags``
+    has the checks that each row fails, as a mask, if any were made.
     """
 
     offsets: np.ndarray
@@ -32,10 +33,11 @@ class NBest:
     first_id: int = 0
     merged: bool = False
     views: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
+    flags: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         rows = len(self.texts)
-        columns = (self.totals, self.origins, *self.views.values())
+        columns = (self.totals, self.origins, self.row_flags, *self.views.values())
         if rows != self.offsets[-1] or any(len(column) != rows for column in columns):
             raise ValueError("the columns of an NBest must have one entry per row")
         if self.values.shape != (rows, sum(self.features.values())):
@@ -76,6 +78,7 @@ class NBest:
         values = np.empty((ends[-1], sum(features.values())))
         for part, end in zip(parts, ends, strict=True):
             values[end - len(part.texts) : end] = part.matrix(features)
+        checked = any(part.flags is not None for part in parts)
         return cls(
             offsets=np.cumsum(np.concatenate([[0], *(part.sizes for part in parts)])),
             texts=[text for part in parts for text in part.texts],
@@ -90,6 +93,7 @@ class NBest:
                 view: [text for part in parts for text in part.view(view)]
                 for view in dict.fromkeys(view for part in parts for view in part.views)
             },
+            flags=np.concatenate([part.row_flags for part in parts]) if checked else None,
         )
 
     def __len__(self) -> int:
@@ -105,6 +109,11 @@ class NBest:
     def row_segments(self) -> np.ndarray:
         """Each row's segment, counted from this block's first."""
         return np.repeat(np.arange(len(self)), self.sizes)
+
+    @property
+    def row_flags(self) -> np.ndarray:
+        """``flags``, in which a row that was not checked passes."""
+        return np.zeros(len(self.texts), np.int32) if self.flags is None else self.flags
 
     def rows(self, segment: int) -> slice:
         """The rows of a segment, counted from this block's first."""
@@ -173,7 +182,12 @@ class NBest:
             totals=self.totals[rows],
             origins=self.origins[rows],
             views={name: [view[row] for row in listed] for name, view in self.views.items()},
+            flags=None if self.flags is None else self.flags[rows],
         )
+
+    def firsts(self) -> Self:
+        """A copy with only each segment's first row."""
+        return self.take(self.offsets[:-1])
 
     def with_only(self, features: Iterable[str]) -> Self:
         """A copy with only these features."""
@@ -193,6 +207,7 @@ class NBest:
             origins=self.origins[rows],
             first_id=self.first_id + start,
             views={name: view[rows] for name, view in self.views.items()},
+            flags=None if self.flags is None else self.flags[rows],
         )
 
     def within(self, ids: range) -> Self:

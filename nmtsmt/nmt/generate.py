@@ -12,6 +12,7 @@ from nmtsmt.nmt.engine import engine_named, pretrained_beam_search
 from nmtsmt.nmt.huggingface.loading import check_languages_used, is_huggingface
 from nmtsmt.nmt.model_text import ModelText, find_text_pair
 from nmtsmt.nmt.settings import Device
+from nmtsmt.text.faithful import Keeper, Split
 
 _LINES_PER_BLOCK = 500
 
@@ -82,14 +83,30 @@ def load_search(
 
 
 def generate_blocks(
-    lines: Iterable[str], text: ModelText | None, search: Search, first_id: int = 0
+    lines: Iterable[str],
+    text: ModelText | None,
+    search: Search,
+    first_id: int = 0,
+    keeper: Keeper | None = None,
 ) -> Iterator[NBest]:
-    """Apply ``search`` to each block's tokenised lines and the id of its first."""
+    """Apply ``search`` to each block's tokenised lines and the id of its first.
+
+    Raw lines, those for a model with ``text`` or a ``keeper``, keep their spans and layout.
+    """
+    if text and not keeper:
+        keeper = Keeper(*(getattr(side, "language", None) for side in (text.source, text.target)))
+
+    def plain(sentences: Sequence[str], first_id: int) -> NBest:
+        if not text:
+            return search(sentences, first_id=first_id)
+        nbest = search(list(text.source.encode(sentences)), first_id=first_id)
+        distinct = list(dict.fromkeys(nbest.texts))
+        raw = dict(zip(distinct, text.target.decode(distinct), strict=True))
+        return replace(nbest, texts=[raw[tokens] for tokens in nbest.texts])
+
     for number, block in enumerate(batched(lines, _LINES_PER_BLOCK)):
-        sources = list(text.source.encode(block)) if text else block
-        nbest = search(sources, first_id=first_id + number * _LINES_PER_BLOCK)
-        if text:
-            distinct = list(dict.fromkeys(nbest.texts))
-            raw = dict(zip(distinct, text.target.decode(distinct), strict=True))
-            nbest = replace(nbest, texts=[raw[tokens] for tokens in nbest.texts])
-        yield nbest
+        start = first_id + number * _LINES_PER_BLOCK
+        if keeper:
+            yield Split(block, start, keeper.splitter).apply(partial(keeper.search, plain))
+        else:
+            yield plain(block, start)

@@ -40,10 +40,10 @@ def ablate_run(work: StrPath, **options: Any) -> Ablation:
     tokenize, threads = tokenizer_for(results["target"]), settings.threads or available_cpus()
     for name in systems[results["best"]]:
         references = read_references(reference_files(work, name))
-        words = work / "nbest" / f"{name}.words.gz"
-        path, known = words.with_name(f"{name}.nbest.gz"), words if words.exists() else None
-        nbest = read_list(path, known, len(references[0]))
-        nbest = with_raw_rows(nbest, model, words.with_name(f"{name}.originals.gz"))
+        kinds = ("nbest.gz", "words.gz", "flags.gz", "originals.gz")
+        files = {kind: work / "nbest" / f"{name}.{kind}" for kind in kinds}
+        there = {kind: path for kind, path in files.items() if kind == "nbest.gz" or path.exists()}
+        nbest = with_raw_rows(read_list(there, len(references[0])), model, files["originals.gz"])
         sets[name] = Candidates(nbest, references, tokenize, SPLICE, threads)
     weights = read_weights(model / WEIGHTS_FILE) if linear else None
     selectors = {spec.name: systems[spec.name] for spec in description.selectors}

@@ -29,7 +29,8 @@ def plan_analysis(
         return None, part
     linear = next((offer for offer in graph.selectors if WEIGHTS_FILE in offer.files), None)
     features = linear.spec.features if linear else [offer.spec.name for offer in graph.features]
-    lists = {name: graph.published(name, features) for name in corpus.sets}
+    weights = linear.files[WEIGHTS_FILE] if linear else None
+    lists = {name: graph.published(name, features, weights) for name in corpus.sets}
     for name, files in lists.items():
         part.copies |= {f"nbest/{name}.{file}": output for file, output in files.items()}
     references = {name: corpus.references(name) for name in corpus.sets}
@@ -48,7 +49,7 @@ def plan_analysis(
         graph.tuning_cost(tunings),
         lists=lists,
         references=references,
-        weights=linear.files[WEIGHTS_FILE] if linear else None,
+        weights=weights,
         dev=evaluations["dev"] / "scores.json",
         selector=linear and linear.spec.name,
         language=corpus.languages[1],
@@ -60,7 +61,6 @@ def plan_analysis(
                 "lists": graph.lists(name, offer.spec.features),
                 "source": corpus.pair(name)[0],
                 "references": references[name],
-                "output": evaluations[name] / f"{TWO_STAGE}.txt",
             }
             for name in corpus.sets
         }

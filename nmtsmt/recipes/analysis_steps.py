@@ -2,7 +2,9 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
+import numpy as np
 from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
@@ -20,7 +22,9 @@ from nmtsmt.core.output import write_lines, write_text
 from nmtsmt.core.weights import Weights, read_weights
 from nmtsmt.metrics.report import corpus_scores
 from nmtsmt.metrics.tokenizers import tokenizer_for
-from nmtsmt.recipes.parts.component_steps import scored_blocks
+from nmtsmt.recipes.parts.component_steps import splits
+from nmtsmt.recipes.parts.stored_lists import scored_blocks
+from nmtsmt.checks.flags import Flag
 from nmtsmt.recipes.parts.selection import TWO_STAGE
 from nmtsmt.selection.columns import ORIGIN
 from nmtsmt.system.components import shown_to
@@ -28,14 +32,23 @@ from nmtsmt.system.description import SPLICE
 from nmtsmt.system.system import System
 
 
-def read_list(path: Path, words: Path | None, segments: int) -> NBest:
-    """A published list, with its rows' words if they were published too."""
-    nbest = read_nbest(path, expected=segments, encoding="utf-8")
-    if words is None:
-        return nbest
-    if len(rows := list(read_lines(words, "utf-8"))) != len(nbest.texts):
-        raise unequal_lengths([(path, len(nbest.texts)), (words, len(rows))])
-    return replace(nbest, views={WORDS: rows})
+def read_list(files: Mapping[str, Path], segments: int) -> NBest:
+    """A published list, with its rows' words and flags if they were published too."""
+    nbest = read_nbest(files["nbest.gz"], expected=segments, encoding="utf-8")
+
+    def rows(name: str) -> list[str]:
+        if len(lines := list(read_lines(files[name], "utf-8"))) != len(nbest.texts):
+            raise unequal_lengths([(files["nbest.gz"], len(nbest.texts)), (files[name], len(lines))])
+        return lines
+
+    if "flags.gz" in files:
+        nbest = replace(nbest, flags=np.array(list(map(_mask, rows("flags.gz"))), np.int32))
+    return replace(nbest, views={WORDS: rows("words.gz")}) if "words.gz" in files else nbest
+
+
+@cache
+def _mask(names: str) -> int:
+    return sum(flag for name, flag in Flag.__members__.items() if name.lower() in names.split())
 
 
 def reference_files(work: Path, name: str) -> list[Path]:
@@ -69,7 +82,7 @@ def analyse(
     sets, analysis = {}, dict[str, Any](reranker=selector)
     for name, files in lists.items():
         lines = read_references(references[name])
-        nbest = read_list(files["nbest.gz"], files.get("words.gz"), len(lines[0]))
+        nbest = read_list(files, len(lines[0]))
         sets[name] = Candidates(nbest, lines, tokenizer_for(language), SPLICE, threads)
     tuned = sets[options["tuning"]].nbest
     tests = {
@@ -99,15 +112,19 @@ def analyse_stages(out: Path, model: Path, sets: dict[str, dict[str, Any]], thre
     spec, knn = description.selector_of(TWO_STAGE), description.generator_of("knn")
     selector, oracle, shares = system.load(spec), {}, {}
     for name, files in sets.items():
-        sources, output = (list(read_lines(files[key])) for key in ("source", "output"))
-        references, texts, credit = read_references(files["references"]), [], Counter[str]()
-        for block in (shown_to(spec, nbest) for nbest in scored_blocks(files["lists"])):
-            own = slice(block.first_id, block.first_id + len(block))
-            texts += selector.oracle(block, sources[own], references[0][own])
-            credit.update(selector.credit(block, output[own]))
+        sources, references = list(read_lines(files["source"])), read_references(files["references"])
+        chunks, texts, credit = scored_blocks(files["lists"]), [], Counter[str]()
+        for split in splits(system.fidelity, files["source"]):
+            nbest = shown_to(spec, split.take(chunks))
+            sentences = [sentence for chunk, _ in split.chunks for sentence in chunk]
+            chosen = [nbest.texts[row] for row in selector.select(nbest, sentences)]
+            credit.update(selector.credit(nbest, chosen))
+            lines = split.join([nbest])
+            own = slice(lines.first_id, lines.first_id + len(lines))
+            texts += selector.oracle(lines, sources[own], references[0][own])
         write_lines(out / f"{name}.txt", texts)
         oracle[name] = corpus_scores(texts, references, description.target_language or "")
-        shares[name] = {origin: share / len(texts) for origin, share in credit.items()}
+        shares[name] = {origin: share / credit.total() for origin, share in credit.items()}
     content = {
         "combined": description.combined,
         "vote": knn and knn.settings.get("vote"),

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
-from nmtsmt.core.component import RAW, SUPPLIED, WORDS
+from nmtsmt.core.component import WORDS
 from nmtsmt.pipeline.step import Cost, Output, Step
 from nmtsmt.recipes.costs import per_word
 from nmtsmt.recipes.parts.base import EARLY, Offer
@@ -47,6 +47,7 @@ class Graph:
         views = [view for offer in self._offers for view in offer.views]
         views += [WORDS] if self.splices else []
         self._texts = {view: corpus.folder(view) for view in views}
+        self._whole_lines = any(offer.supplied for offer in generators)
         self._generated = {name: self._generate(name) for name in corpus.sets}
         self._lists = {name: self._score(name) for name in corpus.sets if selectors}
 
@@ -57,45 +58,50 @@ class Graph:
         return [step(f"load.{o.spec.name}", "preload", o.cost(Size())) / "." for o, step in steps]
 
     def _step(self, action: str, name: str, offer: Offer[Any], **arguments: Any) -> Step:
-        sources = {view: self.corpus.pair(name, view)[0] for view in (RAW, *offer.views)}
-        sources |= {SUPPLIED: offer.supplied[name]} if offer.supplied else {}
+        if action != "score":
+            arguments |= {"source": self.corpus.pair(name)[0], "whole_lines": self._whole_lines}
         size = self.corpus.size(name) if action == "generate" else self._size(name)
         label = "fit" if action == "fit" else f"{action}.{name}"
         # The tuning set goes first, so that fitting runs beside the other sets.
         priority = 2 if action == "fit" else 0.5 if name == self.tuning else 0
         steps, cost = offer.steps(self.corpus, _STEPS, priority), offer.cost(size)
-        return steps(f"{label}.{offer.spec.name}", action, cost, sources=sources, **arguments)
+        return steps(f"{label}.{offer.spec.name}", action, cost, **arguments)
+
+    def _joining(self, name: str) -> Steps:
+        """Steps that split and join a set's lines, without a component."""
+        shared = {"context": self.corpus.context(), "whole_lines": self._whole_lines}
+        return Steps(_STEPS, shared={"source": self.corpus.pair(name)[0], **shared})
 
     def _size(self, name: str) -> Size:
         """That of a set's merged list."""
         return (text := self.corpus.size(name)).of_lines(text.lines * self.rows)
 
     def _generate(self, name: str) -> list[Step]:
-        only_best = not self._unfitted
-        return [self._step("generate", name, g, only_best=only_best) for g in self.generators]
+        step = partial(self._step, "generate", name, only_best=not self._unfitted)
+        return [step(offer, supplied=offer.supplied.get(name)) for offer in self.generators]
 
     def _score(self, name: str) -> tuple[Output, dict[str, Output]]:
-        """A set's merged list, and each feature's columns for it."""
-        lists, cost = (
-            [step / "list" for step in self._generated[name]],
-            per_word(self._size(name), 3),
-        )
-        merging = Steps(_STEPS, shared={"texts": self._texts, "splices": self.splices})
-        merged = merging(f"merge.{name}", "merge_lists", cost, lists=lists) / "list"
-        steps = {f.spec.name: self._step("score", name, f, nbest=merged) for f in self.features}
-        return merged, {feature: step / "list" for feature, step in steps.items()}
+        """The folders of a set's merged list, and of each feature's columns for it."""
+        lists = [step / "list" for step in self._generated[name]]
+        merging = self._joining(name).given(texts=self._texts, splices=self.splices, lists=lists)
+        merged = merging(f"merge.{name}", "merge_lists", per_word(self._size(name), 3)) / "."
+        steps = {f.spec.name: self._step("score", name, f, merged=merged) for f in self.features}
+        return merged, {feature: step / "." for feature, step in steps.items()}
 
     def lists(self, name: str, features: Sequence[str]) -> list[Output]:
         """What ``scored_blocks`` reads, for a set's list with these features."""
         merged, columns = self._lists[name]
         return [merged, *(columns[feature] for feature in columns if feature in features)]
 
-    def published(self, name: str, features: Sequence[str]) -> dict[str, Output]:
-        """That list as ``nbest.gz``, and its rows as ``words.gz`` if they have that view."""
-        lists, words = self.lists(name, features), WORDS in self._texts
-        cost = per_word(self._size(name), 1.5)
-        step = Steps(_STEPS)(f"list.{name}", "publish_list", cost, lists=lists, words=words)
-        return {file: step / file for file in ("nbest.gz", *(["words.gz"] if words else []))}
+    def published(
+        self, name: str, features: Sequence[str], weights: Output | None
+    ) -> dict[str, Output]:
+        """That list as ``nbest.gz``, beside ``flags.gz``, and ``words.gz`` if it has that view."""
+        words, cost = WORDS in self._texts, per_word(self._size(name), 1.5)
+        listing = self._joining(name).given(lists=self.lists(name, features), weights=weights)
+        step = listing(f"list.{name}", "publish_list", cost, words=words)
+        files = ("nbest.gz", "flags.gz", *(["words.gz"] if words else []))
+        return {file: step / file for file in files}
 
     def tuning_cost(self, times: int) -> Cost:
         """That of tuning a linear selector so many times."""
@@ -120,7 +126,7 @@ class Graph:
         first = next(offer.spec.system for offer in self.generators if offer.spec.system)
         chosen = bool(selectors) and selectors[0].name != COMBINED
         return Description(
-            **self.corpus.context,
+            **self.corpus.context(),
             generators=tuple(offer.spec for offer in self.generators),
             splices=self.splices,
             features=tuple(offer.spec for offer in self.features),
@@ -145,6 +151,7 @@ class Graph:
                 f"evaluate.{name}",
                 "evaluate_set",
                 outputs=outputs,
+                flags={system: step / "flags" for system, step in steps.items()},
                 references=self.corpus.references(name),
                 dev=found["dev"] / "scores.json" if rivals and name != "dev" else None,
                 order=list(outputs),

@@ -21,6 +21,7 @@ def _best(scores: Mapping[str, Mapping[str, float]], systems: Sequence[str], met
 def evaluate_set(
     out: Path,
     outputs: dict[str, Path],
+    flags: dict[str, Path],
     references: list[Path],
     dev: Path | None,
     order: list[str],
@@ -28,7 +29,7 @@ def evaluate_set(
     rivals: list[str],
     metric: str,
 ) -> None:
-    """Write each system's output and scores. The best of any ``rivals`` on dev is ``combined``."""
+    """Write each system's output, flags and scores. The best rival on dev is ``combined``."""
     lines = [list(read_lines(path)) for path in references]
     scores = {
         name: corpus_scores(list(read_lines(outputs[name])), lines, language) for name in order
@@ -36,6 +37,9 @@ def evaluate_set(
     if rivals:
         winner = _best(json.loads(dev.read_bytes()) if dev else scores, rivals, metric)
         outputs[COMBINED], scores[COMBINED] = outputs[winner], scores[winner]
+        flags[COMBINED] = flags[winner]
+    for name, path in flags.items():
+        link_files(path, out / f"{name}.flags")
     for name, path in outputs.items():
         link_files(path, out / f"{name}.txt")
     write_text(out / SCORES, json.dumps(scores))

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from nmtsmt.core.errors import InputError
 from nmtsmt.text.faults.alarms import Alarm
 
 
@@ -15,6 +16,16 @@ def _split_commas(value: Any) -> Any:
 
 def _one_or_more(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _usable_pattern(pattern: str) -> str:
+    from nmtsmt.text.fidelity.spans import SpanFinder
+
+    try:
+        SpanFinder(None, None, [pattern])
+    except InputError as error:
+        raise ValueError(str(error)) from None
+    return pattern
 
 
 FORMAT_VERSION = 1
@@ -28,6 +39,7 @@ Count = Annotated[int, Field(ge=1)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 ComponentName = Annotated[str, Field(pattern=r"^([A-Za-z0-9][A-Za-z0-9_-]*|\w+(\.\w+)*:\w+)$")]
 """A name, or ``module:Class``."""
+Pattern = Annotated[str, AfterValidator(_usable_pattern)]
 Commas = BeforeValidator(_split_commas)
 
 
@@ -88,6 +100,12 @@ class BaseRecipe(Group):
         default=1, ge=1, le=100, description="Runs with successive seeds, for a mean and a spread."
     )
     report: bool = Field(default=True, description="Write report.html and its plots.")
+    checks: bool = Field(
+        default=True, description="A candidate that fails [a check](checks.md) loses to the others."
+    )
+    protect: Annotated[tuple[Pattern, ...], BeforeValidator(_one_or_more)] = Field(
+        default=(), description="Regular expressions for more [text to keep as it is](fidelity.md)."
+    )
     data: Data = Data()
 
     @model_validator(mode="after")

@@ -1,13 +1,17 @@
 """Loading and running generators, features and selectors. A run and ``System`` share this."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from nmtsmt.checks.checks import eligible
+from nmtsmt.system.fidelity import Fidelity
+from nmtsmt.text.faithful import Search, Split
 from nmtsmt.core.component import SUPPLIED, WORDS, build
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
@@ -15,7 +19,7 @@ from nmtsmt.core.registry import Registry
 from nmtsmt.features.base import Feature, add_features
 from nmtsmt.features.registry import FEATURES
 from nmtsmt.selection.base import SELECTORS, Selector
-from nmtsmt.selection.merge import merge
+from nmtsmt.selection.merge import interleave, merge
 from nmtsmt.selection.splice import splices
 from nmtsmt.system.description import SPLICE, GeneratorSpec, SelectorSpec, Spec
 from nmtsmt.system.generator import GENERATORS, Generator
@@ -41,6 +45,7 @@ class Components:
     views: Views
     context: Mapping[str, Any]
     folder: Path | None = None
+    fidelity: Fidelity = field(default_factory=Fidelity)
     _loaded: dict[tuple[type, str], Any] = field(default_factory=dict)
 
     def _kind(self, spec: Spec) -> Any:
@@ -58,30 +63,63 @@ class Components:
             self._loaded[key] = made
         return self._loaded[key]
 
+    def blocks(self, split: Split, supplied: Mapping[str, Sequence[str]]) -> Iterator[Block]:
+        """The chunks of what ``fidelity.split`` gave."""
+        for lines, first_id in split.chunks:
+            yield Block(
+                lines, first_id, self.views, supplied, sentences=not self.fidelity.whole_lines
+            )
+
     def generate(self, spec: GeneratorSpec, block: Block, *, only_best: bool = False) -> NBest:
-        """A generator's list, as raw text."""
+        """A generator's list, as raw text that keeps the spans and the layout of its sources."""
         generator: Generator = self.load(spec)
         if spec.view == SUPPLIED:
             pairs = zip(block.lines, block.supplied[spec.name], strict=True)
-            sources: Sequence[str] = [text if line.strip() else "" for line, text in pairs]
-        else:
-            sources = block.sources(spec.view)
-        found = (generator.best if only_best else generator.candidates)(sources, block.first_id)
-        if only_best:
-            found = found.take(found.offsets[:-1])
-        return replace(self.views.to_raw(found, spec.view), origin_names=(spec.name,))
+            given = [text if line.strip() else "" for line, text in pairs]
+            found = generator.candidates(given, block.first_id)
+            return replace(self.fidelity.flagged(found, block.lines), origin_names=(spec.name,))
 
-    def select(self, spec: SelectorSpec, nbest: NBest, block: Block) -> list[str]:
-        """A selector's raw text for each segment of its own lists."""
+        def search(method: Search, sentences: Sequence[str], first_id: int) -> NBest:
+            sources = Block(sentences, first_id, self.views).sources(spec.view)
+            found = self.views.to_raw(method(sources, first_id), spec.view)
+            return replace(found, origin_names=(spec.name,))
+
+        lists, best = (partial(search, method) for method in (generator.candidates, generator.best))
+        quicker = only_best and type(generator).best is not Generator.best
+        searches = (best, lists) if quicker else (lists, None)
+
+        def checked(sentences: Sequence[str], first_id: int) -> NBest:
+            found = self.fidelity.generate(*searches, sentences, first_id)
+            return found.firsts() if only_best else found
+
+        if block.sentences:
+            return checked(block.lines, block.first_id)
+        return Split(block.lines, block.first_id, self.fidelity.keeper.splitter).apply(checked)
+
+    def select(self, spec: SelectorSpec, nbest: NBest, block: Block) -> NBest:
+        """A selector's row for each segment of what ``shown_to`` gave."""
         selector: Selector = self.load(spec)
-        chosen = list(selector.select(self.views.shown(nbest, spec.view), block.sources(spec.view)))
+        shown, sources = self.views.shown(nbest, spec.view), block.sources(spec.view)
+        chosen = list(selector.select(shown, sources))
         bounds = zip(chosen, nbest.offsets, nbest.offsets[1:], strict=False)
         if len(chosen) != len(nbest) or not all(
             isinstance(choice, str) or start <= choice < stop for choice, start, stop in bounds
         ):
             cause = f"the selector {spec.name} did not choose once within each segment"
             raise InputError(cause, remedy="Return a text, or a row of nbest.rows(segment).")
-        return [c.replace("\n", " ") if isinstance(c, str) else nbest.texts[c] for c in chosen]
+        rows, new = [], []
+        for choice, texts, start in zip(chosen, nbest.lists(), nbest.offsets, strict=False):
+            text = choice.replace("\n", " ") if isinstance(choice, str) else None
+            new.append([] if text is None or text in texts else [text])
+            if not new[-1]:
+                rows.append(choice if text is None else start + texts.index(text))
+        picked = nbest.take(np.array(rows, np.int64))
+        if not any(new):
+            return picked
+        made = NBest.from_lists(new, origin=spec.name, first_id=nbest.first_id)
+        ranks = np.asarray(selector.rank(shown, sources), np.float64)
+        spare = nbest.take(nbest.best_rows(ranks))
+        return self.fidelity.least_bad(interleave([picked, made, spare]), nbest, block.lines)
 
 
 def gather(lists: Sequence[NBest], splice_limit: int, views: Views) -> NBest:
@@ -92,21 +130,33 @@ def gather(lists: Sequence[NBest], splice_limit: int, views: Views) -> NBest:
     bare = [nbest.with_only(()) for nbest in lists]
     if splice_limit:
         bare = [views.completed(nbest, WORDS) for nbest in bare]
-        words = zip(*(views.shown(nbest, WORDS).lists() for nbest in bare), strict=True)
-        variants = [splices(own[0], chain(*others), splice_limit) for own, *others in words]
-        spliced = NBest.from_lists(variants, origin=SPLICE, first_id=lists[0].first_id)
-        bare.append(views.to_raw(spliced, WORDS))
+        bare.append(_spliced(bare, splice_limit, views))
     return merge({nbest.origin_names[0]: nbest for nbest in bare})
 
 
+def _spliced(lists: Sequence[NBest], limit: int, views: Views) -> NBest:
+    """Tokenising would break some spans apart, so their sentences are cut at spaces alone."""
+    words = zip(*(views.shown(nbest, WORDS).lists() for nbest in lists), strict=True)
+    raw = zip(*(nbest.lists() for nbest in lists), strict=True)
+    bases = lists[0].firsts()
+    again = views.to_raw(views.shown(bases, WORDS), WORDS).texts
+    variants: tuple[list[list[str]], ...] = ([], [])
+    for base, rebuilt, forms in zip(bases.texts, again, zip(words, raw, strict=True), strict=True):
+        own, *others = forms[broken := base != rebuilt]
+        variants[broken].append(splices(own[0], chain(*others), limit))
+        variants[not broken].append([])
+    parts = [NBest.from_lists(v, origin=SPLICE, first_id=bases.first_id) for v in variants]
+    return interleave([views.to_raw(parts[0], WORDS), parts[1]])
+
+
 def shown_to(spec: SelectorSpec, nbest: NBest) -> NBest:
-    """The lists that a selector chooses from."""
-    if nbest.origin_names == spec.lists:
-        return nbest
-    own = nbest.take(nbest.rows_of(*spec.lists))
-    numbers = [spec.lists.index(n) if n in spec.lists else 0 for n in nbest.origin_names]
-    origins = np.array(numbers, np.int32)[own.origins]
-    return replace(own, origins=origins, origin_names=spec.lists)
+    """The rows that a selector chooses from: those of its lists that the checks allow."""
+    if nbest.origin_names != spec.lists:
+        own = nbest.take(nbest.rows_of(*spec.lists))
+        numbers = [spec.lists.index(n) if n in spec.lists else 0 for n in nbest.origin_names]
+        origins = np.array(numbers, np.int32)[own.origins]
+        nbest = replace(own, origins=origins, origin_names=spec.lists)
+    return nbest.take(eligible(nbest, nbest.row_flags)) if nbest.row_flags.any() else nbest
 
 
 def with_features(nbest: NBest, block: Block, features: Sequence[Feature]) -> NBest:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
+from nmtsmt.core.component import SUPPLIED
 from nmtsmt.core.manifest import write_manifest
 
 MANIFEST = "system.json"
@@ -93,6 +94,8 @@ class Description(BaseModel):
     source_language: str | None
     target_language: str | None
     seed: int = Field(default=1, ge=0)
+    checks: bool = True
+    protect: tuple[str, ...] = ()
     generators: tuple[GeneratorSpec, ...] = Field(min_length=1)
     splices: int = Field(default=0, ge=0)
     features: tuple[Spec, ...] = ()
@@ -104,6 +107,11 @@ class Description(BaseModel):
     def lists(self) -> list[str]:
         """The origins of the merged list."""
         return [spec.name for spec in self.generators] + ([SPLICE] if self.splices else [])
+
+    @property
+    def whole_lines(self) -> bool:
+        """Whether selectors choose whole lines, since an outside system's cannot be split."""
+        return any(spec.view == SUPPLIED for spec in self.generators)
 
     @property
     def systems(self) -> list[str]:

@@ -1,5 +1,7 @@
 """A model folder at work: generators propose, features score, and a selector chooses."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +16,9 @@ from nmtsmt.nmt.devices import check_no_gpu_asked
 from nmtsmt.nmt.model_text import load_text
 from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.merge import interleave, text_groups
-from nmtsmt.system.components import Components, gather, with_features
+from nmtsmt.system.components import Components, gather, shown_to, with_features
+from nmtsmt.system.fidelity import Fidelity
+from nmtsmt.text.faithful import Split, by_rank
 from nmtsmt.system.description import SPLICE, TEXT_FOLDER, Spec
 from nmtsmt.system.folder import read_description
 from nmtsmt.system.views import Block, Views
@@ -23,14 +27,26 @@ from nmtsmt.system.views import Block, Views
 class System(Components):
     """All the systems of one folder, by name. Each runs only the components that it needs."""
 
-    def __init__(self, folder: Path, threads: int, device: Device = "auto") -> None:
-        self.description = read_description(folder)
-        context = self.description.model_dump(
-            include={"source_language", "target_language", "seed"}
-        )
-        views = Views(partial(load_text, folder=folder / TEXT_FOLDER))
+    def __init__(
+        self,
+        folder: Path,
+        threads: int,
+        device: Device = "auto",
+        checks: bool | None = None,
+        protect: Sequence[str] = (),
+    ) -> None:
+        self.description = own = read_description(folder)
+        context = own.model_dump(include={"source_language", "target_language", "seed"})
         context |= {"threads": threads, "device": device}
-        super().__init__(folder.joinpath, views, context, folder)
+        views = Views(partial(load_text, folder=folder / TEXT_FOLDER))
+        fidelity = Fidelity(
+            own.source_language,
+            own.target_language,
+            (*own.protect, *protect),
+            own.checks if checks is None else checks,
+            own.whole_lines,
+        )
+        super().__init__(folder.joinpath, views, context, folder, fidelity)
 
     def checked_name(self, name: str | None) -> str:
         """The name of a system, by default the best on dev."""
@@ -50,40 +66,51 @@ class System(Components):
             check_no_gpu_asked("cuda", "without a neural model")
 
     @silenced()
-    def translate(self, block: Block, name: str) -> list[str]:
-        """One translation for each line."""
+    def translate(self, block: Block, name: str) -> NBest:
+        """One row for each line, with its flags."""
         if generator := self.description.generator_of(name):
-            return list(self.generate(generator, block, only_best=True).texts)
-        return self.select(self.description.selector_of(name), self._scored(block, name), block)
+            return self.generate(generator, block, only_best=True)
+        spec, split = self.description.selector_of(name), self._split(block)
+        chunks = self.blocks(split, block.supplied)
+        return split.join(self.select(spec, self._scored(c, name), c) for c in chunks)
 
     @silenced()
     def nbest(self, block: Block, name: str, size: int) -> NBest:
         """Up to ``size`` different translations for each line, the system's own first."""
-        if generator := self.description.generator_of(name):
-            ranked = self.generate(generator, block)
-        else:
-            ranked = self._ranked(block, name)
-        distinct = ranked.take(np.unique(text_groups(ranked)))
-        ranks = np.arange(len(distinct.texts)) - distinct.offsets[distinct.row_segments]
-        return distinct.take(np.flatnonzero(ranks < size))
+        split = self._split(block)
+        chunks = self.blocks(split, block.supplied)
+        ranked = split.take(_distinct(self._ranked(chunk, name), size) for chunk in chunks)
+        rows = [range(start, stop) for start, stop in pairwise(ranked.offsets.tolist())]
+        picks = [list(by_rank(rows[own.start : own.stop])) for own in split.segments]
+        return _distinct(split.join_rows(ranked, picks), size)
+
+    def _split(self, block: Block) -> Split:
+        return self.fidelity.split(block.lines, block.first_id)
 
     def _scored(self, block: Block, name: str) -> NBest:
         generators, features = self.description.needs(name)
         selector = self.description.selector_of(name)
         limit = self.description.splices if SPLICE in selector.lists else 0
         merged = gather([self.generate(spec, block) for spec in generators], limit, self.views)
-        return with_features(merged, block, list(map(self.load, features)))
+        merged = self.fidelity.passing(merged, block.lines)
+        return shown_to(selector, with_features(merged, block, list(map(self.load, features))))
 
     def _ranked(self, block: Block, name: str) -> NBest:
+        if generator := self.description.generator_of(name):
+            return self.generate(generator, block)
         spec, scored = self.description.selector_of(name), self._scored(block, name)
         chosen, shown = self.select(spec, scored, block), self.views.shown(scored, spec.view)
         totals = np.asarray(self.load(spec).rank(shown, block.sources(spec.view)), np.float64)
-        pairs = zip(chosen, scored.lists(), strict=True)
-        new = [[] if text in texts else [text] for text, texts in pairs]
         ranked = replace(scored, totals=totals)
+        new = [text not in texts for text, texts in zip(chosen.texts, scored.lists(), strict=True)]
         if any(new):
-            made = NBest.from_lists(new, origin=spec.name, first_id=block.first_id)
-            ranked = interleave([ranked, made])
+            ranked = interleave([ranked, chosen.take(np.flatnonzero(new))])
         segments = ranked.row_segments
-        losers = [text != chosen[n] for text, n in zip(ranked.texts, segments, strict=True)]
+        losers = [text != chosen.texts[n] for text, n in zip(ranked.texts, segments, strict=True)]
         return ranked.take(np.lexsort((-ranked.totals, losers, segments)))
+
+
+def _distinct(ranked: NBest, size: int) -> NBest:
+    distinct = ranked.take(np.unique(text_groups(ranked)))
+    ranks = np.arange(len(distinct.texts)) - distinct.offsets[distinct.row_segments]
+    return distinct.take(np.flatnonzero(ranks < size))

@@ -1,13 +1,16 @@
 """A finished model folder, ready to translate."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from io import IOBase
+from typing import NamedTuple
 from itertools import islice
 from pathlib import Path
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError, UnusedOptionError
-from nmtsmt.core.lines import StrPath, batched
+from nmtsmt.core.lines import StrPath, batched, several
+from nmtsmt.checks.checks import flag_names
 from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt.devices import check_device
 from nmtsmt.nmt.settings import Device
@@ -25,15 +28,31 @@ def in_blocks(sources: Iterable[str]) -> Iterator[tuple[list[str], int]]:
         yield block, index * BLOCK_LINES
 
 
+class Translation(NamedTuple):
+    """``flags`` names the checks that it fails, since no candidate passed."""
+
+    text: str
+    flags: list[str]
+
+
 class Translator:
-    """The systems in a folder that ``nmtsmt run`` wrote. Each model loads when first used."""
+    """The systems in a folder that ``nmtsmt run`` wrote. Each model loads when first used.
+
+    ``checks`` overrules the recipe's key, and the patterns in ``protect`` add to the recipe's.
+    """
 
     def __init__(
-        self, folder: StrPath, *, threads: int | None = None, device: Device = "auto"
+        self,
+        folder: StrPath,
+        *,
+        threads: int | None = None,
+        device: Device = "auto",
+        checks: bool | None = None,
+        protect: Sequence[str] = (),
     ) -> None:
         check_device(device, marian=True)
-        self._folder = Path(folder)
-        self._system = System(self._folder, threads or available_cpus(), device)
+        self._folder, patterns = Path(folder), list(several(protect, "patterns"))
+        self._system = System(self._folder, threads or available_cpus(), device, checks, patterns)
 
     @property
     def systems(self) -> list[str]:
@@ -59,8 +78,25 @@ class Translator:
         ``first_id`` is the number of lines before these, if they are part of a longer text. Each
         outside system that takes part needs a command, or its outputs for these lines.
         """
+        found = self.explain(lines, system, first_id=first_id, commands=commands, outputs=outputs)
+        return (translation.text for translation in found)
+
+    def explain(
+        self,
+        lines: Iterable[str],
+        system: str | None = None,
+        *,
+        first_id: int = 0,
+        commands: Mapping[str, Command] | None = None,
+        outputs: Mapping[str, Iterable[str]] | None = None,
+    ) -> Iterator[Translation]:
+        """As ``translate``, with the checks that each translation fails."""
         name, blocks = self._blocks(lines, system, first_id, commands or {}, outputs or {})
-        return (text for block in blocks for text in self._system.translate(block, name))
+        return (
+            Translation(text, flag_names(flags))
+            for chosen in (self._system.translate(block, name) for block in blocks)
+            for text, flags in zip(chosen.texts, chosen.row_flags.tolist(), strict=True)
+        )
 
     def nbest(
         self,
@@ -87,6 +123,8 @@ class Translator:
         """Checks the request now, and reads the lines when they are asked for."""
         if any(isinstance(text, str) for text in (lines, *outputs.values())):
             raise TypeError("translate takes a list of lines, not one string")
+        if isinstance(lines, IOBase):  # In a list, a final line feed is part of the text.
+            lines = (line.removesuffix("\n") for line in lines)
         name = self._system.checked_name(system)
         self._check_supplied(name, [*commands, *outputs])
         generators, features = self._system.description.needs(name)

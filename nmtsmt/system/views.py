@@ -53,13 +53,17 @@ def _each_once(
 
 @dataclass(frozen=True)
 class Block:
-    """Raw sources, with ``first_id`` lines before them, and outside systems' translations."""
+    """Raw sources, with ``first_id`` lines before them, and outside systems' translations.
+
+    If they are ``sentences``, they have been split already.
+    """
 
     lines: Sequence[str]
     first_id: int
     views: Views
     supplied: Mapping[str, Sequence[str]] = field(default_factory=dict)
     known: dict[str, Sequence[str]] = field(default_factory=dict)
+    sentences: bool = False
 
     def sources(self, view: str) -> Sequence[str]:
         """The lines in a view, which is made once."""

@@ -47,12 +47,16 @@ class Offer(Generic[S]):
         """Its view, unless that needs no text processing."""
         return [] if self.spec.view in (RAW, SUPPLIED) else [self.spec.view]
 
-    def steps(self, corpus: Corpus, module: str, priority: float = 0) -> Steps:
-        """Steps whose functions pass their further arguments to ``load_component``."""
-        texts = {view: corpus.folder(view) for view in self.views}
+    def steps(self, corpus: Corpus, module: str, priority: float = 0, side: int = 0) -> Steps:
+        """Steps whose functions pass their further arguments to ``load_component``.
+
+        The component translates from that ``side``.
+        """
+        texts = {view: corpus.folder(view, side) for view in self.views}
         parts = {"files": self.files, "tuned": self.tuned, "texts": texts}
         needs = {"threads": max(available_cpus() // 4, 1), "priority": priority, **self.needs}
-        return Steps(module, needs, {"parts": parts, "spec": self.spec, "context": corpus.context})
+        shared = {"parts": parts, "spec": self.spec, "context": corpus.context(side)}
+        return Steps(module, needs, shared)
 
 
 @dataclass

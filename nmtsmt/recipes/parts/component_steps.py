@@ -1,6 +1,6 @@
 """Steps that run one component, on the blocks and with the code that ``translate`` uses.
 
-Between steps a list is kept exactly, views included: for each block a line of JSON, then arrays.
+Lists are of sentences. Those are joined into lines for outputs, for fitting and for publishing.
 """
 
 import json
@@ -11,42 +11,30 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from nmtsmt.core.component import RAW, SUPPLIED, WORDS
-from nmtsmt.core.lines import batched, count_lines, read_lines, read_parallel
+from itertools import islice, starmap
+from nmtsmt.checks.checks import eligible, flag_names
+from nmtsmt.core.component import CONTEXT, RAW, WORDS
+from nmtsmt.core.lines import count_lines, read_lines
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import write_nbest
-from nmtsmt.core.output import write_bytes, write_lines, write_text
+from nmtsmt.core.output import write_bytes, write_lines, write_parallel, write_text
 from nmtsmt.core.progress import Progress, silenced
+from nmtsmt.core.weights import read_weights
 from nmtsmt.nmt.model_text import load_text
+from nmtsmt.recipes.parts.stored_lists import read_blocks, scored_blocks, write_blocks
+from nmtsmt.selection.merge import interleave
+from nmtsmt.selection.rerank import best_rows
 from nmtsmt.system.components import Components, gather, shown_to, with_features
-from nmtsmt.system.description import BLOCK_LINES, GeneratorSpec, SelectorSpec, Spec
+from nmtsmt.system.description import SPLICE, GeneratorSpec, SelectorSpec, Spec
+from nmtsmt.system.fidelity import Fidelity
+from nmtsmt.system.translator import in_blocks
 from nmtsmt.system.views import Block, Views
+from nmtsmt.text.faithful import Split
 
 S = TypeVar("S", bound=Spec)
-Sources = Mapping[str, Path]
-"""A set's source in each view that is needed, the raw one included."""
 Files = list[Path]
+Json = dict[str, Any]
 
-_ARRAYS = ("offsets", "values", "totals", "origins")
-
-
-def write_blocks(path: Path, blocks: Iterable[NBest]) -> None:
-    """Store a list."""
-    with write_bytes(path) as file:
-        for block in blocks:
-            rest = {name: value for name, value in vars(block).items() if name not in _ARRAYS}
-            file.write(json.dumps(rest, ensure_ascii=False, default=list).encode() + b"\n")
-            for name in _ARRAYS:
-                np.save(file, getattr(block, name))
-
-
-def read_blocks(path: Path) -> Iterator[NBest]:
-    """The blocks that were stored."""
-    with path.open("rb") as file:
-        while line := file.readline():
-            rest = json.loads(line)
-            rest["origin_names"] = tuple(rest["origin_names"])
-            yield NBest(**rest, **{name: np.load(file) for name in _ARRAYS})
 
 
 def _views(texts: Mapping[str, Path]) -> Views:
@@ -54,23 +42,61 @@ def _views(texts: Mapping[str, Path]) -> Views:
 
 
 def load_component(
-    threads: int, spec: S, context: dict[str, Any], parts: dict[str, Any]
+    threads: int, spec: S, context: Json, parts: Json, whole_lines: bool = False
 ) -> tuple[Components, S]:
     """What ``Offer.steps`` passes, ready for use."""
     if parts["tuned"]:
         spec = spec.with_settings(json.loads(parts["tuned"].read_bytes()))
     find, views = parts["files"].__getitem__, _views(parts["texts"])
-    return Components(find, views, {**context, "threads": threads}), spec
+    given = {key: value for key, value in context.items() if key in CONTEXT} | {"threads": threads}
+    return Components(find, views, given, fidelity=fidelity_of(context, whole_lines)), spec
 
 
-def source_blocks(components: Components, sources: Sources, description: str) -> Iterator[Block]:
-    """Blocks of sources under one progress bar, in place of a bar for each block."""
-    progress = Progress(description, count_lines(sources[RAW]))
-    for number, rows in enumerate(batched(read_parallel(*sources.values()), BLOCK_LINES)):
-        known: dict[str, Any] = dict(zip(sources, map(list, zip(*rows, strict=True)), strict=True))
+def fidelity_of(context: Json, whole_lines: bool) -> Fidelity:
+    """That of the model which a run makes."""
+    kept = {key: value for key, value in context.items() if key != "seed"}
+    return Fidelity(**kept, whole_lines=whole_lines)
+
+
+def line_blocks(components: Components, source: Path) -> Iterator[Block]:
+    """Blocks of raw lines under one progress bar, in place of a bar for each block."""
+    progress = Progress("Translating", count_lines(source))
+    for lines, first_id in in_blocks(read_lines(source)):
         with silenced():
-            yield Block(known[RAW], number * BLOCK_LINES, components.views, known=known)
-        progress.advance(len(rows))
+            yield Block(lines, first_id, components.views)
+        progress.advance(len(lines))
+
+
+def splits(fidelity: Fidelity, source: Path) -> Iterator[Split]:
+    """A set's blocks of lines, as the segments that selectors choose for."""
+    return starmap(fidelity.split, in_blocks(read_lines(source)))
+
+
+def line_lists(fidelity: Fidelity, source: Path, chunks: Iterable[NBest]) -> Iterator[NBest]:
+    """The lists of a set's lines, from those of its chunks."""
+    stream = iter(chunks)
+    return (split.join(stream) for split in splits(fidelity, source))
+
+
+def with_sources(
+    components: Components, merged: Path, lists: Iterable[NBest], description: str
+) -> Iterator[tuple[NBest, Block]]:
+    """Each chunk's list with its sources, which lie in every view beside the ``merged`` list."""
+    progress = Progress(description, count_lines(merged / f"source.{RAW}", "utf-8"))
+    files = {path.suffix[1:]: path for path in merged.glob("source.*")}
+    streams = {view: map(json.loads, read_lines(path, "utf-8")) for view, path in files.items()}
+    for nbest in lists:
+        known: Json = {view: list(islice(lines, len(nbest))) for view, lines in streams.items()}
+        with silenced():
+            yield nbest, Block(known[RAW], nbest.first_id, components.views, known=known)
+        progress.advance(len(nbest))
+
+
+def write_output(out: Path, lines: Iterable[NBest]) -> None:
+    """Write a system's ``output``, and the ``flags`` of each of its lines."""
+    rows = (row for block in lines for row in zip(block.texts, block.row_flags, strict=True))
+    named = ((text, " ".join(flag_names(int(flags)))) for text, flags in rows)
+    write_parallel([out / "output", out / "flags"], named)
 
 
 def preload(out: Path, threads: int, **component: Any) -> None:
@@ -79,70 +105,97 @@ def preload(out: Path, threads: int, **component: Any) -> None:
     components.load(spec)
 
 
-def generate(out: Path, sources: Sources, only_best: bool, threads: int, **component: Any) -> None:
-    """Write one generator's ``list``, and its own ``output``."""
+def generate(
+    out: Path, source: Path, supplied: Path | None, only_best: bool, threads: int, **component: Any
+) -> None:
+    """Write one generator's ``list``, and its own output."""
     spec: GeneratorSpec
     components, spec = load_component(threads, **component)
+    fidelity, given = components.fidelity, iter(read_lines(supplied) if supplied else ())
 
     def lists() -> Iterator[NBest]:
-        for block in source_blocks(components, sources, "Translating"):
-            block = replace(block, supplied={spec.name: block.known.get(SUPPLIED, ())})
-            yield components.generate(spec, block, only_best=only_best)
+        for lines in line_blocks(components, source):
+            own = {spec.name: list(islice(given, len(lines.lines)))}
+            for block in components.blocks(fidelity.split(lines.lines, lines.first_id), own):
+                yield components.generate(spec, block, only_best=only_best)
 
     write_blocks(out / "list", lists())
-    firsts = (block.texts[row] for block in read_blocks(out / "list") for row in block.offsets[:-1])
-    write_lines(out / "output", firsts)
+    write_output(out, line_lists(fidelity, source, map(NBest.firsts, read_blocks(out / "list"))))
 
 
-def merge_lists(out: Path, lists: Files, texts: dict[str, Path], splices: int) -> None:
-    """Write all generators' rows as one list, in each of the views that have ``texts``."""
-    views = _views(texts)
+def merge_lists(
+    out: Path, source: Path, lists: Files, texts: dict[str, Path], splices: int, **fidelity: Any
+) -> None:
+    """Write the checked rows as one ``list``, and their sources, in the views with ``texts``."""
+    views, checker = _views(texts), fidelity_of(**fidelity)
+
+    def chunks() -> Iterator[Block]:
+        return (Block(*c, views) for split in splits(checker, source) for c in split.chunks)
 
     def merged() -> Iterator[NBest]:
-        for blocks in zip(*map(read_blocks, lists), strict=True):
-            nbest = gather(blocks, splices, views)
+        for block, *parts in zip(chunks(), *map(read_blocks, lists), strict=True):
+            nbest = checker.passing(gather(parts, splices, views), block.lines)
             for view in texts:
                 nbest = views.completed(nbest, view)
             yield nbest
 
     write_blocks(out / "list", merged())
+    for view in (RAW, *texts):
+        sources = (text for block in chunks() for text in block.sources(view))
+        write_lines(out / f"source.{view}", map(json.dumps, sources))
 
 
-def score(out: Path, sources: Sources, nbest: Path, threads: int, **component: Any) -> None:
+def score(out: Path, merged: Path, threads: int, **component: Any) -> None:
     """Write one feature's columns, as a list without its text."""
     components, spec = load_component(threads, **component)
-    blocks = zip(source_blocks(components, sources, "Scoring"), read_blocks(nbest), strict=True)
-    scored = (with_features(rows, block, [components.load(spec)]) for block, rows in blocks)
+    chunks = with_sources(components, merged, read_blocks(merged / "list"), "Scoring")
+    scored = (with_features(rows, block, [components.load(spec)]) for rows, block in chunks)
     write_blocks(out / "list", (replace(s, texts=[""] * len(s.texts), views={}) for s in scored))
 
 
-def scored_blocks(lists: Iterable[Path]) -> Iterator[NBest]:
-    """The merged list, which comes first, with the columns of the others."""
-    for nbest, *others in zip(*map(read_blocks, lists), strict=True):
-        for columns in others:
-            for name in columns.features:
-                nbest = nbest.with_feature(name, columns.feature(name))
-        yield nbest
+def publish_list(
+    out: Path, source: Path, lists: Files, weights: Path | None, words: bool, **fidelity: Any
+) -> None:
+    """Write the lines' scored list in Moses' format, each row's flags and perhaps its ``words``.
 
+    A line of several sentences also gets the row that the ``weights`` make of them.
+    """
+    chunks, joined = scored_blocks(lists), out / "lines"
 
-def publish_list(out: Path, lists: Files, words: bool) -> None:
-    """Write the scored list in Moses' format, and perhaps each row's ``words``."""
-    write_nbest(out / "nbest.gz", scored_blocks(lists))
+    def lines(split: Split) -> NBest:
+        nbest = split.take(chunks)
+        ranked = split.join([nbest])
+        if not weights or len(nbest) == len(ranked):
+            return ranked
+        allowed = eligible(nbest, nbest.row_flags)
+        best = allowed[best_rows(nbest.take(allowed), read_weights(weights))]
+        chosen = split.join_rows(nbest, [[best[own].tolist()] for own in split.segments])
+        if SPLICE in chosen.origin_names:
+            chosen.origins[:] = chosen.origin_names.index(SPLICE)
+        new = [text not in texts for text, texts in zip(chosen.texts, ranked.lists(), strict=True)]
+        return interleave([ranked, chosen.take(np.flatnonzero(new))])
+
+    write_blocks(joined, map(lines, splits(fidelity_of(**fidelity), source)))
+    write_nbest(out / "nbest.gz", read_blocks(joined))
+    flags = (flags for block in read_blocks(joined) for flags in block.row_flags.tolist())
+    write_lines(out / "flags.gz", (" ".join(flag_names(mask)) for mask in flags))
     if words:
-        rows = (str(row) for block in read_blocks(lists[0]) for row in block.views[WORDS])
+        rows = (str(row) for block in read_blocks(joined) for row in block.views[WORDS])
         write_lines(out / "words.gz", rows)
+    joined.unlink()
 
 
 def fit(
-    out: Path, sources: Sources, lists: Files, references: Files, threads: int, **component: Any
+    out: Path, source: Path, lists: Files, references: Files, threads: int, **component: Any
 ) -> None:
     """Write the ``settings.json`` that a selector learns. It writes any files that it lacks."""
     files, spec = component["parts"]["files"], component["spec"]
     for place in set(spec.places) - set(files):
         files[place] = out / place
     components, spec = load_component(threads, **component)
-    nbest = shown_to(spec, NBest.concatenate(scored_blocks(lists)))
-    lines = list(read_lines(sources.get(spec.view, sources[RAW])))
+    chunks = (shown_to(spec, nbest) for nbest in scored_blocks(lists))
+    nbest = NBest.concatenate(line_lists(components.fidelity, source, chunks))
+    lines = Block(list(read_lines(source)), 0, components.views).sources(spec.view)
     wanted = [list(read_lines(path)) for path in references]
     learnt = components.load(spec).fit(components.views.shown(nbest, spec.view), lines, wanted)
     write_text(
@@ -150,10 +203,10 @@ def fit(
     )
 
 
-def select(out: Path, sources: Sources, lists: Files, threads: int, **component: Any) -> None:
-    """Write a selector's ``output``."""
+def select(out: Path, source: Path, lists: Files, threads: int, **component: Any) -> None:
+    """Write a selector's output."""
     spec: SelectorSpec
     components, spec = load_component(threads, **component)
-    blocks = zip(source_blocks(components, sources, "Choosing"), scored_blocks(lists), strict=True)
-    chosen = (components.select(spec, shown_to(spec, rows), block) for block, rows in blocks)
-    write_lines(out / "output", (text for texts in chosen for text in texts))
+    chunks = with_sources(components, lists[0], scored_blocks(lists), "Choosing")
+    chosen = (components.select(spec, shown_to(spec, rows), block) for rows, block in chunks)
+    write_output(out, line_lists(components.fidelity, source, chosen))

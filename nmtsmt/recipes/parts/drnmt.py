@@ -98,13 +98,13 @@ def generate_lists(
 ) -> None:
     """Write one shard of some pairs, with the generator's lists for them."""
     from nmtsmt.core.nbest_io import write_nbest
-    from nmtsmt.recipes.parts.component_steps import load_component, source_blocks
+    from nmtsmt.recipes.parts.component_steps import line_blocks, load_component
 
     ids = Shard(*shard).of(count_lines(sides[0]))
     for side, name in zip(sides, ("source", "target"), strict=True):
         write_lines(out / name, islice(read_lines(side), ids.start, ids.stop))
     components, spec = load_component(threads, **component)
-    blocks = source_blocks(components, {RAW: out / "source"}, "Translating")
+    blocks = line_blocks(components, out / "source")
     write_nbest(out / "nbest", (components.generate(spec, block) for block in blocks))
 
 

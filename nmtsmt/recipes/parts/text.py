@@ -88,17 +88,18 @@ class Corpus:
         self.sets = [name for name in recipe.scored_sets if self.has(name)]
         self.view = PIECES if settings.subwords == "pieces" else WORDS
         """What the neural models read."""
-        self.context: dict[str, Any] = {
-            "source_language": recipe.source,
-            "target_language": recipe.target,
-            "seed": recipe.seed,
-        }
+        self._shared = recipe.model_dump(include={"seed", "checks", "protect"})
         self._sizes, self._held_out, self._references = sizes, held_out, recipe.data.references
         self._unsupervised = recipe.kind == "usmt"
         self._limits = settings.model_dump(include={"max_length", "max_ratio"})
         self._step = Steps(f"{__package__}.text_steps")
         self._parallel_step = self._step.needing(threads=half_of_cpus())
         self._filter = Steps(f"{__package__}.filter_steps")
+
+    def context(self, side: int = 0) -> dict[str, Any]:
+        """What a model's components share, in translating from one side."""
+        source, target = self.languages[side], self.languages[1 - side]
+        return {"source_language": source, "target_language": target, **self._shared}
 
     def has(self, name: str, side: int = 0) -> bool:
         """Whether the recipe has this file."""
@@ -151,11 +152,11 @@ class Corpus:
         name, cost = f"encode.mono.{view}", per_word(self.size("mono", 1), 6.5)
         return self._parallel_step(name, "encode_mono", cost, view=view, **files) / "target"
 
-    def folder(self, view: str) -> Output:
+    def folder(self, view: str, side: int = 0) -> Output:
         """A view's text processing, as a model folder holds it."""
         if view == WORDS:
-            return self.words_folder(0)
-        models = [self._pieces(side) / "model" for side in (0, 1)]
+            return self.words_folder(side)
+        models = [self._pieces(own) / "model" for own in (0, 1)]
         return self._step("text.pieces", "gather_pieces", models=models) / "."
 
     def words_folder(self, side: int) -> Output:

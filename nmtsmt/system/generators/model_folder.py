@@ -32,8 +32,8 @@ class ModelGenerator(Generator):
             return self.best(sources, first_id)
         # Its tokens are not those of the folder around it.
         found = self.inner.generate(spec, Block(sources, first_id, self.inner.views))
-        return replace(found, views={})
+        return replace(found, views={}, flags=None)
 
     def best(self, sources: Sequence[str], first_id: int) -> NBest:
-        translations = self.inner.translate(Block(sources, first_id, self.inner.views), self.system)
-        return NBest.from_lists([[text] for text in translations], first_id=first_id)
+        chosen = self.inner.translate(Block(sources, first_id, self.inner.views), self.system)
+        return NBest.from_lists(chosen.lists(), first_id=first_id)

@@ -32,22 +32,17 @@ def plan_usmt(recipe: UsmtRecipe, corpus: Corpus) -> Part:
         return decoder(recipe.smt, USMT, model, spellings=recipe.spelling.candidates)
 
     def score_rounds(name: str, side: int) -> list[Output]:
-        files = {
-            "source": corpus.pair(name, WORDS)[side],
-            "reference": corpus.pair(name)[1 - side],
-            "text": corpus.words_folder(side),
-        }
+        files = {"source": corpus.pair(name)[side], "reference": corpus.pair(name)[1 - side]}
         folders, priority = [], 2 if name == "dev" else -2
         for number, offer in enumerate(map(generator, models[side])):
-            scoring = offer.steps(corpus, _STEPS, priority).given(**files)
+            scoring = offer.steps(corpus, _STEPS, priority, side).given(**files)
             label = f"round{number}.{name}.{rounds.direction(side)}"
             folders.append(scoring(label, "score_model", offer.cost(corpus.size(name))) / ".")
         return folders
 
     def best_round(side: int) -> Step:
         description = Description(
-            source_language=corpus.languages[side],
-            target_language=corpus.languages[1 - side],
+            **corpus.context(side),
             generators=(generator(models[side][0]).spec,),
             best=USMT,
         )

@@ -10,7 +10,7 @@ from nmtsmt.core.lines import read_lines, split_tokens
 from nmtsmt.core.output import write_lines, write_text
 from nmtsmt.metrics.report import corpus_scores
 from nmtsmt.recipes.files import link_files
-from nmtsmt.recipes.parts.component_steps import load_component, source_blocks
+from nmtsmt.recipes.parts.component_steps import line_blocks, load_component
 from nmtsmt.system.description import TEXT_FOLDER, Description
 from nmtsmt.text.processor import TextPair
 
@@ -30,18 +30,13 @@ def translate_words(out: Path, dictionary: Path, source: Path, text: Path) -> No
     write_lines(out / "output", TextPair.load(text).target.decode(tokens))
 
 
-def score_model(
-    out: Path, source: Path, reference: Path, text: Path, threads: int, **component: Any
-) -> None:
+def score_model(out: Path, source: Path, reference: Path, threads: int, **component: Any) -> None:
     """Translate with one round's model, in either direction, as ``translate`` does."""
     components, spec = load_component(threads, **component)
-    blocks = source_blocks(components, {RAW: source}, "Translating")
-    tokens = [
-        t for block in blocks for t in components.load(spec).best(block.lines, block.first_id).texts
-    ]
-    target = TextPair.load(text).target
-    write_lines(out / "output", output := list(target.decode(tokens)))
-    scores = corpus_scores(output, [list(read_lines(reference))], target.language)
+    lists = (components.generate(spec, b, only_best=True) for b in line_blocks(components, source))
+    write_lines(out / "output", output := [text for nbest in lists for text in nbest.texts])
+    language = components.context["target_language"]
+    scores = corpus_scores(output, [list(read_lines(reference))], language)
     write_text(out / _SCORES, json.dumps(scores))
     logger.info("BLEU %.2f, chrF %.2f", scores["bleu"], scores["chrf"], extra={"news": True})
 

@@ -1,0 +1,124 @@
+"""Lists for raw lines from a search that is fit only for short sentences of plain words."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice, pairwise
+
+import numpy as np
+
+from nmtsmt.core.nbest import NBest
+from nmtsmt.text.fidelity.layout import Splitter
+from nmtsmt.text.fidelity.spans import SpanFinder
+from nmtsmt.text.fidelity.stand_ins import mask
+
+Search = Callable[[Sequence[str], int], NBest]
+"""From raw sentences, and the number of lines before them, to their lists of raw text."""
+
+_CHUNK_SENTENCES = 400
+
+
+class Keeper:
+    """Keeps the layout and the spans of one pair of languages, and a user's ``patterns``."""
+
+    def __init__(
+        self, source_language: str | None, target_language: str | None, patterns: Sequence[str] = ()
+    ) -> None:
+        self._finder = SpanFinder(source_language, target_language, patterns)
+        self.splitter = Splitter(self._finder, source_language, target_language)
+
+    def search(self, search: Search, sentences: Sequence[str], first_id: int) -> NBest:
+        """The search sees stand-ins, and each of its rows gets the spans back."""
+        masks = [mask(sentence, self._finder) for sentence in sentences]
+        found = search([masked.text for masked in masks], first_id)
+        texts: list[str] = []
+        for masked, rows in zip(masks, found.lists(), strict=True):
+            restored = {row: masked.restore(row) for row in set(rows)}
+            texts += [restored[row] for row in rows]
+        same = [new == old for new, old in zip(texts, found.texts, strict=True)]
+        views = {
+            name: [row if valid else None for row, valid in zip(rows, same, strict=True)]
+            for name, rows in found.views.items()
+        }
+        return replace(found, texts=texts, views=views)
+
+
+class Split:
+    """Lines as chunks of sentences, of a bounded size. Without a splitter, they stay whole."""
+
+    def __init__(self, lines: Sequence[str], first_id: int, splitter: Splitter | None) -> None:
+        self._layouts = list(map(splitter.split, lines)) if splitter else None
+        self._first_id = first_id
+        sentences = list(lines)
+        if self._layouts:
+            sentences = [sentence for layout in self._layouts for sentence in layout.sentences]
+        count = -(-len(sentences) // _CHUNK_SENTENCES) if self._layouts else 1
+        bounds = [len(sentences) * number // count for number in range(count + 1)]
+        self.chunks = [(sentences[a:b], first_id + a) for a, b in pairwise(bounds)]
+        """Each with the id that its list is to start at."""
+
+    def apply(self, search: Search) -> NBest:
+        """The lines' list, from a search of each chunk."""
+        return self.join(search(*chunk) for chunk in self.chunks)
+
+    def take(self, lists: Iterable[NBest]) -> NBest:
+        """The sentences' list, from the next few of a stream of chunks."""
+        return NBest.concatenate(islice(lists, len(self.chunks)))
+
+    def join(self, lists: Iterable[NBest]) -> NBest:
+        """The lines' list. Each origin's row of rank r is made of its sentences' rows of rank r."""
+        nbest = self.take(lists)
+        return self.join_rows(nbest, [list(_by_origin(nbest, own)) for own in self.segments])
+
+    @property
+    def segments(self) -> list[range]:
+        """The numbers of each line's sentences."""
+        if self._layouts is None:
+            return [range(number, number + 1) for number in range(len(self.chunks[0][0]))]
+        bounds = np.cumsum([0, *(len(layout.sentences) for layout in self._layouts)]).tolist()
+        return [range(start, stop) for start, stop in pairwise(bounds)]
+
+    def join_rows(self, nbest: NBest, picks: Sequence[Sequence[Sequence[int]]]) -> NBest:
+        """For each line some rows, each made of a row for each sentence. Their scores add up."""
+        groups = [group for own in picks for group in own]
+        if not groups:
+            return replace(nbest, first_id=self._first_id)
+        rows = np.array([row for group in groups for row in group])
+        starts = np.cumsum([0, *map(len, groups[:-1])])
+        texts = [nbest.texts[group[0]] for group in groups]
+        if self._layouts:
+            texts = [
+                layout.join([nbest.texts[row] for row in group])
+                for layout, own in zip(self._layouts, picks, strict=True)
+                for group in own
+            ]
+        return replace(
+            nbest,
+            offsets=np.cumsum([0, *map(len, picks)]),
+            texts=texts,
+            values=np.add.reduceat(nbest.values[rows], starts),
+            totals=np.add.reduceat(nbest.totals[rows], starts),
+            origins=nbest.origins[rows[starts]],
+            first_id=self._first_id,
+            views={name: [_joined(v, g) for g in groups] for name, v in nbest.views.items()},
+            flags=np.bitwise_or.reduceat(nbest.row_flags[rows], starts),
+        )
+
+
+def by_rank(lists: Sequence[Sequence[int]]) -> Iterator[list[int]]:
+    """The first of each list, then the second, and so on. A short list repeats its last."""
+    for rank in range(max(map(len, lists))):
+        yield [rows[min(rank, len(rows) - 1)] for rows in lists]
+
+
+def _by_origin(nbest: NBest, segments: range) -> Iterator[list[int]]:
+    rows = [np.arange(nbest.offsets[number], nbest.offsets[number + 1]) for number in segments]
+    if len(rows) == 1:
+        yield from ([row] for row in rows[0].tolist())
+        return
+    for origin in dict.fromkeys(nbest.origins[rows[0]].tolist()):
+        yield from by_rank([own[nbest.origins[own] == origin].tolist() or [own[0]] for own in rows])
+
+
+def _joined(view: Sequence[str | None], rows: Sequence[int]) -> str | None:
+    parts = [view[row] for row in rows]
+    return None if None in parts else " ".join(filter(None, parts))
