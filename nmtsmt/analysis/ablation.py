@@ -190,7 +190,7 @@ class _Study:
         return [part.choices(best_rows(part.nbest, row, design)) for row in weights]
 
     def _part(self, setting: _Setting, candidates: Candidates) -> Part:
-        rows = np.flatnonzero(candidates.rows_of(setting.generators))
+        rows = candidates.allowed(np.flatnonzero(candidates.rows_of(setting.generators)))
         names = [name for name in self._names if name in setting.generators]
         return candidates.part(rows, setting.features, names)
 

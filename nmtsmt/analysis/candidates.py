@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from nmtsmt.checks.checks import eligible
 from nmtsmt.core.component import WORDS
 from nmtsmt.core.nbest import NBest
 from nmtsmt.metrics import Bleu, Chrf, metric_named
@@ -99,6 +100,12 @@ class Candidates:
             rows &= self._donors[:, kept].any(axis=1)
         return rows
 
+    def allowed(self, rows: np.ndarray) -> np.ndarray:
+        """Those of the rows that the checks let win among them."""
+        if not (flags := self.nbest.row_flags[rows]).any():
+            return rows
+        return rows[eligible(self.part(rows).nbest, flags)]
+
     def part(
         self, rows: np.ndarray, features: Collection[str] = (), generators: Sequence[str] = ()
     ) -> Part:
@@ -119,6 +126,7 @@ class Candidates:
             origins=np.array(numbers, np.int32)[whole.origins[rows]],
             origin_names=names,
             views={},
+            flags=None,
         )
         return Part(nbest, rows, segments, len(whole))
 

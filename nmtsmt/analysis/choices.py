@@ -33,7 +33,9 @@ def explain_choices(candidates: Candidates, weights: Weights, baseline: str) -> 
     """
     nbest = candidates.nbest
     groups, matrix = _weighted_sums(nbest, weights)
-    chosen, texts, segments = best_rows(nbest, weights), text_groups(nbest), nbest.row_segments
+    allowed = candidates.allowed(np.arange(len(nbest.texts)))
+    chosen = allowed[best_rows(nbest.take(allowed), weights)]
+    texts, segments = text_groups(nbest), nbest.row_segments
     same = texts == texts[chosen][segments]
     proposed = np.zeros((len(nbest), len(nbest.origin_names)), bool)
     proposed[segments[same], nbest.origins[same]] = True

@@ -1,5 +1,8 @@
 """``nmtsmt translate`` and ``score``: using trained models."""
 
+import json
+import logging
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -8,11 +11,13 @@ from typing import Annotated, Any
 import typer
 
 from nmtsmt.cli import options as opt
-from nmtsmt.core.errors import InputError
+from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.lines import batched
 from nmtsmt.core.output import write_lines
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.shard import shard_lines
+
+logger = logging.getLogger(__name__)
 
 app = typer.Typer()
 
@@ -32,6 +37,15 @@ def translate(
     nbest: Annotated[
         int | None, opt.count("Print a list of up to N different translations.")
     ] = None,
+    explain: Annotated[
+        bool, opt.flag("--explain", "Print JSON Lines, with the checks that each line fails.")
+    ] = False,
+    protect: Annotated[
+        list[str] | None, opt.value("PATTERN", "A regular expression for more text to keep.")
+    ] = None,
+    no_checks: Annotated[
+        bool, opt.flag("--no-checks", "Let a candidate win even if it fails a check.")
+    ] = False,
     device: opt.Device = "auto",
     shard: opt.Part = None,
     threads: opt.Threads = None,
@@ -44,7 +58,11 @@ def translate(
     from nmtsmt.system.translator import Translator
 
     commands, files = _named(command, "--command", "COMMAND"), _named(outputs, "--outputs", "FILE")
-    translator = Translator(model, threads=threads, device=device)
+    if explain and (nbest or no_checks):
+        raise UnusedOptionError("--explain", "with --nbest" if nbest else "with --no-checks")
+    settings: dict[str, Any] = {"checks": False if no_checks else None, "protect": protect or ()}
+    translator = Translator(model, threads=threads, device=device, **settings)
+    counts: Counter[tuple[str, ...]] = Counter()
 
     def answer(lines: Iterable[str], progress: Progress | None, **options: Any) -> None:
         options["commands"] = commands
@@ -52,9 +70,13 @@ def translate(
         if nbest:
             blocks = translator.nbest(lines, nbest, system, **options)
         else:
-            blocks = batched(translator.translate(lines, system, **options), BLOCK_LINES)
+            blocks = batched(translator.explain(lines, system, **options), BLOCK_LINES)
         for block in blocks:
-            write_nbest("-", [block]) if nbest else write_lines("-", block)
+            if nbest:
+                write_nbest("-", [block])
+            else:
+                counts.update(tuple(line.flags) for line in block)
+                write_lines("-", (_as_json(line) if explain else line.text for line in block))
             if progress:
                 progress.advance(len(block))
 
@@ -65,12 +87,26 @@ def translate(
             translator.translate([], system, commands=commands)  # Refuses before anything is typed.
             for number, line in enumerate(lines):
                 answer([line], None, first_id=number)
-            return
-        saved = {}
-        for name, file in files.items():
-            saved[name], _, _, found = stack.enter_context(shard_lines(file, shard))
-            check_length(name, found or 0, total, file)
-        answer(lines, Progress("Translating", count), first_id=first_id, outputs=saved)
+        else:
+            saved = {}
+            for name, file in files.items():
+                saved[name], _, _, found = stack.enter_context(shard_lines(file, shard))
+                check_length(name, found or 0, total, file)
+            answer(lines, Progress("Translating", count), first_id=first_id, outputs=saved)
+    _summarise(counts, explain)
+
+
+def _as_json(line: Any) -> str:
+    return json.dumps(line._asdict(), ensure_ascii=False)
+
+
+def _summarise(counts: Counter[tuple[str, ...]], explain: bool) -> None:
+    kinds = Counter(name for flags in counts.elements() for name in flags)
+    if kinds or explain:
+        flagged, names = counts.total() - counts[()], (f"{n} {k}" for k, n in kinds.most_common())
+        details = f" ({', '.join(names)})" if kinds else ""
+        advice = "" if explain else " --explain shows which."
+        logger.info("%d of %d lines are flagged%s.%s", flagged, counts.total(), details, advice)
 
 
 def _named(arguments: list[str] | None, option: str, what: str) -> dict[str, str]:

@@ -94,7 +94,8 @@ def generate_blocks(
     Raw lines, those for a model with ``text`` or a ``keeper``, keep their spans and layout.
     """
     if text and not keeper:
-        keeper = Keeper(*(getattr(side, "language", None) for side in (text.source, text.target)))
+        source, target = (getattr(side, "language", None) for side in (text.source, text.target))
+        keeper = Keeper(source, target)
 
     def plain(sentences: Sequence[str], first_id: int) -> NBest:
         if not text:

@@ -3,17 +3,19 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache
-import numpy as np
 from dataclasses import replace
+from functools import cache
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from nmtsmt.analysis.ablation import Options, ablate_sets
 from nmtsmt.analysis.candidates import Candidates
 from nmtsmt.analysis.choices import explain_choices, influence
 from nmtsmt.analysis.oracle import oracle_curves
+from nmtsmt.checks.flags import Flag
 from nmtsmt.core.component import WORDS
 from nmtsmt.core.lines import read_lines, unequal_lengths
 from nmtsmt.core.nbest import NBest
@@ -23,9 +25,8 @@ from nmtsmt.core.weights import Weights, read_weights
 from nmtsmt.metrics.report import corpus_scores
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.recipes.parts.component_steps import splits
-from nmtsmt.recipes.parts.stored_lists import scored_blocks
-from nmtsmt.checks.flags import Flag
 from nmtsmt.recipes.parts.selection import TWO_STAGE
+from nmtsmt.recipes.parts.stored_lists import scored_blocks
 from nmtsmt.selection.columns import ORIGIN
 from nmtsmt.system.components import shown_to
 from nmtsmt.system.description import SPLICE
@@ -38,7 +39,9 @@ def read_list(files: Mapping[str, Path], segments: int) -> NBest:
 
     def rows(name: str) -> list[str]:
         if len(lines := list(read_lines(files[name], "utf-8"))) != len(nbest.texts):
-            raise unequal_lengths([(files["nbest.gz"], len(nbest.texts)), (files[name], len(lines))])
+            raise unequal_lengths(
+                [(files["nbest.gz"], len(nbest.texts)), (files[name], len(lines))]
+            )
         return lines
 
     if "flags.gz" in files:
@@ -112,7 +115,10 @@ def analyse_stages(out: Path, model: Path, sets: dict[str, dict[str, Any]], thre
     spec, knn = description.selector_of(TWO_STAGE), description.generator_of("knn")
     selector, oracle, shares = system.load(spec), {}, {}
     for name, files in sets.items():
-        sources, references = list(read_lines(files["source"])), read_references(files["references"])
+        sources, references = (
+            list(read_lines(files["source"])),
+            read_references(files["references"]),
+        )
         chunks, texts, credit = scored_blocks(files["lists"]), [], Counter[str]()
         for split in splits(system.fidelity, files["source"]):
             nbest = shown_to(spec, split.take(chunks))

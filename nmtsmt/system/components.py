@@ -10,8 +10,6 @@ from typing import Any
 import numpy as np
 
 from nmtsmt.checks.checks import eligible
-from nmtsmt.system.fidelity import Fidelity
-from nmtsmt.text.faithful import Search, Split
 from nmtsmt.core.component import SUPPLIED, WORDS, build
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
@@ -22,8 +20,10 @@ from nmtsmt.selection.base import SELECTORS, Selector
 from nmtsmt.selection.merge import interleave, merge
 from nmtsmt.selection.splice import splices
 from nmtsmt.system.description import SPLICE, GeneratorSpec, SelectorSpec, Spec
+from nmtsmt.system.fidelity import Fidelity
 from nmtsmt.system.generator import GENERATORS, Generator
 from nmtsmt.system.views import Block, Views
+from nmtsmt.text.faithful import Search, Split
 
 REGISTRIES: dict[type, Registry] = {
     GeneratorSpec: GENERATORS,
@@ -86,10 +86,10 @@ class Components:
 
         lists, best = (partial(search, method) for method in (generator.candidates, generator.best))
         quicker = only_best and type(generator).best is not Generator.best
-        searches = (best, lists) if quicker else (lists, None)
+        first, further = (best, lists) if quicker else (lists, None)
 
         def checked(sentences: Sequence[str], first_id: int) -> NBest:
-            found = self.fidelity.generate(*searches, sentences, first_id)
+            found = self.fidelity.generate(first, further, sentences, first_id)
             return found.firsts() if only_best else found
 
         if block.sentences:

@@ -1,9 +1,9 @@
 """A model folder at work: generators propose, features score, and a selector chooses."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +17,11 @@ from nmtsmt.nmt.model_text import load_text
 from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.merge import interleave, text_groups
 from nmtsmt.system.components import Components, gather, shown_to, with_features
-from nmtsmt.system.fidelity import Fidelity
-from nmtsmt.text.faithful import Split, by_rank
 from nmtsmt.system.description import SPLICE, TEXT_FOLDER, Spec
+from nmtsmt.system.fidelity import Fidelity
 from nmtsmt.system.folder import read_description
 from nmtsmt.system.views import Block, Views
+from nmtsmt.text.faithful import Split, by_rank
 
 
 class System(Components):
@@ -46,6 +46,8 @@ class System(Components):
             own.checks if checks is None else checks,
             own.whole_lines,
         )
+        if protect:
+            _ = fidelity.keeper  # Refuses a bad pattern before any input is read.
         super().__init__(folder.joinpath, views, context, folder, fidelity)
 
     def checked_name(self, name: str | None) -> str:

@@ -3,14 +3,14 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from io import IOBase
-from typing import NamedTuple
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
+from nmtsmt.checks.checks import flag_names
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.lines import StrPath, batched, several
-from nmtsmt.checks.checks import flag_names
 from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt.devices import check_device
 from nmtsmt.nmt.settings import Device

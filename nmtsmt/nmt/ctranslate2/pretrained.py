@@ -19,12 +19,13 @@ def converted_search(model: HuggingFaceModel) -> Callable[..., NBest]:
     converted = ConvertedModel(partial(_convert, model), model.network.device)
     unwanted = [[str(index)] for index in search.unwanted_ids(model) if index < _size(model)]
     prefix = _names(model.prompt[1:])
+    options: dict[str, Any] = {"min_decoding_length": len(prefix) + 1, "suppress_sequences": unwanted}
 
     def find(
         model: HuggingFaceModel, encoded: dict[int, list[int]], beam: int, threads: int | None
     ) -> dict[int, list[str]]:
-        found, waiting = {}, {index: _names(ids) for index, ids in encoded.items()}
-        options = {"min_decoding_length": len(prefix) + 1, "suppress_sequences": unwanted}
+        found: dict[int, list[str]] = {}
+        waiting = {index: _names(ids) for index, ids in encoded.items()}
         for factor in (USUAL_FACTOR, LAST_FACTOR):
             limits = (beam, model.max_target, threads, prefix, factor)
             results = dict(converted.search(waiting, *limits, **options))

@@ -103,7 +103,7 @@ def _allowed(model: NmtModel, result: Any, length: int, normalize: float) -> lis
 
     There are none if the best one needs more room, and is no loop.
     """
-    vocabulary, kept = model.target.vocabulary, []
+    vocabulary, kept = model.target.vocabulary, list[Hypothesis]()
     for tokens, total in zip(result.hypotheses, result.scores, strict=True):
         ids = [vocabulary.ids[token] for token in tokens]
         ended = 1 < len(ids) <= USUAL_FACTOR * length and ids[-1] == vocabulary.end

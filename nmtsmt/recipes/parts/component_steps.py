@@ -6,18 +6,18 @@ Lists are of sentences. Those are joined into lines for outputs, for fitting and
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from itertools import islice, starmap
 from nmtsmt.checks.checks import eligible, flag_names
 from nmtsmt.core.component import CONTEXT, RAW, WORDS
 from nmtsmt.core.lines import count_lines, read_lines
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import write_nbest
-from nmtsmt.core.output import write_bytes, write_lines, write_parallel, write_text
+from nmtsmt.core.output import write_lines, write_parallel, write_text
 from nmtsmt.core.progress import Progress, silenced
 from nmtsmt.core.weights import read_weights
 from nmtsmt.nmt.model_text import load_text
@@ -34,7 +34,6 @@ from nmtsmt.text.faithful import Split
 S = TypeVar("S", bound=Spec)
 Files = list[Path]
 Json = dict[str, Any]
-
 
 
 def _views(texts: Mapping[str, Path]) -> Views:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from nmtsmt.analysis.figures import Curves
-from nmtsmt.core.component import RAW
 from nmtsmt.core.cpus import half_of_cpus
 from nmtsmt.core.lines import count_lines, read_lines
 from nmtsmt.core.output import write_lines, write_text

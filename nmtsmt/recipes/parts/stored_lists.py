@@ -38,5 +38,3 @@ def scored_blocks(lists: Iterable[Path]) -> Iterator[NBest]:
             for name in columns.features:
                 nbest = nbest.with_feature(name, columns.feature(name))
         yield nbest
-
-

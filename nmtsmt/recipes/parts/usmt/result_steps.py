@@ -5,7 +5,6 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from nmtsmt.core.component import RAW
 from nmtsmt.core.lines import read_lines, split_tokens
 from nmtsmt.core.output import write_lines, write_text
 from nmtsmt.metrics.report import corpus_scores
