@@ -19,7 +19,10 @@ def converted_search(model: HuggingFaceModel) -> Callable[..., NBest]:
     converted = ConvertedModel(partial(_convert, model), model.network.device)
     unwanted = [[str(index)] for index in search.unwanted_ids(model) if index < _size(model)]
     prefix = _names(model.prompt[1:])
-    options: dict[str, Any] = {"min_decoding_length": len(prefix) + 1, "suppress_sequences": unwanted}
+    options: dict[str, Any] = {
+        "min_decoding_length": len(prefix) + 1,
+        "suppress_sequences": unwanted,
+    }
 
     def find(
         model: HuggingFaceModel, encoded: dict[int, list[int]], beam: int, threads: int | None
