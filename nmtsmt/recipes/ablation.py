@@ -10,7 +10,7 @@ from nmtsmt.analysis.candidates import Candidates
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath
-from nmtsmt.core.weights import read_weights
+from nmtsmt.core.weights import Weights, read_weights
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.recipes.analysis_steps import (
     read_list,
@@ -19,6 +19,7 @@ from nmtsmt.recipes.analysis_steps import (
     weighs_origins,
 )
 from nmtsmt.recipes.publishing import read_results
+from nmtsmt.selection.omissions import as_linear
 from nmtsmt.system.description import COMBINED, SPLICE, WEIGHTS_FILE
 from nmtsmt.system.folder import parse_description
 from nmtsmt.system.migrate import with_raw_rows
@@ -38,14 +39,14 @@ def ablate_run(work: StrPath, **options: Any) -> Ablation:
         own |= {key: settings[key] for key in ("optimizer", "metric") if key in settings}
     settings, sets = Options(**own | options), {}
     tokenize, threads = tokenizer_for(results["target"]), settings.threads or available_cpus()
+    weights = read_weights(model / WEIGHTS_FILE) if linear else Weights({})
     for name in systems[results["best"]]:
         references = read_references(reference_files(work, name))
         kinds = ("nbest.gz", "words.gz", "flags.gz", "originals.gz")
         files = {kind: work / "nbest" / f"{name}.{kind}" for kind in kinds}
         there = {kind: path for kind, path in files.items() if kind == "nbest.gz" or path.exists()}
         nbest = with_raw_rows(read_list(there, len(references[0])), model, files["originals.gz"])
-        sets[name] = Candidates(nbest, references, tokenize, SPLICE, threads)
-    weights = read_weights(model / WEIGHTS_FILE) if linear else None
+        sets[name] = Candidates(as_linear(nbest, weights)[0], references, tokenize, SPLICE, threads)
     selectors = {spec.name: systems[spec.name] for spec in description.selectors}
     found = ablate_sets(sets, settings, weighs_origins(weights))
     return replace(found, selectors=selectors if len(selectors) > 1 or not linear else {})

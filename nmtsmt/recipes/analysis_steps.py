@@ -28,6 +28,7 @@ from nmtsmt.recipes.parts.component_steps import splits
 from nmtsmt.recipes.parts.selection import TWO_STAGE
 from nmtsmt.recipes.parts.stored_lists import scored_blocks
 from nmtsmt.selection.columns import ORIGIN
+from nmtsmt.selection.omissions import as_linear
 from nmtsmt.system.components import shown_to
 from nmtsmt.system.description import SPLICE
 from nmtsmt.system.system import System
@@ -67,7 +68,7 @@ def read_references(paths: Sequence[Path]) -> list[list[str]]:
 
 def weighs_origins(weights: Weights | None) -> bool:
     """Whether each list is to get a weight in an ablation, as it has in the run."""
-    return weights is None or any(name.startswith(ORIGIN) for name in weights)
+    return not weights or any(name.startswith(ORIGIN) for name in weights)
 
 
 def analyse(
@@ -83,15 +84,16 @@ def analyse(
 ) -> None:
     """Write what the report says of the lists and the reranker. No seeds, no ablation."""
     sets, analysis = {}, dict[str, Any](reranker=selector)
+    stored = reranker = read_weights(weights) if weights else Weights({})
     for name, files in lists.items():
         lines = read_references(references[name])
-        nbest = read_list(files, len(lines[0]))
+        nbest, reranker = as_linear(read_list(files, len(lines[0])), stored)
         sets[name] = Candidates(nbest, lines, tokenizer_for(language), SPLICE, threads)
     tuned = sets[options["tuning"]].nbest
     tests = {
         name: own for name, own in sets.items() if name not in ("dev", options["tuning"])
     } or sets
-    if reranker := read_weights(weights) if weights else None:
+    if reranker:
         scores = json.loads(dev.read_bytes())
         singles = [name for name in tuned.origin_names if name in scores] or tuned.origin_names[:1]
         baseline = max(singles, key=lambda name: scores.get(name, {}).get(options["metric"], 0))

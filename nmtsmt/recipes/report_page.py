@@ -20,6 +20,7 @@ from nmtsmt.system.description import COMBINED
 Json = Mapping[str, Any]
 
 _SLOWEST_STEPS = 12
+_FLAGGED_LINES = 50
 
 
 def run_page(results: dict[str, Any], plan: Plan, finished: Run, work: Path) -> Page:
@@ -52,6 +53,11 @@ def run_page(results: dict[str, Any], plan: Plan, finished: Run, work: Path) -> 
         summary,
         {
             "Scores": tables,
+            "Fidelity": [
+                figure
+                for part in sentences
+                for figure in _fidelity(part, finished.path(plan.evaluations[part.name]))
+            ],
             "Ablation": list(_ablation(analysis, scores)),
             "Reranker": list(_reranker(analysis)),
             "Stages": [figure for figures in plan.figures for figure in figures(results)],
@@ -117,6 +123,36 @@ def _significance(sentences: Sentences, order: list[str], language: str) -> tupl
         finding += f", {gain:+z.2f} against {baseline} (p = {p:.2g})"
     title = f"{sentences.name}, {result.segments:,} segments"
     return Table(title, table.columns, table.rows, table.note), f"{finding}."
+
+
+def _fidelity(sentences: Sentences, folder: Path) -> Iterator[Table]:
+    """Each system's length and number of flagged lines, and the main system's flagged lines."""
+
+    def size(text: str) -> int:
+        return len("".join(text.split()))
+
+    wanted = list(map(size, sentences.references[0]))
+    flags, rows = {}, list[list[Cell]]()
+    for system, texts in sentences.outputs.items():
+        if (path := folder / f"{system}.flags").exists():
+            flags[system] = list(read_lines(path, "utf-8"))
+        sizes = list(map(size, texts))
+        short = sum(2 * own < full for own, full in zip(sizes, wanted, strict=True))
+        flagged = sum(map(bool, flags[system])) if system in flags else None
+        rows.append([system, Number(sum(sizes) / (sum(wanted) or 1), ".3f"), short, flagged])
+    headings = ["System", "Length ratio", "Lines under half", "Flagged lines"]
+    note = "Lengths are in characters without spaces, against the first reference."
+    yield Table(f"Lengths and flags on {sentences.name}", headings, rows, note)
+    main = next(iter(sentences.outputs))
+    lines = zip(sentences.numbers, flags.get(main, ()), sentences.sources, strict=False)
+    if rows := [
+        [number, names.replace(" ", ", "), source, sentences.outputs[main][number - 1]]
+        for number, names, source in lines
+        if names
+    ]:
+        note = f"These are the first of {len(rows):,}." if len(rows) > _FLAGGED_LINES else ""
+        title = f"Lines of {sentences.name} where no candidate of {main} passed"
+        yield Table(title, ["Line", "Fails", "Source", main], rows[:_FLAGGED_LINES], note)
 
 
 def _ablation(analysis: Json, scores: Json) -> Iterator[Figure]:

@@ -15,24 +15,29 @@ from nmtsmt.metrics.statistics import References
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.selection.base import Selector
 from nmtsmt.selection.columns import DesignMatrix
+from nmtsmt.selection.omissions import OMITTED, as_linear, charged
 from nmtsmt.selection.rerank import best_rows, tune
 
 
 @dataclass(eq=False)
 class LinearSelector(Selector):
-    """Its ``weights`` are a file that people may edit. With ``indicators``, each list has one."""
+    """Its ``weights`` are a file that people may edit. With ``indicators``, each list has one.
+
+    With ``checks``, rows pay for their omissions, unless the weights say otherwise.
+    """
 
     weights: Path
     optimizer: str = "kbmira"
     metric: Literal["bleu", "chrf"] = "bleu"
     indicators: bool = False
     target_language: str | None = None
+    checks: bool = True
     seed: int = 0
     threads: int = 1
 
     def fit(self, nbest: NBest, sources: Sequence[str], references: References) -> None:
         weights = tune(
-            nbest,
+            charged(nbest, self.checks),
             references,
             optimizer=self.optimizer,
             metric=metric_named(self.metric, tokenizer_for(self.target_language or "")),
@@ -40,14 +45,15 @@ class LinearSelector(Selector):
             seed=self.seed,
             threads=self.threads,
         )
-        write_weights(self.weights, weights)
+        write_weights(self.weights, Weights({**weights, OMITTED: self.checks}))
 
     @cached_property
     def _stored(self) -> Weights:
         return read_weights(self.weights)
 
     def select(self, nbest: NBest, sources: Sequence[str]) -> list[int]:
-        return best_rows(nbest, self._stored).tolist()
+        return best_rows(*as_linear(nbest, self._stored, self.checks)).tolist()
 
     def rank(self, nbest: NBest, sources: Sequence[str]) -> np.ndarray:
-        return DesignMatrix(nbest).scores(self._stored)
+        nbest, weights = as_linear(nbest, self._stored, self.checks)
+        return DesignMatrix(nbest).scores(weights)

@@ -30,7 +30,7 @@ REGISTRIES: dict[type, Registry] = {
     Spec: FEATURES,
     SelectorSpec: SELECTORS,
 }
-DEFAULT_CONTEXT = {"device": "auto", "seed": 1}
+DEFAULT_CONTEXT = {"device": "auto", "seed": 1, "checks": True}
 """A constructor may ask for these even where the user has no way to choose them."""
 
 

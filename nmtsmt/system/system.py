@@ -37,13 +37,14 @@ class System(Components):
     ) -> None:
         self.description = own = read_description(folder)
         context = own.model_dump(include={"source_language", "target_language", "seed"})
-        context |= {"threads": threads, "device": device}
+        checks = own.checks if checks is None else checks
+        context |= {"threads": threads, "device": device, "checks": checks}
         views = Views(partial(load_text, folder=folder / TEXT_FOLDER))
         fidelity = Fidelity(
             own.source_language,
             own.target_language,
             (*own.protect, *protect),
-            own.checks if checks is None else checks,
+            checks,
             own.whole_lines,
         )
         if protect:

@@ -23,6 +23,7 @@ from nmtsmt.core.weights import read_weights
 from nmtsmt.nmt.model_text import load_text
 from nmtsmt.recipes.parts.stored_lists import read_blocks, scored_blocks, write_blocks
 from nmtsmt.selection.merge import interleave
+from nmtsmt.selection.omissions import as_linear
 from nmtsmt.selection.rerank import best_rows
 from nmtsmt.system.components import Components, gather, shown_to, with_features
 from nmtsmt.system.description import SPLICE, GeneratorSpec, SelectorSpec, Spec
@@ -167,7 +168,7 @@ def publish_list(
         if not weights or len(nbest) == len(ranked):
             return ranked
         allowed = eligible(nbest, nbest.row_flags)
-        best = allowed[best_rows(nbest.take(allowed), read_weights(weights))]
+        best = allowed[best_rows(*as_linear(nbest.take(allowed), read_weights(weights)))]
         chosen = split.join_rows(nbest, [[best[own].tolist()] for own in split.segments])
         if SPLICE in chosen.origin_names:
             chosen.origins[:] = chosen.origin_names.index(SPLICE)
