@@ -18,7 +18,7 @@ def split_pair(pair: str) -> tuple[str, str]:
     dashes = [match.start() for match in re.finditer("-", pair) if len(pair) <= _LONGEST_PAIR]
     cuts = [(pair[:dash], pair[dash + 1 :]) for dash in dashes]
     cuts = [cut for cut in cuts if all(map(_CODE.fullmatch, cut))]
-    for fits in (_AS_IN_THE_STANDARD.fullmatch, _is_valid, _is_usual):
+    for fits in (_is_valid, _AS_IN_THE_STANDARD.fullmatch, _is_usual):
         if len(cuts) > 1:
             cuts = [cut for cut in cuts if all(map(fits, cut))] or cuts
     if not cuts:

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -144,7 +145,7 @@ def _fidelity(sentences: Sentences, folder: Path) -> Iterator[Table]:
     note = "Lengths are in characters without spaces, against the first reference."
     yield Table(f"Lengths and flags on {sentences.name}", headings, rows, note)
     main = next(iter(sentences.outputs))
-    lines = zip(sentences.numbers, flags.get(main, ()), sentences.sources, strict=False)
+    lines = zip(count(1), flags.get(main, ()), sentences.sources, strict=False)
     if rows := [
         [number, names.replace(" ", ", "), source, sentences.outputs[main][number - 1]]
         for number, names, source in lines

@@ -7,6 +7,7 @@ import torch
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.nmt.choosers import truncate
+from nmtsmt.nmt.lengths import must_end
 from nmtsmt.nmt.search import beam_search, sample
 from nmtsmt.nmt.workers import map_batches
 
@@ -20,12 +21,12 @@ def next_log_probabilities(model, source, prefix):
 
 def plain_beam(models, source, width, combine):
     """A shrinking beam, one hypothesis at a time and without caches."""
-    live, done, limit = [(0.0, [])], [], 3 * (len(source.split()) + 1)
+    live, done, length = [(0.0, [])], [], len(source.split()) + 1
     while live:
         options = []
         for score, ids in live:
             table = combine([next_log_probabilities(model, source, ids) for model in models])
-            words = range(2, len(table)) if len(ids) + 1 < limit else []
+            words = [] if must_end(ids, length) else range(2, len(table))
             options += [(score + table[t], [*ids, t]) for t in [*words, *([0] if ids else [])]]
         best = sorted(options, reverse=True)[: width - len(done)]
         done += [(score / len(ids), ids[:-1]) for score, ids in best if ids[-1] == 0]
@@ -58,7 +59,8 @@ def test_batched_search_equals_a_plain_one(random_model, size, width, ensemble, 
         assert nbest.feature(f"F{index}")[:, 0] == pytest.approx(scores, abs=1e-3)
 
 
-def test_a_beam_wider_than_the_language_finds_all_of_it(random_model):
+def test_a_beam_wider_than_the_language_finds_all_of_it(random_model, monkeypatch):
+    monkeypatch.setattr("nmtsmt.nmt.lengths.LAST_FACTOR", 3)
     nbest = beam_search([random_model(words="ab", right_to_left=True)], ["a"], 100, 100, 0)
     everything = [" ".join(words) for n in range(1, 6) for words in product("ab", repeat=n)]
     assert sorted(nbest.texts) == sorted(everything)
@@ -133,6 +135,21 @@ def test_the_search_follows_adjusted_probabilities(random_model):
     memory, forced = model.network.encode_lists(model.source_ids(["a b"])), []
     model.network.force(memory, torch.tensor([wanted]), forced.append)
     torch.testing.assert_close(torch.cat(seen), forced[0][0])
+
+
+@pytest.mark.parametrize(
+    ("script", "length"), [("a b c d e a c e b d a d", 12), ("a b " * 20, 6), ("a " * 40, 5)]
+)
+def test_the_length_limit_ends_only_a_loop(random_model, script, length):
+    model = random_model()
+    wanted = iter([*model.target.encode(script), model.target.vocabulary.end])
+
+    def adjust(table, states):
+        table[:, next(wanted)] += 100
+        return table
+
+    (text,) = beam_search([model], ["a"], 1, adjust=adjust).texts
+    assert text.split() == script.split()[:length]
 
 
 def test_threads_take_batches_of_their_own_and_change_nothing(random_model, monkeypatch):
