@@ -44,7 +44,8 @@ _LINK_TARGET = r"""
 
 _MARKED_UP = rf"""
       ``` (?: (?!```) (?s:.) )++ ``` | `` [^`\n]++ ``
-    | ` (?!\s) [^`\n]++ (?<!\s) ` (?!{_WORD}|%)
+    | (?<!{_WORD}|\}}) ` (?! \s | (?:{_FIELD}|\.)++` )                          # `%s` is in quotes
+      [^`\n]++ (?<!\s) ` (?!{_WORD}|%)
     | < (?P<element> code|kbd|samp|tt|var|pre|script|style ) (?:\s{_ATTRIBUTES})? >
       (?: (?!</?(?P=element)\b) (?s:.) )*+ </(?P=element)>
     | <!-- (?: (?!<!--|-->) (?s:.) )*+ -->

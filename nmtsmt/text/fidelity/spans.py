@@ -41,7 +41,7 @@ class SpanFinder:
         spans = _merged(self._matches(text))
         if len(text) >= 100 and max(map(len, text.split()), default=0) >= 100:
             runs = UNBROKEN.finditer(blanked(text, spans, "\0"))
-            spans = _merged([*spans, *(Span(*run.span(), "long") for run in runs)])
+            spans = _merged([*spans, *(Span(run.start(), run.end(), "long") for run in runs)])
         return spans
 
     def _matches(self, text: str) -> Iterator[Span]:
@@ -50,19 +50,27 @@ class SpanFinder:
             yield from syntax
             yield from _built_in_spans(blanked(text, syntax, "\0"))
         for pattern in self._patterns:
-            yield from (Span(*match.span(), "user") for match in pattern.finditer(text))
+            yield from (
+                Span(match.start(), match.end(), "user") for match in pattern.finditer(text)
+            )
         if MAY_BE_EMOJI.search(text):
-            yield from (Span(*match.span(), "emoji") for match in EMOJI.finditer(text))
+            yield from (Span(match.start(), match.end(), "emoji") for match in EMOJI.finditer(text))
         if self._foreign:
-            yield from (Span(*match.span(), "foreign") for match in self._foreign.finditer(text))
+            yield from (
+                Span(match.start(), match.end(), "foreign")
+                for match in self._foreign.finditer(text)
+            )
 
 
 def _built_in_spans(text: str) -> list[Span]:
-    spans = [Span(*match.span(), str(match.lastgroup)) for match in built_in().finditer(text)]
+    spans = [
+        Span(match.start(), match.end(), str(match.lastgroup))
+        for match in built_in().finditer(text)
+    ]
     # After \n or %(name)s another span may start, though a letter precedes it.
     if glued := [span for span in spans if _INSIDE_WORD.match(text, span.end)]:
         again = built_in().finditer(blanked(text, glued, "\0"))
-        return glued + [Span(*match.span(), str(match.lastgroup)) for match in again]
+        return glued + [Span(match.start(), match.end(), str(match.lastgroup)) for match in again]
     return spans
 
 

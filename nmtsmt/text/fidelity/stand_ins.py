@@ -1,32 +1,95 @@
-"""Stand-ins take the place of spans while a generator translates."""
+"""Stand-ins take the place of spans while a generator translates.
+
+At first a plain placeholder stands for itself, since a model may know its phrases, any other span
+becomes ``{0}``, ``{1}``..., and numbers stay, since a model may localise them. A sentence whose
+translation loses one of these is worth a second try, with the ``strict`` stand-ins.
+"""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import count
 
-from nmtsmt.text.fidelity.spans import SpanFinder
+from nmtsmt.text.fidelity.assembly import assemble, valid_order, without_debris
+from nmtsmt.text.fidelity.placing import Placer
+from nmtsmt.text.fidelity.slots import MAY_HAVE_DEBRIS, NUMBER, find_slots, match_slots
+from nmtsmt.text.fidelity.spans import Span, SpanFinder, blanked
+from nmtsmt.text.fidelity.units import SPACED_LETTER, Unit, units_of
 
-_STAND_IN = re.compile(r"\{(\d+)\}")
+# The tokeniser keeps these whole, and ``find_slots`` knows them again.
+_PLAIN = re.compile(
+    r"%(?:\d+\$|\(\w+\))?[-+#]?[\d.]*[A-Za-z]\w*|%\d|\$?\{\w*\}",
+    re.ASCII,
+)
+_WITH_DIGITS = re.compile(r"(?<![A-Za-z])[A-Za-z]*+\d++[A-Za-z]*+(?:[.,:/-]?\d++[A-Za-z]*+)*+")
 
 
 class Masked:
     """``text`` is what a generator is given."""
 
-    def __init__(self, text: str, spans: list[str]) -> None:
-        self.text, self._spans = text, spans
+    def __init__(self, sentence: str, units: Sequence[Unit], forms: Sequence[str]) -> None:
+        self._sentence, self._units, self._forms = sentence, units, forms
+        pieces = _between(sentence, [(unit.start, unit.end) for unit in units])
+        self._prose = " ".join(pieces)
+        self._places = [unit.start / len(sentence) for unit in units]
+        self.text = pieces[0]
+        for form, piece in zip(forms, pieces[1:], strict=True):
+            left, right = (" " * bool(SPACED_LETTER.match(c)) for c in (self.text[-1:], piece))
+            self.text += left + form + right + piece
+
+    def is_kept(self, translation: str) -> bool:
+        """Whether a generator's raw output has each stand-in once, and each number."""
+        if self._units:
+            slots = find_slots(translation, self._forms, self._prose)
+            if sorted(slot.form for slot in slots if slot.certain) != sorted(self._forms):
+                return False
+        wanted = _significant_digits(self._prose)
+        return not wanted or wanted <= _significant_digits(translation)
 
     def restore(self, translation: str) -> str:
-        """A generator's raw output, with every span exactly once."""
-        if not self._spans:
+        """A generator's raw output, with every span exactly once and nothing left of a stand-in."""
+        if not self._units and not MAY_HAVE_DEBRIS.search(translation):
             return translation
-        left = dict(enumerate(self._spans))
-        restored = _STAND_IN.sub(lambda match: left.pop(int(match[1]), ""), translation)
-        return " ".join([restored, *left.values()])
+        slots = find_slots(translation, self._forms, self._prose)
+        if not self._units and not slots:
+            return translation
+        matched = match_slots(slots, len(translation), self._forms, self._places)
+        placed = {number: (slot.start, slot.end) for number, slot in matched.items()}
+        translation = without_debris(translation, set(slots).difference(matched.values()))
+        lost = self._placer.offsets(translation, placed) if len(placed) < len(self._units) else {}
+        placed |= {number: (offset, offset) for number, offset in lost.items()}
+        order = sorted(placed, key=lambda number: (placed[number], number))
+        pieces = _between(translation, [placed[number] for number in order])
+        units = [self._units[number] for number in valid_order(order, self._units)]
+        return assemble(pieces, units, [number in lost for number in order])
+
+    @cached_property
+    def _placer(self) -> Placer:
+        return Placer(self._sentence, self._units)
 
 
-def mask(sentence: str, finder: SpanFinder) -> Masked:
-    """The sentence with a stand-in for each span."""
-    text, spans, position = "", [], 0
-    for number, (start, end, _) in enumerate(finder.find(sentence)):
-        text += f"{sentence[position:start]}{{{number}}}"
-        spans.append(sentence[start:end])
-        position = end
-    return Masked(text + sentence[position:], spans)
+def mask(sentence: str, finder: SpanFinder, *, strict: bool = False) -> Masked:
+    """The sentence with its stand-ins. If ``strict``, numbers get them too."""
+    spans = finder.find(sentence)
+    if strict:
+        numbers = _WITH_DIGITS.finditer(blanked(sentence, spans, " "))
+        spans = sorted(
+            [*spans, *(Span(number.start(), number.end(), "number") for number in numbers)]
+        )
+    units = units_of(sentence, spans)
+    own = [unit.text if not strict and _PLAIN.fullmatch(unit.text) else None for unit in units]
+    taken = {*own, *(f"{{{number}}}" for number in NUMBER.findall(sentence) if not strict)}
+    others = (form for number in count() if (form := f"{{{number}}}") not in taken)
+    return Masked(sentence, units, [form or next(others) for form in own])
+
+
+def _between(text: str, stretches: Sequence[tuple[int, int]]) -> list[str]:
+    bounds = [0, *(offset for stretch in stretches for offset in stretch), None]
+    return [text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
+
+
+def _significant_digits(text: str) -> Counter[str]:
+    """The same for ``1,500.0`` and ``1.500``, and for ``5 million`` and ``500万``."""
+    numbers = (re.sub(r"\D", "", number) for number in NUMBER.findall(text))
+    return Counter("".join(str(int(digit)) for digit in number).strip("0") for number in numbers)
