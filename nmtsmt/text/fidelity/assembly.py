@@ -11,6 +11,7 @@ from nmtsmt.text.fidelity.slots import Slot
 from nmtsmt.text.fidelity.units import SPACED_LETTER, Side, Unit
 
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
+_CAPITALISED = regex.compile(r"^\p{Lu}(?=\p{Ll}*\b)")
 _HANGUL = regex.compile(r"\p{Hangul}")
 _OPENING, _CLOSING, _QUOTES = "([{¿¡“‘„«", ",.?!:;)]}…”’»", "\"'`“”„‘’«»「」"
 _ENCLOSING = regex.compile(rf"[{_QUOTES}]{{2}}|\(\)|\[\]")
@@ -65,6 +66,8 @@ def assemble(pieces: Sequence[str], units: Sequence[Unit], guessed: Sequence[boo
     pieces = [_DEBRIS.sub(_closed_up, piece) if "\t" in piece else piece for piece in pieces]
     _fill_empty_elements(pieces, units)
     units = [_enclosed(u, pieces) if lost else u for u, lost in zip(units, guessed, strict=True)]
+    if units and guessed[0] and not pieces[0] and units[0].right.character.islower():
+        pieces[1] = _CAPITALISED.sub(lambda capital: capital[0].lower(), pieces[1])
     parts = []
     for index, piece in enumerate(pieces):
         before = units[index - 1].right if index else None
@@ -78,7 +81,8 @@ def assemble(pieces: Sequence[str], units: Sequence[Unit], guessed: Sequence[boo
                 given = _usual_space(text[-1], _OPENING) if guessed[index] else piece[-1]
                 parts.append(_space(after, text[-1], given, False))
         elif before and after:
-            parts.append(_separator(units[index - 1], units[index]))
+            unspaced = not piece and any(map(_UNSPACED.search, pieces))
+            parts.append(_separator(units[index - 1], units[index], unspaced))
         if after:
             parts.append(units[index].text)
     return "".join(parts)
@@ -112,11 +116,11 @@ def _enclosed(unit: Unit, pieces: Sequence[str]) -> Unit:
     return replace(unit, text=left + unit.text + right, left=free, right=free)
 
 
-def _separator(first: Unit, second: Unit) -> str:
+def _separator(first: Unit, second: Unit, unspaced: bool) -> str:
     """Between two units with nothing between them. The slash of ``{done}/{total}`` comes back."""
     if second.start - first.end == 1 and not first.right.character.isalnum():
         return first.right.space[:1] or first.right.character
-    return "" if first.right.clings or second.left.clings else " "
+    return "" if unspaced or first.right.clings or second.left.clings else " "
 
 
 def _space(side: Side, neighbour: str, given: str, may_touch: bool) -> str:

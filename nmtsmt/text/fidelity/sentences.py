@@ -22,6 +22,13 @@ _UNSPACED_END = re.compile(r"[。！？｡][」』）”’\"')]*\s*$")
 _CAPITAL = regex.compile(r"[^\w\ufdd1]{0,200}+[\p{Lu}\p{Lt}\p{Lo}]")
 _LOWER_CASE = regex.compile(r"[^\w\ufdd1]{0,200}+\p{Ll}")
 _NO_ABBREVIATION = regex.compile(r"(?r)(?:\s(?:\p{Ll}{6,}|Xx+)|[)”»])\.\s+$")
+_ABBREVIATION = regex.compile(r"(?r)\b(?:[\p{Lu}\p{Ll}]|\p{Lu}\p{Ll}|Mrs|Sra)\.\s+$")
+_QUOTATION_GOES_ON = regex.compile("(?<=[」』）])[とっ]")
+# sentencex passes over these: inside a quotation, before one, and before a number.
+_PLAIN_END = regex.compile(
+    r"""\.(?<=\s\p{Ll}{5,30}\.)\s++(?=[¿¡]?\p{Lu})"""
+    r"""|\.(?<=\s\p{Ll}{3,30}\.)\s++(?=["“«]\p{Lu})|。(?=\d)"""
+)
 _EXCLAMATION = regex.compile(r"(?r)[?!]\s+$")
 _CUTS = tuple(
     regex.compile(f"(?r){pattern}")
@@ -41,15 +48,18 @@ def sentence_starts(shadow: str, language: str) -> list[int]:
         return []
     plain = _SPANS.sub(lambda span: "X".ljust(len(span[0]), "x"), _NOT_TEXT.sub(" ", shadow))
     found = sentencex.get_sentence_boundaries(language, plain)
-    offsets = [0, *(sentence["start_index"] for sentence in found[1:])]
+    starts = {sentence["start_index"] for sentence in found[1:]}
+    offsets = sorted({0, *starts, *(end.end() for end in _PLAIN_END.finditer(plain))})
     return [end for start, end in pairwise(offsets) if _is_certain(plain[start:end], shadow, end)]
 
 
 def _is_certain(sentence: str, shadow: str, end: int) -> bool:
     """A wrong split costs more than a missed one, and no list has every abbreviation."""
     if _UNSPACED_END.search(sentence[-200:]):
-        return True
-    if not sentence[-1:].isspace() or not any(map(str.isalpha, sentence)):
+        return not _QUOTATION_GOES_ON.match(shadow, end)
+    if not sentence[-1:].isspace() or _ABBREVIATION.match(sentence):
+        return False
+    if not any(map(str.isalpha, sentence)):
         return False
     if _CAPITAL.match(shadow, end) or _NO_ABBREVIATION.match(sentence):
         return True

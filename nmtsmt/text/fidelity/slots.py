@@ -22,7 +22,7 @@ _STAND_IN = re.compile(
 )
 _SIGNS = {"brace": "{}｛｝", "percent": "%％", "tag": "<>＜＞▸›→", "tail": ")"}
 MAY_HAVE_DEBRIS = re.compile("[%{}<]")
-NUMBER = re.compile(r"\d+(?:[.,:]\d+)*")
+NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 
 class Slot(NamedTuple):
@@ -41,7 +41,7 @@ def find_slots(translation: str, forms: Sequence[str], prose: str) -> list[Slot]
         kind, form = str(match.lastgroup), match[0]
         if form not in forms:
             form = unicodedata.normalize("NFKC", form).replace(" ", "")
-        if form in forms:
+        if form in forms or (kind == "brace" and form[1:-1].isdigit()):
             certain = True
         elif kind == "number":
             if form in NUMBER.findall(prose):

@@ -23,6 +23,8 @@ _PLAIN = re.compile(
     re.ASCII,
 )
 _WITH_DIGITS = re.compile(r"(?<![A-Za-z])[A-Za-z]*+\d++[A-Za-z]*+(?:[.,:/-]?\d++[A-Za-z]*+)*+")
+_THOUSANDS_SPACE = re.compile(r"(?<=\d)\s(?=\d{3}(?!\d))")
+_MYRIADS = re.compile("[千万萬億亿兆천만억]")
 
 
 class Masked:
@@ -44,8 +46,10 @@ class Masked:
             slots = find_slots(translation, self._forms, self._prose)
             if sorted(slot.form for slot in slots if slot.certain) != sorted(self._forms):
                 return False
-        wanted = _significant_digits(self._prose)
-        return not wanted or wanted <= _significant_digits(translation)
+        if not NUMBER.search(self._prose):
+            return True
+        scaled = bool(_MYRIADS.search(self._prose + translation))
+        return _numbers(self._prose, scaled) <= _numbers(translation, scaled)
 
     def restore(self, translation: str) -> str:
         """A generator's raw output, with every span exactly once and nothing left of a stand-in."""
@@ -89,7 +93,8 @@ def _between(text: str, stretches: Sequence[tuple[int, int]]) -> list[str]:
     return [text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
 
 
-def _significant_digits(text: str) -> Counter[str]:
-    """The same for ``1,500.0`` and ``1.500``, and for ``5 million`` and ``500万``."""
-    numbers = (re.sub(r"\D", "", number) for number in NUMBER.findall(text))
-    return Counter("".join(str(int(digit)) for digit in number).strip("0") for number in numbers)
+def _numbers(text: str, scaled: bool) -> Counter[str]:
+    """The same for ``1,500`` and ``1 500``; if ``scaled``, for ``5 million`` and ``500万`` too."""
+    numbers = NUMBER.findall(_THOUSANDS_SPACE.sub("", text))
+    digits = ("".join(str(int(c)) for c in number if c.isdigit()).lstrip("0") for number in numbers)
+    return Counter(number.rstrip("0") if scaled else number for number in digits if number)
