@@ -22,7 +22,7 @@ _UNSPACED_END = re.compile(r"[。！？｡][」』）”’\"')]*\s*$")
 _CAPITAL = regex.compile(r"[^\w\ufdd1]{0,200}+[\p{Lu}\p{Lt}\p{Lo}]")
 _LOWER_CASE = regex.compile(r"[^\w\ufdd1]{0,200}+\p{Ll}")
 _NO_ABBREVIATION = regex.compile(r"(?r)(?:\s(?:\p{Ll}{6,}|Xx+)|[)”»])\.\s+$")
-_ABBREVIATION = regex.compile(r"(?r)\b(?:[\p{Lu}\p{Ll}]|\p{Lu}\p{Ll}|Mrs|Sra)\.\s+$")
+_ABBREVIATION = regex.compile(r"(?r)\b(?:[\p{Lu}\p{Ll}]|(?!Xx)\p{Lu}\p{Ll}|Mrs|Sra)\.\s+$")
 _QUOTATION_GOES_ON = regex.compile("(?<=[」』）])[とっ]")
 # sentencex passes over these: inside a quotation, before one, and before a number.
 _PLAIN_END = regex.compile(

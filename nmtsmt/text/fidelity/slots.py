@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from nmtsmt.text.spacing import UNSPACED_CHARACTER
+
 _NAME = r"[A-Za-z0-9_.\xc0-\u024f]"
 _STAND_IN = re.compile(
     rf"""
@@ -16,7 +18,7 @@ _STAND_IN = re.compile(
     | (?P<percent> %++ \d? )
     | (?P<tag> </?[A-Za-z][^<>]{{0,100}}> | </?[A-Za-z]*+ | > )
     | (?P<tail> (?<!{_NAME}) {_NAME}*+ \)[sd]\b )
-    | (?P<number> (?<![A-Za-z]) \d++ (?:[.,]\d++)*+ )
+    | (?P<number> \d++ (?:[.,]\d++)*+ )
     """,
     re.VERBOSE,
 )
@@ -34,41 +36,40 @@ class Slot(NamedTuple):
     certain: bool
 
 
-def find_slots(translation: str, forms: Sequence[str], prose: str) -> list[Slot]:
-    """The stand-ins, and what looks like one and has no like in the source's ``prose``."""
+def find_slots(translation: str, forms: Sequence[str], prose: str, printf: bool) -> list[Slot]:
+    """The stand-ins, and what looks like one and has no like in the source's ``prose``.
+
+    Beside ``printf`` placeholders a lone per cent sign counts too: it would be read as another.
+    """
     slots = []
+    digits = bool(forms) and forms[0].isdigit()
     for match in _STAND_IN.finditer(translation):
-        kind, form = str(match.lastgroup), match[0]
+        form, certain = match[0], True
         if form not in forms:
             form = unicodedata.normalize("NFKC", form).replace(" ", "")
-        if form in forms or (kind == "brace" and form[1:-1].isdigit()):
-            certain = True
-        elif kind == "number":
-            if form in NUMBER.findall(prose):
+        if match.lastgroup != "number":
+            if form not in forms and _is_prose(match, form, prose, printf):
                 continue
-            if f"{{{form}}}" in forms:
-                form = f"{{{form}}}"
-            elif not any(map(str.isdigit, forms)):
-                continue
-            certain = not any(map(str.isdigit, prose)) and form[0] != "{"
-        elif any(sign in prose for sign in _SIGNS.get(kind, "")):
-            continue
-        elif kind in ("percent", "printf") and _is_percentage(translation, match):
-            # Beside printf's placeholders, a lone per cent sign would be read as another.
-            if "%" in prose or not any(form[0] == "%" for form in forms):
-                continue
-            certain = True
+        elif digits:
+            # Chinese and Japanese write months and counts with digits where others have words.
+            certain = not UNSPACED_CHARACTER.match(translation, match.end())
+        elif f"{{{form}}}" in forms:
+            form, certain = f"{{{form}}}", False
         else:
-            certain = True
-        slots.append(Slot(*match.span(), form, certain))
+            continue
+        slots.append(Slot(match.start(), match.end(), form, certain))
     return slots
 
 
-def _is_percentage(text: str, match: re.Match[str]) -> bool:
-    before = text[max(match.start() - 2, 0) : match.start()]
-    if match.lastgroup == "printf":
-        return before[-1:].isdigit()
-    return before.rstrip()[-1:].isdigit() or match[0][-1].isdigit()
+def _is_prose(match: re.Match[str], form: str, prose: str, printf: bool) -> bool:
+    kind, before = str(match.lastgroup), match.string[max(match.start() - 2, 0) : match.start()]
+    if kind == "printf":
+        return before[-1:].isdigit() and ("%" in prose or not printf)
+    if kind == "percent" and not printf and re.search(r"\d ?%|%\d", before + form):
+        return True
+    if kind == "brace" and form[1:-1].isdigit():
+        return False
+    return any(sign in prose for sign in _SIGNS[kind])
 
 
 def match_slots(

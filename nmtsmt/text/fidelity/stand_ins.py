@@ -2,7 +2,8 @@
 
 At first a plain placeholder stands for itself, since a model may know its phrases, any other span
 becomes ``{0}``, ``{1}``..., and numbers stay, since a model may localise them. A sentence whose
-translation loses one of these is worth a second try, with the ``strict`` stand-ins.
+translation loses one of these is worth a second try, with the ``strict`` stand-ins: bare digits,
+which a model copies even if it has never seen a brace.
 """
 
 import re
@@ -34,6 +35,7 @@ class Masked:
         self._sentence, self._units, self._forms = sentence, units, forms
         pieces = _between(sentence, [(unit.start, unit.end) for unit in units])
         self._prose = " ".join(pieces)
+        self._printf = any(unit.text.startswith("%") for unit in units)
         self._places = [unit.start / len(sentence) for unit in units]
         self.text = pieces[0]
         for form, piece in zip(forms, pieces[1:], strict=True):
@@ -43,8 +45,9 @@ class Masked:
     def is_kept(self, translation: str) -> bool:
         """Whether a generator's raw output has each stand-in once, and each number."""
         if self._units:
-            slots = find_slots(translation, self._forms, self._prose)
-            if sorted(slot.form for slot in slots if slot.certain) != sorted(self._forms):
+            slots = find_slots(translation, self._forms, self._prose, self._printf)
+            found = [slot.form for slot in slots if slot.certain or slot.form.isdigit()]
+            if sorted(found) != sorted(self._forms):
                 return False
         if not NUMBER.search(self._prose):
             return True
@@ -55,7 +58,7 @@ class Masked:
         """A generator's raw output, with every span exactly once and nothing left of a stand-in."""
         if not self._units and not MAY_HAVE_DEBRIS.search(translation):
             return translation
-        slots = find_slots(translation, self._forms, self._prose)
+        slots = find_slots(translation, self._forms, self._prose, self._printf)
         if not self._units and not slots:
             return translation
         matched = match_slots(slots, len(translation), self._forms, self._places)
@@ -74,16 +77,17 @@ class Masked:
 
 
 def mask(sentence: str, finder: SpanFinder, *, strict: bool = False) -> Masked:
-    """The sentence with its stand-ins. If ``strict``, numbers get them too."""
+    """The sentence with its stand-ins. If ``strict``, they are digits, and numbers get them too."""
     spans = finder.find(sentence)
     if strict:
         numbers = _WITH_DIGITS.finditer(blanked(sentence, spans, " "))
-        spans = sorted(
-            [*spans, *(Span(number.start(), number.end(), "number") for number in numbers)]
-        )
-    units = units_of(sentence, spans)
-    own = [unit.text if not strict and _PLAIN.fullmatch(unit.text) else None for unit in units]
-    taken = {*own, *(f"{{{number}}}" for number in NUMBER.findall(sentence) if not strict)}
+        spans = sorted([*spans, *(Span(n.start(), n.end(), "number") for n in numbers)])
+        units = units_of(sentence, spans, apart=False)
+        # A model writes 1 as a word.
+        return Masked(sentence, units, [str(number + 2) for number in range(len(units))])
+    units = units_of(sentence, spans, apart=True)
+    own = [unit.text if _PLAIN.fullmatch(unit.text) else None for unit in units]
+    taken = {*own, *(f"{{{number}}}" for number in NUMBER.findall(sentence) if units)}
     others = (form for number in count() if (form := f"{{{number}}}") not in taken)
     return Masked(sentence, units, [form or next(others) for form in own])
 

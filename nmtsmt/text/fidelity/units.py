@@ -48,15 +48,14 @@ class Unit:
     unnumbered: bool
 
 
-def units_of(sentence: str, spans: Sequence[Span]) -> list[Unit]:
-    """The units in order."""
+def units_of(sentence: str, spans: Sequence[Span], *, apart: bool) -> list[Unit]:
+    """The units in order. If ``apart``, those of ``{h}:{m}`` are two, which a model may reword."""
     pairs = tag_pairs(sentence, spans)
     groups: list[tuple[int, int, list[int]]] = []
     for index, span in enumerate(spans):
         start, end = _with_affixes(sentence, span)
-        if groups and _belong_together(
-            sentence, groups[-1][1], start, spans[index - 1 : index + 1]
-        ):
+        between = sentence[groups[-1][1] : start] if groups else ""
+        if groups and _belong_together(sentence, between, spans[index - 1], span, apart):
             groups[-1] = (groups[-1][0], max(end, groups[-1][1]), groups[-1][2])
             groups[-1][2].append(index)
         else:
@@ -86,13 +85,14 @@ def _with_affixes(sentence: str, span: Span) -> tuple[int, int]:
     )
 
 
-def _belong_together(sentence: str, start: int, end: int, spans: Sequence[Span]) -> bool:
-    """As in ``<b>{name}</b>`` and ``%Y-%m``. Named placeholders may be put in another order."""
-    between, (before, after) = sentence[start:end], spans
-    if before.kind == after.kind == "placeholder" and between:
-        has_name = _HAS_NAME.search(sentence, before.start, after.end)
-        return not has_name and bool(_JOINS.fullmatch(between))
-    return before.kind == after.kind if between.isspace() else bool(_JOINS.fullmatch(between))
+def _belong_together(sentence: str, between: str, before: Span, after: Span, apart: bool) -> bool:
+    """As in ``<b>{name}</b>``, ``%Y-%m`` and a name of two foreign words."""
+    placeholders = before.kind == after.kind == "placeholder"
+    if between.isspace():
+        return before.kind == after.kind and not placeholders
+    if apart and placeholders and between and _HAS_NAME.search(sentence, before.start, after.end):
+        return False
+    return bool(_JOINS.fullmatch(between))
 
 
 def _side(sentence: str, offset: int, step: int, kind: str, is_inner: bool) -> Side:

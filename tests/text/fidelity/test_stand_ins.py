@@ -35,9 +35,9 @@ def test_a_generator_that_copies_tokens_gives_the_sentence_back(sentence, strict
     [
         (LINK, False, "Haga clic {0} aquí {1}."),
         ("Los 2 de %(n)s en a.txt", False, "Los 2 de %(n)s en {0}"),
-        ("Los 2 de %(n)s en a.txt", True, "Los {0} de {1} en {2}"),
+        ("Los 2 de %(n)s en a.txt", True, "Los 2 de 3 en 4"),
         ("{0} de <b>%s</b> y 1", False, "{0} de {2} y 1"),
-        ("IPv6 a las 10:30, 1.000,5 km", True, "{0} a las {1}, {2} km"),
+        ("IPv6 a las 10:30, 1.000,5 km", True, "2 a las 3, 4 km"),
     ],
 )
 def test_what_a_generator_is_given(sentence, strict, text):
@@ -79,6 +79,19 @@ def test_repairs(sentence, output, restored):
 
 
 @pytest.mark.parametrize(
+    ("sentence", "output", "restored"),
+    [
+        ("La ley de 2017 y %s.", "A lei de 2 e 3 3.", "A lei de 2017 e %s."),
+        ("Página 7 de 30 en total", "Página de 3 no total", "Página 7 de 30 no total"),
+        ("En 30 segundos", "Em 25 segundos", "Em 30 segundos"),
+        ("In May, %s left", "5月に2が去った", "5月に%sが去った"),
+    ],
+)
+def test_repairs_of_digits(sentence, output, restored):
+    assert mask(sentence, FINDER, strict=True).restore(output) == restored
+
+
+@pytest.mark.parametrize(
     ("sentence", "output", "kept"),
     [
         ("Hay 1,000.5 y %s", "Há 1.000,5 e %s", True),
@@ -101,7 +114,7 @@ def test_whether_a_second_try_is_needed(sentence, output, kept):
 def test_any_output_gets_each_span_once(sentence, strict, data):
     masked = mask(sentence, FINDER, strict=strict)
     junk = ["{7}", "%(x)s", "${na", "me}", "%d", "</b>", "uma", ",", '"']
-    words = re.findall(r"\{\d\}|%s|\b[a-z]{3,}\b", masked.text)
+    words = re.findall(r"\{\d\}|\b\d\b|%s|\b[a-z]{3,}\b", masked.text)
     restored = masked.restore(" ".join(data.draw(st.lists(st.sampled_from(words + junk)))))
     for start, end, _ in FINDER.find(sentence):
         assert restored.count(sentence[start:end]) == sentence.count(sentence[start:end])
