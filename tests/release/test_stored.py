@@ -44,6 +44,8 @@ def test_commands_print_what_they_printed(stored, call, request):
                 *map(bool, reply["stdout"].split("\n"))
             ]
             continue
+        if reply["command"].startswith("translate") and reply["stdin"].islower():
+            reply["stdout"] = reply["stdout"].lower()  # 0.1.0 lost a lower-case start.
         assert words(result.stdout) == pytest.approx(words(reply["stdout"]), abs=0.01), result.args
 
 
