@@ -189,6 +189,18 @@ class NBest:
         """A copy with only each segment's first row."""
         return self.take(self.offsets[:-1])
 
+    def pick(self, segments: Sequence[int]) -> Self:
+        """A list of only these segments, in that order."""
+        rows = [row for n in segments for row in range(self.offsets[n], self.offsets[n + 1])]
+        offsets = np.cumsum([0, *self.sizes[list(segments)]], dtype=np.int64)
+        return replace(self.take(np.array(rows, np.int64)), offsets=offsets)
+
+    def with_segments(self, segments: Sequence[int], others: Self) -> Self:
+        """A copy in which these segments have the rows of those of ``others``."""
+        order = np.arange(len(self))
+        order[list(segments)] = len(self) + np.arange(len(others))
+        return self.concatenate([self, others]).pick(order.tolist())
+
     def with_only(self, features: Iterable[str]) -> Self:
         """A copy with only these features."""
         kept = {name: self.features[name] for name in features}

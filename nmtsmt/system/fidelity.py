@@ -46,20 +46,15 @@ class Fidelity:
         If ``search`` gives only its best, ``further`` gives the whole list of those that fail.
         """
         found = self.keeper.search(search, sentences, first_id)
-        firsts = self.flagged(found.firsts(), sentences)
-        failed = firsts.row_flags != 0
-        if not failed.any():
+        failed = np.flatnonzero(self.flagged(found.firsts(), sentences).row_flags).tolist()
+        if not failed:
             return found
-        lists = found
-        if further:
-            again = [text if bad else "" for text, bad in zip(sentences, failed, strict=True)]
-            lists = self.keeper.search(further, again, first_id)
-        lists = interleave([_segments(firsts, ~failed), _segments(lists, failed)])
-        lists = _segments(self.flagged(lists, sentences), failed)
+        again = [sentences[number] for number in failed]
+        lists = self.keeper.search(further, again, first_id) if further else found.pick(failed)
+        lists = self.flagged(lists, again)
         losers = np.ones(len(lists.texts), bool)
         losers[eligible(lists, lists.row_flags)] = False
-        lists = lists.take(np.lexsort((losers, lists.row_segments)))
-        return interleave([_segments(found, ~failed), lists])
+        return found.with_segments(failed, lists.take(np.lexsort((losers, lists.row_segments))))
 
     def passing(self, merged: NBest, sources: Sequence[str]) -> NBest:
         """The rows that may win, and each generator's own choice, for features and baselines."""
@@ -74,7 +69,3 @@ class Fidelity:
         ranks = np.arange(len(both.texts)) - both.offsets[both.row_segments]
         checked = both.take(np.flatnonzero(ranks < choices.sizes[both.row_segments]))
         return checked.take(eligible(checked, checked.row_flags)).firsts()
-
-
-def _segments(nbest: NBest, wanted: np.ndarray) -> NBest:
-    return nbest.take(np.flatnonzero(wanted[nbest.row_segments]))

@@ -27,9 +27,17 @@ class Keeper:
         self.splitter = Splitter(self._finder, source_language, target_language)
 
     def search(self, search: Search, sentences: Sequence[str], first_id: int) -> NBest:
-        """The search sees stand-ins, and each of its rows gets the spans back."""
+        """The search sees stand-ins, and each of its rows gets the spans back.
+
+        A sentence whose best row loses a stand-in or a number is tried again with stricter ones.
+        """
         masks = [mask(sentence, self._finder) for sentence in sentences]
         found = search([masked.text for masked in masks], first_id)
+        firsts = enumerate(zip(masks, found.firsts().texts, strict=True))
+        if lost := [number for number, (masked, text) in firsts if not masked.is_kept(text)]:
+            for number in lost:
+                masks[number] = mask(sentences[number], self._finder, strict=True)
+            found = found.with_segments(lost, search([masks[n].text for n in lost], first_id))
         texts: list[str] = []
         for masked, rows in zip(masks, found.lists(), strict=True):
             restored = {row: masked.restore(row) for row in set(rows)}
