@@ -7,12 +7,13 @@ class Flag(IntFlag):
     """From the mildest fault to the gravest, so that the smaller of two masks is the less bad."""
 
     NUMBERS = 1
-    CUT = 2
-    ADDED = 4
-    SPANS = 8
-    LONG = 16
-    LOOP = 32
-    SHORT = 64
-    UNRELATED = 128
+    ADDED = 2
+    CUT = 4
+    UNRELATED = 8
+    SPANS = 16
+    LONG = 32
+    LOOP = 64
+    SHORT = 128
     COPIED = 256
-    BLANK = 512
+    SLIPPED = 512
+    BLANK = 1024

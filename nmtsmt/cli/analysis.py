@@ -86,6 +86,14 @@ def ablate(
     test_nbest: Annotated[list[str] | None, opt.named_files("Scored lists to test on.")] = None,
     test_systems: Annotated[list[str] | None, opt.named_files("Outputs to test on.")] = None,
     test_ref: Annotated[list[Path] | None, opt.files("Their references.")] = None,
+    dev_source: Annotated[Path | None, opt.file("The source to check the dev lists by.")] = None,
+    test_source: Annotated[
+        Path | None,
+        typer.Option(
+            "--test-source", "--source", metavar="FILE", help="The same for the test lists."
+        ),
+    ] = None,
+    no_checks: opt.NoChecks = False,
     lang: Annotated[
         str | None, opt.value("SRC-TGT", "The lists' languages, such as en-ja.")
     ] = None,
@@ -122,21 +130,25 @@ def ablate(
         opt.refuse_given(ctx, "force", reason="without --plots")
     dev = [*(dev_nbest or ()), *(dev_systems or ())]
     tested = [*(test_nbest or ()), *(test_systems or ())]
-    inputs = [*(dev_ref or ()), *(test_ref or ())]
+    inputs = [*(dev_ref or ()), *(test_ref or ()), *filter(None, [dev_source, test_source])]
     inputs += [Path(name.rpartition("=")[2]) for name in (*dev, *tested)]
     claim = plots and claim_plots(plots, PLOT_FILES, inputs, force)
     with show_progress():
-        if work and not any([dev, dev_ref, tested, test_ref, lang, tokenize]):
+        if work and not any(
+            [dev, dev_ref, tested, test_ref, dev_source, test_source, lang, tokenize]
+        ):
             from nmtsmt.recipes.ablation import ablate_run
 
             opt.refuse_given(ctx, "encoding", reason="with --work, whose files are UTF-8")
+            opt.refuse_given(ctx, "no_checks", reason="with --work, whose recipe decides that")
             result = ablate_run(work, **options)
         elif not work and dev and dev_ref and tested and test_ref and lang:
             target, lists, references = opt.target_language(lang), {}, {}
-            dev_files = CandidateFiles(dev_nbest, dev_systems, references=dev_ref)
-            test_files = CandidateFiles(test_nbest, test_systems, references=test_ref)
-            lists["dev"], references["dev"] = dev_files.for_tuning()
-            lists["test"], references["test"] = test_files.for_tuning()
+            checks = opt.checks(lang, no_checks, threads, lang_used=True)
+            dev_files = CandidateFiles(dev_nbest, dev_systems, dev_source, dev_ref)
+            test_files = CandidateFiles(test_nbest, test_systems, test_source, test_ref)
+            lists["dev"], references["dev"] = dev_files.for_tuning(checks)
+            lists["test"], references["test"] = test_files.for_tuning(checks)
             result = ablation.ablate(lists, references, target, tokenize=tokenize, **options)
         else:
             raise InputError(

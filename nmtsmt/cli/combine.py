@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli import options as opt
+from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.languages import split_pair
 from nmtsmt.core.output import write_text
 
@@ -17,7 +18,6 @@ app = typer.Typer(
     name="combine", help="Make one better translation from several outputs.", no_args_is_help=True
 )
 
-Source = Annotated[Path, opt.file("The text that they translated.")]
 ScoreTables = Annotated[
     list[str] | None,
     opt.named_files("Your own scores: tab-separated, system names on top, a row for each segment."),
@@ -26,7 +26,7 @@ ScoreTables = Annotated[
 
 @app.command(cls=opt.FileListsCommand)
 def fit(
-    source: Source,
+    source: Annotated[Path, opt.file("The text that they translated.")],
     ref: opt.Refs,
     lang: opt.Lang,
     out: Annotated[Path, opt.folder("Where to write the model.")],
@@ -49,6 +49,7 @@ def fit(
         ),
     ] = False,
     scores: ScoreTables = None,
+    no_checks: opt.NoChecks = False,
     report: Annotated[
         bool, typer.Option(help="Write DIR.report.html, which holds your text, and DIR.plots/.")
     ] = True,
@@ -66,7 +67,7 @@ def fit(
     from nmtsmt.system.combiner_features import CombinerFeatures
 
     source_language, target = split_pair(lang)
-    files = CandidateFiles(nbest, systems, source, ref, blank_if_absent=True)
+    files = CandidateFiles(nbest, systems, source, ref, blank_if_absent=True, skip_empty=True)
     tables = name_systems(scores or ())
     features = CombinerFeatures.named(feature or (), source_language, target, threads)
     inputs = [*files.paths, *tables.values(), *features.files.values()]
@@ -76,13 +77,11 @@ def fit(
         report_files.claim()
     batch = files.whole()
     for name, path in tables.items():
-        (batch,) = with_table(iter([batch]), name, path)
+        (batch,) = with_table(iter([batch]), name, path, files.given_systems)
     options = {"fuse": fuse, "remember": remember, "seed": seed, "threads": threads}
     with claim.draft() as draft:
         features.copy_to(draft)
-        combiner, held_out = fit_batch(
-            batch, features, tables, (source_language, target), **options
-        )
+        combiner, held_out = fit_batch(batch, features, tables, not no_checks, **options)
         combiner.write(draft)
     if report:
         from nmtsmt.analysis.report.combination import combination_page
@@ -99,12 +98,16 @@ def fit(
 
 @app.command(cls=opt.FileListsCommand)
 def apply(
-    source: Source,
     model: Annotated[Path, opt.folder("The folder that fit wrote.")],
     systems: opt.Systems = None,
     nbest: opt.Lists = None,
+    source: opt.Source = None,
+    lang: Annotated[
+        str | None, opt.value("SRC-TGT", "The languages, if the model does not have them.")
+    ] = None,
+    no_checks: opt.NoChecks = False,
     explain: Annotated[
-        bool, opt.flag("--explain", "Print JSON Lines that say where each text came from.")
+        bool, opt.flag("--explain", "Print JSON Lines with each text's origin and flags.")
     ] = False,
     scores: ScoreTables = None,
     threads: opt.Threads = None,
@@ -116,21 +119,25 @@ def apply(
     from nmtsmt.selection.combine.score_tables import with_table
     from nmtsmt.selection.combine.selector import BLOCK_SEGMENTS
     from nmtsmt.selection.inputs import CandidateFiles
+    from nmtsmt.selection.screening import checks_for
     from nmtsmt.system.combiner import Combiner
 
-    files = CandidateFiles(nbest, systems, source, blank_if_absent=True)
+    files = CandidateFiles(nbest, systems, source, blank_if_absent=True, skip_empty=True)
     combiner = Combiner.load(model)
-    if not files.lists:
-        combiner.check_systems(files.systems)
+    # Which systems a list has shows only as it is read.
+    listed = combiner.systems if files.lists else []
+    files.leave_out(combiner.unknown_systems([*files.systems, *listed]))
+    combiner.check_source(source is not None)
+    checks = checks_for(combiner.languages(lang), not no_checks, threads or available_cpus())
     combiner.check_scores(tables := name_systems(scores or ()))
     batches, jsonl = files.batches(BLOCK_SEGMENTS), files.jsonl
     for name, path in tables.items():
-        batches = with_table(batches, name, path)
+        batches = with_table(batches, name, path, [*files.given_systems, *combiner.systems])
     # Files of unequal length show only at their end, so nothing is printed before that.
     lines = (
         json.dumps({"id": segment.id, **result.as_json()}, ensure_ascii=False)
         if explain
         else format_output(segment, result.text, jsonl=jsonl)
-        for segment, result in combiner.combine(batches, threads)
+        for segment, result in combiner.combine(batches, checks, threads)
     )
     write_whole("-", (f"{line}\n".encode() for line in lines))

@@ -96,31 +96,37 @@ def train(
 
 @app.command()
 def apply(
+    ctx: typer.Context,
     model: Annotated[Path, opt.folder("The folder that train wrote.")],
     nbest: Nbest,
     source: Source,
     feature: Annotated[
         bool, opt.flag("--feature", "Print the list with the feature DRNMT, for tune.")
     ] = False,
+    lang: opt.OptionalLang = None,
+    no_checks: opt.NoChecks = False,
     device: opt.Device = "auto",
     shard: opt.Part = None,
     threads: opt.Threads = None,
     encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Print the best candidate of each segment."""
+    if feature:
+        opt.refuse_given(ctx, "lang", "no_checks", reason="with --feature, which keeps every row")
     check_device(device)
+    checks = opt.checks(lang, no_checks or feature, threads)
 
     from nmtsmt.core.nbest_io import format_nbest
     from nmtsmt.selection.drnmt.model import Drnmt, read_description
     from nmtsmt.selection.drnmt.weights import FEATURE
-    from nmtsmt.selection.sourced import sourced_blocks
+    from nmtsmt.selection.sourced import checked_blocks, sourced_blocks
 
     _, weights = read_description(model)
     with sourced_blocks(nbest, source, shard, _BLOCK_LINES) as blocks:
         drnmt = Drnmt.load(model, threads or available_cpus(), device)
         scored = (
             block.with_feature(FEATURE, block.by_distinct_text(partial(drnmt.score, sources)))
-            for block, sources in blocks
+            for block, sources in checked_blocks(blocks, checks)
         )
         lines = (f"{text}\n".encode() for block in scored for text in weights.choose(block, nbest))
         write_whole("-", format_nbest(scored) if feature else lines)

@@ -22,6 +22,8 @@ def mbr(
         int | None, opt.count("Lines of --candidates for each segment.", max=MAX_CANDIDATES)
     ] = None,
     source: opt.CheckedSource = None,
+    lang: opt.OptionalLang = None,
+    no_checks: opt.NoChecks = False,
     utility: Annotated[
         list[str] | None,
         opt.value(
@@ -49,13 +51,21 @@ def mbr(
 ) -> None:
     """Print, for each segment, the candidate that agrees most with the others."""
     from nmtsmt.selection.inputs import CandidateFiles
-    from nmtsmt.selection.mbr.decision import Mbr, check_settings, require_source
+    from nmtsmt.selection.mbr.decision import Mbr, check_settings, reads, require_source
     from nmtsmt.selection.mbr.stream import output_lines, plan_segments
 
     utility = utility or ["chrf"]
     check_settings(utility, bool(opt.given(ctx, "tokenize")), device)
+    by_words = reads(utility, "tokenize")
+    checks = opt.checks(lang, no_checks, threads, lang_used=by_words)
     files = CandidateFiles(
-        nbest, systems, source, flat=candidates, per_source=per_source, texts_only=True
+        nbest,
+        systems,
+        source,
+        flat=candidates,
+        per_source=per_source,
+        texts_only=True,
+        skip_empty=True,
     )
     if source is None:
         require_source(utility)
@@ -65,8 +75,9 @@ def mbr(
         include_self=not exclude_self,
         aggregate=aggregate,
         centroids=centroids,
-        tokenize=tokenize,
+        tokenize=opt.tokenizer(ctx, tokenize, lang) if by_words else tokenize,
         threads=threads,
         device=device,
+        checks=False,
     )
-    write_lines("-", output_lines(rule, files, planned, with_scores=scores))
+    write_lines("-", output_lines(rule, files, planned, checks, with_scores=scores))

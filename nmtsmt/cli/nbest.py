@@ -17,14 +17,20 @@ app = typer.Typer()
 def merge(
     nbest: opt.Lists = None,
     systems: opt.Systems = None,
+    source: opt.Source = None,
+    lang: opt.OptionalLang = None,
     shard: opt.Part = None,
     encoding: opt.Encoding = "utf-8",
 ) -> None:
-    """Print several n-best lists and outputs as one list."""
+    """Print several n-best lists and outputs as one list.
+
+    With --source or --lang it also counts the rows that fail the checks, and keeps them.
+    """
     from nmtsmt.core.nbest_io import format_nbest
     from nmtsmt.selection.inputs import CandidateFiles
 
-    batches = CandidateFiles(nbest, systems).shard(shard, "Merging")
+    checks = opt.checks(lang, no_checks=False) if source or lang else None
+    batches = CandidateFiles(nbest, systems, source).shard(shard, "Merging", checks)
     write_whole("-", format_nbest(batch.nbest for batch in batches))
 
 
@@ -35,6 +41,9 @@ def tune(
     out: Annotated[Path, opt.file("The weights file to write.")],
     nbest: opt.Lists = None,
     systems: opt.Systems = None,
+    source: opt.Source = None,
+    lang: opt.OptionalLang = None,
+    no_checks: opt.NoChecks = False,
     optimizer: Annotated[str, opt.name("kbmira, mert or pro.")] = "kbmira",
     metric: Annotated[str, opt.name("bleu or chrf.")] = "bleu",
     tokenize: opt.Tokenize = "13a",
@@ -55,13 +64,16 @@ def tune(
 
     if metric == "chrf":
         opt.refuse_given(ctx, "tokenize", reason="with --metric chrf, which reads characters")
-    files = CandidateFiles(nbest, systems, references=ref)
+    else:
+        tokenize = opt.tokenizer(ctx, tokenize, lang)
+    checks = opt.checks(lang, no_checks, threads, lang_used=metric != "chrf")
+    files = CandidateFiles(nbest, systems, source, ref)
     # A wrong name or a missing tokeniser should stop this before the long read.
     OPTIMIZERS.get(optimizer)
     scorer = metric_named(metric, tokenize)
     claim_weights(out, [*files.paths, start], force=force)
     with show_progress():
-        merged, references = files.for_tuning()
+        merged, references = files.for_tuning(checks)
         weights = tune(
             merged,
             references,
@@ -70,6 +82,7 @@ def tune(
             start=None if start is None else read_weights(start, merged.features),
             seed=seed,
             threads=threads or available_cpus(),
+            checks=not no_checks,
         )
     write_weights(out, weights, force=force)
 
@@ -79,6 +92,9 @@ def rerank(
     weights: Annotated[Path, opt.file("Weights from tune.")],
     nbest: opt.Lists = None,
     systems: opt.Systems = None,
+    source: opt.Source = None,
+    lang: opt.OptionalLang = None,
+    no_checks: opt.NoChecks = False,
     shard: opt.Part = None,
     encoding: opt.Encoding = "utf-8",
 ) -> None:
@@ -88,10 +104,8 @@ def rerank(
     from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.selection.rerank import rerank_blocks
 
-    files = CandidateFiles(nbest, systems)
-    chosen, jsonl = (
-        rerank_blocks(files.shard(shard, "Reranking"), read_weights(weights)),
-        files.jsonl,
-    )
-    lines = (format_output(segment, text, jsonl=jsonl) for segment, text in chosen)
+    files = CandidateFiles(nbest, systems, source)
+    batches = files.shard(shard, "Reranking", opt.checks(lang, no_checks))
+    chosen = rerank_blocks((batch.passing() for batch in batches), read_weights(weights))
+    lines = (format_output(segment, text, jsonl=files.jsonl) for segment, text in chosen)
     write_whole("-", (f"{line}\n".encode() for line in lines))

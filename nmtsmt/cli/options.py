@@ -4,18 +4,22 @@ import logging
 from collections import Counter
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from pydantic import BaseModel, ValidationError
 from typer.core import TyperCommand
 
+from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.languages import base_language, split_pair
 from nmtsmt.core.lines import set_user_encoding
 from nmtsmt.core.shard import Shard
 from nmtsmt.nmt import settings
 from nmtsmt.text.faults.alarms import Alarms
+
+if TYPE_CHECKING:
+    from nmtsmt.checks.checks import Checks
 
 logger = logging.getLogger(__name__)
 
@@ -90,6 +94,11 @@ Accept = Annotated[
 ]
 Seed = Annotated[int, integer("Seed of the random choices.", min=0)]
 Lang = Annotated[str, value("SRC-TGT", "The languages, such as en-ja.")]
+OptionalLang = Annotated[
+    str | None, value("SRC-TGT", "The languages, such as en-ja: for the checks, and for BLEU.")
+]
+Source = Annotated[Path | None, file("The source text, which candidates are checked against.")]
+NoChecks = Annotated[bool, flag("--no-checks", "Let candidates that fail the checks take part.")]
 Refs = Annotated[list[Path], files("Reference translations.")]
 Lists = Annotated[
     list[str] | None, named_files("N-best lists from Moses, Marian, fairseq or nmtsmt.")
@@ -116,6 +125,25 @@ def refuse_given(ctx: typer.Context, *names: str, reason: str) -> None:
     """Stop if one of these options was typed, since it has no effect for this ``reason``."""
     for typed in given(ctx, *names):
         raise UnusedOptionError(typed, reason)
+
+
+def checks(
+    lang: str | None, no_checks: bool, threads: int | None = 1, *, lang_used: bool = False
+) -> "Checks | None":
+    """The checks of candidates. ``lang_used`` says that ``--lang`` has another use too."""
+    from nmtsmt.selection.screening import checks_for
+
+    found = checks_for(lang, not no_checks, threads or available_cpus())
+    if lang and no_checks and not lang_used:
+        logger.warning("--lang has no effect here with --no-checks")
+    return found
+
+
+def tokenizer(ctx: typer.Context, tokenize: str, lang: str | None) -> str:
+    """BLEU's tokeniser: that of ``--tokenize`` if it was typed, or else that for ``--lang``."""
+    from nmtsmt.metrics.tokenizers import tokenizer_for
+
+    return tokenizer_for(split_pair(lang)[1]) if lang and not given(ctx, "tokenize") else tokenize
 
 
 def alarms(accepted: list[str] | None) -> Alarms:

@@ -1,13 +1,15 @@
 """The one reader of candidates: n-best lists, plain outputs, or both, beside their segments."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import logging
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
+from nmtsmt.checks.checks import Checks
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import (
     MAX_CANDIDATES,
@@ -26,15 +28,11 @@ from nmtsmt.core.progress import Progress
 from nmtsmt.core.segments import Segment, is_jsonl, name_systems, read_segments, reference_lines
 from nmtsmt.core.shard import Shard
 from nmtsmt.selection.merge import check_complete, merge_parts, name_lists, share_features
+from nmtsmt.selection.screening import Batch, screen, screen_whole
+
+logger = logging.getLogger(__name__)
 
 _REMEDY = "Give files that were made for the same segments."
-
-
-class Batch(NamedTuple):
-    """Consecutive segments, and their candidates: the lists' rows, and then the outputs."""
-
-    nbest: NBest
-    segments: list[Segment]
 
 
 class CandidateFiles:
@@ -42,7 +40,7 @@ class CandidateFiles:
 
     In their place, a ``flat`` file has ``per_source`` lines for each segment. With ``texts_only``
     names and features are dropped, so they cannot clash. An output that JSON Lines leave out has
-    no row, unless it is to be ``blank_if_absent``.
+    no row, unless it is to be ``blank_if_absent``. With ``skip_empty``, an empty file is left out.
     """
 
     def __init__(
@@ -56,6 +54,7 @@ class CandidateFiles:
         per_source: int | None = None,
         texts_only: bool = False,
         blank_if_absent: bool = False,
+        skip_empty: bool = False,
     ) -> None:
         if (flat is None) != (per_source is None):
             cause = "--candidates and --per-source go together"
@@ -78,15 +77,18 @@ class CandidateFiles:
             self.lists = {"candidates": Path(flat)}
         self.source, self._references, self._per_source = source, references, per_source
         self._texts_only, self._blank_if_absent = texts_only, blank_if_absent
-        self._texts = [*references, *filter(None, [source]), *self.systems.values()]
-        self._allow_gaps = len(self.lists) + len(self.systems) > 1
+        self.given_systems = list(self.systems)
         self.paths = [*self.lists.values(), *self._texts]
-        check_one_stdin(self.paths)
-
-    @property
-    def jsonl(self) -> bool:
+        self.jsonl = any(map(is_jsonl, self._texts))
         """Whether segments have ids of their own, which the output must then give."""
-        return any(map(is_jsonl, self._texts))
+        check_one_stdin(self.paths)
+        if skip_empty:
+            self._skip_empty()
+
+    def leave_out(self, names: Collection[str]) -> None:
+        """Do not read these lists and systems."""
+        self.lists = {name: path for name, path in self.lists.items() if name not in names}
+        self.systems = {name: path for name, path in self.systems.items() if name not in names}
 
     def batches(self, size: int = 128) -> Iterator[Batch]:
         """Stream the files. The lists' ids must not go down."""
@@ -110,7 +112,9 @@ class CandidateFiles:
             yield self._batch(parts, segments, done)
             done += len(segments)
 
-    def shard(self, shard: Shard | None, description: str) -> Iterator[Batch]:
+    def shard(
+        self, shard: Shard | None, description: str, checks: Checks | None
+    ) -> Iterator[Batch]:
         """Stream one shard, or else everything. All is read, so that each shard meets any fault."""
         ids = None
         if shard:
@@ -120,16 +124,13 @@ class CandidateFiles:
                 )
             ids = shard.of(sum(len(batch.segments) for batch in self.batches()))
         progress = Progress(description)
-        for whole, segments in self.batches():
-            check_complete(whole)
-            if len(block := whole if ids is None else whole.within(ids)):
-                yield Batch(block, segments[block.first_id - whole.first_id :][: len(block)])
-                progress.advance(len(block))
+        for batch in screen(map(_complete, self.batches()), checks, ids):
+            yield batch
+            progress.advance(len(batch.nbest))
 
-    def for_tuning(self) -> tuple[NBest, list[tuple[str, ...]]]:
-        """The whole merged list, and the lines of each reference translation."""
-        nbest, segments = self.whole()
-        check_complete(nbest)
+    def for_tuning(self, checks: Checks | None = None) -> tuple[NBest, list[tuple[str, ...]]]:
+        """The whole merged list with its flags, and the lines of each reference translation."""
+        nbest, segments = screen_whole(_complete(self.whole()), checks)
         for name in (*nbest.origin_names, *nbest.features):
             check_name(name)
         return nbest, reference_lines(segments)
@@ -162,6 +163,25 @@ class CandidateFiles:
         if (lines := count_on(len(segments), rest)) != count:
             raise self._unequal(count, len(segments), count, lines)
         return self._batch(parts, segments, 0)
+
+    @property
+    def _texts(self) -> list[StrPath]:
+        return [*self._references, *filter(None, [self.source]), *self.systems.values()]
+
+    @property
+    def _allow_gaps(self) -> bool:
+        return len(self.lists) + len(self.systems) > 1
+
+    def _skip_empty(self) -> None:
+        files = self.lists | self.systems
+        empty = [name for name, path in files.items() if _is_empty(path)]
+        if len(empty) < len(files):
+            for name in empty:
+                logger.warning("%s is empty, so it is left out.", files[name])
+            self.leave_out(empty)
+        elif self.source is not None and not _is_empty(self.source):
+            cause = f"there are no candidates in {', '.join(map(str, files.values()))}"
+            raise InputError(cause, remedy="Give at least one file that is not empty.")
 
     def _segments(self) -> Iterator[Segment]:
         return read_segments(self.systems, self.source, self._references)
@@ -215,9 +235,21 @@ def outputs_as_nbest(
     return replace(nbest, origins=numbers, origin_names=tuple(names), merged=True)
 
 
+def _complete(batch: Batch) -> Batch:
+    check_complete(batch.nbest)
+    return batch
+
+
+def _is_empty(path: StrPath) -> bool:
+    if is_pipe(path):
+        return str(path) == os.devnull
+    return not any(line.strip() or not is_jsonl(path) for line in read_lines(path))
+
+
 def _numbered(kind: str, arguments: Sequence[StrPath] | None) -> dict[str, Path]:
+    """Names that cannot clash, and that tell in a message which file is meant."""
     paths = (path for one in arguments or () for path in name_systems([one]).values())
-    return {f"{kind}{number}": path for number, path in enumerate(paths)}
+    return {f"{kind} {number} ({path})": path for number, path in enumerate(paths, 1)}
 
 
 def _flat_blocks(path: StrPath, per_source: int, size: int) -> Iterator[NBest]:

@@ -1,7 +1,7 @@
 """Linear reranking: fit weights on a development list, and choose with them."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -11,9 +11,11 @@ from nmtsmt.core.segments import Segment
 from nmtsmt.core.weights import Weights
 from nmtsmt.metrics import Metric, metric_named
 from nmtsmt.metrics.statistics import References
+from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.selection.columns import FIRST, ORIGIN, DesignMatrix
-from nmtsmt.selection.inputs import Batch
 from nmtsmt.selection.merge import check_complete
+from nmtsmt.selection.omissions import as_linear
+from nmtsmt.selection.screening import Batch, Languages, checks_for, language_pair, passing
 from nmtsmt.tuning import OPTIMIZERS, Optimizer, Problem
 from nmtsmt.tuning.kbmira import KbMira
 
@@ -39,18 +41,26 @@ def tune(
     indicators: bool | None = None,
     seed: int = 0,
     threads: int = 1,
+    sources: Sequence[str] | None = None,
+    languages: Languages = None,
+    checks: bool = True,
 ) -> Weights:
     """Weights for ``rerank`` that score no lower here than ``start`` or any one list's own choice.
 
     ``references`` holds one list of lines for each reference translation. ``start`` may leave
     features out. ``indicators`` says whether each origin gets a weight; by default it does when
-    the merged lists had different features, or one was a plain output.
+    the merged lists had different features, or one was a plain output. With ``checks``, rows
+    that fail them take no part. ``languages``, such as "en-ja", also choose BLEU's tokeniser.
     """
     if not len(nbest):
         raise InputError("the n-best list is empty", remedy="Tune on a list with candidates.")
     if tokenize != "13a" and (metric == "chrf" or not isinstance(metric, str)):
         raise UnusedOptionError("--tokenize", 'unless the metric is "bleu"')
+    if tokenize == "13a" and metric == "bleu":
+        tokenize = tokenizer_for(language_pair(languages)[1] or "")
     metric = metric_named(metric, tokenize) if isinstance(metric, str) else metric
+    indicators = lists_differ(nbest) if indicators is None else indicators
+    nbest = passing(nbest, sources, checks_for(languages, checks, threads))
     statistics = metric.statistics(nbest, references, threads=threads, composed=True)
     tuner = Tuner(nbest, statistics, metric, optimizer, start, indicators)
     weights, scores = tuner.fit(seed, threads)
@@ -119,10 +129,18 @@ def best_rows(nbest: NBest, weights: Weights, design: DesignMatrix | None = None
     return nbest.best_rows(design.scores(weights))
 
 
-def rerank(nbest: NBest, weights: Weights) -> list[str]:
-    """The text that ``weights`` choose in each segment."""
+def rerank(
+    nbest: NBest,
+    weights: Weights,
+    *,
+    sources: Sequence[str] | None = None,
+    languages: Languages = None,
+    checks: bool = True,
+) -> list[str]:
+    """The text that ``weights`` choose in each segment, among those that pass the ``checks``."""
     if not isinstance(weights, Mapping):
         raise TypeError("rerank needs Weights; read_weights(path) gives those of a file")
+    nbest, weights = as_linear(passing(nbest, sources, checks_for(languages, checks)), weights)
     return [nbest.texts[row] for row in best_rows(nbest, weights).tolist()]
 
 
@@ -132,13 +150,14 @@ def rerank_blocks(batches: Iterable[Batch], weights: Weights) -> Iterator[tuple[
     A list may have no rows in a block, so an unmatched weight is an error only at the end.
     """
     seen: dict[str, int] = {}
-    for block, segments in batches:
+    for given, segments in batches:
+        block, linear = as_linear(given, weights)
         design = DesignMatrix(block)
         seen |= {**block.features, **design.indicators}
-        rows = block.best_rows(design.scores(weights)).tolist()
+        rows = block.best_rows(design.scores(linear)).tolist()
         yield from zip(segments, (block.texts[row] for row in rows), strict=True)
     if seen:
-        _check_known(weights, seen)
+        _check_known(linear, seen)
 
 
 def _optimizer(name: str, nbest: NBest) -> Optimizer:

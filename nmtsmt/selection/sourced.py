@@ -4,11 +4,14 @@ from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 
+from nmtsmt.checks.checks import Checks
 from nmtsmt.core.lines import StrPath, check_one_stdin
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import read_nbest_blocks
 from nmtsmt.core.progress import Progress, silenced
+from nmtsmt.core.segments import side_by_side
 from nmtsmt.core.shard import Lines, Shard, shard_lines
+from nmtsmt.selection.screening import Batch, screen
 
 Blocks = Generator[tuple[NBest, list[str]], None, None]
 
@@ -32,3 +35,10 @@ def sourced_blocks(
 
     with shard_lines(source, shard) as sources, closing(blocks(sources)) as stream:
         yield stream
+
+
+def checked_blocks(blocks: Blocks, checks: Checks | None) -> Blocks:
+    """The blocks with only the rows that may be chosen."""
+    batches = (Batch(block, side_by_side({}, sources)) for block, sources in blocks)
+    for batch in screen(batches, checks):
+        yield batch.passing().nbest, batch.sources or []

@@ -4,13 +4,17 @@ import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import ValidationError
 
+from nmtsmt.checks.checks import Checks, flag_names
+from nmtsmt.checks.flags import Flag
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.languages import base_language
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.listing import check_files
 from nmtsmt.core.manifest import read_manifest, write_manifest
@@ -26,7 +30,16 @@ from nmtsmt.selection.combine.selector import BLOCK_SEGMENTS, LearnedSelector
 from nmtsmt.selection.combine.shortlist import score_columns, shortlist
 from nmtsmt.selection.combine.stored import StoredModel
 from nmtsmt.selection.combine.validation import FitReport
-from nmtsmt.selection.inputs import Batch, outputs_as_nbest
+from nmtsmt.selection.inputs import outputs_as_nbest
+from nmtsmt.selection.screening import (
+    Batch,
+    Languages,
+    checks_for,
+    language_pair,
+    screen,
+    screen_whole,
+    set_aside,
+)
 from nmtsmt.system.combiner_features import CombinerFeatures
 from nmtsmt.system.migrate import current_combiner
 
@@ -51,20 +64,31 @@ def claim_combiner(
     return FolderClaim(folder, _KIND, [MODEL_FILE, *features.files], inputs, force=force)
 
 
-class Combined(NamedTuple):
-    """One segment's result. ``system`` is the one selected, None if the result is blank.
-
-    ``pieces`` are pairs of a system and a text; joined, those texts are ``text``.
-    """
-
+class _Result(NamedTuple):
     text: str
     system: str | None
     pieces: list[tuple[str, str]]
 
+
+class Combined(_Result):
+    """One segment's result. ``system`` is the one selected, None if the result is blank.
+
+    ``pieces`` are pairs of a system and a text; joined, those texts are ``text``. Beside the tuple,
+    ``flags`` names the checks that it fails, and ``set_aside`` those that other systems lost by.
+    """
+
+    flags: Sequence[str] = ()
+    set_aside: Mapping[str, Sequence[str]] = MappingProxyType({})
+
     def as_json(self) -> dict[str, object]:
         """The record that ``apply --explain`` prints."""
-        pieces = [{"system": system, "text": text} for system, text in self.pieces]
-        return {"text": self.text, "system": self.system, "pieces": pieces}
+        return {
+            "text": self.text,
+            "system": self.system,
+            "pieces": [{"system": system, "text": text} for system, text in self.pieces],
+            "flags": list(self.flags),
+            "set_aside": dict(self.set_aside),
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,43 +111,73 @@ class Combiner:
     def apply(
         self,
         systems: Outputs,
-        sources: Sequence[str],
+        sources: Sequence[str] | None = None,
         *,
         scores: Scores | None = None,
         threads: int | None = None,
+        languages: Languages = None,
+        checks: bool = True,
     ) -> list[str]:
-        """One translation for each source, from each named system's outputs."""
-        return [
-            result.text for result in self.explain(systems, sources, scores=scores, threads=threads)
-        ]
+        """One translation for each segment, from the named systems' outputs that pass the checks.
+
+        ``languages``, such as "en-ja", are needed only if the model does not have them.
+        """
+        options: dict[str, Any] = {"threads": threads, "languages": languages, "checks": checks}
+        return [result.text for result in self.explain(systems, sources, scores=scores, **options)]
 
     def explain(
         self,
         systems: Outputs,
-        sources: Sequence[str],
+        sources: Sequence[str] | None = None,
         *,
         scores: Scores | None = None,
         threads: int | None = None,
+        languages: Languages = None,
+        checks: bool = True,
     ) -> list[Combined]:
-        """As ``apply``, with the systems that each translation came from."""
-        self.check_systems(systems)
+        """As ``apply``, with the systems that each translation came from, and its flags."""
+        unknown = self.unknown_systems(systems)
         self.check_scores(scores or ())
-        nbest, segments = _from_lists(systems, sources, (), scores)
-        batches = (
-            Batch(nbest.block(n, n + BLOCK_SEGMENTS), segments[n : n + BLOCK_SEGMENTS])
-            for n in range(0, len(nbest), BLOCK_SEGMENTS)
-        )
-        return [result for _, result in self.combine(batches, threads)]
+        self.check_source(sources is not None)
+        checker = checks_for(self.languages(languages), checks, threads or available_cpus())
+        known = {name: texts for name, texts in systems.items() if name not in unknown}
+        absent = {*self.systems, *unknown} - {*known}
+        scores = {
+            score: {name: values for name, values in columns.items() if name not in absent}
+            for score, columns in (scores or {}).items()
+        }
+        whole = _from_lists(known, sources, (), scores)
+        starts = range(0, len(whole.nbest), BLOCK_SEGMENTS)
+        batches = (whole.within(range(n, n + BLOCK_SEGMENTS)) for n in starts)
+        return [result for _, result in self.combine(batches, checker, threads)]
 
-    def check_systems(self, names: Collection[str]) -> None:
-        """Stop unless these are the systems that were fitted, in any order."""
-        unknown = [f"{name!r} is unknown" for name in names if name not in self.systems]
-        absent = [f"{name!r} is missing" for name in self.systems if name not in names]
-        if unknown or absent:
+    def languages(self, given: Languages) -> tuple[str | None, str | None]:
+        """The languages that were fitted. Those ``given`` must agree, and fill any gap."""
+        described = self.features.described
+        fitted, pair = (described.source_language, described.target_language), language_pair(given)
+        for ours, theirs in zip(fitted, pair, strict=True):
+            if ours and theirs and base_language(ours) != base_language(theirs):
+                cause = f"the model was fitted for {'-'.join(filter(None, fitted))}"
+                raise InputError(cause, remedy="Give those languages, or none.")
+        return pair[0] or fitted[0] or None, pair[1] or fitted[1] or None
+
+    def unknown_systems(self, names: Collection[str]) -> list[str]:
+        """Those that were not fitted, each with a warning. Stop if no other is left."""
+        unknown = [name for name in names if name not in self.systems]
+        if len(unknown) == len(names):
             raise InputError(
-                f"the systems are not those of the model: {', '.join(unknown + absent)}",
+                f"the model knows none of the systems: {', '.join(names) or 'there are none'}",
                 remedy=f"It was fitted on {', '.join(self.systems)}. Name a file as NAME=FILE.",
             )
+        for name in unknown:
+            _warn_unknown(name)
+        return unknown
+
+    def check_source(self, given: bool) -> None:
+        """Stop if the source is not given and a feature may read it."""
+        if not given and (specs := self.features.described.features):
+            cause = f"the model's feature {specs[0].name} is computed with the source"
+            raise InputError(cause, remedy="Give it with --source.")
 
     def check_scores(self, names: Collection[str]) -> None:
         """Stop at a score that was not fitted, as it would change nothing."""
@@ -135,7 +189,7 @@ class Combiner:
             )
 
     def combine(
-        self, batches: Iterable[Batch], threads: int | None = None
+        self, batches: Iterable[Batch], checks: Checks | None, threads: int | None = None
     ) -> Iterator[tuple[Segment, Combined]]:
         """Stream segments with their results."""
         threads, progress = threads or available_cpus(), Progress("Combining")
@@ -143,31 +197,46 @@ class Combiner:
         names, words = selector.output_names, self.model.function_words
         origins: set[str] = set()
         unseen = set(self.model.score_scales)
-        for number, (nbest, segments) in enumerate(batches):
-            if len(nbest.origin_names) == len(self.systems) == 1:  # A lone list needs no name.
-                nbest = replace(nbest, origin_names=tuple(self.systems))
-            origins |= {*nbest.origin_names}
-            # A missing one is an error only at the end, as its list may start late.
-            if not origins <= {*self.systems}:
-                self.check_systems(sorted(origins))
+        known = (self._known_rows(batch, origins) for batch in batches)
+        for number, batch in enumerate(screen(known, checks)):
+            nbest, segments = batch.passing()
             nbest = self.features.added_to(nbest, segments, threads)
             unseen -= score_columns(nbest).keys()
             weighed = selector.weigh(nbest, segments)
             if number == 0 and words is None and self.report.mode == "fusion":
                 words = find_frequent_words(weighed.table) if _enough_to_fuse(segments) else None
-            decided = selector.decide(weighed, words)
-            for segment, (output, pieces) in zip(segments, decided, strict=True):
+            flags, losers = nbest.row_flags, set_aside(batch.nbest)
+            for index, (output, pieces) in enumerate(selector.decide(weighed, words)):
+                row = weighed.rows[index, output]
+                mask = int(flags[row]) if row >= 0 else Flag.BLANK * bool(checks)
                 named = [(names[piece.system], piece.text) for piece in pieces]
                 text = "".join(piece.text for piece in pieces)
-                yield segment, Combined(text, names[output] if pieces else None, named)
+                result = Combined(text, names[output] if pieces else None, named)
+                result.flags, result.set_aside = flag_names(mask), losers[index]
+                yield segments[index], result
             progress.advance(len(segments))
-        if origins:
-            self.check_systems(origins)
-        if origins and unseen:
+        # Only the end shows that a system is missing, as its list may start late.
+        if origins and not origins & {*self.systems}:
+            self.unknown_systems(sorted(origins))
+        if origins and (absent := [name for name in self.systems if name not in origins]):
+            logger.warning("the model was fitted with %s too; going on without.", ", ".join(absent))
+        elif origins and unseen:
             raise InputError(
                 f"the model was fitted with the score {min(unseen)!r}, which no output has",
                 remedy="Give the same scores as when fitting.",
             )
+
+    def _known_rows(self, batch: Batch, origins: set[str]) -> Batch:
+        """The batch without systems that were not fitted. All are added to ``origins``."""
+        nbest = batch.nbest
+        if len(nbest.origin_names) == len(self.systems) == 1:  # A lone list needs no name.
+            nbest = replace(nbest, origin_names=tuple(self.systems))
+        for name in sorted({*nbest.origin_names} - origins - {*self.systems}):
+            _warn_unknown(name)
+        origins |= {*nbest.origin_names}
+        if not {*nbest.origin_names} <= {*self.systems}:
+            nbest = nbest.take(nbest.rows_of(*self.systems))
+        return Batch(nbest, batch.segments)
 
     def save(self, folder: StrPath, *, force: bool = False) -> None:
         """Write the model into ``folder``. Only ``force`` replaces a changed or foreign file."""
@@ -199,6 +268,10 @@ class Combiner:
             raise InputError(cause, path=path, remedy=remedy) from None
 
 
+def _warn_unknown(name: str) -> None:
+    logger.warning("the model was not fitted with %s, so it is left out. Fit again with it.", name)
+
+
 def _enough_to_fuse(segments: Sequence[Segment]) -> bool:
     if len(segments) < _FUSION_SEGMENTS:
         logger.warning(
@@ -220,33 +293,38 @@ def fit_combiner(
     scores: Scores | None = None,
     seed: int = 0,
     threads: int | None = None,
+    source_language: str | None = None,
+    checks: bool = True,
 ) -> Combiner:
     """Learn to combine named systems' outputs. ``references`` is a list of lists of lines.
 
     With ``remember`` the combiner keeps hashes of the references, from which they can be guessed.
+    With ``checks``, outputs that fail them take no part.
     """
     batch = _from_lists(systems, sources, references, scores)
     options: dict[str, Any] = {"fuse": fuse, "remember": remember, "seed": seed, "threads": threads}
-    return fit_batch(batch, CombinerFeatures(), scores or (), (None, target_language), **options)[0]
+    features = CombinerFeatures.named((), source_language or "", target_language, threads)
+    return fit_batch(batch, features, scores or (), checks, **options)[0]
 
 
 def fit_batch(
     batch: Batch,
     features: CombinerFeatures,
     given_scores: Collection[str],
-    languages: tuple[str | None, str],
+    checks: bool,
     **options: Any,
 ) -> tuple[Combiner, HeldOut]:
     """As ``fit_combiner``. A score among ``given_scores`` must be able to change something."""
     if len(batch.nbest.origin_names) < 2 and batch.nbest.sizes.max(initial=0) < 2:
         remedy = "Give at least two systems, or an n-best list."
         raise InputError("there is nothing to combine", remedy=remedy)
-    source, target = languages
+    source, target = features.described.source_language or None, features.described.target_language
     threads = options["threads"] = options["threads"] or available_cpus()
-    nbest, segments = usable_segments(*batch)
-    depths = dict.fromkeys(nbest.origin_names, 1)
-    first_rows = shortlist(nbest, segments, depths, np.zeros(len(nbest.texts))).segments
-    check_direction(first_rows, target, source)
+    depths = dict.fromkeys(sorted(batch.nbest.origin_names), 1)
+    first_rows = shortlist(*batch, depths, np.zeros(len(batch.nbest.texts))).segments
+    nbest = screen_whole(batch, checks_for((source, target), checks, threads)).passing().nbest
+    nbest, segments = usable_segments(nbest, first_rows)
+    check_direction(segments, target, source)
     nbest = features.added_to(nbest, segments, threads)
     _check_scores_differ(nbest, given_scores)
     model, held_out = fit_model(nbest, segments, target, store_words=options["remember"], **options)
@@ -265,11 +343,15 @@ def _check_scores_differ(nbest: NBest, given: Collection[str]) -> None:
 
 def _from_lists(
     systems: Outputs,
-    sources: Sequence[str],
+    sources: Sequence[str] | None,
     references: Sequence[Sequence[str]],
     scores: Scores | None,
 ) -> Batch:
-    segments = side_by_side(systems, sources, references)
+    if sources is None:
+        segments = side_by_side(systems, [""] * max(map(len, systems.values())))
+        segments = [replace(segment, source=None) for segment in segments]
+    else:
+        segments = side_by_side(systems, sources, references)
     nbest = outputs_as_nbest(list(systems), segments, blank_if_absent=True)
     for name, columns in (scores or {}).items():
         nbest = with_score(nbest, name, columns)

@@ -41,11 +41,11 @@ class CombinerFeatures:
     @classmethod
     def named(cls, arguments: Sequence[str], source: str, target: str, threads: int | None) -> Self:
         """Load features that are given as for ``load_feature``."""
+        described = _Described(source_language=source, target_language=target)
         if not arguments:
-            return cls()
+            return cls(described)
         from nmtsmt.system.scoring import load_feature
 
-        described = _Described(source_language=source, target_language=target)
         places: dict[str, Path] = {}
         loaded: list[Feature] = []
         for number, argument in enumerate(arguments, 1):

@@ -16,7 +16,7 @@ from nmtsmt.analysis.groups import feature_groups
 from nmtsmt.analysis.oracle import oracle_curves
 from nmtsmt.selection.splice import splices
 
-ARGUMENTS = ["ablate", "--lang", "es-pt", "--threads", 1, "--optimizer", "mert"]
+ARGUMENTS = ["ablate", "--lang", "es-pt", "--threads", 1, "--optimizer", "mert", "--no-checks"]
 for name in ("dev", "test"):
     ARGUMENTS += [f"--{name}-nbest", f"{name}.marian", f"{name}.moses"]
     ARGUMENTS += [f"--{name}-ref", f"{name}.ref"]
@@ -67,7 +67,8 @@ def test_each_run_is_what_tune_and_rerank_give(lists):
     runs = []
     for seed in (4, 5, 6):
         options = {"optimizer": "mert", "metric": "chrf", "seed": seed}
-        output = nmtsmt.rerank(bare["test"], nmtsmt.tune(bare["dev"], references["dev"], **options))
+        weights = nmtsmt.tune(bare["dev"], references["dev"], checks=False, **options)
+        output = nmtsmt.rerank(bare["test"], weights, checks=False)
         runs.append(sacrebleu.corpus_chrf(output, references["test"]).score)
     scores = found.ablations["-LM"]["test"]
     assert scores["chrf_runs"] == pytest.approx(runs)

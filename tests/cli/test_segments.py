@@ -167,7 +167,7 @@ def test_systems_are_matched_by_name(desk):
     apply = "combine apply --source src --model combiner --systems"
     Path("a.txt").rename("new.txt")
     assert desk.result(f"{apply} c.txt a=new.txt b.txt") == clean
-    desk.stops(f"{apply} c.txt new.txt b.txt", "'new' is unknown", "fitted on a, b, c")
+    desk.stops(f"{apply} new.txt", "none of the systems: new", "fitted on a, b, c")
 
 
 def test_json_lines_are_joined_by_id(desk, output_reader):

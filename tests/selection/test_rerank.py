@@ -68,7 +68,7 @@ def test_a_systems_own_choice_wins_when_features_cannot_find_it(tmp_path, featur
         "weak": NBest.from_lists([["w"]] * 2, features={feature: 1}, values=[0, 0]),
         "strong": NBest.from_lists([[good, bad]] * 2, features={"F": 1}, values=values),
     }
-    write_weights(tmp_path / "weights", tune(merge(lists), [[good] * 2]))
+    write_weights(tmp_path / "weights", tune(merge(lists), [[good] * 2], checks=False))
     write_nbest(tmp_path / "merged", [merge(lists)])
     weights = read_weights(tmp_path / "weights")
     assert weights["first:strong"] == 1
@@ -92,7 +92,7 @@ def test_the_result_is_never_worse_than_the_start():
 def test_blank_references_and_lists_without_features_can_be_tuned():
     nbest = NBest.from_lists([["", "a"], ["", "a b c d"]], features={"F": 1}, values=[0, 0, 0, 1])
     references = [["", "a b c d"]]
-    assert rerank(nbest, tune(nbest, references)) == ["", "a b c d"]
+    assert rerank(nbest, tune(nbest, references, checks=False), checks=False) == ["", "a b c d"]
     for optimizer in ("kbmira", "mert", "pro"):
         assert tune(without_features(nbest), references, optimizer=optimizer) == Weights({})
 

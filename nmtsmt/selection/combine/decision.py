@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import regex
 
+from nmtsmt.checks.guards import guarded_items
 from nmtsmt.selection.combine import _fusion
-from nmtsmt.selection.combine.guards import guarded_items
 from nmtsmt.selection.combine.ngrams import NgramTable
 
 

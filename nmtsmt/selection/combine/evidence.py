@@ -63,9 +63,9 @@ class Context:
         self._nearby = (recalled[2] - near * expected) / (near * expected * (1 - expected) + 0.3)
         self._held_nearby, self._missed_nearby = np.sqrt(recalled[2:])
         shares = table.by_output(table.by_position(table.votes @ trust).mean(axis=1))
-        agreement = shares / np.maximum(table.lengths, 1)
+        agreement = table.filled(shares / np.maximum(table.lengths, 1))
         self._agreement = agreement @ trust
-        self._length = np.log1p(table.lengths @ trust) - 3
+        self._length = np.log1p(table.filled(table.lengths) @ trust) - 3
         self._by_output = {"relative agreement": agreement - self._agreement[:, None]}
         for name, scale in score_scales.items():
             self._by_output[f"score {name}"] = np.clip(centred_scores(table, name) / scale, -4, 4)

@@ -53,7 +53,10 @@ def fit_model(
     seed: int,
     threads: int,
 ) -> tuple[StoredModel, HeldOut]:
-    """Fit on what ``usable_segments`` gives. ``store_words`` keeps fusion's function words."""
+    """Fit on what ``usable_segments`` gives. ``store_words`` keeps fusion's function words.
+
+    The segments' own outputs, if any, are the systems' first rows before the checks, by name.
+    """
     tokenizer = choose_tokenizer(target_language, [segment.references[0] for segment in segments])
     folds = np.arange(len(segments)) % _FOLDS
     fold_count = int(folds.max()) + 1
@@ -62,9 +65,10 @@ def fit_model(
     depths = shortlist.choose_depths(nbest)
     names, origins = list(depths), shortlist.output_origins(depths)
     priority_weights, priorities = _fit_priorities(nbest, segments, folds, tokenizer, threads)
+    given = segments
     _, scores, segments = shortlist.shortlist(nbest, segments, depths, priorities)
     table = NgramTable(segments, tokenizer, scores)
-    judge = Judge(segments, len(names), tokenizer, seed, threads)
+    judge = Judge(segments, len(names), tokenizer, seed, threads, given)
     trainer = PosteriorTrainer(table, seed, remember)
     progress.advance()
     probabilities = np.zeros(len(table), np.float32)
@@ -136,7 +140,7 @@ def fit_model(
         token_cost=costs[mode],
     )
     pieces = [[Piece(int(origins[output]), text) for output, text in own] for own in pieces]
-    return model, HeldOut(segments, pieces)
+    return model, HeldOut(given if given[0].outputs else segments, pieces)
 
 
 def usable_segments(nbest: NBest, segments: Sequence[Segment]) -> tuple[NBest, list[Segment]]:
@@ -185,14 +189,16 @@ def _linearise_bleu(table: NgramTable, best: int) -> tuple[np.ndarray, float]:
     """Each order's weight, and the unigram precision, around the best system's statistics."""
     matched = table.votes[:, [best]].toarray()[:, 0] * table.in_reference
     matches = np.bincount(table.order, matched, ORDERS) + 1
-    return matches[0] / (ORDERS * matches), float(matches[0] / (table.lengths[:, best].sum() + 1))
+    return matches[0] / (ORDERS * matches), float(
+        matches[0] / (table.filled(table.lengths)[:, best].sum() + 1)
+    )
 
 
 def _reference_length(table: NgramTable, best: int) -> int:
     """With several references, BLEU takes the one closest in length."""
     segments, systems = table.shape
     lengths = np.sort(table.tokens.lengths[segments * (systems + 1) :].reshape(segments, -1))
-    closest = np.abs(lengths - table.lengths[:, [best]]).argmin(axis=1)
+    closest = np.abs(lengths - table.filled(table.lengths)[:, [best]]).argmin(axis=1)
     return int(lengths[np.arange(segments), closest].sum())
 
 

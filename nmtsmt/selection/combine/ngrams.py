@@ -10,8 +10,7 @@ import regex
 from scipy import sparse
 
 from nmtsmt.core.segments import Segment
-from nmtsmt.selection.combine.guards import guard_ids
-from nmtsmt.selection.combine.tokens import Tokens, tokenize
+from nmtsmt.selection.combine.tokens import Tokens, guard_ids, tokenize
 
 ORDERS = 4
 
@@ -41,6 +40,7 @@ class NgramTable:
     with a column for each system; ``in_source``; and ``in_reference``.
     ``reference_key`` and ``reference_segment`` list all the references' n-grams, produced or not.
     ``scores`` has each feature's value by segment and system.
+    An absent output, which is None, votes as the others do on average.
     """
 
     def __init__(
@@ -88,6 +88,12 @@ class NgramTable:
         self.votes = sparse.csr_array(
             (np.ones(len(entries), np.float32), (entries, voters)), (len(self), self.shape[1])
         )
+        self._absent = np.array([[text is None for text in s.outputs] for s in segments])
+        self._present = np.maximum((~self._absent).sum(axis=1), 1)
+        if self._absent.any():
+            shares = self.votes.sum(axis=1) / self._present[self.segment]
+            absent = sparse.csr_array(self._absent)[self.segment]
+            self.votes += sparse.csr_array(absent.multiply(shares[:, None]), dtype=np.float32)
 
     def __len__(self) -> int:
         """The number of entries."""
@@ -105,6 +111,11 @@ class NgramTable:
     def by_output(self, values: np.ndarray) -> np.ndarray:
         """The sum of the positions' values for each segment and system."""
         return np.bincount(self.rows, values, self.lengths.size).reshape(self.shape)
+
+    def filled(self, values: np.ndarray) -> np.ndarray:
+        """Values by segment and system, with the mean of the others for an absent output."""
+        means = np.where(self._absent, 0, values).sum(axis=1) / self._present
+        return np.where(self._absent, means[:, None], values)
 
     @property
     def words(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The user's own scores, from tables or from Python, as features of a list."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, islice
 
 import numpy as np
@@ -10,7 +10,7 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import MAX_OVERRUN, StrPath, count_on, read_lines, unequal_lengths
 from nmtsmt.core.nbest import NBest
 from nmtsmt.selection.combine.shortlist import list_ranks
-from nmtsmt.selection.inputs import Batch
+from nmtsmt.selection.screening import Batch
 
 Columns = Mapping[str, Sequence[float | None]]
 """For each system that has a score, a value for each segment."""
@@ -35,13 +35,18 @@ def with_score(nbest: NBest, score: str, columns: Columns) -> NBest:
     return nbest.with_feature(score, np.where(np.isnan(given), known, given))
 
 
-def with_table(batches: Iterator[Batch], score: str, path: StrPath) -> Iterator[Batch]:
-    """Add a table's score: system names on top, and then a row for each segment."""
+def with_table(
+    batches: Iterator[Batch], score: str, path: StrPath, others: Collection[str] = ()
+) -> Iterator[Batch]:
+    """Add a table's score: system names on top, and then a row for each segment.
+
+    It may also name the systems ``others``, which are absent.
+    """
     lines, done = read_lines(path), 0
     header = _cells(next(lines, ""))
     for nbest, segments in batches:
         if not done:
-            _check_header(header, nbest.origin_names, path)
+            _check_header(header, list(dict.fromkeys([*nbest.origin_names, *others])), path)
         numbered = enumerate(islice(lines, len(nbest)), done + 2)
         rows = [_parse_row(line, header, score, path, number) for number, line in numbered]
         if len(rows) < len(nbest):

@@ -111,7 +111,8 @@ class LearnedSelector(Selector):
             fusion = decider.fuse(model.token_cost, function_words, report.tokenizer, self.threads)
         for index, output in enumerate(chosen.tolist()):
             segment = table.segments[index]
-            if not (segment.source or "").strip() or not table.lengths[index, output]:
+            blank_source = segment.source is not None and not segment.source.strip()
+            if blank_source or not table.lengths[index, output]:
                 yield output, []
             else:
                 whole = [Piece(output, segment.outputs[output])]

@@ -3,6 +3,7 @@
 import logging
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from itertools import accumulate, count
 import numpy as np
 import regex
 
+from nmtsmt.checks.guards import guarded_spans
 from nmtsmt.core.errors import MissingDependencyError
 from nmtsmt.metrics.tokenizers import load_tokenizer, tokenizer_for
 
@@ -112,3 +114,20 @@ def _ends_in_original(text: str, composed_ends: list[int]) -> list[int]:
     composed = accumulate(len(unicodedata.normalize("NFC", cluster)) for cluster in clusters)
     original = np.array([*accumulate(map(len, clusters)), len(text)])
     return original[np.searchsorted(list(composed), composed_ends)].tolist()
+
+
+def guard_ids(tokens: Tokens) -> np.ndarray:
+    """For each token, 0 or a number that stands for its part of the items that it overlaps."""
+    guards = np.zeros(len(tokens.words), np.int32)
+    ids: dict[tuple[int, str, int], int] = {}
+    for row, text in enumerate(tokens.texts):
+        if not (spans := list(guarded_spans(text))):
+            continue
+        first, stop = tokens.offsets[row : row + 2].tolist()
+        ends = tokens.ends[first:stop].tolist()
+        for item, start, end in spans:
+            covered = range(bisect_right(ends, start), min(bisect_left(ends, end) + 1, len(ends)))
+            for part, index in enumerate(covered):
+                key = (int(guards[first + index]), item, part)
+                guards[first + index] = ids.setdefault(key, len(ids) + 1)
+    return guards

@@ -1,6 +1,7 @@
 """Cross-validated results with their uncertainty, and the choice of a mode from them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import Annotated, Literal
 
 import numpy as np
@@ -83,11 +84,18 @@ class Judge:
     """Scores texts against the references, on the same bootstrap resamples of the segments.
 
     Statistics are a row for each segment, BLEU's and then chrF's. The first outputs are the
-    ``systems``' own choices, and only those compete for the best system.
+    ``systems``' own choices, and only those compete for the best system. Where a system has no
+    output, that of ``stand_ins`` is scored, so that the gap does not count as a blank.
     """
 
     def __init__(
-        self, segments: Sequence[Segment], systems: int, tokenizer: str, seed: int, threads: int
+        self,
+        segments: Sequence[Segment],
+        systems: int,
+        tokenizer: str,
+        seed: int,
+        threads: int,
+        stand_ins: Sequence[Segment] = (),
     ) -> None:
         self._systems = systems
         self._references = reference_lines(segments)
@@ -95,7 +103,8 @@ class Judge:
         count = len(segments)
         draws = np.random.default_rng(seed).multinomial(count, [1 / count] * count, _RESAMPLES)
         self._resamples = draws.astype(np.float64)
-        self.outputs = self.statistics([[text or "" for text in s.outputs] for s in segments])
+        self._absent = np.array([[text is None for text in s.outputs] for s in segments])
+        self.outputs = self.statistics(list(map(_filled, segments, stand_ins or segments)))
         self.best = int(self.bleu(self.outputs.sum(axis=0))[:systems].argmax())
 
     def statistics(self, lists: Sequence[Sequence[str]]) -> np.ndarray:
@@ -122,7 +131,7 @@ class Judge:
     def oracle(self) -> np.ndarray:
         """The statistics of each segment's output with the highest sentence BLEU."""
         scores = self._bleu.scores(self.outputs[..., : self._split], sentence=True)
-        return self.of_systems(scores.argmax(axis=1))
+        return self.of_systems(np.where(self._absent, -1, scores).argmax(axis=1))
 
     def result(self, statistics: np.ndarray) -> Result:
         """The scores of some statistics, and their gains over the best system."""
@@ -149,15 +158,20 @@ class Judge:
         """
         scores = {mode: self.bleu(rows.sum(axis=0)) for mode, rows in held_out.items()}
         mode = max(scores, key=scores.__getitem__)
-        best = self.of_systems(self.best)
-        others = (self.of_systems(n) for n in range(self._systems) if n != self.best)
+
+        def alone(chosen: np.ndarray | int) -> np.ndarray:
+            absent = self._absent[np.arange(len(self._absent)), chosen]
+            return np.where(absent[:, None], held_out["selection"], self.of_systems(chosen))
+
+        best = alone(self.best)
+        others = (alone(n) for n in range(self._systems) if n != self.best)
         rivals = (other for other in others if not np.array_equal(other, best))
         if self._surely_beats(held_out[mode], best):
             return mode, "it has the highest held-out BLEU"
         if all(self._surely_beats(best, rival) for rival in rivals):
             return "best", "it is clearly the best system, and combining shows no sure gain over it"
         lead = scores[mode] - self.bleu(best.sum(axis=0))
-        fair_lead = scores[mode] - self.bleu(self.of_systems(fold_best).sum(axis=0))
+        fair_lead = scores[mode] - self.bleu(alone(fold_best).sum(axis=0))
         if fair_lead > 0 and lead > 0:
             return mode, "it has the highest held-out BLEU, though its gain may be chance"
         if fair_lead > 0:
@@ -166,3 +180,10 @@ class Judge:
                 f"not clear, and it is {fair_lead:.2f} above the one that each fold would choose"
             )
         return "best", "combining does not beat it on held-out segments"
+
+
+def _filled(segment: Segment, stand_in: Segment) -> list[str]:
+    """The outputs. One that is absent has its stand-in, or else the first that is there."""
+    first = next((text for text in segment.outputs if text is not None), "")
+    pairs = zip_longest(segment.outputs, stand_in.outputs)
+    return [next(text for text in (*pair, first) if text is not None) for pair in pairs]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,12 @@ from nmtsmt.selection.mbr.decision import Mbr
 from nmtsmt.selection.mbr.stored import Utilities, expected_utilities, load_mbr
 
 
+def _part(nbest: NBest, rows: np.ndarray) -> NBest:
+    """These rows, without the segments that have none of them."""
+    part = nbest.take(rows)
+    return replace(part, offsets=np.unique(part.offsets))
+
+
 @dataclass(eq=False)
 class DrnmtSelector(Selector):
     """For one list. Its ``weights`` say how much the generator's own score counts."""
@@ -38,20 +44,21 @@ class DrnmtSelector(Selector):
         statistics = metric.statistics(nbest, references, threads=self.threads, composed=True)
         weights = {}
         for name in nbest.origin_names:
-            rows = nbest.rows_of(name)
-            found, _ = tune_weights(nbest.take(rows), statistics[rows], metric, unit, self.seed)
+            # A list without rows here gets the weights that suit all the lists together.
+            rows = own if len(own := nbest.rows_of(name)) else np.arange(len(nbest.texts))
+            found, _ = tune_weights(_part(nbest, rows), statistics[rows], metric, unit, self.seed)
             weights[name] = found.model_dump()
         return {"weights": weights}
 
     def picks(self, nbest: NBest) -> np.ndarray:
-        """One row from each list. A model's score is compared only within its own list."""
-        picked = []
+        """A row from each list that has any. A model's score is compared only within its list."""
+        picked = [np.zeros(0, np.intp)]
         for name in nbest.origin_names:
             if not self.weights or name not in self.weights:
                 cause = f"DrNMT has no weights for the list {name}"
                 raise InputError(cause, remedy="Copy the model folder again.")
-            rows = nbest.rows_of(name)
-            picked.append(rows[self.weights[name].best_rows(nbest.take(rows))])
+            if len(rows := nbest.rows_of(name)):
+                picked.append(rows[self.weights[name].best_rows(_part(nbest, rows))])
         return np.sort(np.concatenate(picked))
 
     def select(self, nbest: NBest, sources: Sequence[str]) -> list[int]:

@@ -9,11 +9,14 @@ from numpy.typing import ArrayLike
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError, UnusedOptionError
+from nmtsmt.core.nbest import NBest
+from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.metrics.votes import Votes
 from nmtsmt.nmt.devices import check_device, check_no_gpu_asked
 from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.mbr.terms import Term, parse_term
 from nmtsmt.selection.mbr.utility import UTILITIES, Batch, Utility, UtilitySettings
+from nmtsmt.selection.screening import Languages, checks_for, language_pair, passing
 
 _log = logging.getLogger(__name__)
 
@@ -49,6 +52,8 @@ class Mbr:
     Every candidate is a vote, copies too; without ``include_self`` none votes for itself.
     ``aggregate`` scores against one mean reference, and ``centroids`` against that many.
     ``tokenize`` names sacreBLEU's tokeniser for BLEU, and ``device`` is where models run.
+    ``languages``, such as "en-ja", serve the checks and choose that tokeniser. With ``checks``,
+    ``select`` neither chooses a candidate that fails them nor lets it vote.
 
     >>> Mbr("chrf").select([["a cat sat", "the cat sat", "the cat sits"]])
     ['the cat sat']
@@ -64,6 +69,8 @@ class Mbr:
         tokenize: str = "13a",
         threads: int | None = None,
         device: Device = "auto",
+        languages: Languages = None,
+        checks: bool = True,
     ) -> None:
         self._names = [utility] if isinstance(utility, str) else list(utility)
         if not self._names:
@@ -74,6 +81,9 @@ class Mbr:
                 remedy="Ask for aggregation, or for one or more centroids.",
             )
         check_settings(self._names, tokenize != "13a", device)
+        if tokenize == "13a" and reads(self._names, "tokenize"):
+            tokenize = tokenizer_for(language_pair(languages)[1] or "")
+        self._checks = checks_for(languages, checks, threads or available_cpus())
         settings = UtilitySettings(
             None, include_self, aggregate, centroids, tokenize, threads or available_cpus(), device
         )
@@ -95,6 +105,8 @@ class Mbr:
         self, candidates: Sequence[Sequence[str]], sources: Sequence[str] | None = None
     ) -> list[str]:
         """Each list's best candidate, as it came: the first of equals, or "" from an empty list."""
+        _check_lists(candidates)
+        candidates = passing(NBest.from_lists(candidates), sources, self._checks).lists()
         return [
             texts[int(scores.argmax())] if len(texts) else ""
             for texts, scores in zip(candidates, self.scores(candidates, sources), strict=True)
@@ -108,13 +120,12 @@ class Mbr:
         weights: ArrayLike | None = None,
         first_line: int = 1,
     ) -> list[np.ndarray]:
-        """The mean utilities of each list's candidates.
+        """The mean utilities of each list's candidates, none of which is checked.
 
         ``weights`` has a vote for each candidate, list after list. Messages count segments from
         ``first_line``.
         """
-        if any(isinstance(texts, str) for texts in candidates):
-            raise InputError("a string is not a list of candidates", remedy="Give a list of lists.")
+        _check_lists(candidates)
         if sources is None:
             require_source(self._names)
         elif len(sources) != len(candidates):
@@ -131,3 +142,8 @@ class Mbr:
                 raise InputError(f"the utility {term.name} is not finite in segment {line}")
             mixed += term.weight / total_weight * scores
         return np.split(mixed, ends)[:-1]
+
+
+def _check_lists(candidates: Sequence[Sequence[str]]) -> None:
+    if any(isinstance(texts, str) for texts in candidates):
+        raise InputError("a string is not a list of candidates", remedy="Give a list of lists.")

@@ -34,7 +34,9 @@ def load_mbr(
     terms = [_located(term, models) for term in utility]
     tokenize = tokenizer_for(language) if language and reads(terms, "tokenize") else "13a"
     device = device if reads(terms, "device") else "cpu"
-    return Mbr(terms, include_self=False, tokenize=tokenize, threads=threads, device=device)
+    return Mbr(
+        terms, include_self=False, tokenize=tokenize, threads=threads, device=device, checks=False
+    )
 
 
 def _located(term: str, models: Mapping[str, Path]) -> str:

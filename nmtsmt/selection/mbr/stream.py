@@ -3,10 +3,10 @@
 import json
 import logging
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 import numpy as np
 
+from nmtsmt.checks.checks import Checks, eligible
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import is_pipe
 from nmtsmt.core.progress import Progress
@@ -14,6 +14,7 @@ from nmtsmt.core.segments import Segment, format_output
 from nmtsmt.core.shard import Shard
 from nmtsmt.selection.inputs import CandidateFiles
 from nmtsmt.selection.mbr.decision import Mbr
+from nmtsmt.selection.screening import screen
 
 _log = logging.getLogger(__name__)
 
@@ -30,16 +31,19 @@ def plan_segments(files: CandidateFiles, shard: Shard | None = None) -> range | 
         if shard:
             raise InputError("a pipe cannot be cut into shards", remedy="Save it to a file.")
         return None
-    return (shard or Shard()).of(sum(1 for _ in _segments(files)))
+    return (shard or Shard()).of(sum(len(b.segments) for b in files.batches(_SEGMENTS_PER_READ)))
 
 
 def output_lines(
-    mbr: Mbr, files: CandidateFiles, planned: range | None, *, with_scores: bool = False
+    mbr: Mbr,
+    files: CandidateFiles,
+    planned: range | None,
+    checks: Checks | None = None,
+    *,
+    with_scores: bool = False,
 ) -> Iterator[str]:
     """Yield a line for each planned segment: its best candidate, or a JSON record with it."""
-    segments, line, jsonl = _segments(files), 1, files.jsonl
-    if planned is not None:
-        segments, line = islice(segments, planned.start, planned.stop), planned.start + 1
+    segments, line = _segments(files, planned, checks), planned.start + 1 if planned else 1
     progress = Progress("Selecting", None if planned is None else len(planned))
     for batch in _batches(segments, mbr.batch_rows):
         lists = [[text for text in segment.outputs if text is not None] for segment in batch]
@@ -52,17 +56,26 @@ def output_lines(
             if with_scores:
                 yield _record(segment, best, scores)
             else:
-                yield format_output(segment, best, jsonl=jsonl)
+                yield format_output(segment, best, jsonl=files.jsonl)
         line += len(batch)
         progress.advance(len(batch))
 
 
-def _segments(files: CandidateFiles) -> Iterator[Segment]:
-    """Their ``outputs`` are the lists' rows and then the systems', None for an absent one."""
-    for nbest, segments in files.batches(_SEGMENTS_PER_READ):
-        for texts, segment in zip(nbest.lists(), segments, strict=True):
-            listed = len(texts) - sum(text is not None for text in segment.outputs)
-            yield Segment(segment.id, segment.source, (), (*texts[:listed], *segment.outputs))
+def _segments(
+    files: CandidateFiles, planned: range | None, checks: Checks | None
+) -> Iterator[Segment]:
+    """Their ``outputs`` are the lists' rows and then the systems'; None if absent or set aside."""
+    for nbest, segments in screen(files.batches(_SEGMENTS_PER_READ), checks, planned):
+        kept: list[str | None] = [None] * len(nbest.texts)
+        for row in eligible(nbest, nbest.row_flags).tolist():
+            kept[row] = nbest.texts[row]
+        for number, segment in enumerate(segments):
+            texts = kept[nbest.rows(number)]
+            pairs = reversed([*zip(files.systems, segment.outputs, strict=True)])
+            outputs = {name: texts.pop() for name, text in pairs if text is not None}
+            yield Segment(
+                segment.id, segment.source, (), (*texts, *map(outputs.get, files.given_systems))
+            )
 
 
 def _batches(segments: Iterable[Segment], rows: int) -> Iterator[list[Segment]]:

@@ -126,8 +126,9 @@ def test_combine_reads_the_lists_features_and_a_table(run):
         bleu([r["text"] for r in records], lines("ref")) > bleu(lines("a.txt"), lines("ref")) + 25
     )
     assert {piece["system"] for r in records for piece in r["pieces"]} == {"x", "a", "b"}
-    assert "'b' is missing" in run(f"{APPLY} --nbest x.nbest --systems a.txt", status=2)
-    assert "'y' is unknown" in run(f"{APPLY} --nbest y=x.nbest --systems a.txt b.txt", status=2)
+    outputs = f"{APPLY} --systems a.txt b.txt --scores human"
+    assert run(f"{outputs} --nbest y=x.nbest") == run(outputs)
+    assert "knows none of the systems: y" in run(f"{APPLY} --nbest y=x.nbest", status=2)
 
 
 def test_combine_takes_a_lone_list_under_any_name(run):

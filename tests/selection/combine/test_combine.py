@@ -338,11 +338,11 @@ def test_the_commands(cli, tmp_path, fuser):
             p["text"].strip() in systems[p["system"]][record["id"]] for p in record["pieces"]
         )
 
-    for last, message in [
-        ("new=a.txt", "fitted on a, b, c, d, poor"),
-        ("a=short.txt", "short.txt has 1"),
+    for given, message in [
+        (["new=a.txt"], "fitted on a, b, c, d, poor"),
+        ([*files[1:], "a=short.txt"], "short.txt has 1"),
     ]:
-        failed = apply(*files[1:], last)
+        failed = apply(*given)
         assert (failed.returncode, failed.stdout) == (2, "")
         assert message in failed.stderr
     (tmp_path / "qe").write_text("a\n" + "1\n" * len(sources))

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 from sacrebleu.tokenizers.tokenizer_zh import TokenizerZh
 
+from nmtsmt.checks.guards import guarded_items
 from nmtsmt.core.errors import MissingDependencyError
 from nmtsmt.core.segments import Segment
 from nmtsmt.selection.combine import tokens as tokens_module
 from nmtsmt.selection.combine.decision import Decider
-from nmtsmt.selection.combine.guards import guarded_items
 from nmtsmt.selection.combine.ngrams import NgramTable
 from nmtsmt.selection.combine.tokens import choose_tokenizer, tokenize
 

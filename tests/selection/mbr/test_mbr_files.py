@@ -134,7 +134,7 @@ def test_a_bad_shard_is_refused(text):
 
 def test_a_real_moses_list(shared):
     path = shared / "golden/moses/dev.nbest.gz"
-    assert run(nbest=[path]) == Mbr().select(read_nbest(path).lists())
+    assert run(nbest=[path]) == Mbr(checks=False).select(read_nbest(path).lists())
 
 
 def test_the_command_takes_awkward_text(cli):
