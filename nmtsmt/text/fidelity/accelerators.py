@@ -7,8 +7,11 @@ import regex
 _LONGEST_LABEL = 80
 _MARKS = regex.compile(r"[_~]|&(?!\s)")
 _INSIDE = regex.compile(
-    r"(?<![\w~&])(?P<mark>.)(?P<key>\p{L})|(?<=\p{L})(?P<mark>.)(?P<key>\p{Ll})"
+    r"""(?<![\w~&./=-]) (?P<mark>.) (?P<key>\p{L}) (?!\w*[./]\w)
+      | (?<=\b\p{Lu}\p{Ll}*|\p{L}(?=&)) (?P<mark>.) (?P<key>\p{Ll})""",
+    regex.VERBOSE,
 )
+_FULL_STOP = regex.compile(r"(?r)[^.]\.")
 _APPENDED = regex.compile(r"\((?P<mark>[_&~])(?P<key>[A-Za-z0-9])\)")
 _LETTER = regex.compile(r"[\p{Lu}\p{Ll}]")
 _ENDING = regex.compile(r"(?r)[\s.…:：]*$")
@@ -36,7 +39,8 @@ class Accelerator(NamedTuple):
 
 def without_accelerator(label: str, shadow: str) -> tuple[str, str, Accelerator | None]:
     """A label and its shadow without the accelerator, if it has just one."""
-    if len(label) <= _LONGEST_LABEL and len(marks := list(_MARKS.finditer(shadow))) == 1:
+    is_label = len(label) <= _LONGEST_LABEL and not _FULL_STOP.match(label)
+    if is_label and len(marks := list(_MARKS.finditer(shadow))) == 1:
         at = marks[0].start()
         if match := _APPENDED.match(shadow, max(at - 1, 0)):
             (start, end), appended = match.span(), True

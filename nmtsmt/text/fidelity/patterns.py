@@ -1,7 +1,7 @@
 """The built-in kinds of span, as regular expressions.
 
 Matching takes linear time: a repetition is bounded, or ends where another match could start, or
-cannot start inside the run that it consumes. NUL stands for the syntax of an ICU message.
+cannot start inside the run that it consumes. NUL stands for a span that is already known.
 """
 
 import re
@@ -44,7 +44,7 @@ _LINK_TARGET = r"""
 
 _MARKED_UP = rf"""
       ``` (?: (?!```) (?s:.) )++ ``` | `` [^`\n]++ ``
-    | (?<!{_WORD}|\}}) ` (?! \s | (?:{_FIELD}|\.)++` )                          # `%s` is in quotes
+    | (?<!{_WORD}|\}}) ` (?! \s | (?:{_FIELD}|[.\0])++` )          # `%s` is in quotes
       [^`\n]++ (?<!\s) ` (?!{_WORD}|%)
     | < (?P<element> code|kbd|samp|tt|var|pre|script|style ) (?:\s{_ATTRIBUTES})? >
       (?: (?!</?(?P=element)\b) (?s:.) )*+ </(?P=element)>
@@ -90,7 +90,7 @@ _PATH = rf"""
     | (?<!{_WORD}) [A-Za-z]: (?=\\)
       (?: \\{{1,2}}+ (?: (?:[\w()-]++\ ){{1,3}} [\w()-]++ (?=\\) | {_FILE_NAME} )? )++
     | (?<!{_WORD}|[./*+-]) (?:{_WORD}|[./*+-]){{1,200}} (?<=[\w*]) \. (?:{_EXTENSIONS}) (?!{_WORD})
-    | {_AFTER_SPACE} (?<!\0) \*? \. [a-z][a-z0-9]++ (?!{_WORD})
+    | {_AFTER_SPACE} (?<!\0) \*? (?: \.[a-z][a-z0-9_]++ )++ (?!{_WORD})
 """
 _KEY = rf"""
       (?<!{_WORD}) (?: {_MODIFIER} (?:\+|\ \+\ ) ){{1,4}} (?: {_WORD}++ | [^\w\s\0<] )

@@ -13,8 +13,8 @@ _STAND_IN = re.compile(
       (?P<printf> % (?: \ ?\({_NAME}*\)\ ?[a-z]\b | \ [sd]\b
                       | (?: \({_NAME}*+\)? | (?:\d++\$)? [-+\#]? [\d.]*+ (?=[A-Za-z]) )
                         (?:(?!\.){_NAME})*+ ) )
-    | (?P<brace> (?:\$\ ?|[%\#])? [{{｛]++ (?: \ ?{_NAME}*+\ ?[}}｝]++ | (?:(?!\.){_NAME})*+ )
-               | (?<!{_NAME}) {_NAME}*+ [}}｝]++ | [}}｝] )
+    | (?P<brace> (?:\$\ ?|[%\#])? [{{｛]++ (?: \ ?{_NAME}*+\ ?[}}｝]++ | (?:(?![.\d]){_NAME})*+ )
+               | (?<!{_NAME}) (?!\d) {_NAME}*+ [}}｝]++ | [}}｝] )
     | (?P<percent> %++ \d? )
     | (?P<tag> </?[A-Za-z][^<>]{{0,100}}> | </?[A-Za-z]*+ | > )
     | (?P<tail> (?<!{_NAME}) {_NAME}*+ \)[sd]\b )
@@ -44,7 +44,10 @@ def find_slots(translation: str, forms: Sequence[str], prose: str, printf: bool)
     slots = []
     digits = bool(forms) and forms[0].isdigit()
     for match in _STAND_IN.finditer(translation):
-        form, certain = match[0], True
+        start, form, certain = match.start(), match[0], True
+        if form not in forms and form[0] in prose and form.lstrip("$%# ") in forms:
+            form = form.lstrip("$%# ")  # The sign is the sentence's own, as in a price.
+            start = match.end() - len(form)
         if form not in forms:
             form = unicodedata.normalize("NFKC", form).replace(" ", "")
         if match.lastgroup != "number":
@@ -57,7 +60,7 @@ def find_slots(translation: str, forms: Sequence[str], prose: str, printf: bool)
             form, certain = f"{{{form}}}", False
         else:
             continue
-        slots.append(Slot(match.start(), match.end(), form, certain))
+        slots.append(Slot(start, match.end(), form, certain))
     return slots
 
 

@@ -39,8 +39,10 @@ class Masked:
         self._places = [unit.start / len(sentence) for unit in units]
         self.text = pieces[0]
         for form, piece in zip(forms, pieces[1:], strict=True):
-            left, right = (" " * bool(SPACED_LETTER.match(c)) for c in (self.text[-1:], piece))
-            self.text += left + form + right + piece
+            # A stand-in must not run into a word, or make another with its neighbour.
+            left = SPACED_LETTER.match(self.text[-1:]) or self.text.endswith(tuple("$%#{"))
+            right = SPACED_LETTER.match(piece) or piece.startswith("}")
+            self.text += " " * bool(left) + form + " " * bool(right) + piece
 
     def is_kept(self, translation: str) -> bool:
         """Whether a generator's raw output has each stand-in once, and each number."""

@@ -44,6 +44,8 @@ def test_sentences_and_what_is_around_them(line, sentences):
     [
         "El Sr. García vive en EE.UU. desde 1999.",
         "Vea p. ej. la pág. 3 de J. K. Rowling.",
+        "Use _blank con el Mr. Bean.",
+        "Un nombre a-b_c",
         "Máx. %d archivos... o menos.Nada",
         'Use `a. B` o <a title="Uno. Dos">esto</a> ya.',
     ],

@@ -77,6 +77,7 @@ def test_prose_has_no_span(text):
         ("%d%%", ["%d", "%%"]),
         (r"Uno\nhttps://a.org\nun_campo", [r"\n", "https://a.org", r"\n", "un_campo"]),
         ("Vea [la ayuda](ayuda.html) **hoy**", ["[", "](ayuda.html)", "**", "**"]),
+        ("En `%(a)s.%(b)s` o .eh_frame", ["%(a)s", "%(b)s", ".eh_frame"]),
         ("No existe `%s' ni `%s'", ["%s", "%s"]),
         (
             "https://a.org/bを、%sとuser_idはa@b.orgへ。",

@@ -17,6 +17,7 @@ SENTENCES = [
     *("Gracias 👍🏽 por todo", "La página 東京 de Ayşe Kılıçoğlu", "Editando %(task_type)s"),
     *('No existe "%s": %d%% de %s/%s', "Use `ls -l` en /etc/app", r"Uno\nDos", "Caf&eacute; v%s"),
     *("Son {0} y {{ a }}, el 50% de {1} y 1.000,5", "{hecho}/{total} en {n}px", "Un {a b} de %s"),
+    *("Cuesta ${{ precio }} o #{{ n }}", "Falta %s} tras '{'"),
     *("Vea [la ayuda](a.html) y **esto**", "A <b>b <i>%s</i></b>, <u>c</u> d", "Si a < b, %s > c"),
 ]
 
