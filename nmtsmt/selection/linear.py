@@ -42,6 +42,7 @@ class LinearSelector(Selector):
             optimizer=self.optimizer,
             metric=metric_named(self.metric, tokenizer_for(self.target_language or "")),
             indicators=self.indicators,
+            checks=self.checks,
             seed=self.seed,
             threads=self.threads,
         )
