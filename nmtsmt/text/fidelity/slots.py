@@ -11,13 +11,14 @@ _NAME = r"[A-Za-z0-9_.\xc0-\u024f]"
 _STAND_IN = re.compile(
     rf"""
       (?P<printf> % (?: \ ?\({_NAME}*\)\ ?[a-z]\b | \ [sd]\b
-                      | (?: \({_NAME}*+\)? | (?:\d++\$)? [-+\#]? [\d.]*+ (?=[A-Za-z]) )
+                      | (?: (?:\({_NAME}*+\)|\d++\$)? [-+\#]? \d*+ (?:\.\d++)? (?=[A-Za-z])
+                          | \({_NAME}*+\)? )
                         (?:(?!\.){_NAME})*+ ) )
     | (?P<brace> (?:\$\ ?|[%\#])? [{{｛]++ (?: \ ?{_NAME}*+\ ?[}}｝]++ | (?:(?![.\d]){_NAME})*+ )
                | (?<!{_NAME}) (?!\d) {_NAME}*+ [}}｝]++ | [}}｝] )
-    | (?P<percent> %++ \d? )
+    | (?P<percent> %++ \d*+ )
     | (?P<tag> </?[A-Za-z][^<>]{{0,100}}> | </?[A-Za-z]*+ | > )
-    | (?P<tail> (?<!{_NAME}) {_NAME}*+ \)[sd]\b )
+    | (?P<tail> (?<!{_NAME}) (?!\d) {_NAME}*+ \)[sd]\b )
     | (?P<number> \d++ (?:[.,]\d++)*+ )
     """,
     re.VERBOSE,
@@ -51,12 +52,13 @@ def find_slots(translation: str, forms: Sequence[str], prose: str, printf: bool)
         if form not in forms:
             form = unicodedata.normalize("NFKC", form).replace(" ", "")
         if match.lastgroup != "number":
-            if form not in forms and _is_prose(match, form, prose, printf):
+            lone_sign = len(form) == 1 and not forms
+            if lone_sign or (form not in forms and _is_prose(match, form, prose, printf)):
                 continue
         elif digits:
             # Chinese and Japanese write months and counts with digits where others have words.
             certain = not UNSPACED_CHARACTER.match(translation, match.end())
-        elif f"{{{form}}}" in forms:
+        elif f"{{{form}}}" in forms and form not in NUMBER.findall(prose):
             form, certain = f"{{{form}}}", False
         else:
             continue
@@ -66,8 +68,11 @@ def find_slots(translation: str, forms: Sequence[str], prose: str, printf: bool)
 
 def _is_prose(match: re.Match[str], form: str, prose: str, printf: bool) -> bool:
     kind, before = str(match.lastgroup), match.string[max(match.start() - 2, 0) : match.start()]
+    if match[0] in prose:
+        return True
     if kind == "printf":
-        return before[-1:].isdigit() and ("%" in prose or not printf)
+        # As in "50%de" and "50 % d'entre eux".
+        return (before[-1:].isdigit() or match[0][1] == " ") and ("%" in prose or not printf)
     if kind == "percent" and not printf and re.search(r"\d ?%|%\d", before + form):
         return True
     if kind == "brace" and form[1:-1].isdigit():

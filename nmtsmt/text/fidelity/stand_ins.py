@@ -20,7 +20,7 @@ from nmtsmt.text.fidelity.units import SPACED_LETTER, Unit, units_of
 
 # The tokeniser keeps these whole, and ``find_slots`` knows them again.
 _PLAIN = re.compile(
-    r"%(?:\d+\$|\(\w+\))?[-+#]?[\d.]*[A-Za-z]\w*|%\d|\$?\{\w*\}",
+    r"%(?:\d+\$|\(\w+\))?[-+#]?\d*(?:\.\d+)?[A-Za-z]\w*|%\d|\$?\{\w*\}",
     re.ASCII,
 )
 _WITH_DIGITS = re.compile(r"(?<![A-Za-z])[A-Za-z]*+\d++[A-Za-z]*+(?:[.,:/-]?\d++[A-Za-z]*+)*+")

@@ -18,6 +18,7 @@ SENTENCES = [
     *('No existe "%s": %d%% de %s/%s', "Use `ls -l` en /etc/app", r"Uno\nDos", "Caf&eacute; v%s"),
     *("Son {0} y {{ a }}, el 50% de {1} y 1.000,5", "{hecho}/{total} en {n}px", "Un {a b} de %s"),
     *("Cuesta ${{ precio }} o #{{ n }}", "Falta %s} tras '{'"),
+    *("Son %(n).1f, %(a)-10s y %(b)02d.", "De %5.2f a %2$-3d, %1 o %PRODUCTNAME", "Un {} y ${a}"),
     *("Vea [la ayuda](a.html) y **esto**", "A <b>b <i>%s</i></b>, <u>c</u> d", "Si a < b, %s > c"),
 ]
 
@@ -70,6 +71,8 @@ def test_what_a_generator_is_given(sentence, strict, text):
         ("<b>uno</b> y <i>dos</i>", "{0} um {2} e {1} dois {3}", "<b>um</b> e <i>dois</i>"),
         ("Un archivo.", "Um ${name} <b>arquivo</b> %s.", "Um arquivo."),
         ("La mitad", "Uns 50% ou 50 %", "Uns 50% ou 50 %"),
+        ("El 50% de a.txt", "50 % d'un {0}", "50 % d'un a.txt"),
+        ("Menos del cinco por ciento", "< cinco %", "< cinco %"),
         ("La mitad de %s", "50% de %s", "50 de %s"),
         ("Open %s right <b>now</b>", "{0}今{1}%sを開く", "<b>今</b>%sを開く"),
         ("%sを<b>今</b>開く", "Open %s at {0} once {1}", "Open %s at <b>once</b>"),
