@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from nmtsmt.checks.checks import eligible
 from nmtsmt.core.component import WORDS
 from nmtsmt.core.nbest import NBest
 from nmtsmt.metrics import Bleu, Chrf, metric_named
@@ -102,9 +101,10 @@ class Candidates:
 
     def allowed(self, rows: np.ndarray) -> np.ndarray:
         """Those of the rows that the checks let win among them."""
-        if not (flags := self.nbest.row_flags[rows]).any():
-            return rows
-        return rows[eligible(self.part(rows).nbest, flags)]
+        flags, segments = self.nbest.row_flags[rows], self.nbest.row_segments[rows]
+        least = np.full(len(self.nbest), np.iinfo(np.int32).max)
+        np.minimum.at(least, segments, flags)
+        return rows[flags == least[segments]]
 
     def part(
         self, rows: np.ndarray, features: Collection[str] = (), generators: Sequence[str] = ()

@@ -13,11 +13,11 @@ from nmtsmt.core.lines import StrPath
 from nmtsmt.core.weights import Weights, read_weights
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.recipes.analysis_steps import (
-    read_list,
     read_references,
     reference_files,
     weighs_origins,
 )
+from nmtsmt.recipes.published_lists import read_list
 from nmtsmt.recipes.publishing import read_results
 from nmtsmt.selection.omissions import as_linear
 from nmtsmt.system.description import COMBINED, SPLICE, WEIGHTS_FILE
@@ -42,7 +42,7 @@ def ablate_run(work: StrPath, **options: Any) -> Ablation:
     weights = read_weights(model / WEIGHTS_FILE) if linear else Weights({})
     for name in systems[results["best"]]:
         references = read_references(reference_files(work, name))
-        kinds = ("nbest.gz", "words.gz", "flags.gz", "originals.gz")
+        kinds = ("nbest.gz", "words.gz", "failed.gz", "originals.gz")
         files = {kind: work / "nbest" / f"{name}.{kind}" for kind in kinds}
         there = {kind: path for kind, path in files.items() if kind == "nbest.gz" or path.exists()}
         nbest = with_raw_rows(read_list(there, len(references[0])), model, files["originals.gz"])

@@ -2,24 +2,16 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import cache
+from collections.abc import Sequence
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from nmtsmt.analysis.ablation import Options, ablate_sets
 from nmtsmt.analysis.candidates import Candidates
 from nmtsmt.analysis.choices import explain_choices, influence
 from nmtsmt.analysis.oracle import oracle_curves
-from nmtsmt.checks.flags import Flag
-from nmtsmt.core.component import WORDS
-from nmtsmt.core.lines import read_lines, unequal_lengths
-from nmtsmt.core.nbest import NBest
-from nmtsmt.core.nbest_io import read_nbest
+from nmtsmt.core.lines import read_lines
 from nmtsmt.core.output import write_lines, write_text
 from nmtsmt.core.weights import Weights, read_weights
 from nmtsmt.metrics.report import corpus_scores
@@ -27,32 +19,12 @@ from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.recipes.parts.component_steps import splits
 from nmtsmt.recipes.parts.selection import TWO_STAGE
 from nmtsmt.recipes.parts.stored_lists import scored_blocks
+from nmtsmt.recipes.published_lists import read_list
 from nmtsmt.selection.columns import ORIGIN
 from nmtsmt.selection.omissions import as_linear
 from nmtsmt.system.components import shown_to
 from nmtsmt.system.description import SPLICE
 from nmtsmt.system.system import System
-
-
-def read_list(files: Mapping[str, Path], segments: int) -> NBest:
-    """A published list, with its rows' words and flags if they were published too."""
-    nbest = read_nbest(files["nbest.gz"], expected=segments, encoding="utf-8")
-
-    def rows(name: str) -> list[str]:
-        if len(lines := list(read_lines(files[name], "utf-8"))) != len(nbest.texts):
-            raise unequal_lengths(
-                [(files["nbest.gz"], len(nbest.texts)), (files[name], len(lines))]
-            )
-        return lines
-
-    if "flags.gz" in files:
-        nbest = replace(nbest, flags=np.array(list(map(_mask, rows("flags.gz"))), np.int32))
-    return replace(nbest, views={WORDS: rows("words.gz")}) if "words.gz" in files else nbest
-
-
-@cache
-def _mask(names: str) -> int:
-    return sum(flag for name, flag in Flag.__members__.items() if name.lower() in names.split())
 
 
 def reference_files(work: Path, name: str) -> list[Path]:

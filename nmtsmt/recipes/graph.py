@@ -96,11 +96,13 @@ class Graph:
     def published(
         self, name: str, features: Sequence[str], weights: Output | None
     ) -> dict[str, Output]:
-        """That list as ``nbest.gz``, beside ``flags.gz``, and ``words.gz`` if it has that view."""
+        """That list as ``nbest.gz``, beside ``failed.gz``, and ``words.gz`` if it has that view."""
         words, cost = WORDS in self._texts, per_word(self._size(name), 1.5)
         listing = self._joining(name).given(lists=self.lists(name, features), weights=weights)
-        step = listing(f"list.{name}", "publish_list", cost, words=words)
-        files = ("nbest.gz", "flags.gz", *(["words.gz"] if words else []))
+        step = listing(
+            f"list.{name}", f"{__package__}.published_lists:publish_list", cost, words=words
+        )
+        files = ("nbest.gz", "failed.gz", *(["words.gz"] if words else []))
         return {file: step / file for file in files}
 
     def tuning_cost(self, times: int) -> Cost:

@@ -37,7 +37,8 @@ class Steps:
         self, name: str, function: Callable | str, cost: Cost | None = _FREE, /, **arguments: Any
     ) -> Step:
         """The arguments that are files become the step's inputs, and the rest its settings."""
-        function = f"{self.module}:{function}" if isinstance(function, str) else function
+        if isinstance(function, str) and ":" not in function:
+            function = f"{self.module}:{function}"
         settings = {**self.shared, **arguments}
         inputs = {key: settings.pop(key) for key in [*settings] if _is_input(settings[key])}
         step = Step(name, function, inputs, settings, cost=cost, **self.needs)

@@ -23,7 +23,7 @@ from nmtsmt.system.description import SPLICE, GeneratorSpec, SelectorSpec, Spec
 from nmtsmt.system.fidelity import Fidelity
 from nmtsmt.system.generator import GENERATORS, Generator
 from nmtsmt.system.views import Block, Views
-from nmtsmt.text.faithful import Search, Split
+from nmtsmt.text.faithful import Keeper, Search, Split
 
 REGISTRIES: dict[type, Registry] = {
     GeneratorSpec: GENERATORS,
@@ -122,15 +122,19 @@ class Components:
         return self.fidelity.least_bad(interleave([picked, made, spare]), nbest, block.lines)
 
 
-def gather(lists: Sequence[NBest], splice_limit: int, views: Views) -> NBest:
+def gather(lists: Sequence[NBest], splice_limit: int, views: Views, keeper: Keeper) -> NBest:
     """Merge lists without their own features, since the system's cover every row.
 
-    Splices put spans of the other generators' hypotheses into the first one's translation.
+    Splices put spans of the other generators' hypotheses into the first one's translation, and
+    leave its protected spans as they are.
     """
     bare = [nbest.with_only(()) for nbest in lists]
     if splice_limit:
         bare = [views.completed(nbest, WORDS) for nbest in bare]
-        bare.append(_spliced(bare, splice_limit, views))
+        spliced = _spliced(bare, splice_limit, views)
+        spans = [keeper.spans(text) for text in bare[0].firsts().texts]
+        rows = zip(spliced.texts, spliced.row_segments.tolist(), strict=True)
+        bare.append(spliced.take(np.flatnonzero([keeper.spans(t) == spans[n] for t, n in rows])))
     return merge({nbest.origin_names[0]: nbest for nbest in bare})
 
 

@@ -94,7 +94,8 @@ class System(Components):
         generators, features = self.description.needs(name)
         selector = self.description.selector_of(name)
         limit = self.description.splices if SPLICE in selector.lists else 0
-        merged = gather([self.generate(spec, block) for spec in generators], limit, self.views)
+        lists = [self.generate(spec, block) for spec in generators]
+        merged = gather(lists, limit, self.views, self.fidelity.keeper)
         merged = self.fidelity.passing(merged, block.lines)
         return shown_to(selector, with_features(merged, block, list(map(self.load, features))))
 

@@ -26,6 +26,10 @@ class Keeper:
         self._finder = SpanFinder(source_language, target_language, patterns)
         self.splitter = Splitter(self._finder, source_language, target_language)
 
+    def spans(self, text: str) -> list[str]:
+        """The protected parts of a text, in order."""
+        return [text[span.start : span.end] for span in self._finder.find(text)]
+
     def search(self, search: Search, sentences: Sequence[str], first_id: int) -> NBest:
         """The search sees stand-ins, and each of its rows gets the spans back.
 

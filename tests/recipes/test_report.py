@@ -23,7 +23,7 @@ def few_epochs(monkeypatch):
 def test_the_report_has_every_section_and_the_runs_outputs(finished):
     html = (finished / "work/report.html").read_text()
     assert re.findall("<h2>(.*)</h2>", html) == [
-        *("Scores", "Ablation", "Reranker", "Training", "Time and memory", "Sentences")
+        *("Scores", "Fidelity", "Ablation", "Reranker", "Training", "Time and memory", "Sentences")
     ]
     (data,) = json.loads(re.search('type="application/json">(.*)</script>', html)[1])
     assert data["systems"][:2] == ["combined", "smt"]

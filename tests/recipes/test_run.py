@@ -105,9 +105,9 @@ def test_translate_gives_one_line_for_each(model, cli):
     text = "\ufeffEl gato rojo.\r\n\n \nun\u2028gato | a ||| <s> R&D 東京\n" + "gato " * 2000
     result = cli("translate", "--model", model, "--system", "combined", stdin=text)
     output = result.stdout.split("\n")
-    assert (result.returncode, len(output), output[1:3]) == (0, 6, ["", ""])
+    assert (result.returncode, len(output), output[1:3]) == (0, 6, ["", " "])
     assert all(output[i] for i in (0, 3, 4))
-    assert "Line 5" in result.stderr
+    assert "Line 5" not in result.stderr and len(output[4].split()) > 1000
 
 
 def test_translate_keeps_reserved_characters(model):

@@ -10,23 +10,16 @@ from itertools import islice, starmap
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-
-from nmtsmt.checks.checks import eligible, flag_names
-from nmtsmt.core.component import CONTEXT, RAW, WORDS
+from nmtsmt.checks.checks import flag_names
+from nmtsmt.core.component import CONTEXT, RAW
 from nmtsmt.core.lines import count_lines, read_lines
 from nmtsmt.core.nbest import NBest
-from nmtsmt.core.nbest_io import write_nbest
 from nmtsmt.core.output import write_lines, write_parallel, write_text
 from nmtsmt.core.progress import Progress, silenced
-from nmtsmt.core.weights import read_weights
 from nmtsmt.nmt.model_text import load_text
 from nmtsmt.recipes.parts.stored_lists import read_blocks, scored_blocks, write_blocks
-from nmtsmt.selection.merge import interleave
-from nmtsmt.selection.omissions import as_linear
-from nmtsmt.selection.rerank import best_rows
 from nmtsmt.system.components import Components, gather, shown_to, with_features
-from nmtsmt.system.description import SPLICE, GeneratorSpec, SelectorSpec, Spec
+from nmtsmt.system.description import GeneratorSpec, SelectorSpec, Spec
 from nmtsmt.system.fidelity import Fidelity
 from nmtsmt.system.translator import in_blocks
 from nmtsmt.system.views import Block, Views
@@ -134,7 +127,7 @@ def merge_lists(
 
     def merged() -> Iterator[NBest]:
         for block, *parts in zip(chunks(), *map(read_blocks, lists), strict=True):
-            nbest = checker.passing(gather(parts, splices, views), block.lines)
+            nbest = checker.passing(gather(parts, splices, views, checker.keeper), block.lines)
             for view in texts:
                 nbest = views.completed(nbest, view)
             yield nbest
@@ -151,38 +144,6 @@ def score(out: Path, merged: Path, threads: int, **component: Any) -> None:
     chunks = with_sources(components, merged, read_blocks(merged / "list"), "Scoring")
     scored = (with_features(rows, block, [components.load(spec)]) for rows, block in chunks)
     write_blocks(out / "list", (replace(s, texts=[""] * len(s.texts), views={}) for s in scored))
-
-
-def publish_list(
-    out: Path, source: Path, lists: Files, weights: Path | None, words: bool, **fidelity: Any
-) -> None:
-    """Write the lines' scored list in Moses' format, each row's flags and perhaps its ``words``.
-
-    A line of several sentences also gets the row that the ``weights`` make of them.
-    """
-    chunks, joined = scored_blocks(lists), out / "lines"
-
-    def lines(split: Split) -> NBest:
-        nbest = split.take(chunks)
-        ranked = split.join([nbest])
-        if not weights or len(nbest) == len(ranked):
-            return ranked
-        allowed = eligible(nbest, nbest.row_flags)
-        best = allowed[best_rows(*as_linear(nbest.take(allowed), read_weights(weights)))]
-        chosen = split.join_rows(nbest, [[best[own].tolist()] for own in split.segments])
-        if SPLICE in chosen.origin_names:
-            chosen.origins[:] = chosen.origin_names.index(SPLICE)
-        new = [text not in texts for text, texts in zip(chosen.texts, ranked.lists(), strict=True)]
-        return interleave([ranked, chosen.take(np.flatnonzero(new))])
-
-    write_blocks(joined, map(lines, splits(fidelity_of(**fidelity), source)))
-    write_nbest(out / "nbest.gz", read_blocks(joined))
-    flags = (flags for block in read_blocks(joined) for flags in block.row_flags.tolist())
-    write_lines(out / "flags.gz", (" ".join(flag_names(mask)) for mask in flags))
-    if words:
-        rows = (str(row) for block in read_blocks(joined) for row in block.views[WORDS])
-        write_lines(out / "words.gz", rows)
-    joined.unlink()
 
 
 def fit(
