@@ -392,7 +392,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("experiments", nargs="+", choices=runs)
-    parser.add_argument("--lines", type=int, default=400, help="the most lines of a half of a set")
+    parser.add_argument("--lines", type=int, default=800, help="the most lines of a half of a set")
     arguments = parser.parse_args()
     logging.disable(logging.WARNING)
     for name in arguments.experiments:

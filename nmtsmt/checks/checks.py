@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import compress, pairwise
+from itertools import pairwise
 
 import numpy as np
 import regex
@@ -11,7 +11,7 @@ from nmtsmt.checks.characters import Mark
 from nmtsmt.checks.evidence import Evidence
 from nmtsmt.checks.flags import Flag
 from nmtsmt.checks.networks import odds_of
-from nmtsmt.checks.numbers import Numbers, wrong_numbers
+from nmtsmt.checks.numbers import NumberCheck
 from nmtsmt.checks.overlap import MAX_SEGMENTS, Overlap
 from nmtsmt.checks.peers import Peers
 from nmtsmt.checks.spans import damaged_spans
@@ -204,17 +204,13 @@ def _copies_alone(texts: Texts, peers: Peers, evidence: Evidence) -> np.ndarray:
 
 
 def _numbers(texts: Texts, peers: Peers, evidence: Evidence) -> np.ndarray:
-    wrong = np.zeros(len(texts), bool)
-    for segment in np.unique(texts.segment[texts.digits > 0]).tolist():
+    """Segments in which every text has the same digits need no closer look."""
+    wrong, unsupported = np.zeros(len(texts), bool), evidence.unsupported.tolist()
+    other = texts.digits != texts.digits[texts.offsets[texts.segment]]
+    for segment in np.unique(texts.segment[other & (texts.has_source | ~texts.is_source)]).tolist():
         start, stop = texts.offsets[segment : segment + 2].tolist()
-        *found, source = map(Numbers.of, texts.plain[start:stop])
-        seated = (peers.seated[segment] - start).tolist()
-        settled = {found[seat].values for seat in seated if seat >= 0}
-        settled |= {source.values} if texts.has_source else set()
-        for number, own in enumerate(found, start):
-            if settled != {own.values}:
-                others = [found[n] for n in compress(seated, peers.counted[number].tolist())]
-                wrong[number] = wrong_numbers(
-                    own, source if texts.has_source else None, others, evidence.unsupported[number]
-                )
+        seated = [texts.plain[peer] for peer in peers.seated[segment].tolist() if peer >= 0]
+        check = NumberCheck(texts.plain[stop - 1] if texts.has_source else None, seated)
+        own = slice(start, stop - 1)
+        wrong[own] = list(map(check.fails, texts.plain[own], unsupported[own]))
     return wrong

@@ -4,15 +4,15 @@ import numpy as np
 
 from nmtsmt.checks.characters import LETTER
 from nmtsmt.checks.peers import SEATS, Peers
-from nmtsmt.checks.texts import GRAM_SIZE, Texts
+from nmtsmt.checks.texts import GRAM_SIZE, Texts, running
 
 MAX_SEGMENTS = 256
 """A sort key has 8 bits for the segment, 26 for the n-gram and 30 for its place."""
 
 _PLACE_BITS = 30
 _EDGE, _WINDOW = 24 * LETTER, 14 * LETTER
-_BITS = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
-_BIT_COUNTS = _BITS.sum(axis=1).astype(np.uint8)
+_BITS = np.arange(16)[:, None] >> np.arange(4) & 1
+_BIT_COUNTS = np.array([byte.bit_count() for byte in range(256)], np.uint8)
 
 
 class Overlap:
@@ -34,19 +34,21 @@ class Overlap:
         keys >>= _PLACE_BITS
         again = keys[1:] == keys[:-1]
 
-        groups = np.zeros(len(keys), np.intp)
-        np.cumsum(~again, out=groups[1:])
+        groups = running(~again)[: len(keys)]
         firsts = np.flatnonzero(np.append(True, ~again)[: len(keys)])
         holders = np.empty(len(keys), np.uint32)
         holders[order] = np.bitwise_or.reduceat(self._seats(peers).take(order), firsts).take(groups)
         everyone = holders.astype(np.uint8)
-        table = np.bincount(owner * 256 + everyone, minlength=256 * len(texts))
-        self.shared = (table.reshape(-1, 256).astype(np.float32) @ _BITS).astype(np.float64)
+        halves = (
+            np.bincount(owner << 4 | half, None, 16 * len(texts))
+            for half in (everyone & 15, everyone >> 4)
+        )
+        self.shared = np.hstack([counts.reshape(-1, 16) @ _BITS for counts in halves])
 
         self._allowed = (peers.counted @ (1 << np.arange(SEATS))).astype(np.uint8)
         self._holders = holders
         held = everyone & self._allowed.repeat(texts.counts)
-        self._any, self._votes = _running(held > 0), _running(_BIT_COUNTS.take(held))
+        self._any, self._votes = running(held > 0), running(_BIT_COUNTS.take(held))
 
         owners = owner.take(order)
         twice = np.flatnonzero(again & (owners[1:] == owners[:-1]))
@@ -72,8 +74,7 @@ class Overlap:
         return matched.sum(axis=1) / np.maximum(inside.sum(axis=1), 1)
 
     def _seats(self, peers: Peers) -> np.ndarray:
-        """For each letter, its text's seats: in the second byte too near the start, or the third
-        near the end."""
+        """For each letter, its text's seats; again in byte 1 near the start, and 2 near the end."""
         texts = self._texts
         seats = np.zeros(len(texts), np.uint32)
         segments, numbers = np.nonzero(peers.seated >= 0)
@@ -108,9 +109,3 @@ class Overlap:
         longest = sizes == repeated[text]
         np.maximum.at(copies, text[longest], (1 + lengths / period)[longest])
         return repeated, copies
-
-
-def _running(values: np.ndarray) -> np.ndarray:
-    sums = np.zeros(len(values) + 1, np.int64)
-    np.cumsum(values, out=sums[1:])
-    return sums

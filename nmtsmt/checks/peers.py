@@ -21,7 +21,8 @@ class Peers:
     def __init__(self, nbest: NBest, texts: Texts, sound: np.ndarray) -> None:
         segments, text = nbest.row_segments, texts.of_row
         witnesses = segments * len(nbest.origin_names) + nbest.origins
-        origins = np.bincount(np.unique(witnesses) // len(nbest.origin_names), minlength=len(nbest))
+        listed = np.bincount(witnesses, minlength=len(nbest) * len(nbest.origin_names))
+        origins = np.count_nonzero(listed.reshape(len(nbest), -1), axis=1)
         alone = origins[segments] == 1
         witnesses = np.where(alone, -1 - np.arange(len(segments)), witnesses)
 

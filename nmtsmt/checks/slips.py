@@ -14,7 +14,7 @@ LOOK_AHEAD = 32
 """How many segments after a block are needed to judge its last ones."""
 
 _OFFSETS = (1, -1, 2, -2, 3, -3)
-_SUSPECT_LINES, _SUSPECT_FAILURES, _RECOVERED_LINES = 8, 3, 20
+_SUSPECT_REACH, _SUSPECT_FAILURES, _RECOVERED_LINES = 3, 4, 20
 _COMPARED_CHARACTERS = 60
 # In chrF: what a line must gain by an offset, the most that it counts, and what lines must add to.
 _MARGIN, _MOST_GAIN, _CERTAINTY = 4, 30, 75
@@ -54,8 +54,8 @@ class SlipWatch:
 
     def _find(self, nbest: NBest, name: str, failed: np.ndarray, start: int) -> tuple[int, int]:
         """The first slipped line from ``start``, or the end; and the offset to the line it fits."""
-        dense = _nearby(failed, _SUSPECT_LINES // 2) >= _SUSPECT_FAILURES
-        suspects = np.flatnonzero(_nearby(dense, _SUSPECT_LINES))
+        dense = _nearby(failed, _SUSPECT_REACH) >= _SUSPECT_FAILURES
+        suspects = np.flatnonzero(_nearby(dense, 2 * _SUSPECT_REACH))
         if not len(suspects := suspects[suspects >= start]):
             return len(nbest), 0
         others = nbest.rows_of(*{*nbest.origin_names} - self._slipped - {name})

@@ -22,6 +22,13 @@ def plain(text: str) -> str:
     return normalize("NFC", unescape(text) if "&" in text else text)
 
 
+def running(values: np.ndarray) -> np.ndarray:
+    """The sums of the values before each, and of all."""
+    sums = np.zeros(len(values) + 1, np.int64)
+    sums[1:] = values
+    return sums.cumsum(out=sums)
+
+
 class Texts:
     """Segment ``s`` has the texts ``offsets[s]:offsets[s + 1]``, of which the last is its source.
 
@@ -44,24 +51,22 @@ class Texts:
         self.segment = np.arange(len(lists)).repeat(np.diff(self.offsets))
         self.source = self.offsets[1:][self.segment] - 1
         self.is_source = self.source == np.arange(len(self))
-        self.blank = np.array([not text.strip() for text in self.plain])
+        self.blank = ~np.fromiter(map(bool, map(str.strip, self.plain)), bool)
 
         joined = " ".join([*self.plain, ""]).encode("utf-32-le", "surrogatepass")
         codes = np.frombuffer(joined, "<u4")
-        bounds = np.cumsum([0, *(len(text) + 1 for text in self.plain)])
+        bounds = running(np.fromiter(map(len, self.plain), np.int64) + 1)
         folded, sizes, marks = describe(codes)
         letters = np.flatnonzero(sizes > 0)
         self.starts = np.searchsorted(letters, bounds)
         self.counts = np.diff(self.starts)
-        self.reach = np.zeros(len(letters) + 1, np.int64)
-        np.cumsum(own_sizes := sizes.take(letters), out=self.reach[1:])
+        self.letters, self.letter_sizes = folded.take(letters), sizes.take(letters)
+        self.reach = running(self.letter_sizes)
         self.size = np.diff(self.reach[self.starts]) / LETTER
-        self.letters, self.letter_sizes = folded.take(letters), own_sizes
-        self.owner = np.arange(len(self), dtype=np.int32).repeat(self.counts)
-        self.grams = self._grams(self.letters, own_sizes)
-        self.hashes = self.sums(self.grams)
-        digits = self.owner[self.letters - np.uint32(ord("0")) < 10]
-        self.digits = np.bincount(digits, minlength=len(self))
+        self.owner = np.arange(len(self), dtype=np.intp).repeat(self.counts)
+        self.grams = self._grams(self.letters, self.letter_sizes)
+        self.hashes = np.diff(running(self.grams)[self.starts])
+        self.digits = self._digits(letters)
 
         places = np.flatnonzero(marks > 0)
         kinds = np.where(_within_word(codes, sizes, places), np.uint8(Mark.OTHER), marks[places])
@@ -81,16 +86,18 @@ class Texts:
     def __len__(self) -> int:
         return len(self.written)
 
-    def sums(self, values: np.ndarray) -> np.ndarray:
-        """For each text, the sum of a value for each letter."""
-        sums, full = np.zeros(len(self), np.int64), self.counts > 0
-        sums[full] = np.add.reduceat(values, self.starts[:-1][full], dtype=np.int64)
-        return sums
-
     def gaps_with(self, mark: Mark, among: np.ndarray | bool = True) -> np.ndarray:
         """For each text, how many of its gaps have this mark."""
         having = (self.gap_marks & int(mark) > 0) & among
         return np.bincount(self.gap_text[having], minlength=len(self))
+
+    def _digits(self, places: np.ndarray) -> np.ndarray:
+        """A hash of each text's digits, each with any that follows it at once; 0 without digits."""
+        found = np.flatnonzero(self.letters - np.uint32(ord("0")) < 10)
+        digits = self.letters[found]
+        following = np.roll(digits, -1) * (np.diff(places[found], append=0) == 1)
+        hashes = ((digits + (following << 8)) * _MIXER) ** 2 >> 8
+        return np.bincount(self.owner[found], hashes, len(self))
 
     def _grams(self, letters: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         """At each letter, a hash of about four Latin letters, three kana or two Han characters."""
