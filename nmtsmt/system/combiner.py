@@ -27,7 +27,7 @@ from nmtsmt.selection.combine.fitting import HeldOut, fit_model, usable_segments
 from nmtsmt.selection.combine.posterior import find_frequent_words
 from nmtsmt.selection.combine.score_tables import Columns, with_score
 from nmtsmt.selection.combine.selector import BLOCK_SEGMENTS, LearnedSelector
-from nmtsmt.selection.combine.shortlist import score_columns, shortlist
+from nmtsmt.selection.combine.shortlist import score_columns, shortlist, with_voters
 from nmtsmt.selection.combine.stored import StoredModel
 from nmtsmt.selection.combine.validation import FitReport
 from nmtsmt.selection.inputs import outputs_as_nbest
@@ -199,7 +199,7 @@ class Combiner:
         unseen = set(self.model.score_scales)
         known = (self._known_rows(batch, origins) for batch in batches)
         for number, batch in enumerate(screen(known, checks)):
-            nbest, segments = batch.passing()
+            nbest, segments = with_voters(batch.nbest), batch.segments
             nbest = self.features.added_to(nbest, segments, threads)
             unseen -= score_columns(nbest).keys()
             weighed = selector.weigh(nbest, segments)
@@ -322,7 +322,7 @@ def fit_batch(
     threads = options["threads"] = options["threads"] or available_cpus()
     depths = dict.fromkeys(sorted(batch.nbest.origin_names), 1)
     first_rows = shortlist(*batch, depths, np.zeros(len(batch.nbest.texts))).segments
-    nbest = screen_whole(batch, checks_for((source, target), checks, threads)).passing().nbest
+    nbest = with_voters(screen_whole(batch, checks_for((source, target), checks, threads)).nbest)
     nbest, segments = usable_segments(nbest, first_rows)
     check_direction(segments, target, source)
     nbest = features.added_to(nbest, segments, threads)

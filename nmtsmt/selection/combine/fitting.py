@@ -66,8 +66,8 @@ def fit_model(
     names, origins = list(depths), shortlist.output_origins(depths)
     priority_weights, priorities = _fit_priorities(nbest, segments, folds, tokenizer, threads)
     given = segments
-    _, scores, segments = shortlist.shortlist(nbest, segments, depths, priorities)
-    table = NgramTable(segments, tokenizer, scores)
+    _, scores, segments, voters = shortlist.shortlist(nbest, segments, depths, priorities)
+    table = NgramTable(segments, tokenizer, scores, voters)
     judge = Judge(segments, len(names), tokenizer, seed, threads, given)
     trainer = PosteriorTrainer(table, seed, remember)
     progress.advance()
@@ -196,8 +196,8 @@ def _linearise_bleu(table: NgramTable, best: int) -> tuple[np.ndarray, float]:
 
 def _reference_length(table: NgramTable, best: int) -> int:
     """With several references, BLEU takes the one closest in length."""
-    segments, systems = table.shape
-    lengths = np.sort(table.tokens.lengths[segments * (systems + 1) :].reshape(segments, -1))
+    segments, references = len(table.segments), len(table.segments[0].references)
+    lengths = np.sort(table.tokens.lengths[-segments * references :].reshape(segments, -1))
     closest = np.abs(lengths - table.filled(table.lengths)[:, [best]]).argmin(axis=1)
     return int(lengths[np.arange(segments), closest].sum())
 

@@ -33,14 +33,16 @@ class _Order(NamedTuple):
 class NgramTable:
     """An entry for each (segment, n-gram, k-th occurrence) in the outputs, as BLEU clips them.
 
-    ``tokens`` has a row for each segment and system, in that order, then rows for the sources and
-    references. ``at[position, n - 1]`` is the entry that starts at an output's token, or -1.
+    ``tokens`` has a row for each segment and system, in that order, then rows for the sources,
+    ``voters`` and references. ``at[position, n - 1]`` is the entry that starts at an output's
+    token, or -1.
     For each entry there are: ``segment``; ``order``, from 0; ``repeat``, which is k - 1; ``start``,
     a position that has it; ``key``, a hash that is the same in any segment; a row of ``votes``,
     with a column for each system; ``in_source``; and ``in_reference``.
     ``reference_key`` and ``reference_segment`` list all the references' n-grams, produced or not.
     ``scores`` has each feature's value by segment and system.
-    An absent output, which is None, votes as the others do on average.
+    An absent output, which is None, votes as its text among the ``voters`` does, or else as the
+    others do on average.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class NgramTable:
         segments: Sequence[Segment],
         tokenizer: str,
         scores: Mapping[str, np.ndarray] | None = None,
+        voters: Mapping[tuple[int, int], str] | None = None,
     ) -> None:
         self.segments, self.scores = segments, scores or {}
         self.shape = (len(segments), len(segments[0].outputs))
@@ -55,6 +58,7 @@ class NgramTable:
         texts = [text or "" for segment in segments for text in segment.outputs]
         outputs = len(texts)
         texts += [segment.source or "" for segment in segments]
+        texts += (voters := voters or {}).values()
         texts += [text for segment in segments for text in segment.references]
         self.tokens = tokens = tokenize(texts, tokenizer)
         self.offsets = tokens.offsets[: outputs + 1]
@@ -62,12 +66,16 @@ class NgramTable:
 
         size = self.offsets[-1]
         numbers = np.arange(len(segments))
-        row_segments = np.concatenate([numbers.repeat(n) for n in (self.shape[1], 1, references)])
+        places = np.array([*voters], np.intp).reshape(-1, 2)
+        row_segments = np.concatenate(
+            [numbers.repeat(self.shape[1]), numbers, places[:, 0], numbers.repeat(references)]
+        )
         owners = tokens.owners
         self.rows = owners[:size]
         at = np.full((len(owners), ORDERS), -1, np.int32)
         parts: list[_Order] = []
-        first_reference = tokens.offsets[outputs + len(segments)]
+        voter_rows = outputs + len(segments)
+        first_voter, first_reference = tokens.offsets[[voter_rows, voter_rows + len(voters)]]
         for part in _number_ngrams(tokens, row_segments, size, first_reference):
             at[part.positions, len(parts)] = part.entries + sum(len(p.start) for p in parts)
             parts.append(part._replace(positions=np.empty(0), entries=np.empty(0)))
@@ -81,19 +89,23 @@ class NgramTable:
         self.reference_key = np.concatenate([part.reference_key for part in parts])
         positions = np.concatenate([part.reference_positions for part in parts])
         self.reference_segment = row_segments[owners[positions]]
-        self.in_source = self._held(at[size:first_reference])
+        self.in_source = self._held(at[size:first_voter])
         self.in_reference = self._held(at[first_reference:])
-        entries = self.at[self.at >= 0]
-        voters = (self.rows % self.shape[1]).repeat((self.at >= 0).sum(axis=1))
+        systems = np.append(
+            self.rows % self.shape[1], places[owners[first_voter:first_reference] - voter_rows, 1]
+        )
+        held = np.vstack([self.at, at[first_voter:first_reference]])
+        entries, systems = held[held >= 0], systems.repeat((held >= 0).sum(axis=1))
         self.votes = sparse.csr_array(
-            (np.ones(len(entries), np.float32), (entries, voters)), (len(self), self.shape[1])
+            (np.ones(len(entries), np.float32), (entries, systems)), (len(self), self.shape[1])
         )
         self._absent = np.array([[text is None for text in s.outputs] for s in segments])
-        self._present = np.maximum((~self._absent).sum(axis=1), 1)
-        if self._absent.any():
-            shares = self.votes.sum(axis=1) / self._present[self.segment]
-            absent = sparse.csr_array(self._absent)[self.segment]
-            self.votes += sparse.csr_array(absent.multiply(shares[:, None]), dtype=np.float32)
+        silent = self._absent.copy()
+        silent[*places.T] = False
+        if silent.any():
+            shares = self.votes.sum(axis=1) / (~silent).sum(axis=1)[self.segment]
+            filling = sparse.csr_array(silent)[self.segment].multiply(shares[:, None])
+            self.votes += sparse.csr_array(filling, dtype=np.float32)
 
     def __len__(self) -> int:
         """The number of entries."""
@@ -114,7 +126,7 @@ class NgramTable:
 
     def filled(self, values: np.ndarray) -> np.ndarray:
         """Values by segment and system, with the mean of the others for an absent output."""
-        means = np.where(self._absent, 0, values).sum(axis=1) / self._present
+        means = np.where(self._absent, 0, values).sum(axis=1) / (~self._absent).sum(axis=1).clip(1)
         return np.where(self._absent, means[:, None], values)
 
     @property

@@ -90,7 +90,7 @@ class LearnedSelector(Selector):
         inputs = regressors(nbest, list(model.score_scales))
         priorities = (inputs * model.priority_weights).sum(axis=1)
         taken = shortlist(nbest, segments, model.depths, priorities)
-        table = NgramTable(taken.segments, model.report.tokenizer, taken.scores)
+        table = NgramTable(taken.segments, model.report.tokenizer, taken.scores, taken.voters)
         probabilities = self._posterior.predict(table, np.arange(len(table)))
         decider = Decider(table, probabilities, np.array(model.order_weights), model.best)
         return Weighed(taken.rows, table, decider, priorities)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nmtsmt.checks.checks import eligible
+from nmtsmt.checks.flags import Flag
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.segments import Segment
 
@@ -16,17 +18,29 @@ from nmtsmt.core.segments import Segment
 _MAX_DEPTH = 4
 _MAX_OUTPUTS = 24
 _PENALTY = 0.01
+# A row that fails only these checks is still a whole translation.
+_MAY_VOTE = Flag.NUMBERS | Flag.ADDED | Flag.SPANS
 
 
 class Shortlist(NamedTuple):
     """``rows`` has a line for each segment and a column for each output; -1 where there is none.
 
     ``scores`` are the features' values, laid out alike, with NaN for a missing one.
+    ``voters`` has, by segment and output, a text that may vote there but not be chosen.
     """
 
     rows: np.ndarray
     scores: dict[str, np.ndarray]
     segments: list[Segment]
+    voters: dict[tuple[int, int], str]
+
+
+def with_voters(nbest: NBest) -> NBest:
+    """The rows that the flags allow, and of a list without any, its first row that may vote."""
+    lists, allowed = _list_ids(nbest), eligible(nbest, nbest.row_flags)
+    whole = (nbest.row_flags | int(_MAY_VOTE)) == _MAY_VOTE
+    rows = np.flatnonzero(whole & ~np.isin(lists, lists[allowed]))
+    return nbest.take(np.union1d(allowed, rows[np.unique(lists[rows], return_index=True)[1]]))
 
 
 def score_columns(nbest: NBest) -> dict[str, np.ndarray]:
@@ -87,6 +101,13 @@ def shortlist(
     rows = np.full((len(nbest), len(origins)), -1)
     lists = _list_ids(nbest)
     order = np.lexsort((-priorities, list_ranks(nbest) > 0, lists))
+    allowed = np.isin(order, eligible(nbest, nbest.row_flags))
+    voters = {
+        (int(lists[row]) // len(nbest.origin_names), place): nbest.texts[row]
+        for row in order[~np.isin(lists[order], lists[order[allowed]])].tolist()
+        for place in outputs.get(nbest.origin_names[nbest.origins[row]], [])
+    }
+    order = order[allowed]
     starts = np.flatnonzero(np.diff(lists[order], prepend=-1)).tolist()
     ordered, numbers = order.tolist(), lists[order[starts]].tolist()
     for number, start, stop in zip(numbers, starts, [*starts[1:], len(order)], strict=False):
@@ -106,6 +127,7 @@ def shortlist(
             Segment(s.id, s.source, s.references, tuple(texts[row] for row in taken))
             for s, taken in zip(segments, rows.tolist(), strict=True)
         ],
+        voters,
     )
 
 
