@@ -1,8 +1,9 @@
 """Language codes as people write them: ``pt``, ``pt-BR``, ``PT_br``, ``por_Latn``."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from locale import locale_alias
+from typing import NamedTuple
 
 from nmtsmt.core.errors import InputError
 
@@ -11,6 +12,8 @@ _AS_IN_THE_STANDARD = re.compile(r"[a-z]{2,3}(_\w+|-[A-Z]\w+|-\d{3})*")
 _LONGEST_PAIR = 100
 # People name their files so, and do not mean Sardinian, Tagbanwa or Lishan Didan.
 _NO_LANGUAGES = ("src", "tgt", "trg")
+# gettext's and .NET's names for scripts.
+_SCRIPT_NAMES = {"latin": "latn", "cyrillic": "cyrl", "chs": "hans", "cht": "hant"}
 
 
 def split_pair(pair: str) -> tuple[str, str]:
@@ -57,3 +60,63 @@ def base_language(code: str) -> str:
     from langcodes import Language
 
     return Language.get(language).prefer_macrolanguage().language or language
+
+
+class _Variety(NamedTuple):
+    """What a code means. Where it names no script or region, they are CLDR's likely ones."""
+
+    language: str
+    script: str | None = None
+    region: str | None = None
+    details: frozenset[str] = frozenset()
+    """The region and the variants that the code itself names."""
+
+
+@lru_cache(maxsize=1024)
+def _variety(code: str) -> _Variety:
+    from langcodes import Language
+
+    first, *rest = _standard_subtags(code)
+    unknown = _Variety(first, details=frozenset(rest))
+    if first in (*_NO_LANGUAGES, "und") or not _CODE.fullmatch(first):
+        return unknown
+    try:
+        stated = Language.get("-".join([first, *rest])).prefer_macrolanguage()
+    except ValueError:
+        return unknown
+    likely = stated.maximize()
+    details = (stated.territory, *(stated.extlangs or ()), *(stated.variants or ()), stated.private)
+    # Files that are labelled Norwegian hold Bokmål.
+    language = "nb" if stated.language == "no" else stated.language or first
+    return _Variety(language, likely.script, likely.territory, frozenset(filter(None, details)))
+
+
+def same_language(code: str, other: str) -> bool:
+    """Whether two codes differ at most in spelling, script, region and variant."""
+    return _variety(code).language == _variety(other).language
+
+
+def variety_distance(code: str, other: str) -> int | None:
+    """How far apart two codes are, from 0, or None if text in one cannot stand for the other.
+
+    The language and the script must agree, so ``zh`` matches ``zh-CN`` and not ``zh-TW``. A region
+    or variant may be left out on one side; then the language's main region is the closest.
+    """
+    one, two = _variety(code), _variety(other)
+    if (one.language, one.script) != (two.language, two.script):
+        return None
+    if not (one.details <= two.details or two.details <= one.details):
+        return None
+    return 2 * len(one.details ^ two.details) + (one.region != two.region)
+
+
+def is_code(text: str) -> bool:
+    """Whether this is a registered code, in any spelling, such as ``spa`` or ``sr@latin``."""
+    return bool(_CODE.fullmatch(text)) and _is_valid("-".join(_standard_subtags(text)))
+
+
+def _standard_subtags(code: str) -> list[str]:
+    """``["sr", "latn", "rs"]`` for the locale ``sr_RS.UTF-8@latin``."""
+    first, *rest = subtags(re.sub(r"\.[\w-]+", "", code[:_LONGEST_PAIR]))
+    scripts = [_SCRIPT_NAMES[tag] for tag in rest if tag in _SCRIPT_NAMES]
+    return [first, *scripts, *(tag for tag in rest if tag not in _SCRIPT_NAMES)]

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.languages import base_language, split_pair
+from nmtsmt.core.languages import base_language, split_pair, variety_distance
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.text.processor import TextPair, TextProcessor
 
@@ -59,3 +59,54 @@ def test_a_model_keeps_the_tokens_that_it_learnt_from(tmp_path):
     content["target"]["language"] = "jpn"  # As 0.1.0 stored it, which did not know this code.
     (tmp_path / "text.json").write_text(json.dumps(content))
     assert list(TextPair.load(tmp_path).target.encode(["猫です"])) == ["猫です"]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "spa=es",
+        "ger=deu",
+        "zh-Hans=zh_CN",
+        "zho_Hant=zh-TW",
+        "zh-CHT=zh-HK",
+        "cmn=zh",
+        "pt=pt-PT",
+        "no=nb-NO",
+        "iw=he",
+        "tl=fil",
+        "sr_RS@latin=sr-Latn",
+        "es_ES.UTF-8=es",
+        "ca@valencia=ca",
+        "src=SRC",
+        "l1=l1",
+    ],
+)
+def test_codes_that_match(pair):
+    assert variety_distance(*pair.split("=")) is not None
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "zh=zh-TW",
+        "zh-Hans=zh-HK",
+        "zh-TW=zh-HK",
+        "pt-BR=pt-PT",
+        "sr=sr@latin",
+        "nb=nn",
+        "yue=zh",
+        "src=sc",
+        "und=en",
+    ],
+)
+def test_codes_that_do_not_match(pair):
+    assert variety_distance(*pair.split("=")) is None
+
+
+ANY_CODE = st.sampled_from(list(CODES)) | st.text("enzhxi-_@.4é ", max_size=12)
+
+
+@given(ANY_CODE, ANY_CODE)
+def test_distance_is_symmetric_and_zero_to_itself(code, other):
+    assert variety_distance(code, code) == 0
+    assert variety_distance(code, other) == variety_distance(other, code)
