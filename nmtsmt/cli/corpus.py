@@ -23,7 +23,9 @@ Size = Annotated[int | None, opt.integer("Pairs in this set. Default: 5%, at mos
 def import_files(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="TMX, PO, TSV, CSV or JSONL; or folders of them."),
+        typer.Argument(
+            metavar="FILE...", help="TMX, XLIFF, PO, TSV, CSV or JSONL; or folders of them."
+        ),
     ],
     lang: Annotated[str, opt.value("SRC-TGT", "The languages, such as es-pt.")],
     out: Annotated[Path, opt.folder("Where to write NAME.LANG files.")],

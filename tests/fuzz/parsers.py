@@ -370,7 +370,19 @@ TEXT = 'L\'été: "10:30" <b>%s</b> a@b.org, and/or… 東京 &amp; [x]|y.\n\n�
 TMX = """<?xml version="1.0" encoding="UTF-8"?><!DOCTYPE tmx SYSTEM "tmx14.dtd">
 <tmx version="1.4"><header srclang="es"/><body><tu><tuv xml:lang="ES-es"><seg>a<ph type="lb">&lt;br>
 </ph><hi>é</hi></seg></tuv><tuv lang="pt"><seg><![CDATA[b]]></seg></tuv></tu><tu/></body></tmx>"""
-PO = """msgid ""\nmsgstr "Language: pt\\n"\n\n#, fuzzy\nmsgctxt "c"\nmsgid "a"\nmsgstr ""\n"b"\n
+XLIFF_1 = """<xliff xmlns="urn:oasis:names:tc:xliff:document:1.2"><file source-language="es-ES">
+<body><group translate="yes"><trans-unit id="a.b" approved="no"><source>a</source><seg-source>
+<mrk mtype="seg" mid="1">a<x ctype="lb" equiv-text="{0}"/><g>é</g></mrk></seg-source>
+<target xml:lang="pt" state="final"><mrk mtype="seg" mid="1">b<ph>&amp;amp;</ph></mrk></target>
+</trans-unit><trans-unit><source>&#x1E;</source></trans-unit></group></body></file></xliff>"""
+XLIFF_2 = """<xliff version="2.0" srcLang="pt" trgLang="spa_Latn"><file><unit name="n">
+<originalData><data id="d">%s</data></originalData><segment state="final"><source>a<ph dataRef="d"/>
+<pc dispStart="&lt;b>">b</pc></source><target>c<sc/><ph/>d</target></segment><ignorable/>
+<segment><source><cp hex="1"/></source></segment></unit></file></xliff>"""
+PO = """msgid ""\nmsgstr "Language: pt\\nContent-Type: text/plain; charset=UTF-8\\n"
+"Plural-Forms: nplurals=2; plural=n%10 != 1 ? 1 : 0;\\n"\n
+#. Default: "Open"\nmsgid "menu.open"\nmsgstr "Abrir"\n
+#, fuzzy\nmsgctxt "c"\nmsgid "a"\nmsgstr ""\n"b"\n
 msgid "one"\nmsgid_plural "many"\nmsgstr[0] "um"\nmsgstr[1] "\\"mil\\""
 #~ msgid "x"\n#~ msgstr "y"\n"""
 RECIPE = """source: es\ntarget: pt\ndata: {dir: ~/text, tests: [test, news], files: {dev: {es: a}}}
@@ -430,6 +442,7 @@ TARGETS = {
     "truecaser": [Parser(truecaser, "the (9/10) The (1)\ncat (1/1)\n")],
     "bpe": [Parser(bpe_codes, "#version: 0.2\nc a\ns a</w>\nl a</w>\n@ @</w>\n")],
     "tmx": [Parser(partial(corpus, "tmx"), TMX)],
+    "xliff": [Parser(partial(corpus, "xlf"), XLIFF_1), Parser(partial(corpus, "xlf"), XLIFF_2)],
     "po": [Parser(partial(corpus, "po"), PO)],
     "table": [
         Parser(partial(corpus, "tsv"), 'a\tb\n"c\nd"\t"""e"""\nf\n'),

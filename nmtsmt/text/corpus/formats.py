@@ -9,6 +9,9 @@ from nmtsmt.text.corpus.units import Layout, Unit
 
 _READERS = {
     ".tmx": "tmx:read_tmx",
+    ".xlf": "xliff:read_xliff",
+    ".xliff": "xliff:read_xliff",
+    ".sdlxliff": "xliff:read_xliff",
     ".po": "po:read_catalogues",
     ".tsv": "tables:read_tsv",
     ".tab": "tables:read_tsv",
@@ -17,7 +20,7 @@ _READERS = {
     ".jsonl": "json_lines:read_json_lines",
     ".ndjson": "json_lines:read_json_lines",
 }
-_FORMATS = "TMX, PO, TSV, CSV or JSONL"
+_FORMATS = "TMX, XLIFF, PO, TSV, CSV or JSONL"
 
 
 def format_of(path: Path) -> str:

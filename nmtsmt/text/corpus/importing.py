@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.languages import subtags
+from nmtsmt.core.languages import variety_distance
 from nmtsmt.core.manifest import write_manifest
 from nmtsmt.core.output import write_bytes
 from nmtsmt.core.ownership import FolderClaim
@@ -43,7 +43,7 @@ def import_corpus(
     force: bool = False,
 ) -> ImportSummary:
     """Split the files into ``out``, in place of an earlier import of the same languages."""
-    if subtags(layout.languages[0]) == subtags(layout.languages[1]):
+    if variety_distance(*layout.languages) == 0:
         raise InputError(f"both languages are {layout.languages[0]}", remedy="Name two.")
     files = corpus_files(paths)
     sets = ("train", *(name for name, size in sizes.items() if size != 0))

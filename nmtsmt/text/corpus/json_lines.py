@@ -7,7 +7,7 @@ from pathlib import Path
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.json_text import parse_json
 from nmtsmt.core.lines import read_lines
-from nmtsmt.text.corpus.labels import by_heading
+from nmtsmt.text.corpus.labels import by_heading, warn_of_headings
 from nmtsmt.text.corpus.units import Layout, Unit
 
 _sides = lru_cache(maxsize=1024)(by_heading)
@@ -29,7 +29,10 @@ def read_json_lines(path: Path, layout: Layout) -> Iterator[Unit]:
             record = record["translation"]
         keys = tuple(record)
         sides = _sides(keys, layout.languages, layout.columns)
-        matched |= None not in sides
+        if not matched and None not in sides:
+            matched = True
+            if not layout.columns:
+                warn_of_headings(path, keys, layout.languages)
         texts = []
         for key in (None if side is None else keys[side] for side in sides):
             if not isinstance(text := record.get(key), str | None):

@@ -1,12 +1,17 @@
 """Which of a unit's labels (language codes, headings or keys) mark the two sides."""
 
+import logging
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
 from locale import locale_alias
+from pathlib import Path
 
-from nmtsmt.core.languages import subtags
+from nmtsmt.core.languages import is_code, same_language, subtags, variety_distance
 from nmtsmt.text.corpus.units import Pair
+
+logger = logging.getLogger(__name__)
 
 Sides = tuple[int | None, int | None]
 """The positions of the source and the target."""
@@ -15,7 +20,7 @@ _ROLES = (
     {"source", "src", "sourcetext", "srctext", "original"},
     {"target", "tgt", "trg", "targettext", "tgttext", "translation", "reference", "ref"},
 )
-_CODE = re.compile(r"[a-z]{2,3}(?:[-_](?:[a-z]{2}|\d{3}|hans|hant|latn|cyrl|arab))*")
+_SHORT_CODE = re.compile(r"[a-z]{2,3}(?:[-_](?:[a-z]{2}|\d{3}))*")
 _TEXT_OF = re.compile(
     r"(?:(?:text|sentence|segment)[ ._-])?(.*?)(?:[ ._-](?:text|sentence))?", re.S
 )
@@ -37,29 +42,86 @@ _OWN_NAMES = {
     "čeština": "cs",
 }
 _IN_BRACKETS = re.compile(r"[^()]*\(([^()]+)\)")
+_MOST_CODES_NAMED = 12
 
 
 @lru_cache(maxsize=1024)
 def by_language(codes: tuple[str, ...], languages: Pair) -> Sides:
     """Match ``ES-es`` to ``es`` and ``pt`` to ``pt-BR``, but not ``pt-PT``. The closest wins."""
     matches = sorted(
-        (distance, position, side)
+        (distance, subtags(code) != subtags(language), position, side)
         for position, code in enumerate(codes)
         for side, language in enumerate(languages)
-        if (distance := _distance(code, language)) is not None
+        if (distance := variety_distance(code, language)) is not None
     )
     chosen: dict[int, int] = {}
     owners: dict[str, int] = {}
-    for _, position, side in matches:
+    for *_, position, side in matches:
         if owners.setdefault(codes[position], side) == side:
             chosen.setdefault(side, position)
     return chosen.get(0), chosen.get(1)
 
 
-def _distance(code: str, language: str) -> int | None:
-    shorter, longer = sorted((subtags(code), subtags(language)), key=len)
-    if shorter[0] == longer[0] and set(shorter) <= set(longer):
-        return len(longer) - len(shorter)
+class LanguageLabels:
+    """Matches the codes of one file's units, and warns of what a user would not expect."""
+
+    def __init__(self, path: Path, languages: Pair) -> None:
+        self._path, self._languages = path, languages
+        self._seen: dict[str, None] = {}
+        self._taken: tuple[set[str], set[str]] = set(), set()
+
+    def sides(self, codes: tuple[str, ...]) -> Sides:
+        """As ``by_language``."""
+        codes = tuple(code.lower() for code in codes)
+        if len(self._seen) < _MOST_CODES_NAMED:
+            self._seen.update(dict.fromkeys(codes))
+        sides = by_language(codes, self._languages)
+        for taken, position in zip(self._taken, sides, strict=True):
+            if position is not None:
+                taken.add(codes[position])
+        return sides
+
+    def warn(self) -> None:
+        """Name a language that is missing, varieties that were mixed, and a choice among them."""
+        path, unused = self._path, self._seen.keys() - self._taken[0] - self._taken[1]
+        for language, taken in zip(self._languages, self._taken, strict=True):
+            if self._seen and not taken:
+                found = ", ".join(filter(None, self._seen)) or "not marked"
+                logger.warning("%s has no %s text; its languages are %s", path, language, found)
+            elif len(taken) > 1:
+                mixed = ", ".join(sorted(taken))
+                logger.warning("%s: %s were all taken as %s", path, mixed, language)
+            elif taken:
+                warn_of_choice(path, min(taken), language, unused)
+
+
+def warn_of_choice(path: Path, code: str, language: str, unused: Iterable[str]) -> None:
+    """Say that ``code`` was taken, if ``language`` could also have meant one of the others."""
+    plain = len(subtags(language)) == 1
+    rivals = ", ".join(
+        other
+        for other in sorted(unused)
+        if variety_distance(other, language) is not None
+        or (plain and same_language(other, language))
+    )
+    if rivals and variety_distance(code, language):
+        warning = "%s: %s was taken as %s, and not %s. Name the variety to choose another"
+        logger.warning(warning, path, code, language, rivals)
+
+
+def warn_of_headings(path: Path, headings: Iterable[str], languages: Pair) -> None:
+    """Warn if two headings name the languages and others name varieties of them."""
+    labels = LanguageLabels(path, languages)
+    if None not in labels.sides(tuple(map(language_of, headings))):
+        labels.warn()
+
+
+def language_in_name(path: Path, languages: Pair) -> str | None:
+    """The code in ``pt_BR.po`` or ``messages.de.xlf``. Three letters are more often a word."""
+    for part in reversed(path.name.split(".")[:-1]):
+        wanted = any(same_language(part, language) for language in languages)
+        if wanted or (len(subtags(part)[0]) == 2 and is_code(part)):
+            return part
     return None
 
 
@@ -84,8 +146,10 @@ def language_of(heading: str) -> str:
     """The code in a heading such as ``pt-BR``, ``Portuguese``, ``text_pt`` or ``Target (pt)``."""
     heading = heading.strip().lower()
     if bracketed := _IN_BRACKETS.fullmatch(heading):
-        return language_of(heading.partition("(")[0]) or language_of(bracketed[1])
-    if (inner := _TEXT_OF.fullmatch(heading)) and _CODE.fullmatch(inner[1]):
+        name, detail = language_of(heading.partition("(")[0]), language_of(bracketed[1])
+        return detail if not name or same_language(name, detail) else name
+    inner = _TEXT_OF.fullmatch(heading)
+    if inner and (_SHORT_CODE.fullmatch(inner[1]) or is_code(inner[1])):
         return inner[1]
     if own := _OWN_NAMES.get(unicodedata.normalize("NFC", heading)):
         return own

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.text.corpus.labels import by_heading, language_of
+from nmtsmt.core.languages import base_language
+from nmtsmt.text.corpus.labels import by_heading, language_of, warn_of_headings
 from nmtsmt.text.corpus.rows import Row, has_quoted_cells, read_rows
 from nmtsmt.text.corpus.units import Layout, Unit
 
@@ -108,6 +109,8 @@ def _columns(path: Path, table: _Table, layout: Layout) -> list[int]:
             raise refuse(f"its columns are numbered from 1 to {table.width}")
         return numbers
     if table.header and (columns := _headed_columns(table.header, layout)):
+        if not layout.columns:
+            warn_of_headings(path, table.header.cells, layout.languages)
         return columns
     headings = ", ".join(cell[:30] for cell in first.cells[:12])
     if layout.columns or table.width > 2 or _names_languages(first):
@@ -123,9 +126,9 @@ def _columns(path: Path, table: _Table, layout: Layout) -> list[int]:
 
 
 def _names_languages(row: Row) -> bool:
-    """As ``en, de`` does. Three letters are more often a word than a code."""
-    codes = {code for cell in row.cells if len((code := language_of(cell)).split("-")[0]) != 3}
-    return len(codes - {""}) == len(row.cells) > 1
+    """As ``en, de`` or ``eng, deu`` does. Other three letters are more often a word than a code."""
+    codes = {code for code in map(language_of, row.cells) if len(base_language(code)) == 2}
+    return len(codes) == len(row.cells) > 1
 
 
 def _units(path: Path, table: _Table, layout: Layout) -> Iterator[Unit]:

@@ -11,27 +11,9 @@ from hypothesis import strategies as st
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.languages import split_pair
-from nmtsmt.text.corpus.formats import read_units
-from nmtsmt.text.corpus.units import Layout, Tally, one_line
+from nmtsmt.text.corpus.units import one_line
 
 PAIRS = [("Hola, mundo", "Olá, mundo"), ('Di "sí"', 'Diz "sim"'), ("Adiós", "Adeus")]
-
-
-@pytest.fixture
-def read(tmp_path):
-    """The pairs of some files, given by name and content. ``read.skipped`` has the rest."""
-
-    def pairs(files, languages=("es", "pt"), **layout):
-        for name, content in files.items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        tally = Tally()
-        units = read_units([tmp_path / name for name in files], Layout(languages, **layout))
-        found = list(tally.pairs(units, languages))
-        pairs.skipped = dict(tally.skipped)
-        return found
-
-    return pairs
 
 
 def tmx(*units, top=""):
@@ -41,6 +23,12 @@ def tmx(*units, top=""):
     )
     body = "".join(f"<tu>{unit}</tu>\n" for unit in variants)
     return f'{top}<tmx version="1.4"><header/><body>\n{body}</body></tmx>'
+
+
+def xliff(pairs):
+    units = (f"<source>{escape(s)}</source><target>{escape(t)}</target>" for s, t in pairs)
+    body = "".join(f"<trans-unit>{unit}</trans-unit>\n" for unit in units)
+    return f'<xliff><file source-language="es" target-language="pt">{body}</file></xliff>'
 
 
 def table(rows, **dialect):
@@ -56,6 +44,14 @@ def po(language, pairs):
 
 WRITERS = {
     "a.tmx": lambda pairs: tmx(*({"es": escape(s), "pt": escape(t)} for s, t in pairs)),
+    "a.xlf": xliff,
+    "b.xliff": lambda pairs: (
+        xliff([(t, s) for s, t in pairs])
+        .replace("<xliff>", '<xliff srcLang="pt" trgLang="es">')
+        .replace(' source-language="es" target-language="pt"', "")
+        .replace("<trans-unit>", "<unit><segment>")
+        .replace("</trans-unit>", "</segment></unit>")
+    ),
     "a.po": lambda pairs: po("pt", pairs),
     "a.csv": lambda pairs: table([("es", "pt"), *pairs]),
     "b.csv": lambda pairs: table([("pt", "es"), *((t, s) for s, t in pairs)], delimiter=";"),
@@ -88,6 +84,48 @@ def test_tmx_drops_markup_matches_codes_and_counts_the_rest(read):
     assert read({"a.tmx": tmx(*units)}) == [("Hola mundo", "Olá mundo"), ("<pantalla>", "tela")]
     assert read.skipped == {"no pt text": 1, "no es text": 1}
     assert read({"a.tmx": tmx(*units)}, ("pt", "pt-PT")) == [("tela", "ecrã")]
+
+
+@pytest.mark.parametrize(
+    ("marked", "plain"),
+    [
+        ('Name<ph>&lt;mq:ch val="&amp;#9;" /&gt;</ph>Price', "Name Price"),
+        ('Keep dry<ph x="1" type="1"/>Store cold', "Keep dry Store cold"),
+        ('Left<ph type="x-tab"/>Right', "Left Right"),
+        ("Done.<ph>&lt;img/></ph><hi>Next</hi>", "Done. Next"),
+        ("Hello <ph>{0}</ph>, you have <ph>%d</ph> messages.", "Hello {0}, you have %d messages."),
+        ('Hello <ph>&lt;mq:rxt displaytext="n" val="${name}" /></ph>!', "Hello ${name}!"),
+        ("Hello <ph/>, press (<ph/>Start<ph/>).", "Hello, press (Start)."),
+        ("H<ph>&lt;sub></ph>2<ph>&lt;/sub></ph>O", "H2O"),
+        ("<bpt>{1}</bpt>F<ept>{2}</ept>i<ph>&amp;</ph>le", "File"),
+        ("one<ept>&lt;/li></ept><bpt>&lt;li></bpt>two", "one two"),
+        ("R<ph>&amp;amp;</ph>D<ph>\\n</ph>team", "R&D team"),
+        ("See <ph>&lt;img alt='<sub>a cat</sub>'></ph> here", "See here"),
+        ("打开<ph/>文件", "打开文件"),
+    ],
+)
+def test_tmx_keeps_variables_and_words_apart(read, marked, plain):
+    assert read({"a.tmx": tmx({"es": marked, "pt": "x"})}) == [(plain, "x")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "shift_jis"])
+@given(
+    character=st.sampled_from(["&#x1E;", "&#31;", "&#x0000b;", "&#xD83D;", "&#xFFFF;", "\v"]),
+    chunk=st.integers(4, 40),
+)
+def test_a_forbidden_character_costs_one_unit(read, monkeypatch, encoding, character, chunk):
+    monkeypatch.setattr("nmtsmt.text.corpus.xml_stream._CHUNK_BYTES", chunk)
+    top = f'<?xml version="1.0" encoding="{encoding.replace("16-be", "16BE")}"?>'
+    texts = ["猫&#xE9;&#9;&amp;#x1E;", f"non{character}stick", "&#x1F600;"]
+    content = tmx(*({"es": text, "pt": "x"} for text in texts), top=top).encode(encoding)
+    assert read({"a.tmx": content}) == [("猫é &#x1E;", "x"), ("😀", "x")]
+    assert read.skipped == {"with a character that XML forbids": 1}
+
+
+def test_an_undefined_entity_is_named_in_a_long_file(read):
+    units = [{"es": "a&nbsp;b", "pt": "x"}] + [{"es": "a", "pt": "x"}] * 2000
+    with pytest.raises(InputError, match=r"line 2: .*'nbsp' not defined"):
+        read({"a.tmx": tmx(*units)})
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "iso-8859-1"])
@@ -181,7 +219,10 @@ def test_tables_as_people_save_them(read, name, text, layout):
     assert read({name: text}, **layout) == PAIRS
 
 
-@pytest.mark.parametrize("header", [("Português", "Español"), ("text_pt", "es.text")])
+@pytest.mark.parametrize(
+    "header",
+    [("Português", "Español"), ("text_pt", "es.text"), ("por", "spa"), ("por_Latn", "spa_Latn")],
+)
 def test_headings_in_other_words(read, header):
     assert read({"a.csv": table([header, *(pair[::-1] for pair in PAIRS)])}) == PAIRS
 
@@ -232,6 +273,7 @@ def test_json_records(read):
         ("a.csv", "uno\ndos, tres\ncuatro\n", "most of its rows do not have"),
         ("a.tsv", "1\ta\tb\n2\tc\td\n", "no header names the columns es and pt.*--columns"),
         ("a.tsv", "en\tde\na\tb\n", "the first row has: en, de"),
+        ("a.tsv", "eng\tdeu\na\tb\n", "the first row has: eng, deu"),
         ("a.tsv", "a,b\nc,d\n", "not a table whose cells end at"),
         ("a.jsonl", '{"es": "a", "pt": "b"}\n{"es"', "line 2: not JSON"),
         ("a.jsonl", '[{"es": "a"}]', "line 1: not a JSON object"),

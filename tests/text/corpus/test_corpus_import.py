@@ -130,3 +130,15 @@ def test_a_recipes_own_sets_are_kept_and_taken_out_of_train(tmp_path):
     }
     with pytest.raises(InputError, match=r"both data\.corpus and a set called train"):
         recipe_sets(tmp_path, {"data.dir": data, "data.corpus": data / "test.tsv"})
+
+
+def test_a_recipe_reads_xliff(run, tmp_path):
+    save(tmp_path / "a.tsv", PAIRS)
+    run("a.tsv")
+    units = (
+        f"<unit><segment><source>{s}</source><target>{t}</target></segment></unit>"
+        for s, t in PAIRS
+    )
+    text = f'<xliff srcLang="es" trgLang="pt"><file>{"".join(units)}</file></xliff>'
+    (tmp_path / "a.xlf").write_text(text)
+    assert recipe_sets(tmp_path, ["data.corpus=a.xlf"]) == sets(tmp_path / "out")
