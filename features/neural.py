@@ -45,12 +45,13 @@ class NmtFeature(NeuralFeature):
         model: Path,
         engine: Literal["torch", "marian"] = "torch",
         per_subword: bool = False,
+        languages: str | None = None,
         name: str = "NMT",
         threads: int = 1,
         device: Device = "auto",
     ) -> None:
-        loaded = engine_named(engine).load_shared(model, device)
-        super().__init__(loaded, name, per_subword, threads)
+        loaded = engine_named(engine).load_shared(model, device, languages)
+        super().__init__(loaded, name, per_subword, threads, loaded.view)
 
 
 class PretrainedFeature(NeuralFeature):
@@ -79,6 +80,8 @@ class EnsembleFeature(PairFeature):
     ) -> None:
         self.name = name
         self._members = [NmtFeature(model, threads=threads, device=device) for model in models]
+        if self._members and all(member.view == RAW for member in self._members):
+            self.view = RAW
 
     def score(self, sources: Sequence[str], hypotheses: Sequence[Sequence[str]]) -> np.ndarray:
         mean = np.mean([member.score(sources, hypotheses) for member in self._members], axis=0)

@@ -31,6 +31,7 @@ def build(
     centroids: Annotated[int, opt.integer("Cells, at most.")] = 4096,
     subvectors: Annotated[int, opt.integer("Bytes for each key.")] = 64,
     probes: Annotated[int, opt.integer("Cells that a query visits.")] = 32,
+    lang: opt.ModelLang = None,
     accept: opt.Accept = None,
     force: opt.Force = False,
     device: opt.Device = "auto",
@@ -53,6 +54,7 @@ def build(
             threads,
             device,
             index_options=typed,
+            languages=lang,
             force=force,
             alarms=opt.alarms(accept),
         )
@@ -64,6 +66,7 @@ def tune(
     store: Store,
     source: Source,
     target: Target,
+    lang: opt.ModelLang = None,
     accept: opt.Accept = None,
     device: opt.Device = "auto",
     threads: opt.Threads = None,
@@ -74,7 +77,9 @@ def tune(
 
     check_device(device)
     with show_progress():
-        vote = KnnModel(model, store, threads, device).tune((source, target), opt.alarms(accept))
+        vote = KnnModel(model, store, threads, device, lang).tune(
+            (source, target), opt.alarms(accept)
+        )
     write_lines("-", [" ".join(f"--{name} {value:g}" for name, value in vote)])
 
 
@@ -88,6 +93,7 @@ def generate(
     weight: Annotated[float, opt.real("The neighbours' share.")] = 0.1,
     nbest: Annotated[int, opt.count("Translations per line.")] = 1,
     beam: Annotated[int, opt.count("Beam size. The default grows to --nbest.")] = 12,
+    lang: opt.ModelLang = None,
     device: opt.Device = "auto",
     threads: opt.Threads = None,
     encoding: opt.Encoding = "utf-8",
@@ -102,4 +108,6 @@ def generate(
         check_beam(beam, nbest)
     check_device(device)
     with shard_lines("-") as (lines, *_):
-        write_nbest("-", KnnModel(model, store, threads, device).generate(lines, vote, beam, nbest))
+        write_nbest(
+            "-", KnnModel(model, store, threads, device, lang).generate(lines, vote, beam, nbest)
+        )

@@ -8,7 +8,6 @@ import typer
 from nmtsmt.cli import options as opt
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.languages import split_pair
 from nmtsmt.core.shard import shard_lines
 
 app = typer.Typer(name="nmt", help="Use neural models.", no_args_is_help=True)
@@ -39,7 +38,10 @@ def generate(
     nbest: Annotated[int, opt.count("Translations per line.", max=_LARGEST_LIST)] = 1,
     beam: Annotated[
         int | None,
-        opt.count(f"Beam size. Default: {_BEAM}, or --nbest if larger.", max=_LARGEST_LIST),
+        opt.count(
+            f"Beam size. Default: decoder.yml's or {_BEAM}, or --nbest if larger.",
+            max=_LARGEST_LIST,
+        ),
     ] = None,
     sample: Annotated[
         Literal["top-p", "epsilon"] | None, typer.Option(help="Sample instead of searching.")
@@ -51,7 +53,7 @@ def generate(
         bool, opt.flag("--average", "Average the models' probabilities; do not add their logs.")
     ] = False,
     engine: Annotated[
-        Literal["torch", "ctranslate2"],
+        Literal["torch", "ctranslate2", "marian"],
         typer.Option(help="ctranslate2 searches faster with one model."),
     ] = "torch",
     seed: opt.Seed = 1,
@@ -70,11 +72,9 @@ def generate(
     check_beam(beam or nbest, nbest)
 
     from nmtsmt.core.nbest_io import write_nbest
-    from nmtsmt.nmt.generate import Draws, generate_blocks, load_search
-    from nmtsmt.nmt.huggingface.loading import is_huggingface
-    from nmtsmt.text.faithful import Keeper
+    from nmtsmt.nmt.generate import Draws, generate_blocks, keeper_for, load_search, own_beam
 
-    method: int | Draws = beam or max(nbest, _BEAM)
+    method: int | Draws = beam or max(nbest, own_beam(models[0]) or _BEAM)
     if sample == "top-p":
         method = Draws(top_p=_TOP_P if threshold is None else threshold, seed=seed)
     elif sample:
@@ -89,7 +89,6 @@ def generate(
         device=device,
         threads=threads or available_cpus(),
     )
-    codes = split_pair(lang) if lang else (None, None)
-    keeper = Keeper(*codes) if is_huggingface(models[0]) else None
+    keeper = keeper_for(models[0], lang)
     with shard_lines("-", shard) as (lines, first_id, _, _):
         write_nbest("-", generate_blocks(lines, text, search, first_id, keeper))

@@ -16,7 +16,7 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, read_parallel
 from nmtsmt.core.progress import track
 from nmtsmt.nmt.task import Update
-from nmtsmt.nmt.vocabulary import Segmenter
+from nmtsmt.nmt.vocabulary import Segmenting
 
 logger = logging.getLogger(__name__)
 
@@ -77,7 +77,7 @@ class Corpus(Bitext):
     def __init__(
         self,
         files: Sequence[tuple[StrPath, StrPath]],
-        segmenters: tuple[Segmenter, Segmenter],
+        segmenters: tuple[Segmenting, Segmenting],
         store: Path,
         *,
         max_length: int,
@@ -107,7 +107,7 @@ class Corpus(Bitext):
 
 
 def encoded_pairs(
-    files: Sequence[tuple[StrPath, StrPath]], segmenters: Sequence[Segmenter], max_length: int
+    files: Sequence[tuple[StrPath, StrPath]], segmenters: Sequence[Segmenting], max_length: int
 ) -> Iterator[list[list[int]]]:
     """Both sides' ids for each pair of tokenised lines that is neither blank nor long."""
     kept = skipped = 0

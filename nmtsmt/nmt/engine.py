@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from weakref import WeakValueDictionary
 
+from nmtsmt.nmt.settings import Device
+
 if TYPE_CHECKING:
     from nmtsmt.core.nbest import NBest
     from nmtsmt.nmt.huggingface.model import HuggingFaceModel
@@ -24,11 +26,11 @@ class Engine:
     load: Callable[..., Any]
     beam_search: Callable[..., "NBest"]
 
-    def load_shared(self, model: Path, device: str) -> Any:
+    def load_shared(self, model: Path, device: str, languages: str | None = None) -> Any:
         """As ``load``. A system's generators and features hold a model in memory only once."""
         stamp = [(file.name, file.stat().st_mtime_ns) for file in model.glob("*") if file.exists()]
-        key = (self.load, model.absolute(), device, *sorted(stamp))
-        return _in_use.get(key) or _in_use.setdefault(key, self.load(model, device))
+        key = (self.load, model.absolute(), device, languages, *sorted(stamp))
+        return _in_use.get(key) or _in_use.setdefault(key, self.load(model, device, languages))
 
 
 def engine_named(name: EngineName) -> Engine:
@@ -50,12 +52,14 @@ def engine_named(name: EngineName) -> Engine:
     return Engine(train_nmt, NmtModel.load, beam_search)
 
 
-def pretrained_beam_search(model: "HuggingFaceModel", name: EngineName) -> Callable[..., "NBest"]:
+def pretrained_beam_search(
+    model: "HuggingFaceModel", name: EngineName, device: Device = "auto"
+) -> Callable[..., "NBest"]:
     """A Hugging Face model's search, which only CTranslate2 can take over from torch."""
     if name == "ctranslate2":
         from nmtsmt.nmt.ctranslate2.pretrained import converted_search
 
-        return converted_search(model)
+        return converted_search(model, device)
     from nmtsmt.nmt.huggingface.search import beam_search
 
     return partial(beam_search, model)

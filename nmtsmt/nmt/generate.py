@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Literal
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.languages import split_pair
 from nmtsmt.core.lines import StrPath, batched
 from nmtsmt.core.nbest import NBest
-from nmtsmt.nmt.engine import engine_named, pretrained_beam_search
-from nmtsmt.nmt.huggingface.loading import check_languages_used, is_huggingface
+from nmtsmt.nmt.engine import EngineName, engine_named, pretrained_beam_search
+from nmtsmt.nmt.huggingface.loading import check_languages_used, is_huggingface, takes_raw_text
+from nmtsmt.nmt.layout import Layout, reads_raw_text
 from nmtsmt.nmt.model_text import ModelText, find_text_pair
 from nmtsmt.nmt.settings import Device
 from nmtsmt.text.faithful import Keeper, Split
@@ -36,7 +37,7 @@ def load_search(
     *,
     languages: str | None = None,
     average: bool = False,
-    engine: Literal["torch", "ctranslate2"] = "torch",
+    engine: EngineName = "torch",
     device: Device = "auto",
     threads: int | None = None,
 ) -> tuple[ModelText | None, Search]:
@@ -51,6 +52,13 @@ def load_search(
                 remedy="Leave out --engine.",
             )
         find_ctranslate2()
+    if engine == "marian" and (
+        average or isinstance(method, Draws) or any(map(is_huggingface, paths))
+    ):
+        raise InputError(
+            "Marian cannot sample by our seeds, average probabilities or run a Hugging Face model",
+            remedy="Leave out --engine.",
+        )
     sample: Search
     if pretrained := [path for path in paths if is_huggingface(path)]:
         if len(paths) > 1:
@@ -64,13 +72,13 @@ def load_search(
 
         model, text = HuggingFaceModel.load(paths[0], languages, device), None
         model.warn_if_unused(languages, paths[0])
-        beam_search = pretrained_beam_search(model, engine)
+        beam_search = pretrained_beam_search(model, engine, device)
         sample = partial(pretrained_search.sample, model)
     else:
         from nmtsmt.nmt import search
 
-        models = [engine_named(engine).load(path, device) for path in paths]
-        search.check_ensemble(models)
+        models = [engine_named(engine).load(path, device, languages) for path in paths]
+        search.check_ensemble([model.checked for model in models] if engine == "marian" else models)
         text = find_text_pair(paths[0])
         ensemble: search.Ensemble = "average" if average else "log-sum"
         beam_search = partial(search.beam_search, models, ensemble=ensemble)
@@ -80,6 +88,18 @@ def load_search(
     if isinstance(method, Draws):
         return text, partial(sample, count=nbest, **asdict(method), threads=threads)
     return text, partial(beam_search, beam=method, nbest=nbest, threads=threads)
+
+
+def own_beam(model: StrPath) -> int | None:
+    """The beam size that a Marian model with SentencePiece comes with."""
+    return Layout.find(model).beam if not is_huggingface(model) and reads_raw_text(model) else None
+
+
+def keeper_for(model: StrPath, languages: str | None) -> Keeper | None:
+    """What keeps spans and layout for a model that splits raw text by itself."""
+    if not takes_raw_text(model):
+        return None
+    return Keeper(*split_pair(languages)) if languages else Keeper(None, None)
 
 
 def generate_blocks(

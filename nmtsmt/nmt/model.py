@@ -1,4 +1,4 @@
-"""A trained model with its vocabularies: tokenised text in, scores out."""
+"""A trained model with its vocabularies: text in, scores out."""
 
 import logging
 from collections.abc import Sequence
@@ -9,66 +9,66 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-import yaml
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.folders import require_inside
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.listing import check_files
 from nmtsmt.core.progress import Progress
-from nmtsmt.core.yaml_text import read_yaml
+from nmtsmt.nmt.layout import CODES_FILE as CODES_FILE
+from nmtsmt.nmt.layout import VOCABULARY_FILE as VOCABULARY_FILE
+from nmtsmt.nmt.layout import Layout, find_weights
 from nmtsmt.nmt.npz import read_npz
+from nmtsmt.nmt.pieces import check_not_pieces, load_segmenters
 from nmtsmt.nmt.runtime import choose_device
 from nmtsmt.nmt.scoring import score_lists
 from nmtsmt.nmt.settings import Device
 from nmtsmt.nmt.transformer import Transformer
-from nmtsmt.nmt.vocabulary import Segmenter, Vocabulary, check_codes
+from nmtsmt.nmt.vocabulary import Segmenter, Segmenting, Vocabulary, check_codes
 from nmtsmt.nmt.workers import count_workers, map_batches
 
 logger = logging.getLogger(__name__)
 
-MODEL_FILE, VOCABULARY_FILE, CODES_FILE = "model.npz", "vocab.yml", "bpe.codes"
 MAX_SOURCE_SUBWORDS = 500
 _CPU_GROUP_TOKENS, _CUDA_GROUP_TOKENS = 4_000, 30_000
 
 
 @dataclass(frozen=True, eq=False)
 class NmtModel:
-    """A Transformer that reads and writes tokenised text in normal order, whatever its own."""
+    """A Transformer that reads and writes text in normal order, whatever its own.
+
+    The text is tokenised, or raw if the model has SentencePiece models: see ``view``.
+    """
 
     network: Transformer
-    source: Segmenter
-    target: Segmenter
+    source: Segmenting
+    target: Segmenting
 
     @classmethod
-    def load(cls, path: StrPath, device: Device = "auto") -> Self:
-        """Load a model folder, or an .npz file with its vocabulary beside it."""
-        file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
+    def load(cls, path: StrPath, device: Device = "auto", languages: str | None = None) -> Self:
+        """Load a model folder, or an .npz file with its vocabulary beside it.
+
+        ``languages`` is ``SRC-TGT``, for a model that has a tag for each target language.
+        """
+        file = find_weights(path)
         check_files(file.parent)
         architecture, arrays = read_npz(file)
-        options = _marian_options(file)
-        if options.get("right-left"):
+        layout = Layout.find(path)
+        if layout.right_to_left:
             architecture = replace(architecture, right_to_left=True)
-        paths = _vocabulary_paths(file, options, Path(path).is_dir())
-        codes = file.with_name(CODES_FILE)
-        segmenters = {
-            name: Segmenter(Vocabulary.load(name), codes if codes.exists() else None)
-            for name in dict.fromkeys(paths)
-        }
-        check_codes(segmenters[paths[0]].vocabulary, codes)
-        sizes, sides = (architecture.source_size, architecture.target_size), []
-        for name, size in zip(paths, sizes, strict=True):
-            if (entries := len(segmenters[name].vocabulary)) < size:
-                raise InputError(
-                    f"it has {entries} entries, and {file} needs {size}",
-                    path=name,
-                    remedy="Give the vocabulary that the model was trained with.",
-                )
-            # Marian's dim-vocabs keeps only the first entries of a longer vocabulary.
-            sides.append(segmenters[name].limited(size))
+        sizes = (architecture.source_size, architecture.target_size)
+        sides: Sequence[Segmenting]
+        if layout.piece_models:
+            sides = load_segmenters(layout, sizes, languages or layout.languages)
+        else:
+            sides = _word_segmenters(layout, sizes)
         place = choose_device(device)
         weights = {name: torch.tensor(array, device=place) for name, array in arrays.items()}
         return cls(Transformer(architecture, weights), *sides)
+
+    @property
+    def view(self) -> str:
+        """The text that it reads and writes: ``raw`` or ``words``."""
+        return self.source.view
 
     @property
     def right_to_left(self) -> bool:
@@ -138,43 +138,19 @@ class NmtModel:
 
 def model_files(path: StrPath) -> tuple[dict[str, Path], dict[str, Any]]:
     """For a copy that stands alone: the files by their new names, and its ``model.npz.yml``."""
-    file = Path(path, MODEL_FILE) if Path(path).is_dir() else Path(path)
-    options = _marian_options(file)
-    source, target = _vocabulary_paths(file, options, Path(path).is_dir())
-    vocabularies = {f"source{source.suffix}": source, f"target{target.suffix}": target}
-    codes = file.with_name(CODES_FILE)
-    files = {MODEL_FILE: file, **vocabularies, **({CODES_FILE: codes} if codes.exists() else {})}
-    return files, {"vocabs": list(vocabularies), "right-left": bool(options.get("right-left"))}
+    return Layout.find(path).standing_alone()
 
 
-def _marian_options(file: Path) -> dict[str, Any]:
-    """The options that Marian writes beside a model; its .npz names no vocabulary or direction."""
-    options: dict[str, Any] = {}
-    for path in (file.with_name(file.name + suffix) for suffix in (".yml", ".decoder.yml")):
-        if path.exists():
-            try:
-                options |= read_yaml(path)
-            except (yaml.YAMLError, TypeError, ValueError):
-                raise InputError("is not a YAML map of Marian options", path=path) from None
-    return options
-
-
-def _vocabulary_paths(file: Path, options: dict[str, Any], in_folder: bool) -> list[Path]:
-    """A model folder must hold its own. Marian leaves those of a bare file anywhere."""
-    joint = file.with_name(VOCABULARY_FILE)
-    if joint.exists():
-        return [joint, joint]
-    match options.get("vocabs"):
-        case [str(source), str(target)]:
-            # A folder that was moved has its files beside the model, whatever Marian recorded.
-            folder = file.parent
-            beside = [folder / Path(name).name for name in (source, target)]
-            if all(map(Path.is_file, beside)):
-                return beside
-            named = [folder / source, folder / target]
-            return [require_inside(folder, path, file) for path in named] if in_folder else named
-    raise InputError(
-        "the model has no vocabulary",
-        path=file,
-        remedy=f"Put {VOCABULARY_FILE} beside it, or Marian's {file.name}.decoder.yml.",
-    )
+def _word_segmenters(layout: Layout, sizes: Sequence[int]) -> list[Segmenter]:
+    vocabularies = {path: Vocabulary.load(path) for path in dict.fromkeys(layout.vocabularies)}
+    source = vocabularies[layout.vocabularies[0]]
+    check_codes(source, layout.codes)
+    if layout.is_release:
+        check_not_pieces(source, layout.weights)
+    codes = layout.codes if layout.codes.exists() else None
+    sides = list(zip(layout.vocabularies, sizes, strict=True))
+    made = {
+        (path, size): Segmenter(vocabularies[path].limited(size, path, layout.weights), codes)
+        for path, size in dict.fromkeys(sides)
+    }
+    return [made[side] for side in sides]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from nmtsmt.core.component import PIECES, WORDS
 from nmtsmt.core.lines import StrPath
+from nmtsmt.nmt.layout import reads_raw_text
 from nmtsmt.text.pieces import PiecePair, PieceProcessor
 from nmtsmt.text.processor import TextPair
 
@@ -35,7 +36,9 @@ def load_text(view: str, folder: Path) -> ModelText | None:
 
 
 def find_text_pair(model: StrPath) -> ModelText | None:
-    """A model's text processing, if it has any."""
+    """A model's text processing, if it has any. One that reads raw text needs none."""
+    if reads_raw_text(model):
+        return None
     if shared := pieces_folder(model):
         return load_text(PIECES, shared)
     if (own := _folder(model) / "text").is_dir():
@@ -47,6 +50,8 @@ def find_text_pair(model: StrPath) -> ModelText | None:
 def pieces_folder(model: StrPath) -> Path | None:
     """Where the SentencePiece models lie, if this is a model of a wmt23 run."""
     folder = _folder(model).resolve()
+    if any(folder.glob("*.spm")):
+        return None
     shared = folder.parent.parent / "text"
     return shared if (shared / "source.spm").is_file() and not (folder / "text").is_dir() else None
 

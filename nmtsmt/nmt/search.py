@@ -69,7 +69,7 @@ def beam_search(
     threads: int | None = None,
     first_id: int = 0,
 ) -> NBest:
-    """The best ``nbest`` translations of each tokenised source, and at most ``beam``.
+    """The best ``nbest`` translations of each source, and at most ``beam``.
 
     Features ``F0``, ``F1``... are the models' log probabilities. The total is the ensemble's,
     divided by the number of subwords, end symbol included, to the power ``normalize``.
@@ -118,6 +118,11 @@ def check_ensemble(models: Sequence[NmtModel]) -> None:
         raise InputError(
             "left-to-right and right-to-left models cannot form an ensemble",
             remedy="Generate with one kind, and rescore with the other.",
+        )
+    if len({model.view for model in models}) > 1:
+        raise InputError(
+            "models with and without SentencePiece cannot form an ensemble",
+            remedy="Generate with each alone, and merge the lists.",
         )
     if len({tuple(model.target.vocabulary.tokens) for model in models}) > 1:
         raise InputError(

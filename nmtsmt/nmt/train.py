@@ -16,8 +16,9 @@ from nmtsmt.core.output import write_lines
 from nmtsmt.nmt.architecture import Architecture, is_layer_matrix
 from nmtsmt.nmt.corpus import Batch, Corpus
 from nmtsmt.nmt.initialise import initial_weights
+from nmtsmt.nmt.layout import CODES_FILE, MODEL_FILE, VOCABULARY_FILE
 from nmtsmt.nmt.loss import cross_entropy
-from nmtsmt.nmt.model import CODES_FILE, MODEL_FILE, VOCABULARY_FILE, NmtModel
+from nmtsmt.nmt.model import NmtModel
 from nmtsmt.nmt.npz import write_npz
 from nmtsmt.nmt.optimizers import Muon, Soap
 from nmtsmt.nmt.runtime import choose_device, choose_precision, computing

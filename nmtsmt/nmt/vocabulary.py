@@ -1,4 +1,4 @@
-"""Marian's YAML vocabularies, and the way between tokenised text and subword ids."""
+"""Marian's vocabularies, and the way between tokenised text and subword ids."""
 
 import re
 from collections import Counter
@@ -6,18 +6,20 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 import yaml
 
+from nmtsmt.core.component import WORDS
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_lines, split_tokens
+from nmtsmt.core.lines import StrPath, read_lines, read_whole, split_tokens
 from nmtsmt.core.output import write_lines
-from nmtsmt.core.yaml_text import read_yaml
+from nmtsmt.core.yaml_text import MAX_YAML_BYTES, read_yaml
 from nmtsmt.text.subwords import Bpe, join_subwords
 
 END, UNKNOWN = "</s>", "<unk>"
 _CONTINUED = "@@"
+_MAP_SUFFIXES = (".yml", ".yaml", ".json")
 _NEEDS_ESCAPE = re.compile('["\\\\\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]')
 
 
@@ -35,8 +37,14 @@ class Vocabulary:
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
-        """Read a YAML map from token to id."""
-        remedy = "Give a Marian vocabulary: a YAML map from each token to its id."
+        """Read a YAML map from token to id. As in Marian, a file of another suffix is a list."""
+        if Path(path).suffix not in _MAP_SUFFIXES:
+            listed = dict.fromkeys(read_whole(path, MAX_YAML_BYTES, "utf-8"))
+            if END in listed and UNKNOWN in listed and "" not in listed:
+                return cls(list(listed))
+        remedy = (
+            "Give a Marian vocabulary: a YAML map from each token to its id, or a token a line."
+        )
         try:
             entries = read_yaml(path, typed=False)
             tokens = {int(index): token for token, index in entries.items()}
@@ -49,27 +57,50 @@ class Vocabulary:
                 raise InputError(f"it lacks {special}", path=path, remedy=remedy)
         return cls([tokens[index] for index in range(len(tokens))])
 
+    def limited(self, size: int, path: Path, weights: Path) -> "Vocabulary":
+        """The first ``size`` entries, which are all that Marian's ``dim-vocabs`` keeps."""
+        remedy = "Give the vocabulary that the model was trained with."
+        if len(self) < size:
+            cause = f"it has {len(self)} entries, and {weights} needs {size}"
+            raise InputError(cause, path=path, remedy=remedy)
+        if max(self.end, self.unknown) >= size:
+            cause = f"its first {size} entries, which {weights} has, lack {END} or {UNKNOWN}"
+            raise InputError(cause, path=path, remedy=remedy)
+        return self if size == len(self) else Vocabulary(self.tokens[:size])
+
     def save(self, path: StrPath) -> None:
         """Write the YAML map."""
         escaped = (_NEEDS_ESCAPE.sub(lambda c: f"\\u{ord(c[0]):04x}", t) for t in self.tokens)
         write_lines(path, (f'"{token}": {index}' for index, token in enumerate(escaped)))
 
 
+class Segmenting(Protocol):
+    """One side of a model: the way between its text and its ids."""
+
+    @property
+    def view(self) -> str:
+        """Whether that text is raw or tokenised."""
+
+    @property
+    def vocabulary(self) -> Vocabulary: ...
+
+    def encode(self, line: str) -> list[int]: ...
+
+    def decode(self, ids: Iterable[int]) -> str: ...
+
+    def join(self, subwords: Sequence[str]) -> str: ...
+
+
 class Segmenter:
     """Turns tokenised lines into ids and back. Without BPE codes, each token is one unit."""
 
+    view = WORDS
+
     def __init__(self, vocabulary: Vocabulary, codes: StrPath | None) -> None:
         self.vocabulary = vocabulary
-        self._codes = codes
         self._bpe = None if codes is None else Bpe(codes)
         self._longest = max(map(len, vocabulary.tokens))
         self._word = lru_cache(maxsize=1 << 19)(self._encode_word)
-
-    def limited(self, size: int) -> "Segmenter":
-        """A segmenter that knows only the first ``size`` subwords."""
-        if size == len(self.vocabulary):
-            return self
-        return Segmenter(Vocabulary(self.vocabulary.tokens[:size]), self._codes)
 
     def encode(self, line: str) -> list[int]:
         """The ids of a line's subwords, without the end symbol."""
@@ -77,7 +108,11 @@ class Segmenter:
 
     def decode(self, ids: Iterable[int]) -> str:
         """The tokenised line that these ids spell."""
-        return join_subwords([self.vocabulary.tokens[index] for index in ids])
+        return self.join([self.vocabulary.tokens[index] for index in ids])
+
+    def join(self, subwords: Sequence[str]) -> str:
+        """The tokenised line that these subwords spell."""
+        return join_subwords(subwords)
 
     def _encode_word(self, word: str) -> tuple[int, ...]:
         known, unknown = self.vocabulary.ids, self.vocabulary.unknown

@@ -24,7 +24,7 @@ from nmtsmt.features.lexical import LexicalFeature
 from nmtsmt.features.neural import NeuralFeature
 from nmtsmt.features.registry import FEATURES
 from nmtsmt.nmt.devices import check_device, check_no_gpu_asked
-from nmtsmt.nmt.huggingface.loading import check_languages_used, is_huggingface
+from nmtsmt.nmt.huggingface.loading import check_languages_used, is_huggingface, takes_raw_text
 from nmtsmt.nmt.model_text import ModelText, find_text_pair, pieces_folder
 from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.sourced import sourced_blocks
@@ -61,7 +61,7 @@ class Scorer:
         """The features of a model folder, or else those of the given models and LEN.
 
         Text is processed as the folder or the neural models say, unless it is ``tokenized``.
-        ``languages`` is ``SRC-TGT``, for the Hugging Face models among ``l2r``. A feature may be
+        ``languages`` is ``SRC-TGT``, for the models that have language tags. A feature may be
         named as for ``load_feature``.
         """
         threads, features = threads or available_cpus(), list(features)
@@ -93,14 +93,17 @@ class Scorer:
                 check_no_gpu_asked(device, "without a neural model")
             models = {f"L2R{number}": path for number, path in enumerate(l2r, 1)}
             models |= {f"R2L{number}": path for number, path in enumerate(r2l, 1)}
-            own = {name: path for name, path in models.items() if not is_huggingface(path)}
-            hub = {name: path for name, path in models.items() if name not in own}
-            raw = [_pretrained(n, hub[n], languages, tokenized, threads, device) for n in hub]
+            own = {name: path for name, path in models.items() if not takes_raw_text(path)}
+            raw = [
+                _pretrained(name, path, languages, tokenized, threads, device)
+                for name, path in models.items()
+                if name not in own
+            ]
             loaded = [_neural(name, path, threads, device) for name, path in own.items()]
             text = _common_text(list(own.values()), words_needed=bool(lex or lm))
             if raw and text is None and (loaded or lex or lm):
                 logger.warning(
-                    "The Hugging Face models need raw text, and nothing tokenises it for the "
+                    "The pretrained models need raw text, and nothing tokenises it for the "
                     "other models. Put a neural model with a text/ folder first among those."
                 )
             views = Views({WORDS: text}.get)
@@ -152,6 +155,9 @@ def load_feature(argument: str, context: Mapping[str, Any]) -> Feature:
 def _pretrained(
     name: str, path: StrPath, languages: str | None, tokenized: bool, threads: int, device: Device
 ) -> Feature:
+    if not is_huggingface(path):
+        _check_raw(path, tokenized)
+        return _neural(name, path, threads, device, languages)
     if name.startswith("R2L"):
         raise InputError("this model writes left to right", path=path, remedy="Give it with --l2r.")
     _check_raw(path, tokenized)
@@ -171,10 +177,12 @@ def _check_raw(model: StrPath, tokenized: bool) -> None:
         )
 
 
-def _neural(name: str, path: StrPath, threads: int, device: Device) -> Feature:
+def _neural(
+    name: str, path: StrPath, threads: int, device: Device, languages: str | None = None
+) -> Feature:
     from nmtsmt.nmt.model import NmtModel
 
-    model = NmtModel.load(path, device)
+    model = NmtModel.load(path, device, languages)
     if model.right_to_left != name.startswith("R2L"):
         raise InputError(
             f"this model writes {'right to left' if model.right_to_left else 'left to right'}",
@@ -182,7 +190,7 @@ def _neural(name: str, path: StrPath, threads: int, device: Device) -> Feature:
             remedy=f"Give it with {'--r2l' if model.right_to_left else '--l2r'}. Marian "
             "records the direction as `right-left` in the MODEL.npz.yml beside the model.",
         )
-    return NeuralFeature(model, name, threads=threads)
+    return NeuralFeature(model, name, threads=threads, view=model.view)
 
 
 def _common_text(models: Sequence[StrPath], words_needed: bool) -> ModelText | None:

@@ -2,12 +2,16 @@
 
 import sys
 from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
+import torch
 
 from nmtsmt.core.errors import InputError, MissingDependencyError
 from nmtsmt.nmt import search
-from nmtsmt.nmt.ctranslate2.search import CTranslate2Model, beam_search
+from nmtsmt.nmt.ctranslate2.search import CTranslate2Model, beam_search, convert
+from nmtsmt.nmt.ctranslate2.translator import ConvertedModel
 from nmtsmt.nmt.generate import Draws, load_search
 from nmtsmt.nmt.transformer import Transformer
 from nmtsmt.pipeline.step import ordered_steps
@@ -16,7 +20,7 @@ from nmtsmt.recipes.plan import plan
 from nmtsmt.recipes.run import dry_run
 from nmtsmt.system.generators.neural import BeamGenerator
 
-pytest.importorskip("ctranslate2")
+ctranslate2 = pytest.importorskip("ctranslate2")
 
 SOURCES = ["a b c", "", "e", "d a 猫 b e e", "c c"]
 ENGINE = "nmt.engine=ctranslate2"
@@ -111,6 +115,33 @@ def test_a_recipe_generates_with_it_and_trains_as_with_torch(trained, tmp_path, 
     )
     assert generator.best(["el perro come"], 0).texts == ["o cão come"]
     assert not taken_over
+
+
+@pytest.mark.parametrize(("gpus", "fault"), [(0, "finds none"), (1, "libcublas.so.12"), (1, None)])
+def test_a_gpu_of_torch_is_used_only_if_it_can_use_it(
+    gpus, fault, random_model, monkeypatch, caplog
+):
+    real, devices = ctranslate2.Translator, []
+
+    def without_cublas(*_, **__):
+        raise RuntimeError("Library libcublas.so.12 is not found or cannot be loaded")
+
+    def translator(folder, device, **options):
+        devices.append(device)
+        if device == "cuda" and fault:
+            return SimpleNamespace(translate_batch=without_cublas)
+        return real(folder, "cpu", **options)
+
+    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: gpus)
+    monkeypatch.setattr(ctranslate2, "Translator", translator)
+    make = partial(ConvertedModel, partial(convert, random_model()), torch.device("cuda"))
+    assert dict(make().search({0: ["a", "</s>"]}, 2, 9, 1))[0].hypotheses
+    if fault:
+        assert devices[-1] == "cpu" and fault in caplog.text
+        with pytest.raises(MissingDependencyError, match=f"{fault}.*engine torch"):
+            make("cuda")
+    else:
+        assert devices == ["cuda"] and not caplog.text
 
 
 def test_its_absence_stops_a_run_before_it_starts(tmp_path, monkeypatch):

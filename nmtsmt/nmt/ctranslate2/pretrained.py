@@ -11,12 +11,13 @@ from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt.ctranslate2.translator import ConvertedModel
 from nmtsmt.nmt.huggingface import search
 from nmtsmt.nmt.huggingface.model import HuggingFaceModel
-from nmtsmt.nmt.lengths import LAST_FACTOR, USUAL_FACTOR, is_cut
+from nmtsmt.nmt.lengths import LAST_FACTOR, USUAL_FACTOR, is_cut, must_end
+from nmtsmt.nmt.settings import Device
 
 
-def converted_search(model: HuggingFaceModel) -> Callable[..., NBest]:
+def converted_search(model: HuggingFaceModel, device: Device = "auto") -> Callable[..., NBest]:
     """Convert the model, and return the equivalent of its ``beam_search``."""
-    converted = ConvertedModel(partial(_convert, model), model.network.device)
+    converted = ConvertedModel(partial(_convert, model), model.network.device, device)
     unwanted = [[str(index)] for index in search.unwanted_ids(model) if index < _size(model)]
     prefix = _names(model.prompt[1:])
     options: dict[str, Any] = {
@@ -32,13 +33,17 @@ def converted_search(model: HuggingFaceModel) -> Callable[..., NBest]:
         for factor in (USUAL_FACTOR, LAST_FACTOR):
             limits = (beam, model.max_target, threads, prefix, factor)
             results = dict(converted.search(waiting, *limits, **options))
-            found |= {i: list(map(text_of, result.hypotheses)) for i, result in results.items()}
+            for index, result in results.items():
+                found[index] = [text_of(names, len(waiting[index])) for names in result.hypotheses]
             best = {index: result.hypotheses[0] for index, result in results.items()}
             waiting = {i: names for i, names in waiting.items() if is_cut(best[i], len(names))}
         return found
 
-    def text_of(names: list[str]) -> str:
-        return search.text_of(model, [int(name) for name in names[len(prefix) :]])
+    def text_of(names: list[str], source: int) -> str:
+        """A loop ends where the search of transformers would have ended it."""
+        ids = [int(name) for name in names[len(prefix) :]]
+        stop = next((n for n in range(len(ids)) if must_end(ids[:n], source)), len(ids))
+        return search.text_of(model, ids[:stop])
 
     return partial(search.beam_search, model, find=find)
 
@@ -71,8 +76,14 @@ def _convert(model: HuggingFaceModel, folder: Path) -> None:
             spec = super()._load()
             if kind == "marian":
                 _keep_start(model, spec.decoder.position_encodings)
+            if (
+                kind == "mbart"
+            ):  # The converter takes it for mBART-25 unless its configuration objects.
+                spec.config.decoder_start_token = str(model.prompt[0])
             return spec
 
+    if kind == "mbart":  # transformers implements it so, and need not note it.
+        network.config.normalize_before = network.config.normalize_embedding = True
     network.config.save_pretrained(folder)
     device = network.device
     try:

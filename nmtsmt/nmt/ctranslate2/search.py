@@ -1,12 +1,14 @@
 """N-best decoding of our models with CTranslate2."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from nmtsmt.core.component import RAW
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt import search
@@ -17,19 +19,26 @@ from nmtsmt.nmt.search import Hypothesis
 from nmtsmt.nmt.settings import Device
 from nmtsmt.nmt.transformer import position_frequencies
 
+# CTranslate2 stops once so many beams' worth of hypotheses have ended. At 1, poor ones can end a
+# search before the translation that Marian finds is complete.
+_PATIENCE_FOR_PIECES = 2
 
+
+@dataclass(frozen=True, eq=False)
 class CTranslate2Model(NmtModel):
     """A model that is converted when it first searches. It scores as any other."""
 
+    asked_device: Device = "auto"
+
     @classmethod
-    def load(cls, path: StrPath, device: Device = "auto") -> Self:
+    def load(cls, path: StrPath, device: Device = "auto", languages: str | None = None) -> Self:
         """Load a model folder, or an .npz file with its vocabulary beside it."""
         find_ctranslate2()
-        return super().load(path, device)
+        return replace(super().load(path, device, languages), asked_device=device)
 
     @cached_property
     def converted(self) -> ConvertedModel:
-        return ConvertedModel(partial(convert, self), self.network.device)
+        return ConvertedModel(partial(convert, self), self.network.device, self.asked_device)
 
 
 def convert(model: NmtModel, folder: Path) -> None:
@@ -68,7 +77,7 @@ def beam_search(
     threads: int | None = None,
     first_id: int = 0,
 ) -> NBest:
-    """The best ``nbest`` translations of each tokenised source, scored as by the built-in search.
+    """The best ``nbest`` translations of each source, scored as by the built-in search.
 
     That search takes what CTranslate2 cannot do: ensembles, beams of half the vocabulary, and
     unusually long translations.
@@ -86,6 +95,7 @@ def beam_search(
         LONGEST,
         threads,
         length_penalty=normalize,
+        patience=_PATIENCE_FOR_PIECES if model.view == RAW else 1,
         min_decoding_length=0,
         return_scores=True,
         return_end_token=True,

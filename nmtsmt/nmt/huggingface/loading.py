@@ -1,5 +1,6 @@
 """Recognising a Hugging Face model, and loading it without running any code of its own."""
 
+import json
 import os
 import re
 from collections.abc import Sequence
@@ -8,8 +9,14 @@ from typing import Any
 
 from nmtsmt.core.errors import InputError, require
 from nmtsmt.core.lines import StrPath
+from nmtsmt.nmt.layout import reads_raw_text
 
-_KINDS = {"marian": "OPUS-MT", "m2m_100": "NLLB, M2M-100", "t5": "T5"}
+_KINDS = {
+    "marian": "OPUS-MT",
+    "m2m_100": "NLLB, M2M-100",
+    "t5": "T5, MADLAD-400",
+    "mbart": "mBART-50",
+}
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _REMEDY = "Give a model folder, or a name on the Hugging Face Hub such as google-t5/t5-small."
 
@@ -23,10 +30,16 @@ def is_huggingface(model: StrPath) -> bool:
     return bool(named) and not path.parent.exists()
 
 
+def takes_raw_text(model: StrPath) -> bool:
+    """Whether a model of either format splits raw text by itself."""
+    return is_huggingface(model) or reads_raw_text(model)
+
+
 def check_languages_used(languages: str | None, models: Sequence[StrPath]) -> None:
     """Stop if languages are given that no model would read."""
-    if languages is not None and not any(map(is_huggingface, models)):
-        raise InputError("--lang applies only to Hugging Face models", remedy="Leave it out.")
+    if languages is not None and not any(map(takes_raw_text, models)):
+        cause = "--lang applies only to Hugging Face models and to Marian's with SentencePiece"
+        raise InputError(cause, remedy="Leave it out.")
 
 
 def check_tokenizer(tokenizer: Any, model: StrPath) -> None:
@@ -66,4 +79,18 @@ def load_pretrained(model: StrPath) -> tuple[Any, Any]:
     if missing := sorted(report["missing_keys"]):
         raise InputError(f"it lacks the weights {missing[0]}", path=name, remedy=_REMEDY)
     check_tokenizer(tokenizer, name)
+    if kind == "t5":
+        _restore_unknown(tokenizer)
     return network.float().eval(), tokenizer
+
+
+def _restore_unknown(tokenizer: Any) -> None:
+    """T5's tokeniser class gives unknown characters the id 2, which is MADLAD-400's end symbol."""
+    backend = getattr(tokenizer, "backend_tokenizer", None)
+    if backend is not None and tokenizer.unk_token_id not in (2, None):
+        state = json.loads(backend.to_str())
+        if state["model"].get("unk_id") == 2 and tokenizer.unk_token_id < len(
+            state["model"]["vocab"]
+        ):
+            state["model"]["unk_id"] = tokenizer.unk_token_id
+            backend.model = type(backend).from_str(json.dumps(state)).model

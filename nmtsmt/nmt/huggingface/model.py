@@ -25,7 +25,7 @@ _BATCH_TOKENS, _BATCH_LOGITS = 4000, 1 << 26
 
 
 class HuggingFaceModel:
-    """An OPUS-MT, NLLB, M2M-100 or T5 model, set up for one pair of languages."""
+    """A model such as OPUS-MT, NLLB, mBART-50 or MADLAD-400, set up for one pair of languages."""
 
     def __init__(self, network: Any, tokenizer: Any, direction: Direction) -> None:
         self.network = network
@@ -33,6 +33,8 @@ class HuggingFaceModel:
         self.direction = direction
         self.prompt: list[int] = [network.generation_config.decoder_start_token_id]
         """What the decoder is given before a translation's first subword."""
+        if network.config.model_type == "mbart":  # As in its training, whatever is configured.
+            self.prompt = [tokenizer.eos_token_id]
         if direction.target_tag is not None:
             self.prompt.append(direction.target_tag)
         positions = getattr(network.config, "max_position_embeddings", _MAX_POSITIONS)
@@ -41,7 +43,7 @@ class HuggingFaceModel:
 
     @classmethod
     def load(cls, model: StrPath, languages: str | None = None, device: Device = "auto") -> Self:
-        """Load a folder or a name on the Hub. ``languages`` is ``SRC-TGT``, in its own codes."""
+        """Load a folder or a name on the Hub. ``languages`` is ``SRC-TGT``."""
         torch_device = choose_device(device)
         network, tokenizer = load_pretrained(model)
         languages = languages or saved_languages(model)

@@ -13,9 +13,10 @@ from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError, ProgramError
 from nmtsmt.core.lines import StrPath, read_lines
 from nmtsmt.core.output import write_lines
+from nmtsmt.nmt.layout import MODEL_FILE
 from nmtsmt.nmt.lengths import LONGEST
 from nmtsmt.nmt.marian.program import device_options, find_marian, run_marian, uses_gpu
-from nmtsmt.nmt.model import MODEL_FILE, NmtModel
+from nmtsmt.nmt.model import NmtModel
 from nmtsmt.nmt.npz import write_npz
 from nmtsmt.nmt.settings import Device
 from nmtsmt.nmt.vocabulary import Vocabulary
@@ -54,9 +55,14 @@ class MarianModel:
             side.vocabulary.save(self.folder / name)
 
     @classmethod
-    def load(cls, path: StrPath, device: Device = "auto") -> Self:
+    def load(cls, path: StrPath, device: Device = "auto", languages: str | None = None) -> Self:
         """Load a model folder, or an .npz file with its vocabulary beside it."""
-        return cls(NmtModel.load(path, "cpu"), device)
+        return cls(NmtModel.load(path, "cpu", languages), device)
+
+    @property
+    def view(self) -> str:
+        """As ``NmtModel.view``."""
+        return self.checked.view
 
     def source_lines(self, sources: Sequence[str], first_id: int) -> list[str]:
         """Each source's subwords, cropped as for the built-in engine."""

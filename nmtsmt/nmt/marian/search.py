@@ -1,7 +1,7 @@
 """N-best decoding with Marian."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from nmtsmt.core.cpus import available_cpus
@@ -32,7 +32,7 @@ def beam_search(
     threads: int | None = None,
     first_id: int = 0,
 ) -> NBest:
-    """The best ``nbest`` translations of each tokenised source, as the built-in search has them."""
+    """The best ``nbest`` translations of each source, as the built-in search has them."""
     check_beam(beam, nbest)
     _check(models)
     lines = models[0].source_lines(sources, first_id)
@@ -96,20 +96,22 @@ def _decode(
         write_lines(folder / "source", lines)
         last = run_marian("decode", options, folder, stdout=folder / "out")
         try:
-            return _read_lists(folder / "out", len(lines), len(models))
+            return _read_lists(folder / "out", len(lines), len(models), first.checked.target.join)
         except ValueError as fault:
             message = f"Marian {fault}.{' Its last messages:' if last else ''}"
             raise ProgramError("\n  ".join([message, *last])) from None
 
 
-def _read_lists(path: Path, sources: int, models: int) -> list[list[Row]]:
+def _read_lists(
+    path: Path, sources: int, models: int, join: Callable[[list[str]], str] = join_subwords
+) -> list[list[Row]]:
     lists: list[list[Row]] = [[] for _ in range(sources)]
     for line in read_lines(path, "utf-8"):
         match = _ROW.fullmatch(line)
         scores = re.findall(r"F\d+= ?(\S+)", match[3]) if match else []
         if not match or int(match[1]) >= sources or len(scores) != models:
             raise ValueError(f"wrote {line[:200]!r}, which is no row of this n-best list")
-        text = join_subwords(split_tokens(match[2]))
+        text = join(split_tokens(match[2]))
         lists[int(match[1])].append(Row(text, list(map(float, scores)), float(match[4])))
     if not all(lists):
         raise ValueError(f"translated {sum(map(bool, lists))} of {sources} lines")

@@ -18,10 +18,11 @@ from nmtsmt.core.progress import Progress
 from nmtsmt.nmt.architecture import Architecture
 from nmtsmt.nmt.corpus import encoded_pairs
 from nmtsmt.nmt.initialise import initial_weights
+from nmtsmt.nmt.layout import CODES_FILE, MODEL_FILE, VOCABULARY_FILE
 from nmtsmt.nmt.marian import options as settings
 from nmtsmt.nmt.marian.model import spell
 from nmtsmt.nmt.marian.program import device_options, find_marian, run_marian, uses_gpu
-from nmtsmt.nmt.model import CODES_FILE, MAX_SOURCE_SUBWORDS, MODEL_FILE, VOCABULARY_FILE
+from nmtsmt.nmt.model import MAX_SOURCE_SUBWORDS
 from nmtsmt.nmt.npz import read_npz, write_npz
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
 from nmtsmt.nmt.vocabulary import Segmenter, Vocabulary

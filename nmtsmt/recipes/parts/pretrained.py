@@ -12,10 +12,15 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model
 from nmtsmt.core.component import RAW, WORDS
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError, require_installed
+from nmtsmt.core.languages import split_pair
 from nmtsmt.core.output import write_text
 from nmtsmt.nmt.huggingface.loading import is_huggingface
 from nmtsmt.nmt.huggingface.settings import FineTuningSettings
+from nmtsmt.nmt.layout import LANGUAGES_OPTION, MODEL_FILE, SPM, Layout, find_weights
+from nmtsmt.nmt.pieces import check_not_pieces
 from nmtsmt.nmt.settings import Device
+from nmtsmt.nmt.tags import model_code, opus_tags
+from nmtsmt.nmt.vocabulary import Vocabulary
 from nmtsmt.pipeline.step import Output, on_device
 from nmtsmt.recipes.files import link_files
 from nmtsmt.recipes.parts.base import EARLY, Offer, Part
@@ -47,7 +52,7 @@ class Pretrained(Group):
         default=None, description="Or a Hugging Face folder, or Marian's .npz file or its folder."
     )
     languages: str | None = Field(
-        default=None, description="SRC-TGT in the model's own codes. Default: the recipe's."
+        default=None, description="SRC-TGT, for the model's tags. Default: the recipe's."
     )
     beams: Annotated[tuple[Count, ...], Commas] = Field(
         default=(5,),
@@ -88,7 +93,7 @@ def plan_pretrained(
         own: dict[str, Any] = {"model": place}
         places: dict[str, Any]
         if path and not is_huggingface(path):
-            folder, view = _plan_marian(name, model, path), WORDS
+            folder, view = _plan_marian(name, model, path, corpus)
             kind, scorer, places = "beam", "NMT", {"models": [place]}
             search["normalize"] = nmt.normalize
             scoring["engine"] = nmt.trainer
@@ -128,23 +133,39 @@ def _plan_huggingface(name: str, model: Pretrained, corpus: Corpus, threads: int
     return step / "."
 
 
-def _plan_marian(name: str, model: Pretrained, path: Path) -> Output:
-    from nmtsmt.nmt.model import MODEL_FILE, model_files
-
-    file = path / MODEL_FILE if path.is_dir() else path
+def _plan_marian(name: str, model: Pretrained, path: Path, corpus: Corpus) -> tuple[Output, str]:
+    """The model's folder, and the view that it reads."""
+    file = find_weights(path)
     if not file.is_file() or file.suffix != ".npz":
         raise InputError(
             "is neither a Hugging Face model's folder nor a Marian model",
             path=path,
-            remedy=f"Give a folder with config.json or {MODEL_FILE}, or an .npz file.",
+            remedy="Give a folder with config.json or an .npz file, or that file.",
         )
-    for key in ("fine_tune", "languages"):
-        if getattr(model, key):
-            cause = f"pretrained.{name}.{key} applies only to Hugging Face models"
-            raise InputError(cause, path=path, remedy="Remove it.")
-    files, options = model_files(path)
+    if model.fine_tune:
+        cause = f"pretrained.{name}.fine_tune applies only to Hugging Face models"
+        raise InputError(cause, path=path, remedy="Remove it.")
+    layout = Layout.find(path)
+    if layout.piece_models:
+        require_installed("sentencepiece", extra="hf", purpose="A model with SentencePiece")
+    elif model.languages:
+        cause = f"pretrained.{name}.languages applies only to Hugging Face and SentencePiece models"
+        raise InputError(cause, path=path, remedy="Remove it.")
+    languages = model.languages or "-".join(corpus.languages)
+    _check_text(layout, languages)
+    files, options = layout.standing_alone(languages)
     steps = Steps(needs={"priority": EARLY})
-    return steps(f"pretrained.{name}", import_marian, files=files, options=options) / "."
+    step = steps(f"pretrained.{name}", import_marian, files=files, options=options)
+    return step / ".", RAW if layout.piece_models else WORDS
+
+
+def _check_text(layout: Layout, languages: str) -> None:
+    """Stop before the run if the model lacks its SentencePiece models or the target's tag."""
+    source = layout.vocabularies[0]
+    if not layout.piece_models:
+        check_not_pieces(Vocabulary.load(source), layout.weights)
+    elif source.suffix != SPM and (tags := opus_tags(Vocabulary.load(source).tokens)):
+        model_code(split_pair(languages)[1], tags, layout.weights)
 
 
 def import_huggingface(out: Path, model: Path | str, languages: str) -> None:
@@ -169,9 +190,10 @@ def fine_tune_model(
 
 def import_marian(out: Path, files: dict[str, Path], options: dict[str, Any]) -> None:
     """Check a Marian model, and copy it with its vocabularies and none of its other options."""
-    from nmtsmt.nmt.model import MODEL_FILE, NmtModel
+    from nmtsmt.nmt.model import NmtModel
 
-    NmtModel.load(files[MODEL_FILE], "cpu")  # A fault is reported under the user's own file name.
+    # A fault is reported under the user's own file name.
+    NmtModel.load(files[MODEL_FILE], "cpu", options.get(LANGUAGES_OPTION))
     for name, file in files.items():
         link_files(file.resolve(), out / name)
     write_text(out / f"{MODEL_FILE}.yml", yaml.safe_dump(options))

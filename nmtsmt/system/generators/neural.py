@@ -75,7 +75,7 @@ class PretrainedGenerator(Searching):
     ) -> None:
         from nmtsmt.nmt.huggingface.folder import load_folder
 
-        search = pretrained_beam_search(load_folder(model, device), engine)
+        search = pretrained_beam_search(load_folder(model, device), engine, device)
         super().__init__(partial(search, threads=threads), beams)
 
 

@@ -22,7 +22,7 @@ SHAPE = {
 
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
-    """Gives the folder of an untrained opus, opus-many, nllb or m2m model."""
+    """Gives the folder of an untrained opus, opus-many, nllb, m2m, mbart or madlad model."""
     transformers = pytest.importorskip("transformers", minversion="5")
     sentencepiece = pytest.importorskip("sentencepiece")
     root, chance, spm = tmp_path_factory.mktemp("tiny"), random.Random(0), io.BytesIO()
@@ -68,6 +68,36 @@ def tiny(tmp_path_factory):
         tokenizer = transformers.M2M100Tokenizer(file, str(root / "spm"))
         return multilingual(tokenizer, max(tokenizer.lang_code_to_id.values()) + 9)
 
+    scored = [(piece, -1.0) for piece in ["▁", *pieces]]
+
+    def mbart():
+        tokenizer = transformers.MBart50Tokenizer([(name, 0.0) for name in specials[1:]] + scored)
+        shape = SHAPE | {"scale_embedding": True, "decoder_start_token_id": 2}
+        config = transformers.MBartConfig(vocab_size=len(tokenizer), **shape)
+        return tokenizer, transformers.MBartForConditionalGeneration(config)
+
+    def madlad():
+        """Unlike T5, it starts from <unk>, pads with <s>, and has an output layer of its own."""
+        tags = ["<2es>", "<2pt>", "<2zh>", "<2zh_Hant>", "<2CA>", "<2translate>"]
+        entries = [(name, 0.0) for name in ("<unk>", "<s>", "</s>", *tags)] + scored
+        tokenizer = transformers.T5Tokenizer(entries, pad_token="<s>", extra_ids=0)
+        config = transformers.T5Config(
+            vocab_size=len(entries),
+            d_model=16,
+            d_kv=8,
+            d_ff=16,
+            num_heads=2,
+            decoder_start_token_id=0,
+            pad_token_id=1,
+            eos_token_id=2,
+            num_layers=1,
+            feed_forward_proj="gated-gelu",
+            tie_word_embeddings=False,
+        )
+        network = transformers.T5ForConditionalGeneration(config)
+        network.lm_head.weight = torch.nn.Parameter(0.3 * torch.randn(len(entries), 16))
+        return tokenizer, network
+
     @cache
     def folder(kind):
         torch.manual_seed(0)
@@ -76,6 +106,8 @@ def tiny(tmp_path_factory):
             "opus-many": lambda: opus([">>por<<", ">>glg<<"]),
             "nllb": nllb,
             "m2m": m2m,
+            "mbart": mbart,
+            "madlad": madlad,
         }
         for part in makers[kind]():
             part.save_pretrained(root / kind)

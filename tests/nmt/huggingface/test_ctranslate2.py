@@ -9,6 +9,7 @@ from nmtsmt.nmt.huggingface.model import HuggingFaceModel
 pytest.importorskip("ctranslate2")
 
 LANGUAGES = {"opus": None, "opus-many": "spa-por", "nllb": "spa_Latn-por_Latn", "m2m": "es-pt"}
+LANGUAGES |= {"mbart": "es_XX-pt_XX", "madlad": "es-pt"}
 
 
 @pytest.mark.parametrize("kind", LANGUAGES)

@@ -43,7 +43,13 @@ def fine_tune(model, data, out, languages=None, dev=("dev.es", "dev.pt"), **sett
 
 @pytest.mark.parametrize(
     ("kind", "languages"),
-    [("opus-many", "spa-por"), ("nllb", "spa_Latn-por_Latn"), ("m2m", "es-pt")],
+    [
+        ("opus-many", "spa-por"),
+        ("nllb", "spa_Latn-por_Latn"),
+        ("m2m", "es-pt"),
+        ("mbart", "es-pt"),
+        ("madlad", "es-pt"),
+    ],
 )
 def test_the_saved_model_is_better_and_knows_its_languages(kind, languages, tiny, data, tmp_path):
     report = fine_tune(tiny(kind), data, tmp_path, languages, max_updates=15)

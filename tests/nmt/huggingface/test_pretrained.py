@@ -10,6 +10,7 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import read_nbest
 from nmtsmt.nmt.generate import load_search
+from nmtsmt.nmt.huggingface.folder import save_folder
 from nmtsmt.nmt.huggingface.loading import is_huggingface
 from nmtsmt.nmt.huggingface.model import HuggingFaceModel
 from nmtsmt.nmt.huggingface.search import beam_search, sample
@@ -17,6 +18,7 @@ from nmtsmt.system.scoring import Scorer
 from nmtsmt.system.views import Views
 
 LANGUAGES = {"opus": None, "opus-many": "spa-por", "nllb": "spa_Latn-por_Latn", "m2m": "es-pt"}
+LANGUAGES |= {"mbart": "es_XX-pt_XX", "madlad": "es-pt"}
 SOURCES = ["el gato come pan", "", "perro"]
 
 
@@ -32,12 +34,12 @@ def by_transformers(network, tokenizer, source, target, unscored=0):
 def test_scores_are_those_of_transformers_with_the_right_tags(kind, tiny):
     from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
-    tagged = kind in ("nllb", "m2m")
+    tagged = kind in ("nllb", "m2m", "mbart")
     codes = LANGUAGES[kind].split("-") if tagged else []
     options = dict(zip(("src_lang", "tgt_lang"), codes, strict=False))
     tokenizer = AutoTokenizer.from_pretrained(tiny(kind), **options)
     network = AutoModelForSeq2SeqLM.from_pretrained(tiny(kind))
-    prefix = ">>por<< " if kind == "opus-many" else ""
+    prefix = {"opus-many": ">>por<< ", "madlad": "<2pt> "}.get(kind, "")
     lists = [["gato come pão", "cão", ""], ["casa"], ["cão verde"]]
     expected = [
         by_transformers(network, tokenizer, prefix + source, text, int(tagged))
@@ -82,15 +84,57 @@ def test_long_lines_are_cropped_with_a_warning(tiny, caplog):
     ("kind", "languages", "message"),
     [
         ("nllb", None, "needs to be told"),
-        ("nllb", "spa-por", "does not know spa.*spa_Latn"),
+        ("nllb", "es-zh", "zho_Hans or zho_Hant"),
+        ("madlad", None, "needs to be told.*es, pt, zh, zh_Hant"),
+        ("madlad", "es-ca", "does not know ca"),
+        ("mbart", "es-zh-TW", "does not know zh-TW"),
         ("m2m", "es-xx", "does not know xx"),
-        ("opus-many", "es-pt", "glg, por"),
+        ("opus-many", "es-fr", "glg, por"),
         ("opus", "es", "not a pair"),
     ],
 )
 def test_wrong_languages_are_explained(kind, languages, message, tiny):
     with pytest.raises(InputError, match=message):
         HuggingFaceModel.load(tiny(kind), languages)
+
+
+@pytest.mark.parametrize(
+    ("kind", "languages", "source", "prompt"),
+    [
+        ("madlad", "spa_Latn-zh-TW", "▁ <2zh_Hant> ▁el ▁ <unk> </s>", "<unk>"),
+        ("mbart", "es-pt-BR", "es_XX ▁el ▁ <unk> </s>", "</s> pt_XX"),
+        ("opus-many", "es-gl", ">>glg<< ▁el <unk> </s>", "<pad>"),
+    ],
+)
+def test_usual_codes_become_the_models_tags(kind, languages, source, prompt, tiny):
+    model = HuggingFaceModel.load(tiny(kind), languages)
+    names = model.tokenizer.convert_ids_to_tokens
+    assert names(model.source_ids(["el 猫"])[0]) == source.split()
+    assert names(model.prompt) == prompt.split()
+
+
+def test_madlad_keeps_its_own_output_layer_in_a_copy(tiny, tmp_path):
+    from safetensors.torch import load_file
+
+    save_folder(HuggingFaceModel.load(tiny("madlad"), "es-pt"), "es-pt", tmp_path)
+    network, saved = (
+        HuggingFaceModel.load(tmp_path).network,
+        load_file(tiny("madlad") / "model.safetensors"),
+    )
+    assert not saved["lm_head.weight"].equal(saved["shared.weight"])
+    assert network.lm_head.weight.equal(saved["lm_head.weight"])
+    assert network.get_encoder().embed_tokens.weight.equal(saved["shared.weight"])
+    assert not network.config.scale_decoder_outputs
+
+
+def test_mbart_25_is_refused(tiny, tmp_path):
+    from transformers import MBartTokenizer
+
+    shutil.copytree(tiny("mbart"), tmp_path, dirs_exist_ok=True)
+    entries = [(name, 0.0) for name in ("<s>", "<pad>", "</s>", "<unk>", "▁", "▁el", "▁gato")]
+    MBartTokenizer(vocab=entries).save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="not mBART-50's"):
+        HuggingFaceModel.load(tmp_path, "es-en")
 
 
 def test_names_are_told_from_mistyped_paths(tmp_path, monkeypatch):
