@@ -114,13 +114,15 @@ def test_usual_codes_become_the_models_tags(kind, languages, source, prompt, tin
 
 
 def test_madlad_keeps_its_own_output_layer_in_a_copy(tiny, tmp_path):
-    from safetensors.torch import load_file
+    """The published checkpoint has no shared.weight, which some transformers fill from lm_head."""
+    from safetensors.torch import load_file, save_file
 
-    save_folder(HuggingFaceModel.load(tiny("madlad"), "es-pt"), "es-pt", tmp_path)
-    network, saved = (
-        HuggingFaceModel.load(tmp_path).network,
-        load_file(tiny("madlad") / "model.safetensors"),
-    )
+    folder = shutil.copytree(tiny("madlad"), tmp_path / "published")
+    saved = load_file(tiny("madlad") / "model.safetensors")
+    renamed = {k.replace("shared", "decoder.embed_tokens"): v for k, v in saved.items()}
+    save_file(renamed, folder / "model.safetensors", {"format": "pt"})
+    save_folder(HuggingFaceModel.load(folder, "es-pt"), "es-pt", tmp_path / "copy")
+    network = HuggingFaceModel.load(tmp_path / "copy").network
     assert not saved["lm_head.weight"].equal(saved["shared.weight"])
     assert network.lm_head.weight.equal(saved["lm_head.weight"])
     assert network.get_encoder().embed_tokens.weight.equal(saved["shared.weight"])
