@@ -74,7 +74,9 @@ def _given_files(
             # A file's suffix decides how it is read, so it belongs in the step's key.
             "formats": [format_of(path) for paths in paired.values() for path in paths],
         }
-        step = Step("data", import_checked, {**inputs, "paired": paired}, settings | importing)
+        step = Step(
+            "data", import_checked, {**inputs, "paired": paired}, settings | importing, version=2
+        )
     else:
         step = Step("data", copy_checked, inputs, settings)
     return {key: step / ".".join(key) for key in wanted if key in found or key in imported}

@@ -1,5 +1,6 @@
 """The messages of a gettext catalogue, as the file describes them."""
 
+import codecs
 import gettext
 import re
 from collections import Counter
@@ -79,16 +80,23 @@ def _lines(path: Path) -> Iterator[str]:
     if not (charset := _declared_charset(path)):
         yield from read_whole(path, MAX_CATALOGUE_BYTES)
         return
-    for number, line in enumerate(read_whole(path, MAX_CATALOGUE_BYTES, "latin-1"), 1):
+    lines = [line.encode("latin-1") for line in read_whole(path, MAX_CATALOGUE_BYTES, "latin-1")]
+    remedy = "Correct the charset in its Content-Type header."
+    # An editor that saves as UTF-8 leaves the header alone, and Latin-1 would take any bytes.
+    if codecs.lookup(charset).name != "utf-8" and _is_utf8(b"\n".join(lines)):
+        number = next(number for number, line in enumerate(lines, 1) if not line.isascii())
+        cause = f"the file is UTF-8 text, but its header declares {charset}"
+        raise InputError(cause, path=path, line=number, remedy=remedy)
+    for number, line in enumerate(lines, 1):
         try:
-            yield line.encode("latin-1").decode(charset).removeprefix("\ufeff")
+            yield line.decode(charset).removeprefix("\ufeff")
         except UnicodeError:
-            raise InputError(
-                f"the file is not {charset} text, as its header declares",
-                path=path,
-                line=number,
-                remedy="Correct the charset in its Content-Type header.",
-            ) from None
+            cause = f"the file is not {charset} text, as its header declares"
+            raise InputError(cause, path=path, line=number, remedy=remedy) from None
+
+
+def _is_utf8(data: bytes) -> bool:
+    return not data.isascii() and data.decode(errors="ignore").encode() == data
 
 
 def _declared_charset(path: Path) -> str | None:

@@ -108,6 +108,12 @@ def test_the_declared_charset_is_used(read, charset, encoding, text):
     assert read({"a.po": content}) == [("Page", text)]
 
 
+def test_a_file_that_was_saved_again_as_utf8_stops(read):
+    content = (header("pt", charset="ISO-8859-1") + entries(("Page", "Página"))).encode()
+    with pytest.raises(InputError, match="UTF-8 text, but its header declares ISO-8859-1"):
+        read({"a.po": content}, ("en", "pt"))
+
+
 @pytest.mark.parametrize(
     ("charset", "message"),
     [
