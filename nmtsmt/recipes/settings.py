@@ -60,7 +60,7 @@ class Data(Group):
     )
     corpus: UserPath | None = Field(
         default=None,
-        description="A TMX, XLIFF, PO, TSV, CSV or JSONL file, or a folder of them, to split into sets.",
+        description="A TMX, XLIFF, PO, TSV, CSV or JSONL file, or a folder of them, to split.",
     )
     columns: Annotated[tuple[str, str] | None, Commas] = Field(
         default=None, description="The headings, keys or numbers of source and target in those."

@@ -44,14 +44,23 @@ class Keeper:
             found = found.with_segments(lost, search([masks[n].text for n in lost], first_id))
         texts: list[str] = []
         for masked, rows in zip(masks, found.lists(), strict=True):
-            restored = {row: masked.restore(row) for row in set(rows)}
-            texts += [restored[row] for row in rows]
+            whole = {row: masked.restore(row) for row in set(rows)}
+            texts += [whole[row] for row in rows]
         same = [new == old for new, old in zip(texts, found.texts, strict=True)]
         views = {
             name: [row if valid else None for row, valid in zip(rows, same, strict=True)]
             for name, rows in found.views.items()
         }
-        return replace(found, texts=texts, views=views)
+        restored = replace(found, texts=texts, views=views)
+        cased = map(self._cased, sentences, restored.lists())
+        return replace(restored, texts=[text for rows in cased for text in rows])
+
+    def _cased(self, sentence: str, rows: Sequence[str]) -> Sequence[str]:
+        """Rows start as the sentence does, so that they are scored as they will be printed."""
+        if not sentence.lstrip("¿¡\"'([“«")[:1].islower():
+            return rows
+        layout = self.splitter.split(sentence)
+        return [layout.join([row]) for row in rows] if layout.sentences == [sentence] else rows
 
 
 class Split:
