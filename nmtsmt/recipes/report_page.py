@@ -146,11 +146,12 @@ def _fidelity(sentences: Sentences, folder: Path) -> Iterator[Table]:
     yield Table(f"Lengths and flags on {sentences.name}", headings, rows, note)
     main = next(iter(sentences.outputs))
     lines = zip(count(1), flags.get(main, ()), sentences.sources, strict=False)
-    if rows := [
+    rows = [
         [number, names.replace(" ", ", "), source, sentences.outputs[main][number - 1]]
         for number, names, source in lines
         if names
-    ]:
+    ]
+    if rows:
         note = f"These are the first of {len(rows):,}." if len(rows) > _FLAGGED_LINES else ""
         title = f"Lines of {sentences.name} where no candidate of {main} passed"
         yield Table(title, ["Line", "Fails", "Source", main], rows[:_FLAGGED_LINES], note)
