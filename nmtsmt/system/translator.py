@@ -10,22 +10,16 @@ from typing import NamedTuple
 from nmtsmt.checks.checks import flag_names
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError, UnusedOptionError
-from nmtsmt.core.lines import StrPath, batched, several
+from nmtsmt.core.lines import StrPath, several
 from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt.devices import check_device
 from nmtsmt.nmt.settings import Device
-from nmtsmt.system.description import BLOCK_LINES, COMBINED
+from nmtsmt.system.description import COMBINED
 from nmtsmt.system.outside import Command, split_command, translated
 from nmtsmt.system.system import System
-from nmtsmt.system.views import Block
+from nmtsmt.system.views import Block, in_blocks
 
 logger = logging.getLogger(__name__)
-
-
-def in_blocks(sources: Iterable[str]) -> Iterator[tuple[list[str], int]]:
-    """Blocks of sources, each with the number of lines before it."""
-    for index, block in enumerate(batched(sources, BLOCK_LINES)):
-        yield block, index * BLOCK_LINES
 
 
 class Translation(NamedTuple):

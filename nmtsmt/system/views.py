@@ -1,12 +1,14 @@
 """Rows and sources are raw text. A component may read them as words or as pieces."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
 from nmtsmt.core.component import WORDS
+from nmtsmt.core.lines import batched
 from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt.model_text import ModelText
+from nmtsmt.system.description import BLOCK_LINES
 
 
 class Views:
@@ -71,3 +73,9 @@ class Block:
             text = self.views.text(view)
             self.known[view] = list(text.source.encode(self.lines)) if text else self.lines
         return self.known[view]
+
+
+def in_blocks(sources: Iterable[str]) -> Iterator[tuple[list[str], int]]:
+    """Blocks of sources, each with the number of lines before it."""
+    for index, block in enumerate(batched(sources, BLOCK_LINES)):
+        yield block, index * BLOCK_LINES

@@ -49,7 +49,7 @@ def back_translate(
 ) -> None:
     """Pair some lines of target text with their translations into the source language."""
     from nmtsmt.recipes.parts.component_steps import load_component
-    from nmtsmt.system.translator import in_blocks
+    from nmtsmt.system.views import in_blocks
 
     components, spec = load_component(threads, **component)
     generator, shard = components.load(spec), islice(read_lines(mono), start, stop)

@@ -21,8 +21,7 @@ from nmtsmt.recipes.parts.stored_lists import read_blocks, scored_blocks, write_
 from nmtsmt.system.components import Components, gather, shown_to, with_features
 from nmtsmt.system.description import GeneratorSpec, SelectorSpec, Spec
 from nmtsmt.system.fidelity import Fidelity
-from nmtsmt.system.translator import in_blocks
-from nmtsmt.system.views import Block, Views
+from nmtsmt.system.views import Block, Views, in_blocks
 from nmtsmt.text.faithful import Split
 
 S = TypeVar("S", bound=Spec)
