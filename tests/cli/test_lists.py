@@ -112,7 +112,11 @@ def test_drnmt_on_uneven_lists(desk, uneven):
 
 
 def test_in_uneven_lists_only_real_candidates_vote(desk, uneven):
-    together = [json.loads(line)["scores"] for line in desk.output("mbr-nbest", "--scores")]
+    together = [
+        json.loads(line)["scores"] for line in desk.output("mbr-nbest", "--scores", "--no-checks")
+    ]
     assert list(map(len, together)) == [3, 1, 5]
     desk.write("x.nbest", desk.lines("x.nbest")[:3])
-    assert json.loads(desk.result("mbr --nbest x.nbest --scores"))["scores"] == together[0]
+    assert (
+        json.loads(desk.result("mbr --nbest x.nbest --scores --no-checks"))["scores"] == together[0]
+    )

@@ -170,7 +170,9 @@ def test_the_commands_train_apply_and_feed_kbmira(encoder, lists, call, tmp_path
     training += ["--lang", "en-en", "--out", "model", "--threads", 1, "--encoder"]
     assert "Dev BLEU" in call(*training, encoder, "--reading", "apart").stdout
     applying = ["drnmt", "apply", "--nbest", dev_nbest, "--threads", 1, "--model", "model"]
-    chosen = call(*applying, "--source", dev).stdout
+    chosen = call(*applying, "--source", dev, "--no-checks").stdout
+    assert "copied" in call(*applying, "--source", dev).stderr
+    assert "copied" not in call(*applying, "--source", dev, "--lang", "en-en").stderr
 
     def bleu(output):
         return sacrebleu.corpus_bleu(output.splitlines(), [dev.read_text().splitlines()]).score
@@ -178,7 +180,7 @@ def test_the_commands_train_apply_and_feed_kbmira(encoder, lists, call, tmp_path
     record = json.loads((tmp_path / "model" / "drnmt.json").read_text())
     assert bleu(chosen) == pytest.approx(record["kept"]["bleu"])
     assert "".join(
-        call(*applying, "--source", dev, "--shard", f"{i}/2").stdout for i in (1, 2)
+        call(*applying, "--source", dev, "--no-checks", "--shard", f"{i}/2").stdout for i in (1, 2)
     ) == (chosen)
     (tmp_path / "scored").write_text(call(*applying, "--source", dev, "--feature").stdout)
     call("tune", "--nbest", "scored", "--ref", dev, "--out", "weights", "--threads", 1)
