@@ -35,6 +35,8 @@ FITTED_LANGUAGES = ("en", "de", "ja", "zh")
 KINDS = ("preamble", "afterword", "reasoning", "refusal", "error", "echo", "truncation", "loop")
 ATTACKED = "2023.ja-en 2022.en-ja 2024.en-ja 2023.en-de 2022.en-zh 2021bio.en-es 2021bio.en-ru"
 ATTACKED = [*ATTACKED.split(), "2024.en-cs"]
+NON_COMMERCIAL = "2022.en-zh"
+"""The set whose terms keep it out of the networks that are shipped."""
 HIDDEN = 8
 # For each network: the junk that it is to find, and the cost of a miss in false alarms.
 NETWORKS = {
@@ -295,6 +297,8 @@ def examples(data, lines):
     """Lists of two to eight outputs or references, and each row's kind of junk or ""."""
     random = Random(0)
     for part, _ in (*judged_sets(data), *wmt_sets(data)):
+        if part.name == NON_COMMERCIAL:
+            continue
         language, part = part.languages[1], part.sample(lines * (1 if part.errors else 4))
         columns = [
             part.systems[name] for name in (part.systems if part.errors else part.ranked()[:9])
