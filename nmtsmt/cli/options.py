@@ -105,7 +105,7 @@ Lists = Annotated[
 ]
 Systems = Annotated[list[str] | None, named_files("Each system's output: text or JSON Lines.")]
 ModelLang = Annotated[
-    str | None, value("SRC-TGT", "For a Hugging Face model: its codes, such as en-de.")
+    str | None, value("SRC-TGT", "The languages, for a pretrained model, such as en-de.")
 ]
 CheckedSource = Annotated[Path | None, file("The source text: checked against, and for COMET.")]
 Tokenize = Annotated[str, name("BLEU's tokeniser: 13a, none, ja-mecab, zh...")]

@@ -15,7 +15,7 @@ from nmtsmt.metrics.statistics import References
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.selection.base import Selector
 from nmtsmt.selection.columns import DesignMatrix
-from nmtsmt.selection.omissions import OMITTED, as_linear, charged
+from nmtsmt.selection.omissions import as_linear
 from nmtsmt.selection.rerank import best_rows, tune
 
 
@@ -37,16 +37,17 @@ class LinearSelector(Selector):
 
     def fit(self, nbest: NBest, sources: Sequence[str], references: References) -> None:
         weights = tune(
-            charged(nbest, self.checks),
+            nbest,
             references,
             optimizer=self.optimizer,
             metric=metric_named(self.metric, tokenizer_for(self.target_language or "")),
             indicators=self.indicators,
             checks=self.checks,
+            omitted=self.checks,
             seed=self.seed,
             threads=self.threads,
         )
-        write_weights(self.weights, Weights({**weights, OMITTED: self.checks}))
+        write_weights(self.weights, weights)
 
     @cached_property
     def _stored(self) -> Weights:

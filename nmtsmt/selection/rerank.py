@@ -14,7 +14,7 @@ from nmtsmt.metrics.statistics import References
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.selection.columns import FIRST, ORIGIN, DesignMatrix
 from nmtsmt.selection.merge import check_complete
-from nmtsmt.selection.omissions import as_linear
+from nmtsmt.selection.omissions import OMITTED, as_linear, charged
 from nmtsmt.selection.screening import Batch, Languages, checks_for, language_pair, passing
 from nmtsmt.tuning import OPTIMIZERS, Optimizer, Problem
 from nmtsmt.tuning.kbmira import KbMira
@@ -44,6 +44,7 @@ def tune(
     sources: Sequence[str] | None = None,
     languages: Languages = None,
     checks: bool = True,
+    omitted: float | None = None,
 ) -> Weights:
     """Weights for ``rerank`` that score no lower here than ``start`` or any one list's own choice.
 
@@ -51,6 +52,8 @@ def tune(
     features out. ``indicators`` says whether each origin gets a weight; by default it does when
     the merged lists had different features, or one was a plain output. With ``checks``, rows
     that fail them take no part. ``languages``, such as "en-ja", also choose BLEU's tokeniser.
+    ``omitted`` is the share that rows pay for omissions, unless ``start`` has one. By default it
+    is 1 for checked lists of several origins. One decoder's weights stay usable by that decoder.
     """
     if not len(nbest):
         raise InputError("the n-best list is empty", remedy="Tune on a list with candidates.")
@@ -62,12 +65,18 @@ def tune(
     indicators = lists_differ(nbest) if indicators is None else indicators
     nbest = passing(nbest, sources, checks_for(languages, checks, threads))
     statistics = metric.statistics(nbest, references, threads=threads, composed=True)
+    if omitted is None and checks and nbest.features and len(nbest.origin_names) > 1:
+        omitted = 1
+    if start is not None and OMITTED in start:
+        omitted = start.vector({OMITTED: 1})[0]
+        start = Weights({name: row for name, row in start.items() if name != OMITTED})
+    nbest = charged(nbest, omitted or 0)
     tuner = Tuner(nbest, statistics, metric, optimizer, start, indicators)
     weights, scores = tuner.fit(seed, threads)
     listed = ", ".join(f"{score:.2f} with {label}" for label, score in scores.items())
     best = max(scores, key=scores.__getitem__)
     logger.info("Development %s: %s. Keeping %s.", metric.name, listed, best)
-    return weights
+    return weights if omitted is None else Weights({**weights, OMITTED: omitted})
 
 
 class Tuner:
