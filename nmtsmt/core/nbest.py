@@ -131,6 +131,11 @@ class NBest:
         """The rows that came from these lists."""
         return np.flatnonzero(np.isin(self.origin_names, origins)[self.origins])
 
+    def ordered_as(self, names: Sequence[str]) -> Self:
+        """A copy whose origins start with these, in that order."""
+        order = tuple(dict.fromkeys([*names, *self.origin_names]))
+        return replace(self, origins=self._origins_among(order), origin_names=order)
+
     def _origins_among(self, names: Sequence[str]) -> np.ndarray:
         """Each row's origin as a position in ``names``."""
         return np.array([names.index(name) for name in self.origin_names], np.int32)[self.origins]

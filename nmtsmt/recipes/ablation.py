@@ -45,7 +45,9 @@ def ablate_run(work: StrPath, **options: Any) -> Ablation:
         kinds = ("nbest.gz", "words.gz", "failed.gz", "originals.gz")
         files = {kind: work / "nbest" / f"{name}.{kind}" for kind in kinds}
         there = {kind: path for kind, path in files.items() if kind == "nbest.gz" or path.exists()}
-        nbest = with_raw_rows(read_list(there, len(references[0])), model, files["originals.gz"])
+        nbest = with_raw_rows(
+            read_list(there, len(references[0]), description.lists), model, files["originals.gz"]
+        )
         sets[name] = Candidates(as_linear(nbest, weights)[0], references, tokenize, SPLICE, threads)
     selectors = {spec.name: systems[spec.name] for spec in description.selectors}
     found = ablate_sets(sets, settings, weighs_origins(weights))

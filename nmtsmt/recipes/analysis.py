@@ -48,6 +48,7 @@ def plan_analysis(
         "analyse",
         graph.tuning_cost(tunings),
         lists=lists,
+        origins=graph.description.lists,
         references=references,
         weights=weights,
         dev=evaluations["dev"] / "scores.json",
@@ -58,7 +59,7 @@ def plan_analysis(
     for offer in (offer for offer in graph.selectors if offer.spec.name == TWO_STAGE):
         sets = {
             name: {
-                "lists": graph.lists(name, offer.spec.features),
+                "lists": graph.lists(name, offer.spec.features, offer.spec),
                 "source": corpus.pair(name)[0],
                 "references": references[name],
             }

@@ -22,7 +22,7 @@ from nmtsmt.recipes.parts.stored_lists import scored_blocks
 from nmtsmt.recipes.published_lists import read_list
 from nmtsmt.selection.columns import ORIGIN
 from nmtsmt.selection.omissions import as_linear
-from nmtsmt.system.components import shown_to
+from nmtsmt.system.components import allowed
 from nmtsmt.system.description import SPLICE
 from nmtsmt.system.system import System
 
@@ -46,6 +46,7 @@ def weighs_origins(weights: Weights | None) -> bool:
 def analyse(
     out: Path,
     lists: dict[str, dict[str, Path]],
+    origins: list[str],
     references: dict[str, list[Path]],
     weights: Path | None,
     dev: Path,
@@ -59,7 +60,7 @@ def analyse(
     stored = reranker = read_weights(weights) if weights else Weights({})
     for name, files in lists.items():
         lines = read_references(references[name])
-        nbest, reranker = as_linear(read_list(files, len(lines[0])), stored)
+        nbest, reranker = as_linear(read_list(files, len(lines[0]), origins), stored)
         sets[name] = Candidates(nbest, lines, tokenizer_for(language), SPLICE, threads)
     tuned = sets[options["tuning"]].nbest
     tests = {
@@ -95,7 +96,7 @@ def analyse_stages(out: Path, model: Path, sets: dict[str, dict[str, Any]], thre
         )
         chunks, texts, credit = scored_blocks(files["lists"]), [], Counter[str]()
         for split in splits(system.fidelity, files["source"]):
-            nbest = shown_to(spec, split.take(chunks))
+            nbest = allowed(split.take(chunks))
             sentences = [sentence for chunk, _ in split.chunks for sentence in chunk]
             chosen = [nbest.texts[row] for row in selector.select(nbest, sentences)]
             credit.update(selector.credit(nbest, chosen))

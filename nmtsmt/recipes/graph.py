@@ -49,7 +49,7 @@ class Graph:
         self._texts = {view: corpus.folder(view) for view in views}
         self._whole_lines = any(offer.supplied for offer in generators)
         self._generated = {name: self._generate(name) for name in corpus.sets}
-        self._lists = {name: self._score(name) for name in corpus.sets if selectors}
+        self._planned: dict[str, Step] = {}
 
     @property
     def checks(self) -> list[Output]:
@@ -57,7 +57,9 @@ class Graph:
         steps = ((o, o.steps(self.corpus, _STEPS, EARLY)) for o in self._offers if o.preload)
         return [step(f"load.{o.spec.name}", "preload", o.cost(Size())) / "." for o, step in steps]
 
-    def _step(self, action: str, name: str, offer: Offer[Any], **arguments: Any) -> Step:
+    def _step(
+        self, action: str, name: str, offer: Offer[Any], suffix: str = "", **arguments: Any
+    ) -> Step:
         if action != "score":
             arguments |= {"source": self.corpus.pair(name)[0], "whole_lines": self._whole_lines}
         size = self.corpus.size(name) if action == "generate" else self._size(name)
@@ -65,7 +67,10 @@ class Graph:
         # The tuning set goes first, so that fitting runs beside the other sets.
         priority = 2 if action == "fit" else 0.5 if name == self.tuning else 0
         steps, cost = offer.steps(self.corpus, _STEPS, priority), offer.cost(size)
-        return steps(f"{label}.{offer.spec.name}", action, cost, **arguments)
+        return self._once(steps(f"{label}.{offer.spec.name}{suffix}", action, cost, **arguments))
+
+    def _once(self, step: Step) -> Step:
+        return self._planned.setdefault(step.name, step)
 
     def _joining(self, name: str) -> Steps:
         """Steps that split and join a set's lines, without a component."""
@@ -80,18 +85,26 @@ class Graph:
         step = partial(self._step, "generate", name, only_best=not self._unfitted)
         return [step(offer, supplied=offer.supplied.get(name)) for offer in self.generators]
 
-    def _score(self, name: str) -> tuple[Output, dict[str, Output]]:
-        """The folders of a set's merged list, and of each feature's columns for it."""
-        lists = [step / "list" for step in self._generated[name]]
-        merging = self._joining(name).given(texts=self._texts, splices=self.splices, lists=lists)
-        merged = merging(f"merge.{name}", "merge_lists", per_word(self._size(name), 3)) / "."
-        steps = {f.spec.name: self._step("score", name, f, merged=merged) for f in self.features}
-        return merged, {feature: step / "." for feature, step in steps.items()}
+    def lists(
+        self, name: str, features: Sequence[str], selector: SelectorSpec | None = None
+    ) -> list[Output]:
+        """What ``scored_blocks`` reads, for a set's merged list with these features.
 
-    def lists(self, name: str, features: Sequence[str]) -> list[Output]:
-        """What ``scored_blocks`` reads, for a set's list with these features."""
-        merged, columns = self._lists[name]
-        return [merged, *(columns[feature] for feature in columns if feature in features)]
+        A ``selector`` of only some lists gets a merge of its own, as its rows have fewer peers.
+        """
+        origins, suffix = self.description.lists, ""
+        if selector and list(selector.lists) != origins:
+            origins, suffix = list(selector.lists), f".for.{selector.name}"
+        own = zip(self.generators, self._generated[name], strict=True)
+        lists = [step / "list" for offer, step in own if offer.spec.name in origins]
+        splices, cost = self.splices * (SPLICE in origins), per_word(self._size(name), 3)
+        merging = self._joining(name).given(texts=self._texts, splices=splices, lists=lists)
+        merged = self._once(merging(f"merge.{name}{suffix}", "merge_lists", cost)) / "."
+        wanted = (offer for offer in self.features if offer.spec.name in features)
+        return [
+            merged,
+            *(self._step("score", name, f, suffix, merged=merged) / "." for f in wanted),
+        ]
 
     def published(
         self, name: str, features: Sequence[str], weights: Output | None
@@ -114,7 +127,7 @@ class Graph:
         """The selectors, with what they have learnt on the tuning set."""
         fitted = []
         for offer in self._unfitted:
-            lists = self.lists(self.tuning, offer.spec.features)
+            lists = self.lists(self.tuning, offer.spec.features, offer.spec)
             references = self.corpus.references(self.tuning)
             step = self._step("fit", self.tuning, offer, lists=lists, references=references)
             files = {place: step / place for place in offer.spec.places} | dict(offer.files)
@@ -144,7 +157,7 @@ class Graph:
             own = zip(self.generators, generated, strict=True)
             steps = {offer.spec.system: step for offer, step in own if offer.spec.system}
             for offer in self.selectors:
-                lists = self.lists(name, offer.spec.features)
+                lists = self.lists(name, offer.spec.features, offer.spec)
                 steps[offer.spec.name] = self._step("select", name, offer, lists=lists)
             outputs = {system: sets[name] for system, sets in baselines.items()}
             outputs |= {system: step / "output" for system, step in steps.items()}

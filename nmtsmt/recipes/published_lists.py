@@ -1,6 +1,6 @@
 """The scored lists that a run publishes, in Moses' format and by line."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -62,7 +62,7 @@ def _lines(split: Split, nbest: NBest, weights: Path | None) -> NBest:
     return interleave(parts)
 
 
-def read_list(files: Mapping[str, Path], segments: int) -> NBest:
+def read_list(files: Mapping[str, Path], segments: int, origins: Sequence[str]) -> NBest:
     """A published list, with its rows' words and the failed rows if those were published too."""
     nbest = read_nbest(files["nbest.gz"], expected=segments, encoding="utf-8")
     if path := files.get("words.gz"):
@@ -74,4 +74,5 @@ def read_list(files: Mapping[str, Path], segments: int) -> NBest:
         views = dict.fromkeys(nbest.views, failed.texts)
         failed = replace(failed, flags=np.ones(len(failed.texts), np.int32), views=views)
         nbest = interleave([nbest, failed])
-    return nbest
+    # The first line may lack a row of some list.
+    return nbest.ordered_as([n for n in origins if n in nbest.origin_names])

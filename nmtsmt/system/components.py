@@ -97,7 +97,7 @@ class Components:
         return Split(block.lines, block.first_id, self.fidelity.keeper.splitter).apply(checked)
 
     def select(self, spec: SelectorSpec, nbest: NBest, block: Block) -> NBest:
-        """A selector's row for each segment of what ``shown_to`` gave."""
+        """A selector's row for each segment of what ``allowed`` gave."""
         selector: Selector = self.load(spec)
         shown, sources = self.views.shown(nbest, spec.view), block.sources(spec.view)
         chosen = list(selector.select(shown, sources))
@@ -153,13 +153,8 @@ def _spliced(lists: Sequence[NBest], limit: int, views: Views) -> NBest:
     return interleave([views.to_raw(parts[0], WORDS), parts[1]])
 
 
-def shown_to(spec: SelectorSpec, nbest: NBest) -> NBest:
-    """The rows that a selector chooses from: those of its lists that the checks allow."""
-    if nbest.origin_names != spec.lists:
-        own = nbest.take(nbest.rows_of(*spec.lists))
-        numbers = [spec.lists.index(n) if n in spec.lists else 0 for n in nbest.origin_names]
-        origins = np.array(numbers, np.int32)[own.origins]
-        nbest = replace(own, origins=origins, origin_names=spec.lists)
+def allowed(nbest: NBest) -> NBest:
+    """The rows that a selector chooses from: those that the checks allow."""
     return nbest.take(eligible(nbest, nbest.row_flags)) if nbest.row_flags.any() else nbest
 
 

@@ -16,7 +16,7 @@ from nmtsmt.nmt.devices import check_no_gpu_asked
 from nmtsmt.nmt.model_text import load_text
 from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.merge import interleave, text_groups
-from nmtsmt.system.components import Components, gather, shown_to, with_features
+from nmtsmt.system.components import Components, allowed, gather, with_features
 from nmtsmt.system.description import SPLICE, TEXT_FOLDER, Spec
 from nmtsmt.system.fidelity import Fidelity
 from nmtsmt.system.folder import read_description
@@ -97,7 +97,7 @@ class System(Components):
         lists = [self.generate(spec, block) for spec in generators]
         merged = gather(lists, limit, self.views, self.fidelity.keeper)
         merged = self.fidelity.passing(merged, block.lines)
-        return shown_to(selector, with_features(merged, block, list(map(self.load, features))))
+        return allowed(with_features(merged, block, list(map(self.load, features))))
 
     def _ranked(self, block: Block, name: str) -> NBest:
         if generator := self.description.generator_of(name):

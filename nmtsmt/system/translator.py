@@ -14,7 +14,6 @@ from nmtsmt.core.lines import StrPath, several
 from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt.devices import check_device
 from nmtsmt.nmt.settings import Device
-from nmtsmt.system.description import COMBINED
 from nmtsmt.system.outside import Command, split_command, translated
 from nmtsmt.system.system import System
 from nmtsmt.system.views import Block, in_blocks
@@ -125,7 +124,10 @@ class Translator:
         self._system.check_device(*generators, *features)
         needs = self._system.outside_needs(name)
         if unused := " and ".join(other for other in (*commands, *outputs) if other not in needs):
-            option, remedy = f"--command or --outputs for {unused}", f"Try --system {COMBINED}."
+            users = (n for n in self.systems if len(self._system.outside_needs(n)) > len(needs))
+            choices = ", ".join(users)
+            option = f"--command or --outputs for {unused}"
+            remedy = f"Leave it out{choices and f', or try a --system among {choices}'}."
             if system:
                 raise UnusedOptionError(option, f"on the system {name}", remedy)
             # Whoever leaves the choice to the folder need not know which system is its best.

@@ -65,13 +65,14 @@ def test_a_flat_file_with_a_stray_line(desk):
     desk.stops("mbr-flat", "flat", "7 lines", "of 3")
 
 
-def test_an_over_long_line_is_cropped_with_a_warning(desk, translator):
+def test_an_over_long_line_is_split_or_cropped_with_a_warning(desk, translator):
     first, _, third = texts(desk.clean_result(translator).split("\n")[:-1])
     desk.edit("src", lambda text: text.replace("la niña bebe té", "té " * 2000))
     result = desk.run(translator)
     found = texts(result.stdout.split("\n")[:-1])
     assert (len(found), found[0], found[2]) == (3, first, third)
-    assert "Line 2 has 2000" in result.stderr or len(found[1].split()) == 2000
+    parts = 2000 // 80  # Raw text is split, and the toy model gives a word for each part.
+    assert "Line 2 has 2000" in result.stderr or len(found[1].split()) >= parts
 
 
 @pytest.mark.parametrize("name", ["score", "mbr-nbest", "rerank", "mbr-systems", "combine-apply"])

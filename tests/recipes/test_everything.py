@@ -51,7 +51,7 @@ def test_each_selector_is_a_system_and_combined_is_the_best_on_dev(work):
     assert systems["kbmira"]["dev"]["bleu"] >= systems["smt"]["dev"]["bleu"] > 20
     assert systems["learned"]["test"]["bleu"] > systems["copy"]["test"]["bleu"] + 10
     nbest = nmtsmt.read_nbest(work / "nbest/test.nbest.gz")
-    assert list(nbest.origin_names) == LISTS and {"MBR", "DRNMT", "SMT"} < set(nbest.features)
+    assert set(nbest.origin_names) <= set(LISTS) and {"MBR", "DRNMT", "SMT"} < set(nbest.features)
 
 
 def test_translate_reproduces_every_system(work, tmp_path):

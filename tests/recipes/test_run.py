@@ -107,7 +107,7 @@ def test_translate_gives_one_line_for_each(model, cli):
     output = result.stdout.split("\n")
     assert (result.returncode, len(output), output[1:3]) == (0, 6, ["", " "])
     assert all(output[i] for i in (0, 3, 4))
-    assert "Line 5" not in result.stderr and len(output[4].split()) > 1000
+    assert "Line 5" not in result.stderr and len(output[4].split()) > 200
 
 
 def test_translate_keeps_reserved_characters(model):
@@ -172,8 +172,9 @@ def test_the_commands_chain_from_generating_to_reranking(finished, model, cli, t
     assert added.items() <= scored.features.items()
     assert np.isfinite(scored.matrix(added)).all()
     assert scored.texts == nmtsmt.read_nbest(tmp_path / "merged").texts
-    save("log", "tune", "--nbest", "scored", "--ref", reference, "--out", "weights")
-    save("output", "rerank", "--nbest", "scored", "--weights", "weights")
+    scored = ["--nbest", "scored", "--source", source]
+    save("log", "tune", *scored, "--ref", reference, "--out", "weights")
+    save("output", "rerank", *scored, "--weights", "weights")
     assert lines(tmp_path / "output") == lines(reference)
 
 

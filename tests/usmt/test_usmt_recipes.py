@@ -58,7 +58,7 @@ def test_a_moved_model_gives_the_scored_output(small, corpus, tmp_path):
     assert list(translator.translate(lines(corpus / "test.gl"))) == expected
     assert list(translator.translate([""])) == [""]
     odd = ["", "1984 ||| <s> [x] NATO 日本", " "]
-    assert list(translator.translate(odd)) == ["", odd[1], ""]
+    assert list(translator.translate(odd)) == odd
 
 
 def test_the_reverse_model_translates_back(small, corpus):

@@ -18,7 +18,7 @@ from nmtsmt.core.output import write_lines, write_parallel, write_text
 from nmtsmt.core.progress import Progress, silenced
 from nmtsmt.nmt.model_text import load_text
 from nmtsmt.recipes.parts.stored_lists import read_blocks, scored_blocks, write_blocks
-from nmtsmt.system.components import Components, gather, shown_to, with_features
+from nmtsmt.system.components import Components, allowed, gather, with_features
 from nmtsmt.system.description import GeneratorSpec, SelectorSpec, Spec
 from nmtsmt.system.fidelity import Fidelity
 from nmtsmt.system.views import Block, Views, in_blocks
@@ -153,7 +153,7 @@ def fit(
     for place in set(spec.places) - set(files):
         files[place] = out / place
     components, spec = load_component(threads, **component)
-    chunks = (shown_to(spec, nbest) for nbest in scored_blocks(lists))
+    chunks = (allowed(nbest) for nbest in scored_blocks(lists))
     nbest = NBest.concatenate(line_lists(components.fidelity, source, chunks))
     lines = Block(list(read_lines(source)), 0, components.views).sources(spec.view)
     wanted = [list(read_lines(path)) for path in references]
@@ -168,5 +168,5 @@ def select(out: Path, source: Path, lists: Files, threads: int, **component: Any
     spec: SelectorSpec
     components, spec = load_component(threads, **component)
     chunks = with_sources(components, lists[0], scored_blocks(lists), "Choosing")
-    chosen = (components.select(spec, shown_to(spec, rows), block) for rows, block in chunks)
+    chosen = (components.select(spec, allowed(rows), block) for rows, block in chunks)
     write_output(out, line_lists(components.fidelity, source, chosen))

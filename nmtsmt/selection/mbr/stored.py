@@ -7,6 +7,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import BeforeValidator
 
+from nmtsmt.checks.checks import eligible
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.folders import names_a_path
 from nmtsmt.core.nbest import NBest
@@ -54,9 +55,11 @@ def _located(term: str, models: Mapping[str, Path]) -> str:
 
 
 def expected_utilities(candidates: NBest, sources: Sequence[str], mbr: Mbr) -> np.ndarray:
-    """Each row's mean utility against its segment."""
-    first_line = candidates.first_id + 1
-    return np.concatenate(mbr.scores(candidates.lists(), sources, first_line=first_line))
+    """Each row's mean utility against those of its segment that the checks allow."""
+    votes = np.zeros(len(candidates.texts))
+    votes[eligible(candidates, candidates.row_flags)] = 1
+    lists, first_line = candidates.lists(), candidates.first_id + 1
+    return np.concatenate(mbr.scores(lists, sources, weights=votes, first_line=first_line))
 
 
 class MbrSelector(Selector):

@@ -204,7 +204,7 @@ def test_evaluate_gives_the_mean_over_segments_and_references(plain, monkeypatch
 def test_the_command_mixes_comet_and_chrf(plain, tmp_path):
     (tmp_path / "flat").write_text("\n".join(TEXTS) + "\n")
     arguments = ["--candidates", str(tmp_path / "flat"), "--per-source", "6", "--source", "-"]
-    arguments += ["--scores", "--utility", f"{plain.save()}=3", "chrf"]
+    arguments += ["--no-checks", "--scores", "--utility", f"{plain.save()}=3", "chrf"]
     result = CliRunner().invoke(app, arguments, input=SOURCE)
     expected = 0.75 * plain.matrix(TEXTS).mean(1) + 0.25 * Mbr().scores([TEXTS])[0]
     assert_allclose(json.loads(result.stdout)["scores"], expected, atol=1e-3)
