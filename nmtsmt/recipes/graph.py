@@ -48,8 +48,8 @@ class Graph:
         views += [WORDS] if self.splices else []
         self._texts = {view: corpus.folder(view) for view in views}
         self._whole_lines = any(offer.supplied for offer in generators)
-        self._generated = {name: self._generate(name) for name in corpus.sets}
         self._planned: dict[str, Step] = {}
+        self._generated = {name: self._generate(name) for name in corpus.sets}
 
     @property
     def checks(self) -> list[Output]:

@@ -10,9 +10,12 @@ from typing import Any
 from rich.cells import cell_len
 
 from nmtsmt.analysis.report import REPORT_FILE
+from nmtsmt.core.component import SUPPLIED
+from nmtsmt.core.json_text import read_json
 from nmtsmt.core.lines import read_parallel
 from nmtsmt.core.output import write_lines
 from nmtsmt.recipes.forecast import Forecast
+from nmtsmt.system.description import MANIFEST, Description
 
 _EXAMPLES = 3
 _EXAMPLE_COLUMNS = range(30, 100)
@@ -24,7 +27,15 @@ _TOO_LONG = 2 * _UNITS["days"]
 def print_summary(results: dict[str, Any], work: Path) -> None:
     """The score table, a few translations, and how to go on."""
     systems = results["systems"]
-    translate = f"nmtsmt translate --model {shlex.quote(str(work / 'model'))} < input > output"
+    content = read_json(work / "model" / MANIFEST, remedy="Run again.")
+    description = Description.model_validate(
+        {key: content[key] for key in Description.model_fields}
+    )
+    outside = (
+        spec.name for spec in description.needs(description.best)[0] if spec.view == SUPPLIED
+    )
+    options = [shlex.quote(str(work / "model")), *(f"--outputs {name}=FILE" for name in outside)]
+    translate = f"nmtsmt translate --model {' '.join(options)} < input > output"
     if not systems:
         write_lines("-", ["There is no dev or test set to score. To use the model:", translate])
         return

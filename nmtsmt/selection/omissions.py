@@ -20,8 +20,6 @@ OMITTED = "omitted"
 """The entry among the weights that says how much of the cost is charged: usually 1, or else 0."""
 
 _WORD = re.compile(rf"{UNSPACED_CHARACTER.pattern}|\S+?(?=\s|$|{UNSPACED_CHARACTER.pattern})")
-_FREE_SHARE = 0.1
-"""Good translations differ by this much in length."""
 _WHOLE_SHARE = 0.6
 """A list's own choice is taken to be whole if it has this much of the longest one's words."""
 
@@ -37,7 +35,7 @@ def charged(nbest: NBest, share: float = 1) -> NBest:
     own[allowed[np.unique(lists, return_index=True)[1]]] = True
     longest = np.maximum.reduceat(words * own, nbest.offsets[:-1])[segments]
     whole = nbest.best_rows(1.0 * (own & (words >= _WHOLE_SHARE * longest)))[segments]
-    missing = np.maximum(1 - _FREE_SHARE - words / np.maximum(words[whole], 1), 0)
+    missing = np.maximum(words[whole] - words, 0) / np.maximum(words[whole], 1)
     costs = np.fmin(nbest.values[whole], 0)
     return replace(nbest, values=nbest.values + share * missing[:, None] * costs)
 

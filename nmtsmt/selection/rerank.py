@@ -24,7 +24,8 @@ logger = logging.getLogger(__name__)
 # Moses weights this feature, but leaves it out of its lists.
 _UNLISTED = "UnknownWordPenalty0"
 # KB-MIRA's step for standardised features, and the segment visits its weights need to settle.
-_MIRA_STEP = 0.1
+# On few segments a large step finds weights that are lucky there, and fail on other text.
+_MIRA_STEPS, _MIRA_STEP_PER_SEGMENT = (0.015, 0.1), 5e-5
 _MIRA_VISITS = 120_000
 _MIRA_EPOCHS = (30, 600)
 _LARGE_LIST_ROWS = 400_000
@@ -174,7 +175,8 @@ def _optimizer(name: str, nbest: NBest) -> Optimizer:
         return kind()
     epochs = int(np.clip(_MIRA_VISITS / len(nbest), *_MIRA_EPOCHS))
     runs = 2 if len(nbest.texts) > _LARGE_LIST_ROWS else 4
-    return KbMira(max_step=_MIRA_STEP, epochs=epochs, runs=runs)
+    step = float(np.clip(_MIRA_STEP_PER_SEGMENT * len(nbest), *_MIRA_STEPS))
+    return KbMira(max_step=step, epochs=epochs, runs=runs)
 
 
 def lists_differ(nbest: NBest) -> bool:

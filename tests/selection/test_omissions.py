@@ -38,5 +38,5 @@ def test_weights_that_suit_familiar_text_keep_unfamiliar_text_whole(texts, unit)
 def test_only_rows_shorter_than_the_first_pay_and_only_in_negative_scores(lengths, cost):
     nbest = scored([" ".join("w" * length) for length in lengths], cost)
     paid = nbest.values - charged(nbest).values
-    lacking = np.maximum(0.9 * lengths[0] - np.array(lengths), 0)
+    lacking = np.maximum(lengths[0] - np.array(lengths), 0)
     assert paid[:, 0] == pytest.approx(cost * lacking, abs=1e-9) and not paid[:, 1].any()
