@@ -3,7 +3,6 @@
 import unicodedata
 from enum import IntFlag
 
-import numpy as np
 import regex
 
 LETTER = 10
@@ -44,17 +43,13 @@ _MARKS = {
 }
 _WRITTEN = r"(?![\p{Inherited}])[\p{L}\p{M}\p{Nd}〇]"
 _KNOWN = 1 << 31
-_described = np.zeros(0x110000, np.uint32)
 
 
-def describe(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each code point: a number that ignores case and accents, its size, and its ``Mark``."""
-    found = _described.take(codes)
-    if not found.all():
-        for code in np.unique(codes[found == 0]).tolist():
-            _described[code] = _KNOWN | _describe(chr(code))
-        found = _described.take(codes)
-    return found >> 16 & 0x7FFF, (found >> 8).astype(np.uint8), found.astype(np.uint8)
+def describe(code: int) -> int:
+    """Never 0. From the lowest bit: a code point's ``Mark`` in 8 bits, its size in 8 more, and
+    in 15 a number that ignores case and accents.
+    """
+    return _KNOWN | _describe(chr(code))
 
 
 def _describe(character: str) -> int:

@@ -12,7 +12,7 @@ from nmtsmt.checks.evidence import Evidence
 from nmtsmt.checks.flags import Flag
 from nmtsmt.checks.networks import odds_of
 from nmtsmt.checks.numbers import NumberCheck
-from nmtsmt.checks.overlap import MAX_SEGMENTS, Overlap
+from nmtsmt.checks.overlap import Overlap
 from nmtsmt.checks.peers import Peers
 from nmtsmt.checks.spans import damaged_spans
 from nmtsmt.checks.texts import Texts
@@ -22,7 +22,8 @@ from nmtsmt.core.nbest import NBest
 from nmtsmt.text.fidelity.spans import SpanFinder, blanked
 
 # Arrays of this many characters stay in the processor's cache.
-_CHUNK_CHARACTERS = 150_000
+_CHUNK_CHARACTERS = 250_000
+_CHUNK_SEGMENTS = 1024
 # A word that is no name: in small letters, in a script without capitals, or two Han or kana.
 _COMMON_WORD = regex.compile(r"[\p{Han}\p{Hiragana}]{2}|\p{Thai}{5}|(?<!\S)[\p{Ll}\p{Lo}]{2,}")
 _WORD = regex.compile(r"\p{L}+")
@@ -149,7 +150,7 @@ def chunks(
     start = 0
     while start < len(nbest):
         stop = int(np.searchsorted(ends, ends[start] + _CHUNK_CHARACTERS))
-        stop = min(stop, start + MAX_SEGMENTS)
+        stop = min(stop, start + _CHUNK_SEGMENTS)
         yield nbest.block(start, stop), None if sources is None else sources[start:stop]
         start = stop
 

@@ -4,15 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nmtsmt.checks._letters import medians
 from nmtsmt.checks.characters import LETTER, Mark
 from nmtsmt.checks.overlap import Overlap
-from nmtsmt.checks.peers import SEATS, Peers, medians
+from nmtsmt.checks.peers import SEATS, Peers
 from nmtsmt.checks.texts import Texts
 
 _PARTING = (Mark.STOP, Mark.COLON, Mark.BREAK, Mark.BRACKET, Mark.DASH, Mark.MARKUP, Mark.QUOTE)
-
-
-_LETTER_BUCKETS = 512
 _SHORTEST_ADDITION = 6
 
 
@@ -31,8 +29,8 @@ class Evidence:
 
     def __init__(self, texts: Texts, peers: Peers, overlap: Overlap) -> None:
         self._texts, self._peers, self._overlap = texts, peers, overlap
-        self._others = np.column_stack([peers.of, texts.source])
-        self._counted = np.column_stack([peers.counted, texts.size[texts.source] > 0])
+        self._others = np.vstack([peers.of.T, texts.source]).T
+        self._counted = np.vstack([peers.counted.T, texts.size[texts.source] > 0]).T
         self._witnesses = self._counted.sum(axis=1)
         self.low, self.high = self.usual(texts.size)
         self.excess = self._excess(texts.size, self.low, self.high)
@@ -78,9 +76,9 @@ class Evidence:
             "exclamations": self._other(texts.exclamations),
         }
 
-    def usual(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def usual(self, values: np.ndarray) -> np.ndarray:
         """The lower and the upper median of a value among each text's peers and source."""
-        return medians(values[self._others], self._counted)
+        return medians(values.astype(np.float64)[self._others], self._counted)
 
     def unrelated(self) -> Cases:
         """That the whole text says something else. One peer alone cannot tell which does."""
@@ -135,7 +133,8 @@ class Evidence:
         starts, stops = texts.starts[long], texts.starts[long + 1]
         usual = np.minimum(self.high, texts.size - _SHORTEST_ADDITION)[long] * LETTER
         goal = texts.reach[starts] + usual if end else texts.reach[stops] - usual
-        letters = np.searchsorted(texts.reach, goal).clip(starts + 1, stops - 1)
+        letters = np.searchsorted(texts.reach, np.ceil(goal).astype(np.int64))
+        letters = letters.clip(starts + 1, stops - 1)
         text = np.concatenate([texts.gap_text[gaps], long])
         letter = np.concatenate([texts.gap_letter[gaps], letters])
         marks = np.concatenate([texts.gap_marks[gaps], np.zeros(len(long), np.uint8)])
@@ -176,19 +175,14 @@ class Evidence:
             measures[f"extra {str(mark.name).lower()}"] = (marks & int(mark) > 0) * more[text] ** 2
         return Cases(text, measures)
 
-    def _shared_letters(self, text: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _shared_letters(self, text: np.ndarray) -> np.ndarray:
         """The share of each text's distinct letters that peers have, and of theirs that it has.
 
         Han characters count most, as each is nearly a word.
         """
-        texts, peers = self._texts, self._peers
-        table = np.zeros((len(texts), _LETTER_BUCKETS), np.uint8)
-        table[texts.owner, texts.letters % _LETTER_BUCKETS] = texts.letter_sizes // 7
-        own, theirs = table[text, None], table[peers.of[text]]
-        shared = np.minimum(own, theirs).sum(axis=2, dtype=np.uint16) * peers.counted[text]
-        sizes = np.maximum(table.sum(axis=1, dtype=np.uint16), 1)
-        shares = shared / sizes[text, None], shared / sizes[peers.of[text]]
-        return shares[0].sum(axis=1) / peers.count[text], shares[1].sum(axis=1) / peers.count[text]
+        peers = self._peers
+        shares = self._texts.shared(text, peers.of[text].clip(0)) * peers.counted[text]
+        return shares.sum(axis=2) / peers.count[text]
 
     def _other(self, values: np.ndarray) -> np.ndarray:
         """The share of witnesses with a lower value, less that of those with a higher one."""
@@ -206,4 +200,5 @@ class Evidence:
 
     @staticmethod
     def _cases(mask: np.ndarray, measures: dict[str, np.ndarray]) -> Cases:
-        return Cases(np.flatnonzero(mask), {name: row[mask] for name, row in measures.items()})
+        text = np.flatnonzero(mask)
+        return Cases(text, {name: row[text] for name, row in measures.items()})

@@ -1,14 +1,11 @@
 """Numbers that a candidate drops, changes or makes up, whatever their local form."""
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from itertools import chain
 
-_NUMBER = re.compile(r"\d+(?:[.,'’٬ \u00a0\u2009\u202f，]\d{3}(?!\d))*")
-_HAN_DIGITS = str.maketrans("一二两兩三四五六七八九", "12223456789")
-_DIGIT = re.compile(r"[\d一二两兩三四五六七八九]")
+from nmtsmt.checks._digits import nonzero_digits, values
+
 # Spelling out a number leaves at least this many letters that no peer has.
 _FEWEST_SPELLED = 4
 
@@ -18,23 +15,27 @@ class NumberCheck:
 
     def __init__(self, source: str | None, peers: Sequence[str]) -> None:
         self._source, self._peers = source, peers
-        self._given = _values(source or "")
-        self._votes = Counter(value for peer in peers for value in _values(peer))
+        self._given = values(source or "")
+        self._theirs = list(map(values, peers))
+        self._votes = Counter(chain.from_iterable(self._theirs))
         self._verdicts: dict[tuple[frozenset[str], bool], tuple[set[str], set[str], bool]] = {}
 
     def fails(self, text: str, unsupported: float) -> bool:
         """``unsupported`` is the size of the part of the text that no peer has."""
-        own, seated = key = _values(text), text in self._peers
+        own, seated = key = values(text), text in self._peers
         if key not in self._verdicts:
             self._verdicts[key] = self._differences(own, seated)
         missing, made_up, moved_zeros = self._verdicts[key]
-        lost = [value for value in missing if not _may_hold(text, value)]
-        if moved_zeros or (lost and made_up):
+        if not missing and not made_up:
+            return False
+        if moved_zeros or (made_up and self._source is not None and any(map(_is_long, made_up))):
             return True
-        if self._source is not None:
-            lost = [value for value in lost if value in self._given] + [*filter(_is_long, made_up)]
         unspelled = len(self._peers) > seated and unsupported < _FEWEST_SPELLED
-        return any(unspelled or _is_long(value) for value in lost)
+        for value in missing:
+            due = self._source is None or value in self._given
+            if (made_up or (due and (unspelled or _is_long(value)))) and not _may_hold(text, value):
+                return True
+        return False
 
     def _differences(self, own: frozenset[str], seated: bool) -> tuple[set[str], set[str], bool]:
         """The values that are due and missing, those made up, and whether zeros have moved."""
@@ -42,34 +43,19 @@ class NumberCheck:
         agreed = {v for v, count in votes.items() if v not in own and 2 * count > max(peers, 2)}
         due = {v for v in self._given - own if v in votes or not peers or _is_long(v)}
         new = {value for value in own - self._given if votes[value] <= seated}
-        others = [peer for peer in self._peers if new and _values(peer) != own]
+        if not new:
+            return agreed | due, new, False
+        others = [peer for peer, its in zip(self._peers, self._theirs, strict=True) if its != own]
         others.append(self._source or "")
         made_up = {v for v in new if not any(_may_hold(other, v) for other in others)}
         return agreed | due, made_up, _moved_zeros(agreed, new)
 
 
-@lru_cache(256)
-def _values(text: str) -> frozenset[str]:
-    return frozenset(filter(None, map(_value, _NUMBER.findall(text))))
-
-
 def _may_hold(text: str, value: str) -> bool:
     """Whether a text has the value in any form: 25000 as 2万5千 or 25 thousand, 15 as 3 pm."""
-    if len(value) < 3 and int(value) <= 24 and str((int(value) + 12) % 24) in _values(text):
+    if len(value) < 3 and int(value) <= 24 and str((int(value) + 12) % 24) in values(text):
         return True
-    return value.replace("0", "") in _digits(text)
-
-
-@lru_cache(256)
-def _digits(text: str) -> str:
-    """All of a text's digits but its zeros."""
-    return _value("".join(_DIGIT.findall(text)).translate(_HAN_DIGITS)).replace("0", "")
-
-
-def _value(number: str) -> str:
-    if number.isascii() and number.isdecimal():
-        return number.lstrip("0")
-    return "".join(str(unicodedata.decimal(c)) for c in number if c.isdecimal()).lstrip("0")
+    return value.replace("0", "") in nonzero_digits(text)
 
 
 def _is_long(value: str) -> bool:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from nmtsmt.checks._letters import medians
 from nmtsmt.checks.texts import Texts
 from nmtsmt.core.nbest import NBest
 
@@ -44,8 +45,9 @@ class Peers:
         own = np.full(len(texts), np.iinfo(np.int64).max)
         own[text] = witnesses
         own[text[own[text] != witnesses]] = np.iinfo(np.int64).max
-        self.of = self.seated[texts.segment]
-        self.counted = (self.of >= 0) & (seated_witnesses[texts.segment] != own[:, None])
+        # Stored by columns, these tables are summed over their few seats much faster.
+        self.of = self.seated.T.take(texts.segment, axis=1).T
+        self.counted = (self.of >= 0) & (seated_witnesses.T.take(texts.segment, axis=1) != own).T
         self.taken = (self.of >= 0).sum(axis=1)
         twins = self.of == np.arange(len(texts))[:, None]
         self.counted &= ~twins | (2 * twins.sum(axis=1) > self.taken)[:, None]
@@ -57,18 +59,10 @@ class Peers:
         table = values[self.of] if values.ndim == 1 else values
         return (table * self.counted).sum(axis=1) / np.maximum(self.count, 1)
 
-    def medians(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def medians(self, values: np.ndarray) -> np.ndarray:
         """The lower and the upper median of the same; 0 without peers."""
         table = values[self.of] if values.ndim == 1 else values
         return medians(table, self.counted)
-
-
-def medians(table: np.ndarray, counted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The lower and the upper median of each row's ``counted`` values; 0 if it has none."""
-    ordered, count = np.sort(np.where(counted, table, np.inf)), counted.sum(axis=1)
-    ordered[count == 0] = 0
-    rows = np.arange(len(table))
-    return ordered[rows, (count - 1) // 2], ordered[rows, count // 2]
 
 
 def _ranks(ordered: np.ndarray) -> np.ndarray:

@@ -179,7 +179,7 @@ def test_flags_depend_on_the_segment_alone(segments, has_source, origins):
     sources = [source for source, _ in segments] if has_source else None
     flags = Checks("es", "en").flags(nbest, sources)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(module, "MAX_SEGMENTS", 1)
+        patch.setattr(module, "_CHUNK_SEGMENTS", 1)
         assert Checks("es", "en", threads=2).flags(nbest, sources).tolist() == flags.tolist()
     rows = eligible(nbest, flags)
     assert (nbest.take(rows).sizes > 0).tolist() == (nbest.sizes > 0).tolist()
