@@ -59,7 +59,8 @@ def foreign_words(source: str, target: str) -> regex.Pattern | None:
         return None
     own = "".join(rf"\p{{scx={script}}}" for script in sorted({*of_source, *of_target, "Zyyy"}))
     letter = rf"[\p{{L}}--[{own}]]"
-    word = rf"{letter}(?:{letter}|[\p{{M}}\u200c\u200d])*+"
+    letter_or_punctuation = rf"[[\p{{L}}\p{{P}}]--[{own}]]"
+    word = rf"{letter}(?:{letter_or_punctuation}|[\p{{M}}\u200c\u200d])*+"
     pattern = rf"{word}(?:[ -]{word}){{0,7}}"
     alphabets = [_LATIN_LETTERS.get(base_language(code)) for code in (source, target)]
     # Into another script a name is transliterated, whatever its letters.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from nmtsmt.text.fidelity.patterns import EMPHASIS_MARKS
 from nmtsmt.text.fidelity.spans import Span
 
 _TAG = re.compile(r"[<\[](?P<closes>/?)(?P<name>[\w:.-]++).*(?<!/)[>\]]", re.DOTALL)
@@ -16,7 +17,7 @@ def tag_pairs(text: str, spans: Sequence[Span]) -> dict[int, int]:
         tag = text[start:end]
         if kind == "link":
             name, closes = "[", tag[0] == "]"
-        elif tag == "**":
+        elif tag == "**" or tag in EMPHASIS_MARKS:
             name, closes = tag, bool(unclosed.get(tag))
         elif kind == "tag" and (match := _TAG.fullmatch(tag)):
             name, closes = match["name"].lower(), bool(match["closes"])

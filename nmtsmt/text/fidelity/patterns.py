@@ -26,6 +26,8 @@ _URL_REST = rf"""(?:
       | \( {_URL_CHARACTER}{{0,80}} \) | \[\w{{0,20}}\] | \{{[\w.]{{0,40}}\}} )
 )++"""
 _DOMAINS = "com|org|net|edu|gov|gob|info|biz|io|dev|app|eu|uk|ru|jp|cn|br|fr|pt|nl|pl|cz|ch|mx|kr"
+_DOMAINS_LIKE_WORDS = "es|de|it|at|be|ca|cl|co|ar|pe|uy|dk|fi|no|se|ro|us|tv|me|ai"
+_BEFORE_DOMAIN = r"(?<= [,:]\ | \b(?i:a|en|em|at|on|to|visit[ae]?)\  )"
 _EXTENSIONS = (
     "txt|md|rst|pdf|docx?|xlsx?|pptx?|od[tspg]|rtf|csv|tsv|jsonl?|ya?ml|toml|ini|cfg|conf|xml|html?"
     "|css|jsx?|tsx?|py|rb|php|java|cpp|hpp|rs|sh|bat|exe|dll|sql|db|log|pot?|png|jpe?g|gif|svg|ico"
@@ -44,16 +46,19 @@ _LINK_TARGET = r"""
 
 _MARKED_UP = rf"""
       ``` (?: (?!```) (?s:.) )++ ``` | `` [^`\n]++ ``
+    | (?=[`~]) (?<=(?:^|\n)\ {{0,12}}) (?:`{{3,}}+|~{{3,}}+) \ ? [\w+\#-]*+ (?=\ *+\r?(?:\n|$))
     | (?<!{_WORD}|\}}) ` (?! \s | (?:{_FIELD}|[.\0])++` )          # `%s` is in quotes
       [^`\n]++ (?<!\s) ` (?!{_WORD}|%)
     | < (?P<element> code|kbd|samp|tt|var|pre|script|style ) (?:\s{_ATTRIBUTES})? >
       (?: (?!</?(?P=element)\b) (?s:.) )*+ </(?P=element)>
-    | <!-- (?: (?!<!--|-->) (?s:.) )*+ -->
+    | <!-- (?! (?<=^\s{{0,40}}<!--) (?=[^<>]*?\w\ \p{{Ll}}++[\ .]) [^<>={{]*+ >\s*+$ )  # only prose
+      (?: (?!<!--|-->) (?s:.) )*+ -->
 """
 _TAG = rf"""
       </? (?: [A-Za-z][A-Za-z0-9_:.-]*+ | \d{{1,2}} ) \s*+ /?>
     | < [A-Za-z][\w:.-]*+ \s++ (?= [^<>=%{{$]*+ [=%{{$] | (?:{_FLAGS})\b ) {_ATTRIBUTES} >
     | <[?!] [A-Za-z] [^<>]*+ >
+    | \{{\\ \d?[a-z] [^{{}}\n]*+ \}}                                       # subtitles
     | \[/? (?:b|i|u|url|img|quote|code|color|size) (?:=[^\[\]\s]++)? \] (?!\()
     | (?<!{_WORD}|\*) \*\* (?![\s*]) | (?<![\s*]) \*\* (?!{_WORD}|\*)      # Markdown's bold
 """
@@ -76,11 +81,15 @@ _ADDRESS = rf"""
       (?<!{_WORD}|[.+-]) (?:{_WORD}|[.+-])++ @ (?:{_WORD}|-)++ (?:\.{_WORD}(?:{_WORD}|-)*+)++
     | (?<!{_WORD}) @ {_NAME} (?:[.-]{_WORD}++)*+
 """
+_HASHTAG = rf"\# (?<!(?:{_WORD}|[&\#])\#) (?: (?=\d*+\p{{L}}) {_WORD}{{2,}}+ | \d{{6}}\b )"
+_PHONE = rf"\+ (?<![\d+]\+) \d (?: [\ -]? (?:\d|\(\d{{1,4}}\)) ){{7,14}}+ (?!{_WORD}|[.,]\d)"
 _BARE_URL = rf"""
     (?<!{_WORD}|[.-])
     (?: (?: [A-Za-z0-9][A-Za-z0-9-]*+ \. ){{1,8}}
         (?: (?:{_DOMAINS}) (?:\.[a-z]{{2}})? (?!{_WORD}|\.[a-z])
           | (?<=[a-z0-9]{{2}}\.) [a-z]{{2,6}} (?=/\w) )
+      | (?= [a-z0-9-]{{3,}}+ \. (?:{_DOMAINS_LIKE_WORDS}) (?!{_WORD}|\.\w) )   # not "frase.es así"
+        (?: {_BEFORE_DOMAIN} | (?![^.]++\...\ \p{{L}}) ) [^.]++ \...
       | (?: \d{{1,3}} (?:\.\d{{1,3}}){{3}} | localhost ) (?=:\d|/\w) )
     (?::\d{{2,5}})? (?: (?=/|\?\w++=) {_URL_REST} )?
 """
@@ -120,14 +129,28 @@ _KINDS = (
     ("placeholder", _PLACEHOLDER),
     ("escape", r"""\\ (?: u[0-9A-Fa-f]{4} | x[0-9A-Fa-f]{2} | [nrt"'\\] )"""),
     ("email", _ADDRESS),
+    ("hashtag", _HASHTAG),
+    ("phone", _PHONE),
     ("url", _BARE_URL),
     ("path", _PATH),
     ("key", _KEY),
     ("code", _IDENTIFIER),
 )
 
-MAY_MATCH = re.compile(r"[`<&\]%{$#\\@/_+*⌘⌥⇧⌃]|[.:]\w|\w\(|-[-A-Z0-9]|[a-z][A-Z]")
+MAY_MATCH = re.compile(r"[`<&\]%{$#\\@/_+*~⌘⌥⇧⌃]|[.:]\w|\w\(|-[-A-Z0-9]|[a-z][A-Z]")
 """A quick test for the built-in kinds, which most prose fails."""
+
+EMPHASIS_MARKS = ("*", "***", "_", "__", "~~")
+"""Markdown's marks that are tags only as a pair. ``**`` is one by itself."""
+
+MAY_BE_EMPHASIS = re.compile("[*_~]")
+EMPHASIS = regex.compile(
+    r"""(?<![^\s("'«“¿¡>\[*_~]) (?! __[a-z0-9]++__ )                       # not __init__
+        (?P<opens> (?P<sign>[*_~]) (?<!(?P=sign).) (?P=sign)*+ )
+        (?= [\w¿¡"«“\[*~] (?: (?!(?P=sign)) . )*+ (?<!\s)
+            (?P<closes>(?P=opens)) (?!(?P=sign)|[^\W_]|[./]\w) )""",
+    regex.VERBOSE,
+)
 
 MAY_BE_EMOJI = re.compile("[©®\u203c-\u2bff\u3030\u303d\u3297\u3299\U0001f000-\U0001faff]")
 EMOJI = regex.compile(

@@ -29,6 +29,13 @@ _PLAIN_END = regex.compile(
     r"""\.(?<=\s\p{Ll}{5,30}\.)\s++(?=[¿¡]?\p{Lu})"""
     r"""|\.(?<=\s\p{Ll}{3,30}\.)\s++(?=["“«]\p{Lu})|。(?=\d)"""
 )
+# An accent, an inverted mark or a short word tells a missing space from a name like http.Client.
+_MISSING_SPACE = regex.compile(
+    r"""\. (?<=(?<!\S)[¿¡]?\p{L}\p{Ll}{3,30}\.) (?= [¿¡]?\p{Lu}\p{Ll}*+[\s,] )
+        (?: (?<=[^\0-\x7f]\p{L}*\.) | (?=[A-Za-z]*+[^\0-\x7f])
+          | (?<=\s\p{Ll}+\.) (?=\p{L}{1,3}\s) )""",
+    regex.VERBOSE,
+)
 _EXCLAMATION = regex.compile(r"(?r)[?!]\s+$")
 _CUTS = tuple(
     regex.compile(f"(?r){pattern}")
@@ -50,7 +57,8 @@ def sentence_starts(shadow: str, language: str) -> list[int]:
     found = sentencex.get_sentence_boundaries(language, plain)
     starts = {sentence["start_index"] for sentence in found[1:]}
     offsets = sorted({0, *starts, *(end.end() for end in _PLAIN_END.finditer(plain))})
-    return [end for start, end in pairwise(offsets) if _is_certain(plain[start:end], shadow, end)]
+    ends = {end for start, end in pairwise(offsets) if _is_certain(plain[start:end], shadow, end)}
+    return sorted(ends.union(stop.end() for stop in _MISSING_SPACE.finditer(shadow)))
 
 
 def _is_certain(sentence: str, shadow: str, end: int) -> bool:

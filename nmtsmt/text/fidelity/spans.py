@@ -8,7 +8,16 @@ import regex
 from nmtsmt.core.errors import InputError
 from nmtsmt.text.fidelity.alphabets import foreign_words
 from nmtsmt.text.fidelity.icu import icu_syntax
-from nmtsmt.text.fidelity.patterns import EMOJI, MAY_BE_EMOJI, MAY_MATCH, UNBROKEN, built_in
+from nmtsmt.text.fidelity.patterns import (
+    EMOJI,
+    EMPHASIS,
+    EMPHASIS_MARKS,
+    MAY_BE_EMOJI,
+    MAY_BE_EMPHASIS,
+    MAY_MATCH,
+    UNBROKEN,
+    built_in,
+)
 
 _INSIDE_WORD = regex.compile(r"(?<=\w)[\w$@:/.-]\S")
 
@@ -16,8 +25,9 @@ _INSIDE_WORD = regex.compile(r"(?<=\w)[\w$@:/.-]\S")
 class Span(NamedTuple):
     """``text[start:end]`` is protected.
 
-    The kinds are placeholder, tag, entity, url, email, path, code, key, emoji, escape, foreign,
-    link (a Markdown link's target), long, icu (the syntax around a message's branches) and user.
+    The kinds are placeholder, tag, entity, url, email, hashtag, phone, path, code, key, emoji,
+    escape, foreign, link (a Markdown link's target), long, icu (the syntax around a message's
+    branches) and user.
     """
 
     start: int
@@ -47,6 +57,8 @@ class SpanFinder:
     def _matches(self, text: str) -> Iterator[Span]:
         if MAY_MATCH.search(text):
             syntax = [Span(start, end, "icu") for start, end in icu_syntax(text)]
+            if MAY_BE_EMPHASIS.search(text):
+                syntax = _merged([*syntax, *_emphasis_marks(text)])
             yield from syntax
             yield from _built_in_spans(blanked(text, syntax, "\0"))
         for pattern in self._patterns:
@@ -60,6 +72,13 @@ class SpanFinder:
                 Span(match.start(), match.end(), "foreign")
                 for match in self._foreign.finditer(text)
             )
+
+
+def _emphasis_marks(text: str) -> Iterator[Span]:
+    for match in EMPHASIS.finditer(text):
+        if match["opens"] in EMPHASIS_MARKS:
+            for mark in ("opens", "closes"):
+                yield Span(match.start(mark), match.end(mark), "tag")
 
 
 def _built_in_spans(text: str) -> list[Span]:

@@ -2,17 +2,21 @@
 
 At first a plain placeholder stands for itself, since a model may know its phrases, any other span
 becomes ``{0}``, ``{1}``..., and numbers stay, since a model may localise them. A sentence whose
-translation loses one of these is worth a second try, with the ``strict`` stand-ins: bare digits,
-which a model copies even if it has never seen a brace.
+translation loses one of these, or a sign or symbol, is worth a second try, with the ``strict``
+stand-ins: bare digits, which a model copies even if it has never seen a brace.
 """
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import count
 
+import regex
+
 from nmtsmt.text.fidelity.assembly import assemble, valid_order, without_debris
+from nmtsmt.text.fidelity.patterns import UNSPACED
 from nmtsmt.text.fidelity.placing import Placer
 from nmtsmt.text.fidelity.slots import MAY_HAVE_DEBRIS, NUMBER, find_slots, match_slots
 from nmtsmt.text.fidelity.spans import Span, SpanFinder, blanked
@@ -26,6 +30,12 @@ _PLAIN = re.compile(
 _WITH_DIGITS = re.compile(r"(?<![A-Za-z])[A-Za-z]*+\d++[A-Za-z]*+(?:[.,:/-]?\d++[A-Za-z]*+)*+")
 _THOUSANDS_SPACE = re.compile(r"(?<=\d)\s(?=\d{3}(?!\d))")
 _MYRIADS = re.compile("[千万萬億亿兆천만억]")
+_SYMBOL = regex.compile(
+    rf"(?![~～])[\p{{Sm}}\p{{Sc}}\p{{So}}%％٪‰µ]"
+    rf"|[-–](?=\d)(?<!(?:[^\W{UNSPACED}]|[)%}}-]).)"
+)
+_SAME_SYMBOLS = str.maketrans("−–٪", "--%")
+_CAPITAL = regex.compile(r"""[¿¡"«“(]*+\p{Lu}""")
 
 
 class Masked:
@@ -43,11 +53,17 @@ class Masked:
             left = SPACED_LETTER.match(self.text[-1:]) or self.text.endswith(tuple("$%#{"))
             right = SPACED_LETTER.match(piece) or piece.startswith("}")
             self.text += " " * bool(left) + form + " " * bool(right) + piece
+        # After a stand-in, a truecaser would not know the first word for what it is.
+        self._withheld = f"{forms[0]} " if units and _opens(sentence, units[0]) else ""
+        if self._withheld:
+            self.text = self.text.removeprefix(forms[0]).lstrip()
 
     def is_kept(self, translation: str) -> bool:
-        """Whether a generator's raw output has each stand-in once, and each number."""
+        """Whether a generator's raw output has each stand-in once, each number and each symbol."""
+        if _SYMBOL.search(self._prose) and _symbols(self.text) - _symbols(translation):
+            return False
         if self._units:
-            slots = find_slots(translation, self._forms, self._prose, self._printf)
+            slots = find_slots(self._withheld + translation, self._forms, self._prose, self._printf)
             found = [slot.form for slot in slots if slot.certain or slot.form.isdigit()]
             if sorted(found) != sorted(self._forms):
                 return False
@@ -60,6 +76,7 @@ class Masked:
         """A generator's raw output, with every span exactly once and nothing left of a stand-in."""
         if not self._units and not MAY_HAVE_DEBRIS.search(translation):
             return translation
+        translation = self._withheld + translation
         slots = find_slots(translation, self._forms, self._prose, self._printf)
         if not self._units and not slots:
             return translation
@@ -79,11 +96,12 @@ class Masked:
 
 
 def mask(sentence: str, finder: SpanFinder, *, strict: bool = False) -> Masked:
-    """The sentence with its stand-ins. If ``strict``, they are digits, and numbers get them too."""
+    """The sentence with its stand-ins. If ``strict``, digits, for numbers and symbols too."""
     spans = finder.find(sentence)
     if strict:
-        numbers = _WITH_DIGITS.finditer(blanked(sentence, spans, " "))
-        spans = sorted([*spans, *(Span(n.start(), n.end(), "number") for n in numbers)])
+        prose = blanked(sentence, spans, " ")
+        found = [*_WITH_DIGITS.finditer(prose), *_SYMBOL.finditer(prose)]
+        spans = sorted([*spans, *(Span(n.start(), n.end(), "number") for n in found)])
         units = units_of(sentence, spans, apart=False)
         # A model writes 1 as a word.
         return Masked(sentence, units, [str(number + 2) for number in range(len(units))])
@@ -92,6 +110,18 @@ def mask(sentence: str, finder: SpanFinder, *, strict: bool = False) -> Masked:
     taken = {*own, *(f"{{{number}}}" for number in NUMBER.findall(sentence) if units)}
     others = (form for number in count() if (form := f"{{{number}}}") not in taken)
     return Masked(sentence, units, [form or next(others) for form in own])
+
+
+def _opens(sentence: str, unit: Unit) -> bool:
+    """Whether the unit is an opening tag before the sentence's capital letter."""
+    tag, partner = unit.tags[-1] if unit.tags else (0, None)
+    return not unit.start and (partner or 0) > tag and bool(_CAPITAL.match(sentence, unit.end))
+
+
+def _symbols(text: str) -> Counter[str]:
+    """The same for each way to write a minus, and for a full-width form."""
+    found = unicodedata.normalize("NFKC", "".join(_SYMBOL.findall(text.replace("μ", "µ"))))
+    return Counter(found.translate(_SAME_SYMBOLS))
 
 
 def _between(text: str, stretches: Sequence[tuple[int, int]]) -> list[str]:

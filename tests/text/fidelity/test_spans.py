@@ -16,9 +16,21 @@ KINDS = {
         *("{{ nombre }}", "{% if a %}", "<%= user %>", "{n, number, percent}", "{ $name }"),
     ],
     "tag": [
-        *("<b>", "</b>", "<br/>", "<br />", "<0>", "[b]", "<input disabled>", "<a %(attrs)s>"),
+        *(
+            "<b>",
+            "</b>",
+            "<br/>",
+            "<br />",
+            r"{\an8}",
+            "<0>",
+            "[b]",
+            "<input disabled>",
+            "<a %(attrs)s>",
+        ),
         *('<div class="error de usuario" id="nuevo">', '<a href="/a?x=1&amp;y=2" title="a > b">'),
     ],
+    "hashtag": ["#ff00aa", "#003366", "#FelizLunes"],
+    "phone": ["+34 600 123 456", "+1 (555) 123-4567"],
     "entity": ["&copy;", "&#169;", "&#xA9;"],
     "url": [
         *("example.org/ayuda", "www.example.org", "example.com", "localhost:8000/admin"),
@@ -31,14 +43,22 @@ KINDS = {
         *(r"C:\Program Files\nuevo\a.exe", ".gitignore", "/var/%s/registro"),
     ],
     "code": [
-        *("`git commit -m`", "<code>rm el archivo</code>", "<!-- una nota -->", "nombre_de_campo"),
+        *("`git commit -m`", "<code>rm el archivo</code>", "<!-- nota -->", "nombre_de_campo"),
         *("os.path.join()", "f(max_len=3)", "__init__", "MAX_SIZE", "std::vector", "--sin-color"),
         *("plone.app.event", "getElementById"),
     ],
     "key": ["Ctrl+S", "Ctrl + Mayús + F5", "Ctrl-C", "Alt++", "⌘C"],
     "emoji": ["👍🏽", "❤️", "🇧🇷", "👨\u200d👩\u200d👧", "1️⃣", "🎉🎉"],
     "escape": [r"\n", r"\u00e9"],
-    "foreign": ["Łódź", "Kılıçoğlu", "東京", "नमस्ते", "Иван Петров", "좋은 아침"],
+    "foreign": [
+        "Łódź",
+        "Kılıçoğlu",
+        "東京",
+        "नमस्ते",
+        "Иван Петров",
+        "좋은 아침",
+        "مرحبا، كيف حالك؟",
+    ],
     "long": ["QUJD" * 40],
 }
 SPANS = [span for spans in KINDS.values() for span in spans]
@@ -51,6 +71,8 @@ PROSE = [
     "Los archivo(s) del usuario/a, I+D, AT&T, R&D, un iPhone de McDonald's.",
     "«Sí»... ¿no? ¡Ação! El #1 [sic] (de 3) — fin -- o no.",
     "_Archivo, Gua_rdar y &Salir",
+    "Hola.Cómo estás.Es tarde.",
+    "Sube +3 o +12.000.000 en C#, 2*3*4, de ~5 a ~7, con *nota y otra *nota.",
 ]
 
 
@@ -74,6 +96,17 @@ def test_prose_has_no_span(text):
 @pytest.mark.parametrize(
     ("text", "spans"),
     [
+        (
+            "Visite www.a.com, ejemplo.es o (https://a.org/x).",
+            ["www.a.com", "ejemplo.es", "https://a.org/x"],
+        ),
+        ("Entre en ejemplo.es hoy o vea beispiel.de.", ["ejemplo.es", "beispiel.de"]),
+        ("Es *muy* _grave_, ***sí***", ["*", "*", "_", "_", "***", "***"]),
+        ("~~texto viejo~~ y __texto nuevo__", ["~~", "~~", "__", "__"]),
+        (
+            "Use `a *b* c`, *.txt y *.md <!-- una nota -->",
+            ["`a *b* c`", "*.txt", "*.md", "<!-- una nota -->"],
+        ),
         ("%d%%", ["%d", "%%"]),
         (r"Uno\nhttps://a.org\nun_campo", [r"\n", "https://a.org", r"\n", "un_campo"]),
         ("Vea [la ayuda](ayuda.html) **hoy**", ["[", "](ayuda.html)", "**", "**"]),
@@ -136,7 +169,25 @@ def test_spans_are_in_order_and_apart(text):
 
 
 @pytest.mark.parametrize(
-    "unit", ["a.", "a_", "<a ", '<a b="', "<code>", "{{a", "%(", "/a", "a@", "[", "`a ", "é"]
+    "unit",
+    [
+        "a.",
+        "a_",
+        "<a ",
+        '<a b="',
+        "<code>",
+        "{{a",
+        "%(",
+        "/a",
+        "a@",
+        "[",
+        "`a ",
+        "é",
+        " *a",
+        "~",
+        "+1",
+        "#1",
+    ],
 )
 def test_time_is_linear(unit):
     finder = SpanFinder("es", "pt")

@@ -20,6 +20,8 @@ SENTENCES = [
     *("Cuesta ${{ precio }} o #{{ n }}", "Falta %s} tras '{'"),
     *("Son %(n).1f, %(a)-10s y %(b)02d.", "De %5.2f a %2$-3d, %1 o %PRODUCTNAME", "Un {} y ${a}"),
     *("Vea [la ayuda](a.html) y **esto**", "A <b>b <i>%s</i></b>, <u>c</u> d", "Si a < b, %s > c"),
+    *("Un -3,5% o −12 puntos", "De ≥ 18 y ≤ 65", "Son 20 € por 5 µm", "<b>Es grave</b> hoy"),
+    *("Es *muy importante* hoy.", "~~Texto viejo~~ y __texto nuevo__", "Son US$20 en I+D"),
 ]
 
 
@@ -39,6 +41,9 @@ def test_a_generator_that_copies_tokens_gives_the_sentence_back(sentence, strict
         ("Los 2 de %(n)s en a.txt", False, "Los 2 de %(n)s en {0}"),
         ("Los 2 de %(n)s en a.txt", True, "Los 2 de 3 en 4"),
         ("{0} de <b>%s</b> y 1", False, "{0} de {2} y 1"),
+        ("Un -3,5 % de ≥ 18, 20 € y 5 µm", True, "Un 2 de 3, 4 y 5"),
+        ("<b>Es grave</b> hoy", False, "Es grave {1} hoy"),
+        ("Es __muy grave__ hoy", False, "Es {0} muy grave {1} hoy"),
         ("IPv6 a las 10:30, 1.000,5 km", True, "2 a las 3, 4 km"),
     ],
 )
@@ -101,6 +106,13 @@ def test_repairs_of_digits(sentence, output, restored):
         ("Hay 1,000.5 y %s", "Há 1.000,5 e %s", True),
         ("5 millones en 2017", "２０１７年に500万", True),
         ("Unos 12.500", "Uns 12 500", True),
+        ("Un −3,5 % en 5 µm", "Um -3,5％ em 5 μm", True),
+        ("De 3-5 días", "De 3 a 5 dias", True),
+        ("Un -3,5 %", "Um 3,5 %", False),
+        ("Un 3,5 % de %s", "Um 3,5 de %s", False),
+        ("De ≥ 18", "De 18", False),
+        ("Son 20 €", "São 20", False),
+        ("Son 5 µm", "São 5 m", False),
         ("En 2017", "Em 2007", False),
         ("En 30 segundos", "Em segundos", False),
         ("En 30 segundos", "Em 3 segundos", False),
