@@ -1,6 +1,7 @@
 """Linear reranking: fit weights on a development list, and choose with them."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -29,6 +30,7 @@ _MIRA_STEPS, _MIRA_STEP_PER_SEGMENT = (0.015, 0.1), 5e-5
 _MIRA_VISITS = 120_000
 _MIRA_EPOCHS = (30, 600)
 _LARGE_LIST_ROWS = 400_000
+_RESCORED = re.compile(r"(L2R|R2L)\d*|LM")
 
 
 def tune(
@@ -54,7 +56,7 @@ def tune(
     the merged lists had different features, or one was a plain output. With ``checks``, rows
     that fail them take no part. ``languages``, such as "en-ja", also choose BLEU's tokeniser.
     ``omitted`` is the share that rows pay for omissions, unless ``start`` has one. By default it
-    is 1 for checked lists of several origins. One decoder's weights stay usable by that decoder.
+    is 1 for a checked list that was rescored. A decoder's weights stay usable by that decoder.
     """
     if not len(nbest):
         raise InputError("the n-best list is empty", remedy="Tune on a list with candidates.")
@@ -66,7 +68,7 @@ def tune(
     indicators = lists_differ(nbest) if indicators is None else indicators
     nbest = passing(nbest, sources, checks_for(languages, checks, threads))
     statistics = metric.statistics(nbest, references, threads=threads, composed=True)
-    if omitted is None and checks and nbest.features and len(nbest.origin_names) > 1:
+    if omitted is None and checks and any(map(_RESCORED.fullmatch, nbest.features)):
         omitted = 1
     if start is not None and OMITTED in start:
         omitted = start.vector({OMITTED: 1})[0]

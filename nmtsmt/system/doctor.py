@@ -17,6 +17,8 @@ from nmtsmt.smt.ini import default_ini, write_ini
 _REINSTALL = "Install nmtsmt again from its checkout: pip install ."
 _REQUIRED = ("numpy", "sacrebleu", "sacremoses", "scikit-learn", "sil-thot", "subword-nmt", "torch")
 _KERNELS = (
+    "checks._digits",
+    "checks._letters",
     "core._nbest_text",
     "metrics._pairwise",
     "metrics._reference_counts",

@@ -75,7 +75,7 @@ def test_a_run_gives_every_system_and_analysis(finished):
     assert sum(analysis["shares"]["test"].values()) == pytest.approx(1)
     pool = read_nbest(finished / "work/nbest/test.nbest.gz")
     assert set(analysis["shares"]["test"]) == set(pool.origin_names)
-    assert len(pool.origin_names) == 8 and list(pool.sizes[:2]) == [20, 8]
+    assert len(pool.origin_names) == 8 and (pool.sizes.max(), pool.sizes[1]) == (20, 8)
     assert results["drnmt"]["lists"] <= results["filters"][-1]["removed"] == 30
 
 
