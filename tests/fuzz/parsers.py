@@ -352,6 +352,20 @@ def lm_text(data):
         raise AssertionError("our own ARPA file is refused") from error
 
 
+def checked_text(data):
+    from nmtsmt.checks.checks import Checks
+    from nmtsmt.core.nbest import NBest
+    from nmtsmt.text.faithful import Keeper, Split
+
+    def copy(sentences, first_id):
+        return NBest.from_lists([[text, text[::-1]] for text in sentences], first_id=first_id)
+
+    if sources := lines("input", data):
+        keeper = Keeper("es", "ja")
+        found = Split(sources, 0, keeper.splitter).apply(partial(keeper.search, copy))
+        Checks("es", "ja").flags(found, sources)
+
+
 def scored_text(data):
     """The C++ tokeniser of BLEU, and both metrics' splitting, against sacreBLEU's."""
     import sacrebleu
@@ -490,6 +504,9 @@ TARGETS = {
     "compiled-lm": [compiled_part("lm.bin")],
     "links": [Parser(aligned_text, "la casa\na casa\n0-0 1-1\nun a b\num c\n0-0 2-1 2-0")],
     "lm-text": [Parser(lm_text, "a b c\n\na\tb &lt; é\n")],
+    "checked-text": [
+        Parser(checked_text, '- <a x="y">_Ver</a> %s. 2,5 €\n{n, plural, other {# 日}} a.org/b\n')
+    ],
     "scored-text": [Parser(scored_text, "A &amp; b, 1.5-2 (é)?\nA & b, 1.5 - 2 (é)!\n")],
 }
 """Each parser's name, and the forms of input that it reads."""
@@ -501,6 +518,7 @@ NATIVE = {
     **dict.fromkeys(("compiled-table", "compiled-lm"), _DECODING),
     "links": ["smt.phrases._phrases"],
     "lm-text": ["smt.lm._estimate", "smt.lm._query"],
+    "checked-text": ["checks._digits", "checks._letters"],
     "scored-text": ["metrics._reference_counts", "metrics._pairwise"],
 }
 """The C++ modules that a target runs, which the fuzzer builds with sanitizers."""
