@@ -10,11 +10,14 @@ import regex
 from nmtsmt.checks.characters import Mark
 from nmtsmt.checks.evidence import Evidence
 from nmtsmt.checks.flags import Flag
+from nmtsmt.checks.magnitudes import changed_magnitudes
 from nmtsmt.checks.networks import odds_of
 from nmtsmt.checks.numbers import NumberCheck
 from nmtsmt.checks.overlap import Overlap
-from nmtsmt.checks.peers import Peers
+from nmtsmt.checks.peers import SEATS, Peers
+from nmtsmt.checks.scripts import in_other_script
 from nmtsmt.checks.spans import damaged_spans
+from nmtsmt.checks.symbols import lost_symbols
 from nmtsmt.checks.texts import Texts
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.languages import base_language
@@ -41,7 +44,7 @@ class Checks:
         threads: int = 1,
     ) -> None:
         self._finder = SpanFinder(source_language, target_language, patterns)
-        self._threads = threads
+        self._threads, self._languages = threads, (source_language, target_language)
         source, target = (base_language(code or "") for code in (source_language, target_language))
         self._may_copy = bool(source) and source == target
 
@@ -77,7 +80,7 @@ class Checks:
         evidence = Evidence(texts, peers, overlap)
         markup = texts.gaps_with(Mark.MARKUP)
         unmarked = (evidence.usual(markup)[1] == 0) & (markup[texts.source] == 0)
-        cut, added = _cut_or_added(texts, evidence, flags == 0)
+        cut, added = _cut_or_added(texts, evidence, flags == 0, _concise(texts, peers, overlap))
         by_peers = (peers.count > 1) & (sources is None)
         for flag, failed in [
             (Flag.UNRELATED, odds_of("unrelated", evidence.unrelated(), len(texts)) > 1),
@@ -92,9 +95,11 @@ class Checks:
                 self._having_words(texts, _copies_alone(texts, peers, evidence), _WORD, 1),
             ),
             (Flag.SPANS, self._spans(texts, peers)),
-            (Flag.NUMBERS, _numbers(texts, peers, evidence)),
+            (Flag.NUMBERS, _numbers(texts, peers, evidence) | changed_magnitudes(texts)),
+            (Flag.SCRIPT, in_other_script(texts, *self._languages)),
         ]:
             flags[failed & ~texts.blank] |= flag
+        flags[lost_symbols(texts, peers, (flags == 0) & ~texts.blank)] |= Flag.SYMBOLS
         return flags[texts.of_row].astype(np.int32)
 
     def _having_words(
@@ -171,14 +176,24 @@ def _by_size(texts: Texts) -> np.ndarray:
     return np.where(texts.blank, blank, int(Flag.SHORT) * short | int(Flag.LONG) * long)
 
 
+def _concise(texts: Texts, peers: Peers, overlap: Overlap) -> np.ndarray:
+    """The texts that another system agrees with, and that are no part of the one longer peer."""
+    shared = overlap.shared[:, :SEATS] / np.maximum(texts.counts, 1)[:, None]
+    longer = peers.counted & (texts.size[peers.of] > 1.25 * texts.size[:, None])
+    agreed = (peers.counted & ~longer & (shared > 0.4)).any(axis=1) & peers.independent
+    ends = texts.gaps_with(Mark.STOP, texts.gap_is_last)
+    reworded = (longer.sum(axis=1) == 1) & ~(longer & (shared > 0.4)).any(axis=1)
+    return agreed & reworded & (ends >= ends[texts.source])
+
+
 def _cut_or_added(
-    texts: Texts, evidence: Evidence, sound: np.ndarray
+    texts: Texts, evidence: Evidence, sound: np.ndarray, concise: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """A text with an addition makes its peers look cut, and the other way round.
 
     So where that leaves no ``sound`` text, the one with the lowest odds passes.
     """
-    cut = odds_of("cut", evidence.cut(), len(texts))
+    cut = odds_of("cut", evidence.cut(), len(texts)) * ~concise
     added = odds_of("added", evidence.added(), len(texts))
     odds, starts = np.maximum(cut, added), texts.offsets[:-1]
     lowest = np.minimum.reduceat(np.where(sound & ~texts.is_source, odds, np.inf), starts)

@@ -6,14 +6,17 @@ from enum import IntFlag
 class Flag(IntFlag):
     """From the mildest fault to the gravest, so that the smaller of two masks is the less bad."""
 
-    NUMBERS = 1
-    ADDED = 2
-    CUT = 4
-    UNRELATED = 8
-    SPANS = 16
-    LONG = 32
-    LOOP = 64
-    SHORT = 128
-    COPIED = 256
-    SLIPPED = 512
-    BLANK = 1024
+    SYMBOLS = 1
+    NUMBERS = 2
+    ADDED = 4
+    CUT = 8
+    UNRELATED = 16
+    SPANS = 32
+    SCRIPT = 64
+    LONG = 128
+    LOOP = 256
+    SHORT = 512
+    COPIED = 1024
+    CONSTANT = 2048
+    SLIPPED = 4096
+    BLANK = 8192

@@ -17,6 +17,7 @@ class Peers:
     of the most usual sizes get the seats. ``seated`` has each segment's texts, or -1 for an empty
     seat. ``of`` has the same for each text, and ``counted`` leaves out the text's own witness.
     It also leaves out the ``twins`` that gave the same text, unless they are the majority.
+    A text's peers are ``independent`` if its segment has several origins.
     """
 
     def __init__(self, nbest: NBest, texts: Texts, sound: np.ndarray) -> None:
@@ -48,6 +49,7 @@ class Peers:
         # Stored by columns, these tables are summed over their few seats much faster.
         self.of = self.seated.T.take(texts.segment, axis=1).T
         self.counted = (self.of >= 0) & (seated_witnesses.T.take(texts.segment, axis=1) != own).T
+        self.independent = (origins > 1)[texts.segment]
         self.taken = (self.of >= 0).sum(axis=1)
         twins = self.of == np.arange(len(texts))[:, None]
         self.counted &= ~twins | (2 * twins.sum(axis=1) > self.taken)[:, None]

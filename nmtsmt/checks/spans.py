@@ -8,6 +8,8 @@ from nmtsmt.text.fidelity.spans import SpanFinder
 
 # A translator may rightly change these, as Ctrl to Strg, so they are due only if most peers agree.
 _ADAPTABLE = frozenset({"key", "path", "foreign", "entity", "emoji", "code", "long", "escape"})
+# So is what may be a price as well as a placeholder.
+_PRICE = re.compile(r"\$\d")
 _TOKENISED = re.compile(r"@@ |@-@|[▁￭]|&(?:apos|quot|lt|gt|amp|#91|#124);| [.,](?: |$)")
 _SPACING = re.compile(r"[\s▁￭]+")
 
@@ -29,7 +31,7 @@ def damaged_spans(
         tokenised = set(texts)
     joined = {text: _joined(text) for text in tokenised}
     for span, kind in spans.items():
-        loose = _joined(span)
+        loose, adaptable = _joined(span), kind in _ADAPTABLE or _PRICE.fullmatch(span)
         for model in models:
             due = model.count(span), _joined(model).count(loose)
             kept = {
@@ -38,7 +40,7 @@ def damaged_spans(
                 for text in texts
             }
             agreed = 2 * sum(kept[peer] for peer in peers) > max(len(peers), 2)
-            if agreed or (source is not None and kind not in _ADAPTABLE):
+            if agreed or (source is not None and not adaptable):
                 damaged |= {text: True for text in texts if not kept[text]}
     return list(damaged.values())
 

@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nmtsmt.checks.checks import Checks, eligible, flag_names
+from nmtsmt.checks.constants import ConstantWatch
 from nmtsmt.checks.flags import Flag
 from nmtsmt.checks.slips import LOOK_AHEAD, SlipWatch, watched_origins
+from nmtsmt.checks.strays import StrayWatch
 from nmtsmt.core.languages import split_pair
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.segments import Segment
@@ -77,7 +79,7 @@ def set_aside(nbest: NBest) -> list[dict[str, list[str]]]:
 def screen(
     batches: Iterable[Batch], checks: Checks | None, ids: range | None = None
 ) -> Iterator[Batch]:
-    """Flag a stream's rows, watch it for slips, and log a summary at its end.
+    """Flag a stream's rows, watch its files for faults, and log a summary at its end.
 
     Only the segments with the ``ids`` come out. Without ``checks`` no row is flagged.
     """
@@ -105,25 +107,45 @@ def _allowed(nbest: NBest) -> NBest:
 
 
 def _flagged(batches: Iterable[Batch], checks: Checks, ids: range | None) -> Iterator[Batch]:
-    # A slip before a shard reaches into it.
-    needed = (b for b in batches if ids is None or len(b.nbest.within(ids)) or _may_slip(b, ids))
     checked = (
         Batch(replace(batch.nbest, flags=checks.flags(batch.nbest, batch.sources)), batch.segments)
-        for batch in needed
+        for batch in (batches if ids is None else _needed(batches, ids))
     )
-    watch, this = SlipWatch(), next(checked, None)
+    slips, constants, strays = SlipWatch(), ConstantWatch(), StrayWatch()
+    this = next(checked, None)
     while this:
         following = next(checked, None)
-        window = [this.nbest, *([following.nbest.block(0, LOOK_AHEAD)] if following else [])]
-        joined = NBest.concatenate(part.with_only(()) for part in window)
-        slipped = watch.slipped(joined, len(this.nbest), this.sources is not None)
-        this.nbest.row_flags[slipped] |= Flag.SLIPPED
+        ahead = [following.nbest.block(0, LOOK_AHEAD)] if following else []
+        joined = NBest.concatenate(part.with_only(()) for part in (this.nbest, *ahead))
+        segments = [*this.segments, *(following.segments[:LOOK_AHEAD] if following else ())]
+        sources = Batch(joined, segments).sources
+        slipped = slips.slipped(joined, len(this.nbest), sources)
+        constant = constants.constant(joined, sources, slipped)
+        faults = int(Flag.SLIPPED) * slipped | int(Flag.CONSTANT) * constant
+        _discredit(this, faults[: len(this.nbest.texts)], checks)
+        if sources is not None:
+            strays.watch_source(this.nbest)
+        if all(references := [segment.references for segment in this.segments]):
+            strays.watch_references(_allowed(this.nbest.with_only(())), references)
         yield this
         this = following
 
 
-def _may_slip(batch: Batch, ids: range) -> bool:
-    return batch.nbest.first_id < ids.stop + LOOK_AHEAD and bool(watched_origins(batch.nbest))
+def _needed(batches: Iterable[Batch], ids: range) -> Iterator[Batch]:
+    """A shard's batches. A fault before it reaches into it, and the next batch can show one."""
+    previous = 0
+    for batch in batches:
+        if len(batch.nbest.within(ids)) or (previous < ids.stop and watched_origins(batch.nbest)):
+            yield batch
+        previous = batch.nbest.first_id
+
+
+def _discredit(batch: Batch, faults: np.ndarray, checks: Checks) -> None:
+    """Add the rows' faults to their flags, and check the other rows again without them."""
+    if faults.any():
+        flags, sound = batch.nbest.row_flags, np.flatnonzero(faults == 0)
+        flags |= faults
+        flags[sound] = checks.flags(batch.nbest.take(sound), batch.sources)
 
 
 def _counted(masks: Counter[int], noun: str) -> str:
