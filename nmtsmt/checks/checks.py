@@ -99,6 +99,9 @@ class Checks:
             (Flag.SCRIPT, in_other_script(texts, *self._languages)),
         ]:
             flags[failed & ~texts.blank] |= flag
+        # Loops are no evidence against another text.
+        loops = (peers.counted & (flags[peers.of] & Flag.LOOP > 0)).sum(axis=1)
+        flags[(loops > 0) & (loops == peers.count)] &= ~int(Flag.UNRELATED | Flag.CUT | Flag.ADDED)
         flags[lost_symbols(texts, peers, (flags == 0) & ~texts.blank)] |= Flag.SYMBOLS
         return flags[texts.of_row].astype(np.int32)
 

@@ -19,7 +19,7 @@ _MAX_DEPTH = 4
 _MAX_OUTPUTS = 24
 _PENALTY = 0.01
 # A row that fails only these checks is still a whole translation.
-_MAY_VOTE = Flag.NUMBERS | Flag.ADDED | Flag.SPANS
+_MAY_VOTE = Flag.SYMBOLS | Flag.NUMBERS | Flag.ADDED | Flag.SPANS
 
 
 class Shortlist(NamedTuple):
