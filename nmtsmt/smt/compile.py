@@ -10,6 +10,8 @@ from nmtsmt.core.ownership import FolderClaim
 from nmtsmt.smt.decoding import _table_compiler
 from nmtsmt.smt.ini import (
     LANGUAGE_MODEL,
+    NGRAM_MODELS,
+    OPERATION_SEQUENCE,
     PHRASE_TABLE,
     REORDERING,
     Feature,
@@ -18,11 +20,23 @@ from nmtsmt.smt.ini import (
     write_ini,
 )
 from nmtsmt.smt.lm.model import compile_lm, compiled_lm
-from nmtsmt.smt.model_files import cached, link_or_copy, read_blocks, starts_with, stored_file
+from nmtsmt.smt.model_files import (
+    cached,
+    link_or_copy,
+    read_blocks,
+    refuse_compact_tables,
+    starts_with,
+    stored_file,
+)
 from nmtsmt.smt.settings import DEFAULT_BUFFER_MIB
 
 _MANIFEST = "compiled.json"
-_FILE_STEMS = {PHRASE_TABLE: "phrases", REORDERING: "reordering", LANGUAGE_MODEL: "lm"}
+_FILE_STEMS = {
+    PHRASE_TABLE: "phrases",
+    REORDERING: "reordering",
+    LANGUAGE_MODEL: "lm",
+    OPERATION_SEQUENCE: "operations",
+}
 
 
 def compile_model(
@@ -33,13 +47,14 @@ def compile_model(
     Files that are compiled already are linked, or copied if they cannot be.
     """
     ini = read_ini(ini_path)
+    refuse_compact_tables(ini)
     check_files(ini)
     with FolderClaim(out_dir, "model", ["moses.ini"], [ini_path]).draft() as folder:
 
         def compile_file(feature: Feature, _: int) -> Path:
             number = ini.of_kind(feature.kind).index(feature)
             out = folder / f"{_FILE_STEMS[feature.kind]}{number}.bin"
-            if feature.kind == LANGUAGE_MODEL:
+            if feature.kind in NGRAM_MODELS:
                 compile_lm(feature.file, out)
             else:
                 compile_table(feature, out, threads=threads, buffer_mib=buffer_mib)
@@ -75,7 +90,7 @@ def compile_table(
 def compiled_file(feature: Feature) -> Path:
     """A feature's file if it is compiled, or else its compiled form in the cache."""
     source = stored_file(feature)
-    if feature.kind == LANGUAGE_MODEL:
+    if feature.kind in NGRAM_MODELS:
         return compiled_lm(source)
     if starts_with(source, _table_compiler.MAGIC):
         return source

@@ -18,6 +18,7 @@ from nmtsmt.smt import ini as kinds
 from nmtsmt.smt.compile import check_files, compiled_file
 from nmtsmt.smt.decoding import _decoder
 from nmtsmt.smt.ini import Feature, MosesIni, read_ini
+from nmtsmt.smt.model_files import refuse_compact_tables
 from nmtsmt.smt.search_settings import SearchSettings
 
 logger = logging.getLogger(__name__)
@@ -48,6 +49,7 @@ class Decoder:
     """
 
     def __init__(self, ini: MosesIni) -> None:
+        refuse_compact_tables(ini)
         check_files(ini)
         self.ini = ini
         self.weights = Weights(ini.weights)

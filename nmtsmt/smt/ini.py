@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self, cast, get_args
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import MAX_SETTINGS_BYTES, StrPath, read_whole, split_tokens
@@ -15,26 +15,37 @@ from nmtsmt.core.output import write_lines
 PHRASE_TABLE = "PhraseDictionaryMemory"
 REORDERING = "LexicalReordering"
 LANGUAGE_MODEL = "KENLM"
+OPERATION_SEQUENCE = "OpSequenceModel"
 DISTORTION = "Distortion"
 WORD_PENALTY = "WordPenalty"
 PHRASE_PENALTY = "PhrasePenalty"
 UNKNOWN_PENALTY = "UnknownWordPenalty"
 
+NGRAM_MODELS = (LANGUAGE_MODEL, OPERATION_SEQUENCE)
+"""The kinds whose file is an ARPA file or a KenLM binary, and not a table."""
+COMPACT_SUFFIXES = {PHRASE_TABLE: ".minphr", REORDERING: ".minlexr"}
+OPERATION_WEIGHTS = (0.08, -0.02, 0.02, -0.001, 0.03)
+"""Moses' default weights for log10 probability, gap width, gaps, open gaps and deletions."""
+
+XmlInput = Literal["exclusive", "inclusive", "constraint", "ignore", "pass-through"]
+
+_COMPACT_TABLE = "PhraseDictionaryCompact"
 _COMMON_ARGUMENTS = {"name", "num-features", "tuneable"}
 _FACTOR_ARGUMENTS = {"factor", "input-factor", "output-factor"}
 _ARGUMENTS = {
     PHRASE_TABLE: {"path", "table-limit", "cache-size"},
     REORDERING: {"path", "type"},
     LANGUAGE_MODEL: {"path", "order", "lazyken", "load"},
+    OPERATION_SEQUENCE: {"path", "support-features", "load"},
     DISTORTION: set(),
     WORD_PENALTY: set(),
     PHRASE_PENALTY: set(),
     UNKNOWN_PENALTY: set(),
 }
-# Other names under which Moses reads the same text formats.
-_SAME_FORMAT = {"SRILM": LANGUAGE_MODEL, "IRSTLM": LANGUAGE_MODEL}
+# Other names under which Moses reads the same models.
+_SAME_KIND = {"SRILM": LANGUAGE_MODEL, "IRSTLM": LANGUAGE_MODEL, _COMPACT_TABLE: PHRASE_TABLE}
 _REORDERING_TYPE = re.compile(
-    r"(?:wbe-|phrase-)?(msd|mslr|monotonicity|leftright)-(bidirectional|backward|forward)"
+    r"(?:wbe-|phrase-|hier-)?(msd|mslr|monotonicity|leftright)-(bidirectional|backward|forward)"
     r"-fe(?:-allff)?"
 )
 ORIENTATION_COUNTS = {"msd": 3, "mslr": 4, "monotonicity": 2, "leftright": 2}
@@ -48,8 +59,20 @@ _SEARCH_SECTIONS = {
 # The decoder adds weighted scores in single precision, which larger weights could overflow.
 _LARGEST_NUMBER = 1_000_000
 _RANGE = f" within ±{_LARGEST_NUMBER:,}"
-_HARMLESS_SECTIONS = {"threads", "verbose", "v"}
-_MODEL_SECTIONS = {"input-factors", "mapping", "distortion-limit", "feature", "weight"}
+_HARMLESS_SECTIONS = {"threads", "verbose", "minphr-memory", "minlexr-memory"}
+_MODEL_SECTIONS = {"mapping", "distortion-limit", "xml-input", "feature", "weight"}
+# Sections that may only hold 0, and what any other value asks for.
+_ZERO_SECTIONS = {"input-factors": "factored input", "inputtype": "lattice or tree input"}
+_SECTIONS = {*_MODEL_SECTIONS, *_SEARCH_SECTIONS, *_HARMLESS_SECTIONS, *_ZERO_SECTIONS}
+_SHORT_NAMES = {
+    "s": "stack",
+    "b": "beam-threshold",
+    "cbp": "cube-pruning-pop-limit",
+    "dl": "distortion-limit",
+    "xi": "xml-input",
+    "th": "threads",
+    "v": "verbose",
+}
 
 _Section = list[tuple[int, str]]
 
@@ -73,13 +96,24 @@ class Feature:
         assert self.path is not None
         return self.path
 
+    @property
+    def compact(self) -> bool:
+        """Whether the file is one of Moses' compact tables, as its suffix tells."""
+        return self.path is not None and self.path.suffix == COMPACT_SUFFIXES.get(self.kind)
+
+    @property
+    def hierarchical(self) -> bool:
+        """Whether this is a reordering model whose orientations are those of blocks of phrases."""
+        return self.type.startswith("hier-")
+
 
 @dataclass(frozen=True)
 class MosesIni:
     """A phrase-based model: its features, their weights and the reach of reordering.
 
     Each of ``decoding_paths`` lists phrase tables by number, and supplies the phrase pairs that
-    all of its tables hold. ``search`` has the file's search sections, such as ``stack``.
+    all of its tables hold. ``search`` has the file's search sections, such as ``stack``, under
+    their long names.
     """
 
     features: tuple[Feature, ...]
@@ -87,6 +121,7 @@ class MosesIni:
     distortion_limit: int = 6
     decoding_paths: tuple[tuple[int, ...], ...] = ((0,),)
     search: Mapping[str, float] = field(default_factory=dict)
+    xml_input: XmlInput = "pass-through"
 
     @property
     def tuneable(self) -> dict[str, int]:
@@ -166,6 +201,8 @@ def write_ini(path: StrPath, ini: MosesIni, *, folder: StrPath | None = None) ->
     lines += ["", "[distortion-limit]", str(ini.distortion_limit), ""]
     for name, value in ini.search.items():
         lines += [f"[{name}]", f"{value:.10g}", ""]
+    if ini.xml_input != "pass-through":
+        lines += ["[xml-input]", ini.xml_input, ""]
     lines += ["[feature]", *(_feature_line(f, folder) for f in ini.features)]
     lines += ["", "[weight]"]
     lines += [f"{f.name}= {' '.join(map(repr, ini.weights[f.name]))}" for f in ini.features]
@@ -173,7 +210,8 @@ def write_ini(path: StrPath, ini: MosesIni, *, folder: StrPath | None = None) ->
 
 
 def _feature_line(feature: Feature, folder: Path) -> str:
-    parts = [feature.kind, f"name={feature.name}"]
+    is_compact_phrases = feature.compact and feature.kind == PHRASE_TABLE
+    parts = [_COMPACT_TABLE if is_compact_phrases else feature.kind, f"name={feature.name}"]
     if feature.path is not None:
         written = os.path.relpath(feature.path.parent.resolve() / feature.path.name, folder)
         if re.search(r"[ \t\n#]", written):
@@ -182,9 +220,13 @@ def _feature_line(feature: Feature, folder: Path) -> str:
                 path=written,
                 remedy="Rename it, or move it beside the moses.ini.",
             )
+        if feature.compact:  # Moses adds the suffix.
+            written = written.removesuffix(feature.path.suffix)
         parts.append(f"path={written}")
     if feature.kind == LANGUAGE_MODEL:
         parts += ["factor=0", *([f"order={feature.order}"] if feature.order else [])]
+    elif feature.kind == OPERATION_SEQUENCE:
+        parts += [f"num-features={feature.width}", *["support-features=no"] * (feature.width == 1)]
     elif feature.path is not None:
         parts += [f"num-features={feature.width}", "input-factor=0", "output-factor=0"]
         limit = f"table-limit={feature.table_limit}"
@@ -206,9 +248,10 @@ def read_ini(path: StrPath) -> MosesIni:
     tables = sum(feature.kind == PHRASE_TABLE for feature in features)
     if not tables:
         raise InputError(f"[feature] has no {PHRASE_TABLE} line", path=path)
-    for number, line in sections.get("input-factors", []):
-        if line != "0":
-            raise InputError("factored input is not supported", path=path, line=number)
+    for name, meaning in _ZERO_SECTIONS.items():
+        for number, line in sections.get(name, []):
+            if line != "0":
+                raise InputError(f"{meaning} is not supported", path=path, line=number)
     numbers = {
         name: _single_number(path, name, sections[name])
         for name in sections
@@ -220,17 +263,23 @@ def read_ini(path: StrPath) -> MosesIni:
         distortion_limit=int(numbers.pop("distortion-limit", -1)),
         decoding_paths=_parse_mapping(path, sections.get("mapping", []), tables),
         search=numbers,
+        xml_input=_parse_xml_input(path, sections.get("xml-input")),
     )
 
 
 def _read_sections(path: StrPath) -> dict[str, _Section]:
+    """Each section's lines, under its long name.
+
+    mert-moses.pl appends the decoder's flags as sections. So ``[dl]`` is what the weights were
+    tuned with, and replaces ``[distortion-limit]``.
+    """
     sections: dict[str, _Section] = {}
     current: _Section | None = None
     for number, raw in enumerate(read_whole(path, MAX_SETTINGS_BYTES, "utf-8"), 1):
         line = raw.partition("#")[0].strip(" \t")
         if line.startswith("[") and line.endswith("]"):
             name = line[1:-1]
-            if name not in _MODEL_SECTIONS | _SEARCH_SECTIONS | _HARMLESS_SECTIONS:
+            if _SHORT_NAMES.get(name, name) not in _SECTIONS:
                 raise InputError(
                     f"the section {line} is not supported",
                     path=path,
@@ -242,16 +291,31 @@ def _read_sections(path: StrPath) -> dict[str, _Section]:
             raise InputError("a moses.ini starts with a [section]", path=path, line=number)
         elif line and current is not None:
             current.append((number, line))
+    for short, name in _SHORT_NAMES.items():
+        if short in sections:
+            sections[name] = sections.pop(short)
     return sections
+
+
+def _parse_xml_input(path: StrPath, section: _Section | None) -> XmlInput:
+    mode = "pass-through" if section is None else " ".join(line for _, line in section)
+    if mode not in get_args(XmlInput):
+        raise InputError(
+            f"[xml-input] cannot be {mode!r}",
+            path=path,
+            line=section[0][0] if section else None,
+            remedy=f"Write one of: {', '.join(get_args(XmlInput))}.",
+        )
+    return cast(XmlInput, mode)
 
 
 def _parse_feature(line: str, earlier: Sequence[Feature], folder: Path) -> Feature:
     written, *pairs = split_tokens(line)
-    kind = _SAME_FORMAT.get(written, written)
+    kind = _SAME_KIND.get(written, written)
     if kind not in _ARGUMENTS:
         raise ValueError(
             f"the feature {written} is not supported. "
-            f"Use text tables and only these: {', '.join(_ARGUMENTS)}"
+            f"Use only these: {', '.join([*_ARGUMENTS, *_SAME_KIND])}"
         )
     given = {key: value for key, _, value in (pair.partition("=") for pair in pairs)}
     for key, value in given.items():
@@ -272,6 +336,8 @@ def _parse_feature(line: str, earlier: Sequence[Feature], folder: Path) -> Featu
         return int(given.get(key, default))
 
     natural = _reordering_width(given.get("type", "")) if kind == REORDERING else 1
+    if kind == OPERATION_SEQUENCE and given.get("support-features") != "no":
+        natural = len(OPERATION_WEIGHTS)
     width = count("num-features", natural)
     if width < 1 or (kind != PHRASE_TABLE and width != natural):
         raise ValueError(f"{name} cannot have num-features={width}")
@@ -279,12 +345,24 @@ def _parse_feature(line: str, earlier: Sequence[Feature], folder: Path) -> Featu
         kind,
         name,
         width,
-        path=folder / given["path"] if has_file else None,
+        path=_file_named(written, folder / given["path"]) if has_file else None,
         table_limit=count("table-limit", 20),
         type=given.get("type", ""),
         order=count("order", 0),
         tuneable=kind != UNKNOWN_PENALTY and given.get("tuneable") not in ("false", "no", "0"),
     )
+
+
+def _file_named(written: str, path: Path) -> Path:
+    """A compact table's path leaves out its suffix. A reordering table's text is preferred."""
+    if written == _COMPACT_TABLE:
+        suffix = COMPACT_SUFFIXES[PHRASE_TABLE]
+        return Path(str(path).removesuffix(suffix) + suffix)
+    if written == REORDERING:
+        text, packed, compact = (f"{path}{end}" for end in ("", ".gz", COMPACT_SUFFIXES[written]))
+        if next(filter(os.path.exists, (text, packed, compact)), None) == compact:
+            return Path(compact)
+    return path
 
 
 def reordering_model(model: str) -> tuple[str, str]:
@@ -293,7 +371,8 @@ def reordering_model(model: str) -> tuple[str, str]:
     if not match:
         raise ValueError(
             f"the reordering type {model!r} is not supported. "
-            "Use a word- or phrase-based fe model, such as wbe-msd-bidirectional-fe-allff"
+            "Use a wbe, phrase or hier model that is conditioned on fe, "
+            "such as wbe-msd-bidirectional-fe-allff"
         )
     return match[1], match[2]
 

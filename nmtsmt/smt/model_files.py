@@ -15,7 +15,7 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import MAX_LINE_CHARACTERS, StrPath, open_bytes
 from nmtsmt.core.output import atomic_path
 from nmtsmt.core.progress import Progress
-from nmtsmt.smt.ini import LANGUAGE_MODEL, Feature, MosesIni
+from nmtsmt.smt.ini import NGRAM_MODELS, Feature, MosesIni
 
 KENLM_MAGIC = b"mmap lm http://kheafield.com/code"
 logger = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ _BLOCK_BYTES = 1 << 20
 def stored_file(feature: Feature) -> Path:
     """A feature's file. As in Moses, a table's path may leave out ``.gz``."""
     packed = Path(f"{feature.file}.gz")
-    is_table = feature.kind != LANGUAGE_MODEL
+    is_table = feature.kind not in NGRAM_MODELS
     return packed if is_table and not feature.file.exists() and packed.exists() else feature.file
 
 
@@ -36,18 +36,31 @@ def _first_bytes(feature: Feature) -> bytes:
 
 
 def is_kenlm_binary(feature: Feature) -> bool:
-    """Whether this is a language model that Moses can read and the built-in decoder cannot."""
-    return feature.kind == LANGUAGE_MODEL and _first_bytes(feature).startswith(KENLM_MAGIC)
+    """Whether this is an n-gram model in KenLM's binary format."""
+    return feature.kind in NGRAM_MODELS and _first_bytes(feature).startswith(KENLM_MAGIC)
 
 
 def check_text_model(ini: MosesIni) -> None:
     """Stop at a file that Moses cannot read, such as one compiled for the built-in decoder."""
     for feature in ini.features:
-        if feature.path and not is_kenlm_binary(feature) and b"\0" in _first_bytes(feature):
+        if not feature.path or feature.compact or is_kenlm_binary(feature):
+            continue
+        if b"\0" in _first_bytes(feature):
             raise InputError(
                 "is a compiled file, which Moses cannot read",
                 path=feature.file,
                 remedy="Give the model's text form, or use the built-in engine.",
+            )
+
+
+def refuse_compact_tables(ini: MosesIni) -> None:
+    """Stop at a table that only Moses can read."""
+    for feature in ini.features:
+        if feature.compact:
+            raise InputError(
+                "is one of Moses' compact tables, which the built-in decoder cannot read",
+                path=feature.file,
+                remedy="Name the text table in moses.ini, or run a recipe with smt.engine=moses.",
             )
 
 

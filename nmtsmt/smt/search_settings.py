@@ -46,8 +46,9 @@ class SearchSettings(BaseModel, frozen=True, extra="forbid"):
                 f"[search-algorithm] {algorithm:g} is not supported",
                 remedy="Use 0 for stack search or 1 for cube pruning.",
             )
+        stack = ini.search.get("stack")
         given = {
-            "stack_size": ini.search.get("stack"),
+            "stack_size": MAX_HYPOTHESES if stack == 0 else stack,  # To Moses, 0 is no limit.
             "beam_threshold": ini.search.get("beam-threshold"),
             "max_phrase_length": ini.search.get("max-phrase-length"),
             "cube_pruning": ini.search.get("cube-pruning-pop-limit", 1000) if algorithm else None,

@@ -5,14 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.smt.compile import compile_model
+from nmtsmt.smt.decoder import Decoder
 from nmtsmt.smt.ini import LANGUAGE_MODEL, default_ini, read_ini, write_ini
-from nmtsmt.smt.search_settings import SearchSettings
+from nmtsmt.smt.search_settings import MAX_HYPOTHESES, SearchSettings
 
 
 @given(
     lms=st.integers(0, 3),
     scores=st.integers(1, 6),
-    kind=st.sampled_from(["wbe-msd-bidirectional-fe-allff", "mslr-backward-fe", None]),
+    kind=st.sampled_from(["wbe-msd-bidirectional-fe-allff", "hier-mslr-backward-fe", None]),
     limit=st.integers(-1, 9),
     weight=st.floats(-1e6, 1e6),
 )
@@ -67,10 +69,13 @@ def test_bom_crlf_and_comments(toy_model):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("Distortion name", "OpSequenceModel name", r"line \d+: the feature OpSequenceModel"),
-        ("PhraseDictionaryMemory", "PhraseDictionaryCompact", "PhraseDictionaryCompact is not"),
-        ("[mapping]", "[xml-input]\nexclusive\n[mapping]", r"section \[xml-input\]"),
-        ("wbe-mslr", "hier-mslr", "hier-mslr-bidirectional-fe-allff' is not supported"),
+        ("Distortion name", "NeuralLM name", r"line \d+: the feature NeuralLM"),
+        ("Distortion name", "OpSequenceModel path=x num-features=2 name", "num-features=2"),
+        ("[mapping]", "[n-best-list]\nfile\n9\n[mapping]", r"section \[n-best-list\]"),
+        ("[mapping]", "[osg]\nfile\n[mapping]", r"section \[osg\]"),
+        ("[mapping]", "[xi]\nall\n[mapping]", r"line 5: \[xml-input\] cannot be 'all'"),
+        ("[mapping]", "[inputtype]\n2\n[mapping]", "line 5: lattice or tree input"),
+        ("-fe-allff", "-f-allff", "mslr-bidirectional-f-allff' is not supported"),
         (" factor=0", " factor=1", "factor=1 is not supported"),
         ("0 T 0", "0 G 0", "mapping '0 G 0'"),
         ("0 T 0", "0 T 1", "table from 0 to 0"),
@@ -100,6 +105,44 @@ def test_a_path_that_cannot_be_written(tmp_path):
 def test_search_sections(toy_model):
     ini = replace(read_ini(toy_model), search={"search-algorithm": 1.0, "stack": 9.0})
     assert SearchSettings.from_ini(ini) == SearchSettings(cube_pruning=1000, stack_size=9)
-    for search in ({"stack": 0.0}, {"search-algorithm": 3.0}):
+    for search in ({"stack": -1.0}, {"search-algorithm": 3.0}):
         with pytest.raises(InputError):
             SearchSettings.from_ini(replace(ini, search=search))
+
+
+def test_short_sections_replace_long_ones(toy_model):
+    flags = "[cbp]\n50\n[dl]\n8\n[s]\n0\n[b]\n0.01\n[th]\n4\n[v]\n0\n[xi]\ninclusive\n"
+    toy_model.write_text(toy_model.read_text().replace("[weight]", f"[stack]\n7\n{flags}[weight]"))
+    ini = read_ini(toy_model)
+    assert (ini.distortion_limit, ini.xml_input) == (8, "inclusive")
+    assert ini.search == {"stack": 0, "beam-threshold": 0.01, "cube-pruning-pop-limit": 50}
+    assert SearchSettings.from_ini(ini).stack_size == MAX_HYPOTHESES
+    assert Decoder(ini).decode(["la casa verde"]).texts == ["a casa verde"]
+    write_ini(toy_model, ini)
+    assert read_ini(toy_model) == ini
+
+
+@pytest.mark.parametrize(("arguments", "width"), [("load=lazy", 5), ("support-features=no", 1)])
+def test_operation_sequence_models(toy_model, arguments, width):
+    added = f"[feature]\nOpSequenceModel path=ops {arguments}\n[weight]\nOpSequenceModel0="
+    toy_model.write_text(toy_model.read_text() + added + " 0.1" * width)
+    ini = read_ini(toy_model)
+    assert (ini.features[-1].width, ini.features[-1].file.name) == (width, "ops")
+    write_ini(toy_model, ini)
+    assert read_ini(toy_model) == ini
+
+
+def test_compact_tables_are_left_to_moses(toy_model, tmp_path):
+    toy_model.with_name("reordering.minlexr").write_bytes(b"\0")
+    assert not any(feature.compact for feature in read_ini(toy_model).features)
+    toy_model.with_name("reordering").unlink()
+    text = toy_model.read_text().replace("DictionaryMemory", "DictionaryCompact")
+    toy_model.write_text(text)
+    ini = read_ini(toy_model)
+    names = [feature.file.name for feature in ini.features if feature.compact]
+    assert names == ["phrases.minphr", "reordering.minlexr"]
+    write_ini(toy_model, ini)
+    assert toy_model.read_text() == text
+    for use in (Decoder.load, lambda path: compile_model(path, tmp_path / "out")):
+        with pytest.raises(InputError, match=r"phrases.minphr: .*smt.engine=moses"):
+            use(toy_model)
