@@ -31,6 +31,7 @@ _CHUNK_SEGMENTS = 1024
 _COMMON_WORD = regex.compile(r"[\p{Han}\p{Hiragana}]{2}|\p{Thai}{5}|(?<!\S)[\p{Ll}\p{Lo}]{2,}")
 _WORD = regex.compile(r"\p{L}+")
 _PROSE_WORDS = 4
+_GRAVEST_FIRST = [(name.lower(), int(flag)) for name, flag in reversed(Flag.__members__.items())]
 
 
 class Checks:
@@ -129,11 +130,7 @@ class Checks:
 
 def flag_names(mask: int) -> list[str]:
     """The names of the checks that a mask fails, the gravest first."""
-    return (
-        [name.lower() for name, flag in Flag.__members__.items() if mask & flag][::-1]
-        if mask
-        else []
-    )
+    return [name for name, bit in _GRAVEST_FIRST if mask & bit]
 
 
 def eligible(nbest: NBest, flags: np.ndarray) -> np.ndarray:

@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import chain
 
 from nmtsmt.text.fidelity.spans import SpanFinder, blanked
 
 _BRACKETS_AND_QUOTES = "".join(
     char
-    for char in map(chr, range(0x10000))
+    for char in map(chr, chain(range(0x3100), range(0xFD00, 0x10000)))  # None lie in between.
     if unicodedata.category(char) in ("Ps", "Pe", "Pi", "Pf")
 ).replace("’", "")
 _GUARDED = re.compile(
