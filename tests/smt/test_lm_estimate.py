@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines
-from nmtsmt.smt.lm.estimate import train_lm
+from nmtsmt.smt.lm.estimate import estimate_lm, train_lm
 
 
 def read_arpa(path):
@@ -58,6 +58,23 @@ def test_holds_the_texts_ngrams_and_every_context_sums_to_one(tmp_path, sentence
     assert set(entries) == seen | {("<unk>",)}
     words = [ngram[0] for ngram in entries if len(ngram) == 1 and ngram != ("<s>",)]
     for context in [(), *(ngram for ngram in entries if len(ngram) < order)]:
+        total = sum(10 ** log_probability(entries, context, word) for word in words)
+        assert total == pytest.approx(1, abs=1e-5)
+
+
+@given(
+    st.lists(st.lists(st.sampled_from("abc"), max_size=7), min_size=1, max_size=25).filter(any),
+    st.integers(2, 6),
+)
+def test_pruning_drops_long_singletons_and_every_context_sums_to_one(tmp_path, sentences, order):
+    estimate_lm([("text", map(" ".join, sentences))], tmp_path / "lm", order, 1, 16, prune=True)
+    entries = read_arpa(tmp_path / "lm")
+    wrapped = [("<s>", *words, "</s>") for words in sentences]
+    sizes = range(1, order + 1)
+    seen = Counter(s[i : i + n] for s in wrapped for n in sizes for i in range(len(s) - n + 1))
+    assert set(entries) == {g for g in seen if len(g) < 3 or seen[g] > 1} | {("<unk>",)}
+    words = [ngram[0] for ngram in entries if len(ngram) == 1 and ngram != ("<s>",)]
+    for context in (ngram for ngram in seen if len(ngram) < order):
         total = sum(10 ** log_probability(entries, context, word) for word in words)
         assert total == pytest.approx(1, abs=1e-5)
 

@@ -16,6 +16,7 @@ NB_MODULE(_estimate, module) {
            [](KneserNey* self, size_t order, size_t buffer_bytes, size_t threads, nb::bytes path) {
              new (self) KneserNey(order, {buffer_bytes / 2, threads, path.c_str()});
            })
+      .def("prune_singletons", &KneserNey::prune_singletons)
       .def("add_sentence", &KneserNey::add_sentence, NoGil())
       .def("adjust_counts", &KneserNey::adjust_counts, NoGil())
       .def("interpolate", &KneserNey::interpolate, NoGil())

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from nmtsmt.core.cpus import available_cpus
@@ -42,12 +42,30 @@ def train_lm(
             with open_bytes(text):  # Names a missing file before the others are counted.
                 pass
     claim_file(out_arpa, "an ARPA language model", _is_arpa, texts, force=force)
-    threads = threads or available_cpus()
-    names = ", ".join("standard input" if str(text) == "-" else str(text) for text in texts)
+    named = [(text, read_lines(text)) for text in texts]
+    estimate_lm(named, out_arpa, order, threads or available_cpus(), buffer_mib)
+
+
+def estimate_lm(
+    texts: Sequence[tuple[StrPath, Iterable[str]]],
+    out_arpa: StrPath,
+    order: int,
+    threads: int,
+    buffer_mib: int,
+    *,
+    prune: bool = False,
+) -> None:
+    """As ``train_lm``, from each text's name and lines.
+
+    ``prune`` leaves out the n-grams of three or more words that occur once.
+    """
+    names = ", ".join("standard input" if str(text) == "-" else str(text) for text, _ in texts)
     folder = tempfile.gettempdir() if str(out_arpa) == "-" else Path(out_arpa).parent
     with write_blocks(out_arpa, threads) as write:
         model = KneserNey(order, buffer_mib << 20, threads, os.fsencode(folder))
-        if not sum(_count(model, text) for text in texts):
+        if prune:
+            model.prune_singletons(3)
+        if not sum(_count(model, *text) for text in texts):
             raise InputError(
                 "there are no words to learn from",
                 path=names or None,
@@ -76,9 +94,9 @@ def _is_arpa(path: Path) -> bool:
         return stream.read().rstrip().endswith(b"\\end\\")
 
 
-def _count(model: KneserNey, text: StrPath) -> int:
+def _count(model: KneserNey, text: StrPath, lines: Iterable[str]) -> int:
     words = 0
-    for number, line in enumerate(track(read_lines(text), "Counting n-grams"), 1):
+    for number, line in enumerate(track(lines, "Counting n-grams"), 1):
         line = line.replace("\r", " ")  # No word of an ARPA file can hold one.
         if "<" in line and (reserved := _RESERVED_WORDS.intersection(split_tokens(line))):
             raise InputError(

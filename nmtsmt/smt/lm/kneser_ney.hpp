@@ -27,6 +27,9 @@ class KneserNey {
         by_context_(options),
         entries_(options) {}
 
+  // Leaves out the n-grams of this order or higher that occur once. Their mass goes to the back-off.
+  void prune_singletons(size_t lowest_order) { lowest_pruned_order_ = lowest_order; }
+
   // Step 1: record the longest n-gram that ends at each word. Returns the number of words.
   size_t add_sentence(std::string_view line) {
     sentence_.assign(1, kStart);
@@ -46,21 +49,22 @@ class KneserNey {
   std::vector<CountsOfCounts> adjust_counts() {
     std::vector<Word> path, leaf;
     std::vector<uint64_t> adjusted(order_), raw(order_);
-    for (Word unseen : {kUnknown, kStart}) add_adjusted(&unseen, 1, 0, 0);
+    for (Word unseen : {kUnknown, kStart}) add_adjusted(&unseen, 1, 0, 0, 0);
     for (MergedRuns ngrams = occurrences_.finish(); ngrams.next(); path.swap(leaf)) {
       leaf.clear();
       for (auto rest = ngrams.record(); !rest.empty();) leaf.push_back(Word(take_number(rest)));
       size_t shared =
           std::mismatch(path.begin(), path.end(), leaf.begin(), leaf.end()).first - path.begin();
       for (size_t n = shared; n < path.size(); ++n)
-        add_adjusted(path.data(), n + 1, adjusted[n], adjusted[n]);
+        add_adjusted(path.data(), n + 1, adjusted[n], adjusted[n], raw[n]);
       if (shared > 0) ++adjusted[shared - 1];
       for (size_t n = shared; n < leaf.size(); ++n) adjusted[n] = 1, raw[n] = 0;
       for (size_t n = 0; n < leaf.size(); ++n) raw[n] += ngrams.count();
       adjusted[leaf.size() - 1] = ngrams.count();
     }
     // lmplz tallies the very last n-grams by their raw counts; so do we, to get its discounts.
-    for (size_t n = 0; n < path.size(); ++n) add_adjusted(path.data(), n + 1, adjusted[n], raw[n]);
+    for (size_t n = 0; n < path.size(); ++n)
+      add_adjusted(path.data(), n + 1, adjusted[n], raw[n], raw[n]);
     return counts_of_counts_;
   }
 
@@ -76,11 +80,17 @@ class KneserNey {
       std::string_view rest = ngrams.record();
       context = take_through(rest, kEndOfContext);
       followers.clear();
+      size_t pruned = 0;  // Each has a count of 1.
       for (; more && ngrams.record().substr(0, context.size()) == context; more = ngrams.next()) {
         rest = ngrams.record().substr(context.size());
         Word word = Word(take_number(rest));
-        followers.emplace_back(word, take_number(rest));
+        if (rest.empty()) {
+          ++pruned;
+        } else {
+          followers.emplace_back(word, take_number(rest));
+        }
       }
+      if (followers.empty()) continue;
       context.pop_back();
       size_t length = 0;
       for (rest = context; !rest.empty(); ++length) take_number(rest);
@@ -88,7 +98,7 @@ class KneserNey {
       auto discount = [&of_order = discounts.at(length)](uint64_t count) {
         return count == 0 ? 0 : of_order[std::min<uint64_t>(count, 3) - 1];
       };
-      double total = 0, freed = 0;
+      double total = double(pruned), freed = total;
       for (auto [word, count] : followers) total += double(count), freed += discount(count);
       if (length > 0) add_entry(length, nullptr, context, kBackoff, float(freed / total));
       for (auto [word, count] : followers) {
@@ -124,14 +134,16 @@ class KneserNey {
   static constexpr Word kEndOfContext = kUnknown;  // Sorts first, and is in no context.
   enum Kind { kBackoff, kProbability };
 
-  void add_adjusted(const Word* ngram, size_t n, uint64_t count, uint64_t tallied_as) {
-    ++sizes_[n - 1];
+  void add_adjusted(const Word* ngram, size_t n, uint64_t count, uint64_t tallied_as,
+                    uint64_t raw) {
+    bool kept = n < lowest_pruned_order_ || raw > 1;
+    sizes_[n - 1] += kept;
     if (tallied_as >= 1 && tallied_as <= 4) ++counts_of_counts_[n - 1][tallied_as - 1];
     record_.clear();
     for (size_t i = 1; i < n; ++i) put_number(record_, ngram[i]);
     put_number(record_, kEndOfContext);
     put_number(record_, ngram[0]);
-    put_number(record_, count);
+    if (kept) put_number(record_, count);
     by_context_.add(record_);
   }
 
@@ -177,12 +189,12 @@ class KneserNey {
     return {std::move(text), lines};
   }
 
-  size_t order_, threads_;
+  size_t order_, threads_, lowest_pruned_order_ = SIZE_MAX;
   Words words_{"<unk>", "<s>", "</s>"};
   std::vector<uint64_t> sizes_;
   std::vector<CountsOfCounts> counts_of_counts_;
   ExternalSorter occurrences_;  // n-gram
-  ExternalSorter by_context_;   // context, kEndOfContext, word, adjusted count
+  ExternalSorter by_context_;   // context, kEndOfContext, word, adjusted count unless pruned
   ExternalSorter entries_;      // n, n-gram, Kind, value
   std::vector<Word> sentence_;
   Bytes record_;
