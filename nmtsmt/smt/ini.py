@@ -166,6 +166,7 @@ def default_ini(
     distortion_limit: int = 6,
     scores: int = 4,
     reordering_type: str = "wbe-mslr-bidirectional-fe-allff",
+    osm: StrPath | None = None,
 ) -> MosesIni:
     """The configuration that Moses' training writes, with its default weights."""
     weighted = [
@@ -182,9 +183,13 @@ def default_ini(
     for number, lm in enumerate(lms):
         model = Feature(LANGUAGE_MODEL, f"LM{number}", path=Path(lm), order=order)
         weighted.append((model, 0.5 / len(lms)))
+    weights = {feature: (weight,) * feature.width for feature, weight in weighted}
+    if osm is not None:
+        model = Feature(OPERATION_SEQUENCE, "OpSequenceModel0", len(OPERATION_WEIGHTS), Path(osm))
+        weights[model] = OPERATION_WEIGHTS
     return MosesIni(
-        features=tuple(feature for feature, _ in weighted),
-        weights={feature.name: (weight,) * feature.width for feature, weight in weighted},
+        features=tuple(weights),
+        weights={feature.name: values for feature, values in weights.items()},
         distortion_limit=distortion_limit,
     )
 
