@@ -22,6 +22,8 @@ LMPLZ = "bin/lmplz"
 BUILD_BINARY = "bin/build_binary"
 KBMIRA = "bin/kbmira"
 TRAIN_MODEL = "scripts/training/train-model.perl"
+SINGLETONS = "scripts/OSM/extract-singletons.perl"
+GENERATE_SEQUENCES = "bin/generateSequences"
 MGIZA = "training-tools/mgiza"
 MKCLS = "training-tools/mkcls"
 SNT2COOC = "training-tools/snt2cooc"
@@ -37,6 +39,8 @@ TABLE_PROGRAMS = (
     "perl",
 )
 ALL_PROGRAMS = (DECODER, LMPLZ, BUILD_BINARY, KBMIRA, MGIZA, MKCLS, SNT2COOC, *TABLE_PROGRAMS)
+OSM_PROGRAMS = (SINGLETONS, GENERATE_SEQUENCES)
+"""Needed besides the others only to train an operation sequence model."""
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,18 @@ _SMALLEST_BUFFER_MIB = 320  # Less does not hold lmplz's vocabulary and sorting 
 
 
 def run_lmplz(
-    moses: Moses, text: Path | Iterable[str], out: Path, order: int, buffer_mib: int = 1024
+    moses: Moses,
+    text: Path | Iterable[str],
+    out: Path,
+    order: int,
+    buffer_mib: int = 1024,
+    *,
+    prune: bool = False,
 ) -> None:
-    """Write an ARPA file, from a plain file of tokenised text or from its lines."""
+    """Write an ARPA file, from a plain file of tokenised text or from its lines.
+
+    ``prune`` leaves out the n-grams of three or more words that occur once.
+    """
 
     def report(message: str) -> None:
         if fallback := _FALLBACK.match(message):
@@ -34,6 +43,8 @@ def run_lmplz(
         memory = f"{max(buffer_mib, _SMALLEST_BUFFER_MIB)}M"
         command: list[Argument] = [moses.program(LMPLZ), "--order", order, "--memory", memory]
         command += ["--temp_prefix", f"{scratch}/", "--discount_fallback"]
+        if prune and order >= 3:
+            command += ["--prune", 0, 0, 1]
         run_program(command, stdin=text, stdout=out, on_message=report)
 
 

@@ -11,7 +11,6 @@ from nmtsmt.core.process import Argument, run_program
 from nmtsmt.moses_wrappers.installation import TABLE_PROGRAMS, TRAIN_MODEL, Moses
 from nmtsmt.moses_wrappers.workspace import safe_workspace
 
-REORDERING_MODEL = "wbe-mslr-bidirectional-fe"
 _HEURISTIC = "grow-diag-final-and"
 
 
@@ -23,6 +22,7 @@ def run_training(
     out: Path,
     *,
     max_phrase_length: int = 7,
+    reordering: str = "wbe-mslr-bidirectional-fe",
     buffer_mib: int = 1024,
     threads: int = 1,
 ) -> None:
@@ -41,7 +41,7 @@ def run_training(
             "e": "e",
             "alignment": _HEURISTIC,
             "alignment-file": work / "aligned",
-            "reordering": REORDERING_MODEL,
+            "reordering": reordering,
             "max-phrase-length": max_phrase_length,
             "sort-buffer-size": f"{buffer_mib}M",
             "cores": threads,
@@ -61,7 +61,7 @@ def run_training(
         command += [part for name, value in options.items() for part in (f"-{name}", value)]
         made = {
             "phrase-table.gz": work / "model" / "phrase-table.gz",
-            "reordering-table.gz": work / "model" / f"reordering-table.{REORDERING_MODEL}.gz",
+            "reordering-table.gz": work / "model" / f"reordering-table.{reordering}.gz",
             "lex.e2f": work / "model" / "lex.e2f",
             "lex.f2e": work / "model" / "lex.f2e",
         }

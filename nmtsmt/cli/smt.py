@@ -21,9 +21,18 @@ def train(
     target: Annotated[Path, opt.file("Its tokenised translation.")],
     lm: Annotated[list[Path], opt.file("An ARPA language model. Repeat for more.")],
     out: Annotated[Path, opt.folder("The folder to write.")],
-    alignment: Annotated[
-        Path | None, opt.file("Word links as i-j pairs. Default: align the text.")
+    links: Annotated[
+        Path | None,
+        typer.Option(
+            "--alignment", metavar="FILE", help="Word links as i-j pairs. Default: align the text."
+        ),
     ] = None,
+    reordering: Annotated[
+        str, opt.name("Lexicalised reordering: wbe, word-based, or hier, hierarchical.")
+    ] = "wbe",
+    osm_order: Annotated[
+        int, opt.integer("Order of the operation sequence model, usually 5; 0 for none.")
+    ] = 0,
     seed: opt.Seed = 1,
     accept: opt.Accept = None,
     force: opt.Force = False,
@@ -31,10 +40,12 @@ def train(
     encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Train phrase and reordering tables, and write a moses.ini with default weights."""
+    from nmtsmt.smt.settings import TrainingSettings
     from nmtsmt.smt.train import train_smt
 
-    if alignment:
+    if links:
         opt.refuse_given(ctx, "seed", reason="with --alignment, since only aligning is random")
+    settings = opt.settings_from(ctx, TrainingSettings)
     alarms = opt.alarms(accept)
     with show_progress():
         train_smt(
@@ -42,7 +53,8 @@ def train(
             target,
             lm,
             out,
-            alignment,
+            links,
+            settings,
             seed=seed,
             threads=threads,
             force=force,

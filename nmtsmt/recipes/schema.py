@@ -131,6 +131,11 @@ class Recipe(UsmtRecipe):
         if not self.uses_smt:
             keys = ["smt.model"] if self.kind == "usmt" else ["smt"]
             yield Unused(keys, "Set smt.enabled=true", ("smt.enabled",))
+        forward = (self.smt.enabled or "SMT" in self.smt_features) and not self.smt.model
+        if not forward and not (self.back_translates and self.backtranslation.model == "smt"):
+            keys = [] if self.kind == "usmt" else ["smt.training.reordering"]
+            keys.append("smt.training.osm_order")
+            yield Unused(keys, "It is for a phrase-based system that is trained on parallel text")
         if not self.nmt.enabled:
             keys = ["candidates", "backtranslation", *([] if self.pretrained else ["nmt"])]
             yield Unused(keys, "Set nmt.enabled=true", ("nmt.enabled",))

@@ -39,6 +39,7 @@ class Engine(NamedTuple):
     align: Callable[..., object]
     train_lm: Callable[..., object]
     write_tables: Callable[..., object]
+    train_osm: Callable[..., object]
     tune: Callable[..., object]
 
 
@@ -47,13 +48,14 @@ def engine_named(name: EngineName) -> "Engine | MosesEngine":
     if name == "moses":
         from nmtsmt.smt.moses_engine import MosesEngine
 
-        return MosesEngine(find_moses())
+        return MosesEngine(find_moses([]))  # Each step asks for the programs that it runs.
     from nmtsmt.smt.align import align
     from nmtsmt.smt.lm.estimate import train_lm
+    from nmtsmt.smt.osm import train_osm
     from nmtsmt.smt.phrases.tables import write_tables
     from nmtsmt.smt.tune import tune_smt
 
-    return Engine(align, train_lm, write_tables, tune_smt)
+    return Engine(align, train_lm, write_tables, train_osm, tune_smt)
 
 
 def load_decoder(model: Path) -> PhraseDecoder:

@@ -14,7 +14,7 @@ from nmtsmt.moses_wrappers.installation import Moses
 from nmtsmt.smt.compile import check_files
 from nmtsmt.smt.decoder import warn_if_cropped
 from nmtsmt.smt.decoding._decoder import MAX_WORDS
-from nmtsmt.smt.ini import LANGUAGE_MODEL, Feature, MosesIni, write_ini
+from nmtsmt.smt.ini import NGRAM_MODELS, Feature, MosesIni, write_ini
 from nmtsmt.smt.model_files import check_text_model, stored_file
 from nmtsmt.smt.search_settings import SearchSettings
 
@@ -105,10 +105,13 @@ def filter_model(
     }
 
     def filtered(feature: Feature, number: int) -> Path:
-        if feature.kind == LANGUAGE_MODEL:
-            (copy := folder / f"lm{number}").symlink_to(stored_file(feature).resolve())
+        original = stored_file(feature)
+        if feature.kind in NGRAM_MODELS:
+            (copy := folder / f"lm{number}").symlink_to(original.resolve())
+        elif feature.compact:
+            (copy := folder / f"table{number}{original.suffix}").symlink_to(original.resolve())
         else:
-            _filter_table(stored_file(feature), phrases, copy := folder / f"table{number}")
+            _filter_table(original, phrases, copy := folder / f"table{number}")
         return copy
 
     return ini.with_files(filtered)

@@ -20,14 +20,16 @@ from nmtsmt.moses_wrappers.installation import KBMIRA, Moses, find_moses
 from nmtsmt.moses_wrappers.kbmira import run_kbmira
 from nmtsmt.moses_wrappers.lmplz import run_build_binary, run_lmplz
 from nmtsmt.moses_wrappers.mgiza import MAX_TOKENS, run_mgiza
+from nmtsmt.moses_wrappers.operations import run_generate_sequences
 from nmtsmt.moses_wrappers.training import run_training
 from nmtsmt.moses_wrappers.workspace import scratch_folder
 from nmtsmt.smt.alignment._symmetrize import grow_diag_final_and
 from nmtsmt.smt.alignment.giza import read_a3
 from nmtsmt.smt.alignment.pairs import alignable_pairs
-from nmtsmt.smt.ini import LANGUAGE_MODEL, Feature, MosesIni, read_ini, write_ini
+from nmtsmt.smt.ini import NGRAM_MODELS, Feature, MosesIni, read_ini, write_ini
 from nmtsmt.smt.model_files import is_kenlm_binary, stored_file
 from nmtsmt.smt.moses_decoder import MosesDecoder, filter_model
+from nmtsmt.smt.phrases.operations import linked_pairs
 from nmtsmt.smt.settings import MOSES_FOLDER, AlignmentSettings, TrainingSettings
 from nmtsmt.smt.tune import tune_smt
 from nmtsmt.smt.tune_settings import TuningSettings
@@ -82,9 +84,25 @@ class MosesEngine:
             alignment,
             out,
             max_phrase_length=settings.max_phrase_length,
+            reordering=settings.reordering_type.removesuffix("-allff"),
             buffer_mib=settings.buffer_mib,
             threads=threads,
         )
+
+    def train_osm(
+        self,
+        source: Path,
+        target: Path,
+        alignment: Path,
+        out: Path,
+        settings: TrainingSettings,
+        threads: int,
+    ) -> None:
+        """Estimate with generateSequences and lmplz, as OSM-Train.perl does."""
+        with scratch_folder(out.parent) as folder:
+            pairs = linked_pairs(source, target, alignment)
+            lines = read_lines(run_generate_sequences(self.moses, pairs, folder), "utf-8")
+            run_lmplz(self.moses, lines, out, settings.osm_order, settings.buffer_mib, prune=True)
 
     def tune(
         self,
@@ -112,7 +130,7 @@ class MosesEngine:
             tune_smt(path, source, reference, out, settings, seed, threads, decode=decode)
 
     def export(self, ini: MosesIni, model: Path) -> None:
-        """Copy a text model into the folder ``model``, so that Moses will decode it."""
+        """Copy a model into the folder ``model``, so that Moses will decode it."""
         with FolderClaim(model / MOSES_FOLDER, "model", ["moses.ini"]).draft() as folder:
             write_ini(folder / "moses.ini", ini.with_files(partial(self._copy, folder)))
             # With this, what is decoded from the folder is done again under another Moses.
@@ -122,8 +140,9 @@ class MosesEngine:
     def _copy(self, folder: Path, feature: Feature, number: int) -> Path:
         original = stored_file(feature)
         packing = original.suffix if original.suffix in (".gz", ".xz") else ""
-        if feature.kind != LANGUAGE_MODEL:
-            return shutil.copyfile(original, folder / f"table{number}{packing}")
+        if feature.kind not in NGRAM_MODELS:
+            suffix = original.suffix if feature.compact else packing
+            return shutil.copyfile(original, folder / f"table{number}{suffix}")
         binary = folder / f"lm{number}.kenlm"
         if is_kenlm_binary(feature):
             return shutil.copyfile(original, binary)

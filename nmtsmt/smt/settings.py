@@ -30,17 +30,28 @@ class AlignmentSettings(BaseModel, frozen=True, extra="forbid"):
 
 
 class TrainingSettings(BaseModel, frozen=True, extra="forbid"):
-    """How parallel text becomes phrase and reordering tables."""
+    """How parallel text becomes phrase and reordering tables, and an operation sequence model."""
 
     alignment: AlignmentSettings = Field(default=AlignmentSettings(), description="Word alignment.")
     max_phrase_length: int = Field(
         default=7, ge=1, le=16, description="Most words on a side of a phrase."
+    )
+    reordering: Literal["wbe", "hier"] = Field(
+        default="wbe", description="Lexicalised reordering: wbe, word-based, or hier, hierarchical."
+    )
+    osm_order: Literal[0, 2, 3, 4, 5, 6] = Field(
+        default=0, description="Order of the operation sequence model, usually 5; 0 for none."
     )
     buffer_mib: int = Field(
         default=DEFAULT_BUFFER_MIB,
         ge=1,
         description="Memory for sorting, in MiB; the rest goes to disk.",
     )
+
+    @property
+    def reordering_type(self) -> str:
+        """What a moses.ini calls the reordering model."""
+        return f"{self.reordering}-mslr-bidirectional-fe-allff"
 
     @property
     def memory_gib(self) -> float:

@@ -13,6 +13,7 @@ from nmtsmt.core.output import staging_directory
 from nmtsmt.core.ownership import FolderClaim
 from nmtsmt.smt.align import align
 from nmtsmt.smt.ini import default_ini, write_ini
+from nmtsmt.smt.osm import OSM, train_osm
 from nmtsmt.smt.phrases.tables import (
     PHRASE_TABLE,
     REORDERING_TABLE,
@@ -49,9 +50,17 @@ def train_smt(
     threads = threads or available_cpus()
     out = Path(out_dir)
     lms = [lm] if isinstance(lm, str | PathLike) else list(lm)
-    places = [*_FILES, ALIGNMENT] if alignment is None else _FILES
+    osm = [OSM] if settings.osm_order else []
+    places = [*_FILES, *osm, *([ALIGNMENT] if alignment is None else [])]
     claim = FolderClaim(out, "smt", places, [source, target, alignment, *lms], force=force)
-    ini = default_ini(out / PHRASE_TABLE, out / REORDERING_TABLE, lms, _common_order(lms))
+    ini = default_ini(
+        out / PHRASE_TABLE,
+        out / REORDERING_TABLE,
+        lms,
+        _common_order(lms),
+        reordering_type=settings.reordering_type,
+        osm=out / OSM if osm else None,
+    )
     with claim.draft() as draft, staging_directory(out) as scratch:
         write_ini(draft / "moses.ini", ini, folder=out)
         source = _rereadable(source, scratch / "source")
@@ -63,7 +72,11 @@ def train_smt(
                 check_no_separator((source, target), pair, number)
             align(source, target, draft / ALIGNMENT, settings.alignment, seed, threads)
             alignment = _in_user_encoding(draft / ALIGNMENT, scratch / ALIGNMENT)
+        elif osm:
+            alignment = _rereadable(alignment, scratch / ALIGNMENT)
         write_tables(source, target, alignment, draft, settings, threads)
+        if osm:
+            train_osm(source, target, alignment, draft / OSM, settings, threads)
     return out / "moses.ini"
 
 

@@ -51,9 +51,17 @@ def model_ini(
     lms: Sequence[Path],
     order: int,
     distortion_limit: int,
+    reordering_type: str,
 ) -> MosesIni:
     """Moses' usual features, where any one of the tables may supply a phrase."""
-    usual = default_ini("", reordering, lms, order, distortion_limit=distortion_limit)
+    usual = default_ini(
+        "",
+        reordering,
+        lms,
+        order,
+        distortion_limit=distortion_limit,
+        reordering_type=reordering_type,
+    )
     others = [feature for feature in usual.features if feature.kind != PHRASE_TABLE]
     own = [Feature(PHRASE_TABLE, table.name, len(table.weights), table.path) for table in tables]
     return replace(

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from nmtsmt.moses_wrappers.installation import ALL_PROGRAMS, Moses, find_moses
+from nmtsmt.moses_wrappers.installation import ALL_PROGRAMS, MGIZA, OSM_PROGRAMS, Moses, find_moses
 from nmtsmt.smt.lm.estimate import train_lm
 from nmtsmt.smt.settings import TrainingSettings
 from nmtsmt.smt.train import train_smt
@@ -17,7 +17,14 @@ VERBS = {"ve": "sees", "tiene": "has", "quiere": "wants", "busca": "seeks"}
 def moses():
     if not os.environ.get("MOSES_HOME"):
         pytest.skip("needs Moses: set MOSES_HOME")
-    return find_moses()
+    return find_moses([])
+
+
+@pytest.fixture(scope="session")
+def mgiza(moses):
+    """mgiza is a project of its own, which a build of Moses may lack."""
+    if moses.missing([MGIZA]):
+        pytest.skip(f"needs mgiza: there is no {MGIZA} in MOSES_HOME")
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +38,7 @@ def fake_moses(tmp_path):
 
     def make(scripts=None):
         home = tmp_path / "fake"
-        for name in (name for name in ALL_PROGRAMS if "/" in name):
+        for name in (name for name in (*ALL_PROGRAMS, *OSM_PROGRAMS) if "/" in name):
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).write_text(f"#!/bin/sh\n{(scripts or {}).get(name, '')}\n")
             (home / name).chmod(0o755)

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 import pytest
 
 import nmtsmt
-from nmtsmt.core.errors import InputError
+from nmtsmt.core.errors import InputError, MissingDependencyError
 from nmtsmt.core.lines import read_lines
 from nmtsmt.pipeline.runner import run_steps
 from nmtsmt.pipeline.step import ordered_steps
@@ -73,6 +73,34 @@ def test_steps_are_keyed_by_the_engine_and_its_build(steps, fake_moses, monkeypa
         steps({"smt.engine": "moses", "smt.lm_order": 1})
 
 
+HIER_AND_OSM = {"smt.training.reordering": "hier", "smt.training.osm_order": 5}
+
+
+def test_the_operation_sequence_model_is_a_step_of_its_own(steps, our_model):
+    plain, osm, both = (steps(keys) for keys in ({}, {"smt.training.osm_order": 5}, HIER_AND_OSM))
+    assert "smt.osm" not in plain
+    assert plain["smt.tables"].settings == osm["smt.tables"].settings != both["smt.tables"].settings
+    assert osm["smt.osm"].settings == both["smt.osm"].settings
+    assert both["smt.compile"].settings["reordering_type"].startswith("hier-")
+    for key, value in HIER_AND_OSM.items():
+        with pytest.raises(InputError, match=f"{key} has no effect"):
+            steps({"smt.model": our_model, "backtranslation.lines": 0, key: value})
+
+
+def test_moses_needs_only_the_programs_that_a_recipe_runs(
+    steps, our_model, fake_moses, monkeypatch
+):
+    monkeypatch.setenv("MOSES_HOME", str(home := fake_moses().home))
+    (home / "bin/generateSequences").unlink()
+    assert "smt.tables" in steps({"smt.engine": "moses"})
+    with pytest.raises(MissingDependencyError, match="lacks bin/generateSequences"):
+        steps({"smt.engine": "moses", **HIER_AND_OSM})
+    (home / "training-tools/mgiza").unlink()
+    assert "smt.model" in steps({"smt.engine": "moses", "smt.model": our_model})
+    with pytest.raises(MissingDependencyError, match="lacks training-tools/mgiza"):
+        steps({"smt.engine": "moses"})
+
+
 def test_a_given_model_takes_the_place_of_training(steps, corpus, our_model, tmp_path):
     given = shutil.copytree(our_model.parent, tmp_path / "given")
     planned = steps({"smt.model": given})
@@ -135,7 +163,7 @@ def test_a_given_model_goes_to_moses_also_with_a_binary_lm(moses, our_model, tmp
         load_decoder(second / "model")
 
 
-def test_a_whole_run_on_moses(moses, recipe, corpus, tmp_path, monkeypatch, caplog):
+def test_a_whole_run_on_moses(moses, mgiza, recipe, corpus, tmp_path, monkeypatch, caplog):
     work = tmp_path / "a run"
     results = nmtsmt.run(recipe, work, {"data.dir": corpus, "smt.engine": "moses"})
     assert results["systems"]["smt"]["dev"]["chrf"] > 90

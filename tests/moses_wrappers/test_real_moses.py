@@ -62,7 +62,7 @@ def test_text_that_no_table_entry_fits_is_copied(moses, our_model):
     assert len(decoder.decode([])) == 0
 
 
-def test_we_decode_what_moses_trained(moses, corpus, tmp_path):
+def test_we_decode_what_moses_trained(moses, mgiza, corpus, tmp_path):
     with safe_workspace(moses, tmp_path) as (safe, work):
         for language in ("es", "en"):
             shutil.copy(corpus / f"train.{language}", work)
@@ -79,7 +79,9 @@ def test_we_decode_what_moses_trained(moses, corpus, tmp_path):
     assert ours.totals == pytest.approx(theirs.totals, abs=1e-3)
 
 
-def test_mgiza_finds_the_links_and_skips_what_it_cannot_align(moses, corpus, tmp_path, caplog):
+def test_mgiza_finds_the_links_and_skips_what_it_cannot_align(
+    moses, mgiza, corpus, tmp_path, caplog
+):
     odd = [("", "the"), ("el " * 101, "the " * 101), ("el", "the " * 30)]
     for index, language in enumerate(("es", "en")):
         text = [*(pair[index] for pair in odd), *lines(corpus / f"train.{language}")]

@@ -1,4 +1,5 @@
 from nmtsmt.core.nbest_io import read_nbest
+from nmtsmt.smt.ini import OPERATION_SEQUENCE, REORDERING, read_ini
 
 
 def test_decode_gives_a_line_per_line(cli, toy_model):
@@ -32,3 +33,21 @@ def test_train_then_decode(cli, toy_model, tmp_path):
     assert cli("smt", "train", *files, "--out", "model").returncode == 0
     result = cli("smt", "decode", "--ini", "model/moses.ini", stdin="la casa verde\n")
     assert result.stdout == "a casa verde\n"
+
+
+def test_train_adds_hierarchical_reordering_and_operations_on_request(call, toy_model, tmp_path):
+    for name, text in {"es": "la casa\n", "pt": "a casa\n", "links": "0-0 1-1\n"}.items():
+        (tmp_path / name).write_text(text)
+    command = ["smt", "train", "--source", "es", "--target", "pt", "--alignment", "links"]
+    command += ["--lm", "toy/lm.arpa", "--out", "model"]
+    assert call(*command, "--reordering", "hier", "--osm-order", 3).returncode == 0
+    ini = read_ini(tmp_path / "model/moses.ini")
+    assert ini.of_kind(REORDERING)[0].type == "hier-mslr-bidirectional-fe-allff"
+    assert ini.weights["OpSequenceModel0"] == (0.08, -0.02, 0.02, -0.001, 0.03)
+    (osm,) = (feature.file for feature in ini.of_kind(OPERATION_SEQUENCE))
+    assert "\t_TRANS_a_TO_la _TRANS_SLF_\t" in osm.read_text() and "ngram 3=0" in osm.read_text()
+    assert osm.name in (tmp_path / "model/smt.files.json").read_text()
+    assert call(*command).returncode == 0 and not osm.exists()
+    for option, value in (("--reordering", "msd"), ("--osm-order", 1)):
+        result = call(*command, option, value)
+        assert result.returncode == 2 and f"{option} cannot be" in result.stderr

@@ -103,6 +103,67 @@ def test_orientations_and_lexical_weights_of_a_worked_example(tmp_path):
     assert read_lexicon(model / "lex.f2e")["NULL", "c"] == 1
 
 
+def orientations(model):
+    """Those before and after each phrase pair, of which each was seen once."""
+    names = ["M", "S", "DL", "DR"] * 2
+    return {
+        pair: tuple(name for name, p in zip(names, scores, strict=True) if p > 0.2)
+        for pair, (scores,) in read_table(model / "reordering-table.gz").items()
+    }
+
+
+def test_a_phrase_swaps_with_a_block_that_is_longer_than_any_phrase(tmp_path):
+    rows = [("a b c d e", "B C D A E", "1-0 2-1 3-2 0-3 4-4")]
+    by_word = orientations(train(tmp_path, rows, "wbe", max_phrase_length=2))
+    by_block = orientations(train(tmp_path, rows, "hier", max_phrase_length=2, reordering="hier"))
+    assert (by_word["a", "A"], by_block["a", "A"]) == (("DL", "DR"), ("S", "DR"))
+    assert (by_word["e", "E"], by_block["e", "E"]) == (("DR", "M"), ("M", "M"))
+    for name in ("phrase-table.gz", "lex.e2f"):
+        assert (tmp_path / "wbe" / name).read_bytes() == (tmp_path / "hier" / name).read_bytes()
+
+
+def hierarchical_orientations(sources, targets, links):
+    """Moses' rules, by brute force: (a, b, c, d) -> the orientations before and after."""
+    spans = (combinations_with_replacement(range(size), 2) for size in (sources, targets))
+    blocks = [
+        (a, b, c, d)
+        for (a, b), (c, d) in product(*spans)
+        if {(a <= i <= b, c <= j <= d) for i, j in links} - {(False, False)} == {(True, True)}
+    ]
+    points = {*links, (-1, -1), (sources, targets)}
+
+    def seen(a, b, row, step):
+        """``step`` puts the side first on which a monotone neighbour lies."""
+        starts, ends = ({block[k] for block in blocks if block[3] == row} for k in (0, 1))
+        word = [(a - 1, row) in points, (b + 1, row) in points][::step]
+        near = [a - 1 in ends, b + 1 in starts][::step]
+        far = [ends & set(range(a - 1)), starts & set(range(b + 2, sources - 1))][::step]
+        if word == [True, False] or near[0]:
+            return "M"
+        if word == [False, True] or near[1]:
+            return "S"
+        return "DL" if far[1] and not far[0] else "DR"
+
+    return {(a, b, c, d): (seen(a, b, c - 1, 1), seen(a, b, d + 1, -1)) for a, b, c, d in blocks}
+
+
+def test_hierarchical_orientations_are_those_of_brute_force(tmp_path):
+    rng, longest, rows, expected = random.Random(1), 3, [], {}
+    for number, most in enumerate([*[7] * 120, 20]):
+        sizes = [rng.randint(most // 3, most) for _ in range(2)]
+        f, e = ([f"{number}.{i}" for i in range(size)] for size in sizes)
+        count = rng.randint(1, min(sizes))
+        links = set(zip(*(rng.sample(range(size), count) for size in sizes), strict=True))
+        links.add((rng.randrange(len(f)), rng.randrange(len(e))))
+        rows.append((" ".join(f), " ".join(e), " ".join(f"{i}-{j}" for i, j in links)))
+        for (a, b, c, d), both in hierarchical_orientations(*sizes, links).items():
+            if max(b - a, d - c) < longest:
+                expected[" ".join(f[a : b + 1]), " ".join(e[c : d + 1])] = both
+    model = train(tmp_path, rows, max_phrase_length=longest, reordering="hier")
+    assert orientations(model) == expected
+    assert [len(set(side)) for side in zip(*expected.values(), strict=True)] == [4, 4]
+
+
 def test_the_word_null_is_not_the_empty_word(tmp_path):
     model = train(tmp_path, [("NULL", "nulo", "0-0"), ("a", "x y", "0-0"), ("", "", "")])
     assert read_table(model / "phrase-table.gz")["NULL", "nulo"][0] == [1, 1, 1, 1]

@@ -4,13 +4,18 @@ from collections.abc import Collection
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError, require
-from nmtsmt.moses_wrappers.installation import find_moses
+from nmtsmt.moses_wrappers.installation import BUILD_BINARY, DECODER, find_moses
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.files import link_files
 from nmtsmt.recipes.parts.smt_plans import Smt, on_engine
 from nmtsmt.recipes.parts.smt_steps import LEX_FILES
 from nmtsmt.smt.ini import LANGUAGE_MODEL, PHRASE_TABLE, MosesIni, read_ini, write_ini
-from nmtsmt.smt.model_files import check_text_model, is_kenlm_binary, stored_file
+from nmtsmt.smt.model_files import (
+    check_text_model,
+    is_kenlm_binary,
+    refuse_compact_tables,
+    stored_file,
+)
 from nmtsmt.smt.settings import EngineName
 
 
@@ -39,7 +44,16 @@ def plan_given_model(
 def _check_usable(settings: Smt, ini: MosesIni, path: Path, features: Collection[str]) -> None:
     lms = ini.of_kind(LANGUAGE_MODEL)
     if settings.engine == "moses":
+        find_moses([DECODER, BUILD_BINARY])
         check_text_model(ini)
+    else:
+        refuse_compact_tables(ini)
+    if "SMT" in features and (compact := next((f for f in ini.features if f.compact), None)):
+        raise InputError(
+            "is one of Moses' compact tables, which the feature SMT cannot read",
+            path=compact.file,
+            remedy="Take SMT out of rerank.features, or name the text table in moses.ini.",
+        )
     if "LM" in features and not lms:
         raise InputError(
             "the model has no language model", path=path, remedy="Take LM out of rerank.features."
@@ -65,11 +79,11 @@ def copy_model(
     from nmtsmt.smt.settings import MOSES_FOLDER
 
     model, given = out / "model", read_ini(ini)
-    compilable = not any(map(is_kenlm_binary, given.features))
+    compilable = not any(f.compact or is_kenlm_binary(f) for f in given.features)
     if compilable:
         compile_model(ini, model, buffer_mib=buffer_mib)
     if engine == "moses":
-        MosesEngine(find_moses()).export(given, model)
+        MosesEngine(find_moses([])).export(given, model)
     if not compilable:  # The LM feature finds its file through this.
         write_ini(model / "moses.ini", read_ini(model / MOSES_FOLDER / "moses.ini"))
 

@@ -13,6 +13,7 @@ from nmtsmt.recipes.parts.base import Offer, Part
 from nmtsmt.recipes.parts.given_smt import plan_given_model
 from nmtsmt.recipes.parts.text import Corpus, Pair
 from nmtsmt.recipes.steps import Steps
+from nmtsmt.smt.settings import TrainingSettings
 from nmtsmt.system.description import GeneratorSpec
 
 FEATURES = ("LEX", "LM", "SMT")
@@ -45,6 +46,8 @@ class PhraseModels:
         model, given_lex = Step("smt.model", f"{plans.STEPS}:set_weights", inputs) / ".", None
         if settings.model:
             model, given_lex = plan_given_model(settings, settings.model, features)
+        if not settings.model or ("LEX" in features and not given_lex):
+            plans.check_engine(settings)
         whole = settings.enabled or settings.model or "SMT" in features
         lex = (given_lex or tables) / "lex"
         lm_place, lm_file = ("smt", model) if whole else ("lm.bin", lm / "lm.bin")
@@ -61,6 +64,7 @@ class PhraseModels:
 
     def reverse(self) -> Offer[GeneratorSpec]:
         """An untuned system from target to source, for back-translation."""
+        plans.check_engine(self.settings)
         source, target = self.corpus.training(WORDS)
         lm = plans.plan_lm(self.settings, "reverse.lm", [source], self.corpus.size("train"))
         _, model = self._model("reverse", (target, source), self._alignment / "reverse", lm)
@@ -69,17 +73,22 @@ class PhraseModels:
     @cached_property
     def _alignment(self) -> Step:
         settings, corpus = self.settings, self.corpus
-        plans.check_engine(settings)
         threads = 2 if settings.engine == "builtin" else available_cpus()
         text, size = corpus.training(WORDS), corpus.size("train")
         return plans.plan_alignment(settings, "smt.align", text, size, corpus.seed, threads)
 
     def _model(self, name: str, text: Pair, alignment: Output, lm: Step) -> tuple[Step, Output]:
         settings, size = self.settings, self.corpus.size("train")
-        training, aligned, cost = settings.training, [*text, alignment], plans.extracting(size)
-        steps = plans.on_engine(settings).needing(threads=half_of_cpus())
-        tables = steps(f"{name}.tables", "extract_tables", cost, aligned=aligned, settings=training)
+        training, aligned = settings.training, [*text, alignment]
+        steps = plans.on_engine(settings).needing(threads=half_of_cpus()).given(aligned=aligned)
+        # Neither step is keyed by the other's settings, so each outlives a change to those.
+        own = training.model_copy(update={"osm_order": 0})
+        tables = steps(f"{name}.tables", "extract_tables", plans.extracting(size), settings=own)
         assemble = Steps(plans.STEPS).given(tables=tables / ".", **settings.shape)
+        if training.osm_order:
+            own = TrainingSettings(osm_order=training.osm_order, buffer_mib=training.buffer_mib)
+            osm = steps(f"{name}.osm", "estimate_osm", plans.sequencing(size), settings=own)
+            assemble = assemble.given(osm=osm / "osm.arpa")
         steps, cost = assemble.needing(memory_gib=training.memory_gib), plans.compiling(size)
         compiled = steps(
             f"{name}.compile",

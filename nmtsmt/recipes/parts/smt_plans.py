@@ -6,7 +6,7 @@ from pydantic import Field
 
 from nmtsmt.core.component import WORDS
 from nmtsmt.core.errors import InputError
-from nmtsmt.moses_wrappers.installation import find_moses
+from nmtsmt.moses_wrappers.installation import ALL_PROGRAMS, OSM_PROGRAMS, find_moses
 from nmtsmt.pipeline.step import Cost, Output, Step
 from nmtsmt.recipes.costs import per_word
 from nmtsmt.recipes.parts.base import Offer
@@ -47,17 +47,21 @@ class Smt(Group):
     nbest: Count = Field(default=100, description="Distinct hypotheses given to the reranker.")
 
     @property
-    def shape(self) -> dict[str, int]:
+    def shape(self) -> dict[str, int | str]:
         """What a moses.ini says besides files and weights."""
-        return {"order": self.lm_order, "distortion_limit": self.distortion_limit}
+        return {
+            "order": self.lm_order,
+            "distortion_limit": self.distortion_limit,
+            "reordering_type": self.training.reordering_type,
+        }
 
 
 def check_engine(settings: Smt) -> None:
-    """Stop now if the engine is missing or cannot run this recipe."""
+    """Stop now if the engine is missing or cannot train this recipe."""
     OPTIMIZERS.get(settings.tuning.optimizer)
     if settings.engine == "builtin":
         return
-    find_moses()
+    find_moses([*ALL_PROGRAMS, *(OSM_PROGRAMS if settings.training.osm_order else ())])
     if settings.lm_order < _LOWEST_LM_ORDER:
         raise InputError(
             "Moses cannot use a unigram language model",
@@ -69,7 +73,7 @@ def check_engine(settings: Smt) -> None:
 
 def on_engine(settings: Smt, module: str = STEPS) -> Steps:
     """Training steps that are told of their ``engine``. Another build of Moses runs them again."""
-    version = 1 if settings.engine == "builtin" else f"1-{find_moses().build}"
+    version = 1 if settings.engine == "builtin" else f"1-{find_moses([]).build}"
     needs = {"version": version, "memory_gib": settings.training.memory_gib}
     return Steps(module, needs, {"engine": settings.engine})
 
@@ -94,6 +98,11 @@ def plan_lm(settings: Smt, name: str, texts: list[Output], size: Size, priority:
 def extracting(pairs: Size) -> Cost:
     """The cost of writing phrase tables."""
     return per_word(pairs, 23, disk=130)
+
+
+def sequencing(pairs: Size) -> Cost:
+    """The cost of training an operation sequence model."""
+    return per_word(pairs, 10, disk=50)
 
 
 def compiling(pairs: Size) -> Cost:

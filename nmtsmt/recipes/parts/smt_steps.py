@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from nmtsmt.core.lines import read_lines, split_tokens
 from nmtsmt.core.output import write_lines
@@ -49,7 +50,15 @@ def extract_tables(
         (out / name).replace(out / "lex" / name)
 
 
-def compile_tables(out: Path, tables: Path, lm: Path, buffer_mib: int, **shape: int) -> None:
+def estimate_osm(
+    out: Path, aligned: list[Path], settings: TrainingSettings, threads: int, engine: EngineName
+) -> None:
+    """Write an operation sequence model as ARPA text."""
+    source, target, alignment = aligned
+    engine_named(engine).train_osm(source, target, alignment, out / "osm.arpa", settings, threads)
+
+
+def compile_tables(out: Path, tables: Path, lm: Path, buffer_mib: int, **shape: Any) -> None:
     """Write a memory-mapped model with Moses' default weights."""
     from nmtsmt.smt.compile import compile_model
 
@@ -58,11 +67,10 @@ def compile_tables(out: Path, tables: Path, lm: Path, buffer_mib: int, **shape: 
         compile_model(Path(scratch, "moses.ini"), out / "model", buffer_mib=buffer_mib)
 
 
-def _untuned_ini(tables: Path, lm: Path, order: int, distortion_limit: int) -> MosesIni:
+def _untuned_ini(tables: Path, lm: Path, **shape: Any) -> MosesIni:
     from nmtsmt.smt.phrases.tables import PHRASE_TABLE, REORDERING_TABLE
 
-    phrases, reordering = tables / PHRASE_TABLE, tables / REORDERING_TABLE
-    return default_ini(phrases, reordering, [lm], order, distortion_limit=distortion_limit)
+    return default_ini(tables / PHRASE_TABLE, tables / REORDERING_TABLE, [lm], **shape)
 
 
 def tune_weights(
@@ -88,9 +96,9 @@ def set_weights(out: Path, model: Path, weights: Path) -> None:
             write_ini(ini, read_ini(ini).with_weights(read_weights(weights)))
 
 
-def add_moses_form(out: Path, model: Path, tables: Path, arpa: Path, **shape: int) -> None:
+def add_moses_form(out: Path, model: Path, tables: Path, arpa: Path, **shape: Any) -> None:
     """The compiled model, which the features use, and inside it the one that Moses decodes."""
     from nmtsmt.smt.moses_engine import MosesEngine
 
     link_files(model, out)
-    MosesEngine(find_moses()).export(_untuned_ini(tables, arpa, **shape), out)
+    MosesEngine(find_moses([])).export(_untuned_ini(tables, arpa, **shape), out)

@@ -1,1 +1,1 @@
-"""From word-aligned text to word, phrase and reordering tables in Moses' formats."""
+"""From word-aligned text to tables and operation sequences, in Moses' formats."""

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "nmtsmt/smt/phrases/hierarchy.hpp"
 #include "nmtsmt/smt/phrases/table_lines.hpp"
 
 namespace nb = nanobind;
@@ -20,6 +21,9 @@ class PhraseTrainer {
     if (max_length > kLongestPhrase) throw std::invalid_argument("phrases cannot be that long");
   }
 
+  // Before the first pair. Otherwise orientations are word-based.
+  void use_hierarchical_orientations() { hierarchy_.emplace(); }
+
   // A pair without links says nothing about its words, not even that they go untranslated.
   void add_pair(std::string_view source, std::string_view target, std::string_view links) {
     pair_.source.clear();
@@ -28,8 +32,15 @@ class PhraseTrainer {
     words_.append_line(target, pair_.target);
     if (!pair_.set_links(links)) return;
     lexicon_.count(pair_, words_.size());
+    if (hierarchy_) hierarchy_->set_pair(pair_);
     for_each_phrase_pair(pair_, max_length_, [&](Span source_span, Span target_span) {
-      encode_occurrence(record_, pair_, source_span, target_span);
+      auto seen_from = [&](int neighbour, bool previous) {
+        return hierarchy_ ? hierarchy_->orientation(source_span, neighbour, previous)
+                          : orientation(pair_, source_span, neighbour, previous);
+      };
+      encode_occurrence(record_, pair_, source_span, target_span,
+                        seen_from(target_span.first - 1, true),
+                        seen_from(target_span.last + 1, false));
       occurrences_.add(record_);
     });
   }
@@ -76,6 +87,7 @@ class PhraseTrainer {
   std::optional<WordOrder> order_;
   ExternalSorter occurrences_, scored_;
   AlignedPair pair_;
+  std::optional<Hierarchy> hierarchy_;
   Bytes record_;
 };
 
@@ -86,6 +98,7 @@ NB_MODULE(_phrases, module) {
   using NoGil = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<PhraseTrainer>(module, "PhraseTrainer")
       .def(nb::init<int, size_t, size_t, nb::bytes>())
+      .def("use_hierarchical_orientations", &PhraseTrainer::use_hierarchical_orientations)
       .def("add_pair", &PhraseTrainer::add_pair, NoGil())
       .def("score", &PhraseTrainer::score, NoGil())
       .def("write_lexicon", &PhraseTrainer::write_lexicon, NoGil())

@@ -9,7 +9,8 @@ namespace nmtsmt::phrases {
 using counting::Block;
 
 // An occurrence: target words, kNoWord, source words, kNoWord, links, one byte of orientations.
-inline void encode_occurrence(Bytes& record, const AlignedPair& pair, Span source, Span target) {
+inline void encode_occurrence(Bytes& record, const AlignedPair& pair, Span source, Span target,
+                              Orientation previous, Orientation next) {
   record.clear();
   for (int j = target.first; j <= target.last; ++j) put_number(record, pair.target[j]);
   put_number(record, kNoWord);
@@ -18,8 +19,7 @@ inline void encode_occurrence(Bytes& record, const AlignedPair& pair, Span sourc
   for (int j = target.first; j <= target.last; ++j)
     for (int i : pair.sources_of[j])
       record.push_back(pack_link(i - source.first, j - target.first));
-  record.push_back(char(orientation(pair, source, target.first - 1, true) * kOrientations +
-                        orientation(pair, source, target.last + 1, false)));
+  record.push_back(char(previous * kOrientations + next));
 }
 
 // What follows the two phrases in a scored pair's record.

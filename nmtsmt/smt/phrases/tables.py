@@ -42,6 +42,8 @@ def write_tables(
     trainer = PhraseTrainer(
         settings.max_phrase_length, settings.buffer_mib << 20, threads, os.fsencode(folder)
     )
+    if settings.reordering == "hier":
+        trainer.use_hierarchical_orientations()
     rows = track(read_parallel(source, target, alignment), "Extracting phrases")
     for number, row in enumerate(rows, 1):
         check_no_separator((source, target), row[:2], number)

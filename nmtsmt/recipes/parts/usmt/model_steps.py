@@ -40,6 +40,7 @@ def build_model(
     earlier: Path | None,
     order: int,
     distortion_limit: int,
+    reordering_type: str,
     buffer_mib: int,
     engine: EngineName,
 ) -> None:
@@ -58,7 +59,9 @@ def build_model(
         def with_lms(file: str) -> MosesIni:
             reordering = refined / REORDERING_TABLE if refined else None
             files = [lm / file for lm in lms]
-            ini = parts.model_ini(tables, reordering, files, order, distortion_limit)
+            ini = parts.model_ini(
+                tables, reordering, files, order, distortion_limit, reordering_type
+            )
             return parts.inherit_weights(ini, read_ini(earlier / "moses.ini")) if earlier else ini
 
         write_ini(Path(name, "moses.ini"), with_lms("lm.bin"))
