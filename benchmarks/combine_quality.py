@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from nmtsmt.core.lines import read_lines
-from nmtsmt.core.segments import name_systems
+from nmtsmt.core.system_names import name_systems
 from nmtsmt.metrics.report import corpus_scores
 from nmtsmt.metrics.statistics import Bleu, Chrf
 from nmtsmt.metrics.tokenizers import tokenizer_for

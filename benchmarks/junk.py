@@ -25,7 +25,8 @@ from nmtsmt import Mbr, fit_combiner, read_lines
 from nmtsmt.checks.checks import Checks, chunks, flag_names
 from nmtsmt.checks.evidence import Evidence
 from nmtsmt.checks.networks import NETWORKS_FILE
-from nmtsmt.core.segments import Segment, name_systems
+from nmtsmt.core.segments import Segment
+from nmtsmt.core.system_names import name_systems
 from nmtsmt.metrics import Bleu
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.selection.inputs import outputs_as_nbest

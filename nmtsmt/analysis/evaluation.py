@@ -16,6 +16,7 @@ from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.lines import StrPath, unequal_lengths
 from nmtsmt.core.progress import track
 from nmtsmt.core.segments import read_segments, reference_lines
+from nmtsmt.core.wmt.files import TextFiles
 from nmtsmt.metrics import Bleu, Chrf, Metric
 from nmtsmt.metrics.report import signatures
 from nmtsmt.metrics.statistics import References, check_references
@@ -153,10 +154,13 @@ def evaluate(
 
 
 def read_outputs(
-    systems: Mapping[str, StrPath], references: Sequence[StrPath], source: StrPath | None
+    systems: Mapping[str, StrPath],
+    references: Sequence[StrPath],
+    source: StrPath | None,
+    opened: TextFiles | None = None,
 ) -> tuple[dict[str, list[str]], References, list[str] | None]:
     """The systems, references and sources for ``evaluate``. An absent record counts as empty."""
-    segments = list(read_segments(systems, source, references))
+    segments = list(read_segments(systems, source, references, opened))
     if not segments:
         raise InputError("it is empty", path=references[0], remedy="Give at least one segment.")
     outputs = {}

@@ -26,7 +26,9 @@ Tokenize = Annotated[str | None, opt.name("BLEU's tokeniser, if not the one for 
 @app.command(cls=opt.FileListsCommand)
 def evaluate(
     ctx: typer.Context,
-    systems: Annotated[list[str], opt.named_files("Each system's output: text or JSON Lines.")],
+    systems: Annotated[
+        list[str], opt.named_files("Each system's output: text, JSON Lines, XML or SGML.")
+    ],
     ref: opt.Refs,
     lang: opt.Lang,
     source: opt.CheckedSource = None,
@@ -47,13 +49,15 @@ def evaluate(
 ) -> None:
     """Score outputs, with confidence intervals and significance against a baseline."""
     from nmtsmt.analysis import evaluation
-    from nmtsmt.core.segments import name_systems
+    from nmtsmt.core.system_names import name_systems
+    from nmtsmt.core.wmt.files import TextFiles
 
     output, target = _format(output, as_json), opt.target_language(lang)
-    files, names = name_systems(systems), _names(metrics) or evaluation.DEFAULT_METRICS
+    opened = TextFiles()
+    files, names = name_systems(systems, opened), _names(metrics) or evaluation.DEFAULT_METRICS
     if len(files) == 1:
         opt.refuse_given(ctx, "baseline", "test", "trials", reason=evaluation.ONE_SYSTEM)
-    outputs, references, sources = evaluation.read_outputs(files, ref, source)
+    outputs, references, sources = evaluation.read_outputs(files, ref, source, opened)
     result = evaluation.evaluate(
         outputs,
         references,
@@ -94,9 +98,7 @@ def ablate(
         ),
     ] = None,
     no_checks: opt.NoChecks = False,
-    lang: Annotated[
-        str | None, opt.value("SRC-TGT", "The lists' languages, such as en-ja.")
-    ] = None,
+    lang: Annotated[str | None, opt.pair("The lists' languages, such as en-ja.")] = None,
     tokenize: Tokenize = None,
     mode: Annotated[
         list[str] | None, opt.names("Any of leave-out (the default), keep-only, greedy.")

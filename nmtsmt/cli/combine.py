@@ -8,9 +8,11 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli import options as opt
+from nmtsmt.cli.submission import Name, Plain, printer_for
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.languages import split_pair
 from nmtsmt.core.output import write_text
+from nmtsmt.core.wmt.labels import expect_languages
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +62,7 @@ def fit(
 ) -> None:
     """Learn whom to trust, and print the held-out gain over the best system."""
     from nmtsmt.analysis.report.files import ReportFiles
-    from nmtsmt.core.segments import name_systems
+    from nmtsmt.core.system_names import name_systems
     from nmtsmt.selection.combine.score_tables import with_table
     from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.system.combiner import claim_combiner, fit_batch
@@ -110,29 +112,39 @@ def apply(
         bool, opt.flag("--explain", "Print JSON Lines with each text's origin and flags.")
     ] = False,
     scores: ScoreTables = None,
+    name: Name = None,
+    plain: Plain = False,
     threads: opt.Threads = None,
     encoding: opt.Encoding = "utf-8",
 ) -> None:
-    """Print one translation for each source segment; as JSON Lines if any input is."""
+    """Print one translation for each source segment.
+
+    It prints a submission if the source is a test set, and else JSON Lines if any input is.
+    """
     from nmtsmt.core.output import write_whole
-    from nmtsmt.core.segments import format_output, name_systems
+    from nmtsmt.core.segments import format_output
+    from nmtsmt.core.system_names import name_systems
     from nmtsmt.selection.combine.score_tables import with_table
     from nmtsmt.selection.combine.selector import BLOCK_SEGMENTS
     from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.selection.screening import checks_for
     from nmtsmt.system.combiner import Combiner
 
-    files = CandidateFiles(nbest, systems, source, blank_if_absent=True, skip_empty=True)
     combiner = Combiner.load(model)
+    expect_languages(languages := combiner.languages(lang))
+    files = CandidateFiles(
+        nbest, systems, source, blank_if_absent=True, skip_empty=True, known=combiner.systems
+    )
     # Which systems a list has shows only as it is read.
     listed = combiner.systems if files.lists else []
     files.leave_out(combiner.unknown_systems([*files.systems, *listed]))
     combiner.check_source(source is not None)
-    checks = checks_for(combiner.languages(lang), not no_checks, threads or available_cpus())
+    checks = checks_for(languages, not no_checks, threads or available_cpus())
     combiner.check_scores(tables := name_systems(scores or ()))
+    printer = printer_for(files, name, plain, "--explain" if explain else None)
     batches, jsonl = files.batches(BLOCK_SEGMENTS), files.jsonl
-    for name, path in tables.items():
-        batches = with_table(batches, name, path, [*files.given_systems, *combiner.systems])
+    for score, path in tables.items():
+        batches = with_table(batches, score, path, [*files.given_systems, *combiner.systems])
     # Files of unequal length show only at their end, so nothing is printed before that.
     lines = (
         json.dumps({"id": segment.id, **result.as_json()}, ensure_ascii=False)
@@ -140,4 +152,4 @@ def apply(
         else format_output(segment, result.text, jsonl=jsonl)
         for segment, result in combiner.combine(batches, checks, threads)
     )
-    write_whole("-", (f"{line}\n".encode() for line in lines))
+    write_whole("-", (f"{line}\n".encode() for line in printer.lines(lines)))

@@ -10,6 +10,7 @@ from nmtsmt.cli import options as opt
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.languages import split_pair
 from nmtsmt.core.output import write_text, write_whole
+from nmtsmt.core.wmt.files import TextFiles
 from nmtsmt.nmt.devices import check_device
 from nmtsmt.pipeline.display import show_progress
 from nmtsmt.selection.drnmt.settings import APART, DrnmtSettings, LengthUnit, Reading
@@ -70,10 +71,12 @@ def train(
     from nmtsmt.selection.drnmt.train import train_drnmt
     from nmtsmt.text.faults.files import check_parallel
 
-    lists, dev = ListFiles(nbest, source, ref), ListFiles(dev_nbest, dev_source, dev_ref)
+    opened = TextFiles()
+    lists = ListFiles(nbest, source, ref, opened)
+    dev = ListFiles(dev_nbest, dev_source, dev_ref, opened)
     with show_progress():
         pairs = [(files.source, one) for files in (lists, dev) for one in files.references]
-        check_parallel(*pairs, languages=split_pair(lang), alarms=opt.alarms(accept))
+        check_parallel(*pairs, languages=split_pair(lang), alarms=opt.alarms(accept), opened=opened)
         record = train_drnmt(
             [lists],
             dev,

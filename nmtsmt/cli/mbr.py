@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli import options as opt
+from nmtsmt.cli.submission import Name, Plain, printer_for
 from nmtsmt.core.lines import MAX_CANDIDATES
 from nmtsmt.core.output import write_lines
 
@@ -44,6 +45,8 @@ def mbr(
     scores: Annotated[
         bool, opt.flag("--scores", "Print JSON Lines with every candidate's score.")
     ] = False,
+    name: Name = None,
+    plain: Plain = False,
     device: opt.Device = "auto",
     shard: opt.Part = None,
     threads: opt.Threads = None,
@@ -69,6 +72,7 @@ def mbr(
     )
     if source is None:
         require_source(utility)
+    printer = printer_for(files, name, plain, "--scores" if scores else None)
     planned = plan_segments(files, shard)
     rule = Mbr(
         utility,
@@ -80,4 +84,5 @@ def mbr(
         device=device,
         checks=False,
     )
-    write_lines("-", output_lines(rule, files, planned, checks, with_scores=scores))
+    lines = output_lines(rule, files, planned, checks, with_scores=scores)
+    write_lines("-", printer.lines(lines, shard))

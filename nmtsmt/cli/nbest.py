@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from nmtsmt.cli import options as opt
+from nmtsmt.cli.submission import Name, Plain, printer_for
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.output import write_whole
 from nmtsmt.pipeline.display import show_progress
@@ -95,6 +96,8 @@ def rerank(
     source: opt.Source = None,
     lang: opt.OptionalLang = None,
     no_checks: opt.NoChecks = False,
+    name: Name = None,
+    plain: Plain = False,
     shard: opt.Part = None,
     encoding: opt.Encoding = "utf-8",
 ) -> None:
@@ -105,7 +108,8 @@ def rerank(
     from nmtsmt.selection.rerank import rerank_blocks
 
     files = CandidateFiles(nbest, systems, source)
+    printer = printer_for(files, name, plain)
     batches = files.shard(shard, "Reranking", opt.checks(lang, no_checks))
     chosen = rerank_blocks((batch.passing() for batch in batches), read_weights(weights))
     lines = (format_output(segment, text, jsonl=files.jsonl) for segment, text in chosen)
-    write_whole("-", (f"{line}\n".encode() for line in lines))
+    write_whole("-", (f"{line}\n".encode() for line in printer.lines(lines, shard)))

@@ -15,6 +15,7 @@ from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.languages import base_language, split_pair
 from nmtsmt.core.lines import set_user_encoding
 from nmtsmt.core.shard import Shard
+from nmtsmt.core.wmt.labels import expect_languages
 from nmtsmt.nmt import settings
 from nmtsmt.text.faults.alarms import Alarms
 
@@ -83,6 +84,14 @@ def _set_encoding(name: str) -> str:
     return name
 
 
+def _set_languages(pair: str | None) -> str | None:
+    expect_languages(pair)
+    return pair
+
+
+pair = partial(value, "SRC-TGT", callback=_set_languages)
+"""The languages of a command, which any test set that it reads must be in."""
+
 Encoding = Annotated[str, name("Encoding of the input. Output is UTF-8.", callback=_set_encoding)]
 Threads = Annotated[int | None, count("Threads to use. Default: every core.")]
 Part = Annotated[
@@ -93,20 +102,20 @@ Accept = Annotated[
     list[str] | None, value("FINDING", "Overrule a check of the text: slip or languages.")
 ]
 Seed = Annotated[int, integer("Seed of the random choices.", min=0)]
-Lang = Annotated[str, value("SRC-TGT", "The languages, such as en-ja.")]
+Lang = Annotated[str, pair("The languages, such as en-ja.")]
 OptionalLang = Annotated[
-    str | None, value("SRC-TGT", "The languages, such as en-ja: for the checks, and for BLEU.")
+    str | None, pair("The languages, such as en-ja: for the checks, and for BLEU.")
 ]
 Source = Annotated[Path | None, file("The source text, which candidates are checked against.")]
 NoChecks = Annotated[bool, flag("--no-checks", "Let candidates that fail the checks take part.")]
-Refs = Annotated[list[Path], files("Reference translations.")]
+Refs = Annotated[list[Path], files("Reference translations: text, or WMT's XML or SGML.")]
 Lists = Annotated[
     list[str] | None, named_files("N-best lists from Moses, Marian, fairseq or nmtsmt.")
 ]
-Systems = Annotated[list[str] | None, named_files("Each system's output: text or JSON Lines.")]
-ModelLang = Annotated[
-    str | None, value("SRC-TGT", "The languages, for a pretrained model, such as en-de.")
+Systems = Annotated[
+    list[str] | None, named_files("Each system's output: text, JSON Lines, XML or SGML.")
 ]
+ModelLang = Annotated[str | None, pair("The languages, for a pretrained model, such as en-de.")]
 CheckedSource = Annotated[Path | None, file("The source text: checked against, and for COMET.")]
 Tokenize = Annotated[str, name("BLEU's tokeniser: 13a, none, ja-mecab, zh...")]
 Device = Annotated[

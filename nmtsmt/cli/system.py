@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,11 +11,13 @@ from typing import Annotated, Any
 import typer
 
 from nmtsmt.cli import options as opt
+from nmtsmt.cli.submission import Name, Plain, Printer
 from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.lines import batched
 from nmtsmt.core.output import write_lines
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.shard import shard_lines
+from nmtsmt.core.wmt.files import TextFiles
 
 logger = logging.getLogger(__name__)
 
@@ -46,12 +48,17 @@ def translate(
     no_checks: Annotated[
         bool, opt.flag("--no-checks", "Let a candidate win even if it fails a check.")
     ] = False,
+    name: Name = None,
+    plain: Plain = False,
     device: opt.Device = "auto",
     shard: opt.Part = None,
     threads: opt.Threads = None,
     encoding: opt.Encoding = "utf-8",
 ) -> None:
-    """Translate raw text, from standard input to standard output."""
+    """Translate raw text, from standard input to standard output.
+
+    A test set in WMT's XML or SGML gives a submission in the same format.
+    """
     from nmtsmt.core.nbest_io import write_nbest
     from nmtsmt.system.description import BLOCK_LINES
     from nmtsmt.system.outside import check_length
@@ -64,24 +71,37 @@ def translate(
     translator = Translator(model, threads=threads, device=device, **settings)
     counts: Counter[tuple[str, ...]] = Counter()
 
-    def answer(lines: Iterable[str], progress: Progress | None, **options: Any) -> None:
-        options["commands"] = commands
-        blocks: Any
-        if nbest:
-            blocks = translator.nbest(lines, nbest, system, **options)
-        else:
-            blocks = batched(translator.explain(lines, system, **options), BLOCK_LINES)
-        for block in blocks:
-            if nbest:
-                write_nbest("-", [block])
-            else:
-                counts.update(tuple(line.flags) for line in block)
-                write_lines("-", (_as_json(line) if explain else line.text for line in block))
+    if "-" in files.values():
+        raise InputError("--outputs needs files", remedy="Save the input and the outputs.")
+    opened = TextFiles(translator.languages)
+    columns = opened.columns_of("-", (), files.values())
+    instead = "--nbest" if nbest else "--explain" if explain else None
+    printer = Printer(opened, columns, name, plain, instead)
+    # Beside a plain source, each output is taken in its own order.
+    groups = [columns] if opened.dataset("-") else [[column] for column in columns]
+    sources, *supplied = (lines for group in groups for lines in opened.columns(group))
+
+    def texts(lines: Iterable[str], progress: Progress | None, **options: Any) -> Iterator[str]:
+        for block in batched(translator.explain(lines, system, **options), BLOCK_LINES):
+            counts.update(tuple(line.flags) for line in block)
+            yield from (_as_json(line) if explain else line.text for line in block)
             if progress:
                 progress.advance(len(block))
 
-    with shard_lines("-", shard) as (lines, first_id, count, total), ExitStack() as stack:
-        if files and (total is None or "-" in files.values()):
+    def answer(lines: Iterable[str], progress: Progress | None, **options: Any) -> None:
+        options["commands"] = commands
+        if not nbest:
+            printed = printer.lines(texts(lines, progress, **options), shard)
+            for block in batched(printed, BLOCK_LINES):
+                write_lines("-", block)
+            return
+        for candidates in translator.nbest(lines, nbest, system, **options):
+            write_nbest("-", [candidates])
+            if progress:
+                progress.advance(len(candidates))
+
+    with shard_lines("-", shard, sources) as (lines, first_id, count, total), ExitStack() as stack:
+        if files and total is None:
             raise InputError("--outputs needs files", remedy="Save the input and the outputs.")
         if total is None:
             translator.translate([], system, commands=commands)  # Refuses before anything is typed.
@@ -89,9 +109,10 @@ def translate(
                 answer([line], None, first_id=number)
         else:
             saved = {}
-            for name, file in files.items():
-                saved[name], _, _, found = stack.enter_context(shard_lines(file, shard))
-                check_length(name, found or 0, total, file)
+            for (other, file), read in zip(files.items(), supplied, strict=True):
+                present = (line for line in read if line is not None)
+                saved[other], _, _, found = stack.enter_context(shard_lines(file, shard, present))
+                check_length(other, found or 0, total, file)
             answer(lines, Progress("Translating", count), first_id=first_id, outputs=saved)
     _summarise(counts, explain)
 

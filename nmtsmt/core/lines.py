@@ -2,8 +2,9 @@ r"""The one way in for text files. Only ``\n`` ends a line; ``-`` is standard in
 
 import codecs
 import io
+import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from itertools import islice, zip_longest
@@ -86,19 +87,28 @@ def read_lines(path: StrPath, encoding: str | None = None) -> Iterator[str]:
 
 def read_whole(path: StrPath, most_bytes: int, encoding: str | None = None) -> Iterator[str]:
     """As ``read_lines``, for a file that is parsed whole: no line comes if it is too large."""
+    return _decoded(io.BytesIO(whole_bytes(path, most_bytes)), path, encoding)
+
+
+def whole_bytes(path: StrPath, most_bytes: int) -> bytes:
+    """All of a file, unless it is too large."""
     content = io.BytesIO()
     with open_bytes(path) as stream:
         while block := stream.read(min(_BLOCK_BYTES, most_bytes - content.tell())):
             content.write(block)
         if stream.read(1):
-            raise InputError(
-                f"a file of this kind is read whole, and has at most {most_bytes >> 20} MiB",
-                path=path,
-                line=content.getvalue().count(b"\n") + 1,
-                remedy="Check that it is the right file, or make it smaller.",
-            )
-    content.seek(0)
-    return _decoded(content, path, encoding)
+            raise too_large(path, most_bytes, content.getvalue().count(b"\n") + 1)
+    return content.getvalue()
+
+
+def too_large(path: StrPath, most_bytes: int, line: int) -> InputError:
+    """The error for a file that would have to be held in memory."""
+    return InputError(
+        f"a file of this kind is read whole, and has at most {most_bytes >> 20} MiB",
+        path=path,
+        line=line,
+        remedy="Check that it is the right file, or make it smaller.",
+    )
 
 
 def _decoded(
@@ -162,7 +172,13 @@ def count_lines(path: StrPath, encoding: str | None = None) -> int:
 
 def read_parallel(*paths: StrPath, encoding: str | None = None) -> Iterator[tuple[str, ...]]:
     """Yield the files' lines side by side; stop with every count if they differ in length."""
-    readers = [read_lines(path, encoding) for path in paths]
+    return in_parallel(paths, [read_lines(path, encoding) for path in paths])
+
+
+def in_parallel(
+    paths: Sequence[StrPath], readers: Sequence[Iterator[str]]
+) -> Iterator[tuple[str, ...]]:
+    """As ``read_parallel``, given each file's lines."""
     for done, row in enumerate(zip_longest(*readers)):
         if None in row:
             counts = [
@@ -190,6 +206,16 @@ def unequal_lengths(counts: Iterable[tuple[StrPath, int | str]]) -> InputError:
         f"the files differ in their number of lines: {sizes}",
         remedy="Line N of each must belong to the same segment.",
     )
+
+
+def split_pick(path: StrPath) -> tuple[StrPath, str]:
+    """The file of ``FILE#NAMES``, and the names of the texts that are picked from it."""
+    file = str(path)
+    while "#" in file and not os.path.lexists(file):
+        file = file.rpartition("#")[0]
+    if file == str(path) or not os.path.lexists(file) or Path(file).is_dir():
+        return path, ""
+    return Path(file), str(path)[len(file) + 1 :]
 
 
 def is_pipe(path: StrPath) -> bool:

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath
+from nmtsmt.core.lines import StrPath, split_pick
 from nmtsmt.core.listing import (
     Content,
     Listing,
@@ -35,7 +35,7 @@ class _Guard:
     """The one decision, for one command's inputs and its ``force``."""
 
     def __init__(self, inputs: Iterable[StrPath | None], force: bool) -> None:
-        self._inputs = [str(path) for path in inputs if path is not None]
+        self._inputs = [str(split_pick(path)[0]) for path in inputs if path is not None]
         self._force = force
 
     def check(self, path: Path, objection: Callable[[], str | None]) -> None:

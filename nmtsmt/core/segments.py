@@ -2,13 +2,13 @@
 
 A ``.jsonl`` file holds records like ``{"id": 7, "text": "...", "scores": {"qe": 0.8}}``.
 Plain files are streamed; JSON Lines files are held in memory, as they may be in any order.
+Test sets in XML or SGML are joined first, and then count as plain files.
 """
 
 import json
 import logging
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -18,15 +18,8 @@ from typing import Any, NamedTuple
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.json_text import parse_json
-from nmtsmt.core.lines import (
-    MAX_OVERRUN,
-    StrPath,
-    check_one_stdin,
-    count_on,
-    read_lines,
-    read_parallel,
-    unequal_lengths,
-)
+from nmtsmt.core.lines import MAX_OVERRUN, StrPath, check_one_stdin, count_on, unequal_lengths
+from nmtsmt.core.wmt.files import Column, TextFiles
 
 SegmentId = int | str
 
@@ -63,45 +56,11 @@ class _Record(NamedTuple):
     line: int
 
 
-def name_systems(arguments: Iterable[StrPath]) -> dict[str, Path]:
-    """Map names to files. ``NAME=FILE`` gives a name; otherwise the file's own is used.
-
-    That is without ``.gz``, ``.xz``, ``.txt`` or ``.jsonl``, and with its folder if it clashes.
-    """
-    given = []
-    for argument in map(str, arguments):
-        name, _, file = argument.partition("=")
-        named = name and file and not Path(argument).exists()
-        given.append((name, Path(file)) if named else ("", Path(argument)))
-    uses = Counter(name or _file_name(path) for name, path in given)
-    systems: dict[str, Path] = {}
-    for name, path in given:
-        if not name and uses[name := _file_name(path)] > 1:
-            name = f"{path.absolute().parent.name}/{name}"
-        if systems.get(name) == path:
-            raise InputError("is given twice", path=path, remedy="Name each file once.")
-        if name in systems:
-            raise InputError(
-                f"two systems are called {name!r}: {systems[name]} and {path}",
-                remedy="Name each of them, as NAME=FILE.",
-            )
-        systems[name] = path
-    return systems
-
-
-def _uncompressed(path: StrPath) -> Path:
-    file = Path(path)
-    return file.with_suffix("") if file.suffix in (".gz", ".xz") else file
-
-
-def _file_name(path: Path) -> str:
-    file = _uncompressed(path)
-    return file.stem if file.suffix.lower() in (".txt", *_JSON_SUFFIXES) else file.name
-
-
 def is_jsonl(path: StrPath) -> bool:
     """Whether a file is read as JSON Lines, which its suffix decides."""
-    return _uncompressed(path).suffix.lower() in _JSON_SUFFIXES
+    file = Path(path)
+    file = file.with_suffix("") if file.suffix in (".gz", ".xz") else file
+    return file.suffix.lower() in _JSON_SUFFIXES
 
 
 def format_output(segment: Segment, text: str, *, jsonl: bool) -> str:
@@ -137,35 +96,42 @@ def read_segments(
     systems: Mapping[str, StrPath],
     source: StrPath | None = None,
     references: Sequence[StrPath] = (),
+    opened: TextFiles | None = None,
 ) -> Iterator[Segment]:
     """Yield each segment with its source, references and every system's output.
 
     A JSON Lines source (or else reference) lists the segments, and plain files follow its order.
     Without one, ids are the plain files' line numbers, from 0 or from 1; with no plain file
     either, the segments are all the ids that occur. Files of unequal length raise at the end.
+
+    A test set gives all its references, and each of ``systems`` must pick one system.
     """
+    check_one_stdin([*filter(None, [source]), *references, *systems.values()])
+    opened = opened or TextFiles()
+    references = opened.each(references, "reference")
+    columns = opened.columns_of(source, references, systems.values())
+    lines = _plain_rows(opened, [column for column in columns if not is_jsonl(column[0])])
     anchors = [] if source is None else [(source, _SOURCE_FIELDS)]
     anchors += [(path, _REFERENCE_FIELDS) for path in references]
     files = [*anchors, *((path, _OUTPUT_FIELDS) for path in systems.values())]
     paths = [path for path, _ in files]
-    check_one_stdin(paths)
     plain = [path for path in paths if not is_jsonl(path)]
     if len(plain) < len(paths):
-        tables, rows = _read_together(files, len(anchors), plain)
+        tables, rows = _read_together(opened, files, len(anchors), plain, lines)
         ids = _segment_ids(tables, paths, len(anchors), len(rows) if plain else None)
         if plain and len(rows) != len(ids):
             raise unequal_lengths([(paths[min(tables)], len(ids)), (plain[0], len(rows))])
         _check_ids(ids, tables, paths, len(anchors))
         numbered: Iterable[tuple[Any, Any]] = zip_longest(ids, rows, fillvalue=())
     else:
-        tables, numbered = {}, enumerate(_plain_rows(plain))
+        tables, numbered = {}, enumerate(lines)
     for segment_id, row in numbered:
-        lines = iter(row)
+        cells = iter(row)
         texts: list[Any] = []
         scores: list[Mapping[str, float]] = list(repeat({}, len(paths)))
         for column in range(len(paths)):
             if column not in tables:
-                texts.append(next(lines))
+                texts.append(next(cells))
             elif record := tables[column].get(str(segment_id)):
                 texts.append(record.text)
                 scores[column] = record.scores
@@ -181,18 +147,21 @@ def read_segments(
 
 
 def _read_together(
-    files: Sequence[tuple[StrPath, Sequence[str]]], anchors: int, plain: Sequence[StrPath]
+    opened: TextFiles,
+    files: Sequence[tuple[StrPath, Sequence[str]]],
+    anchors: int,
+    plain: Sequence[StrPath],
+    rest: Iterator[tuple[str, ...]],
 ) -> tuple[dict[int, dict[str, _Record]], list[tuple[str, ...]]]:
     """Each JSON Lines column's records and the plain rows, unless one runs far past the others."""
     tables: dict[int, dict[str, _Record]] = {}
-    rest = _plain_rows(plain)
     rows: list[tuple[str, ...]] = []
     listing: tuple[StrPath, int] | None = None  # A file with a record for every segment.
     for column, (path, fields) in enumerate(files):
         if not is_jsonl(path):
             continue
         records = tables.setdefault(column, {})
-        for record in _read_records(path, fields, records):
+        for record in _read_records(opened.plain_lines(path), path, fields, records):
             if len(rows) < len(records):
                 rows.extend(islice(rest, 1))
             known = (plain[0], len(rows)) if plain else listing
@@ -214,12 +183,12 @@ def _read_together(
     return tables, rows
 
 
-def _plain_rows(paths: Sequence[StrPath]) -> Iterator[tuple[str, ...]]:
+def _plain_rows(opened: TextFiles, columns: Sequence[Column]) -> Iterator[tuple[str, ...]]:
     """Warn of a file that starts like another format. It could be text, so it is still read."""
-    rows = read_parallel(*paths)
+    rows, paths = opened.rows(columns), [path for path, _ in columns]
     for first in islice(rows, 1):
         for (path, line), pattern in product(zip(paths, first, strict=True), _OTHER_FORMATS):
-            if re.match(pattern, line[:10_000]):
+            if line and re.match(pattern, line[:10_000]):
                 _warn_once(f"{path} is read as text, but looks like {_OTHER_FORMATS[pattern]}.")
         yield first
     yield from rows
@@ -305,11 +274,11 @@ def _check_ids(
 
 
 def _read_records(
-    path: StrPath, fields: Sequence[str], records: dict[str, _Record]
+    lines: Iterable[str], path: StrPath, fields: Sequence[str], records: dict[str, _Record]
 ) -> Iterator[_Record]:
     """Yield each record once it is in ``records``, where 7 and "7" are the same id."""
     remedy = 'Write one record for each segment, like {"id": 0, "text": "..."}.'
-    for number, line in enumerate(read_lines(path), 1):
+    for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
         document = parse_json(line, path, line=number, remedy=remedy)

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from tempfile import SpooledTemporaryFile
@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, read_lines
 from nmtsmt.core.output import SPOOLED_IN_MEMORY
+from nmtsmt.core.wmt.files import TextFiles
 
 
 class Shard(NamedTuple):
@@ -44,10 +45,13 @@ class Lines(NamedTuple):
 
 
 @contextmanager
-def shard_lines(path: StrPath, shard: Shard | None = None) -> Iterator[Lines]:
-    """One shard of a file, or else all of it. A bad line stops this before any work is done.
+def shard_lines(
+    path: StrPath, shard: Shard | None = None, read: Iterable[str] | None = None
+) -> Iterator[Lines]:
+    """One shard of a source, or else all of it. A bad line stops this before any work is done.
 
-    Lines typed at a terminal are passed on as they come, and have no number.
+    Lines typed at a terminal are passed on as they come, and have no number. ``read`` has the
+    file's lines, if it is open already.
     """
     if str(path) == "-" and sys.stdin.isatty():
         if shard:
@@ -56,7 +60,7 @@ def shard_lines(path: StrPath, shard: Shard | None = None) -> Iterator[Lines]:
         return
     with SpooledTemporaryFile(SPOOLED_IN_MEMORY) as spool:
         total = 0
-        for line in read_lines(path):
+        for line in TextFiles().columns([(path, "source")])[0] if read is None else read:
             spool.write(f"{line}\n".encode())
             total += 1
         spool.seek(0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.progress import silenced
+from nmtsmt.core.wmt.files import TextFiles
 from nmtsmt.nmt.model import NmtModel
 from nmtsmt.nmt.model_text import ModelText
 from nmtsmt.text.faults.alarms import Alarms
@@ -17,7 +18,11 @@ _LEAST_SHARE, _LEAST_NATS = 0.75, 0.5
 
 
 def check_for_model(
-    model: NmtModel, text: ModelText | None, pair: Sequence[StrPath], alarms: Alarms | None = None
+    model: NmtModel,
+    text: ModelText | None,
+    pair: Sequence[StrPath],
+    alarms: Alarms | None = None,
+    opened: TextFiles | None = None,
 ) -> None:
     """As ``check_parallel``, and stop if the model explains the source by the target far better.
 
@@ -25,7 +30,7 @@ def check_for_model(
     """
     alarms = alarms or Alarms()
     languages = (text.source.language, text.target.language) if isinstance(text, TextPair) else None
-    [(source, target)] = check_parallel(pair, languages=languages, alarms=alarms)
+    [(source, target)] = check_parallel(pair, languages=languages, alarms=alarms, opened=opened)
     rows = zip(source.lines, target.lines, strict=True)
     pairs = [row for row in rows if all(map(str.strip, row)) and row[0] != row[1]]
     if "languages" in alarms.accepted or len(pairs) < _FEWEST_PAIRS:

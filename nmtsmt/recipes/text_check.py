@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import read_parallel
+from nmtsmt.core.lines import in_parallel, read_lines
 from nmtsmt.pipeline.display import show_progress
 from nmtsmt.pipeline.lock import is_work_folder
 from nmtsmt.pipeline.runner import plan_steps
@@ -32,8 +32,11 @@ class _Set(NamedTuple):
     copies: list[Path] | None = None
 
     def rows(self) -> Iterator[tuple[str, ...]]:
+        return in_parallel(list(self.paths.values()), self.readers())
+
+    def readers(self) -> list[Iterator[str]]:
         files = self.copies or self.paths.values()
-        return read_parallel(*files, encoding="utf-8" if self.copies else None)
+        return [read_lines(file, "utf-8" if self.copies else None) for file in files]
 
 
 def check_text(recipe: BaseRecipe, work: Path, steps: Plan) -> None:
@@ -82,16 +85,16 @@ def _check(recipe: BaseRecipe, sets: Mapping[str, _Set]) -> None:
     alarms = Alarms(recipe.data.accept, "--set data.accept={}")
     scored = {name: sets[name] for name in recipe.scored_sets if name in sets}
     samples = {
-        name: scan(list(paths.values()), list(paths), alarms, copies=copies)
-        for name, (paths, copies) in scored.items()
+        name: scan(list(text.paths.values()), list(text.paths), alarms, readers=text.readers())
+        for name, text in scored.items()
     }
     held_out = HeldOut({name: text.rows() for name, text in scored.items()})
     overlaps = {
         name: Overlap(held_out, list(sets[name].paths)) for name in sets if name not in scored
     }
     for name, overlap in overlaps.items():
-        paths, copies = sets[name]
-        samples[name] = scan(list(paths.values()), list(paths), alarms, overlap.keeps, copies)
+        paths, readers = sets[name].paths, sets[name].readers()
+        samples[name] = scan(list(paths.values()), list(paths), alarms, overlap.keeps, readers)
 
     mono = [sample for name in overlaps if len(samples[name]) == 1 for sample in samples[name]]
     parallel = [samples[n] for n in (*overlaps, *scored) if len(samples[n]) == 2]

@@ -25,8 +25,10 @@ from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import check_name, read_nbest, read_nbest_blocks
 from nmtsmt.core.nbest_rows import Rows
 from nmtsmt.core.progress import Progress
-from nmtsmt.core.segments import Segment, is_jsonl, name_systems, read_segments, reference_lines
+from nmtsmt.core.segments import Segment, is_jsonl, read_segments, reference_lines
 from nmtsmt.core.shard import Shard
+from nmtsmt.core.system_names import name_systems
+from nmtsmt.core.wmt.files import Column, TextFiles
 from nmtsmt.selection.merge import check_complete, merge_parts, name_lists, share_features
 from nmtsmt.selection.screening import Batch, screen, screen_whole
 
@@ -41,6 +43,7 @@ class CandidateFiles:
     In their place, a ``flat`` file has ``per_source`` lines for each segment. With ``texts_only``
     names and features are dropped, so they cannot clash. An output that JSON Lines leave out has
     no row, unless it is to be ``blank_if_absent``. With ``skip_empty``, an empty file is left out.
+    Systems take the ``known`` names that they match.
     """
 
     def __init__(
@@ -55,6 +58,7 @@ class CandidateFiles:
         texts_only: bool = False,
         blank_if_absent: bool = False,
         skip_empty: bool = False,
+        known: Collection[str] | None = None,
     ) -> None:
         if (flat is None) != (per_source is None):
             cause = "--candidates and --per-source go together"
@@ -64,10 +68,13 @@ class CandidateFiles:
             raise InputError(cause, remedy="Give it without --nbest and --systems.")
         if not (nbest or systems or flat):
             raise InputError("there are no candidates", remedy="Give --nbest, --systems or both.")
+        self.opened = TextFiles()
         if texts_only:
-            self.lists, self.systems = _numbered("list", nbest), _numbered("system", systems)
+            self.lists = _numbered("list", nbest)
+            self.systems = _numbered("system", systems, self.opened)
         else:
-            self.lists, self.systems = name_lists(nbest or ()), name_systems(systems or ())
+            self.lists = name_lists(nbest or ())
+            self.systems = name_systems(systems or (), self.opened, short=True, known=known)
         for name in self.lists.keys() & self.systems.keys():
             raise InputError(
                 f"both {self.lists[name]} and {self.systems[name]} are called {name!r}",
@@ -160,9 +167,20 @@ class CandidateFiles:
             for name, path in self.lists.items()
         }
         count = max(map(len, parts.values()), default=len(segments))
+        # Lists may also translate the segments of a test set that have no reference.
+        if parts and (join := self.opened.join(self.columns)) and (kept := join.positions(count)):
+            parts = {
+                name: part.pick([n for n in kept if n < len(part)]) for name, part in parts.items()
+            }
+            count = len(kept)
         if (lines := count_on(len(segments), rest)) != count:
             raise self._unequal(count, len(segments), count, lines)
         return self._batch(parts, segments, 0)
+
+    @property
+    def columns(self) -> list[Column]:
+        """The source, references and systems, each with its role."""
+        return self.opened.columns_of(self.source, self._references, self.systems.values())
 
     @property
     def _texts(self) -> list[StrPath]:
@@ -174,21 +192,28 @@ class CandidateFiles:
 
     def _skip_empty(self) -> None:
         files = self.lists | self.systems
-        empty = [name for name, path in files.items() if _is_empty(path)]
+        empty = [name for name, path in files.items() if self._is_empty(path)]
         if len(empty) < len(files):
             for name in empty:
                 logger.warning("%s is empty, so it is left out.", files[name])
             self.leave_out(empty)
-        elif self.source is not None and not _is_empty(self.source):
+        elif self.source is not None and not self._is_empty(self.source):
             cause = f"there are no candidates in {', '.join(map(str, files.values()))}"
             raise InputError(cause, remedy="Give at least one file that is not empty.")
 
+    def _is_empty(self, path: StrPath) -> bool:
+        if is_pipe(path):
+            return str(path) == os.devnull
+        lines = (line.strip() or not is_jsonl(path) for line in read_lines(path))
+        return not (self.opened.dataset(path) or any(lines))
+
     def _segments(self) -> Iterator[Segment]:
-        return read_segments(self.systems, self.source, self._references)
+        return read_segments(self.systems, self.source, self._references, self.opened)
 
     def _blocks(self, name: str, size: int) -> Iterator[NBest]:
         if self._per_source:
-            return _flat_blocks(self.lists[name], self._per_source, size)
+            path = self.lists[name]
+            return _flat_blocks(self.opened.plain_lines(path), path, self._per_source, size)
         blocks = read_nbest_blocks(self.lists[name], size, name=name, allow_gaps=self._allow_gaps)
         return (block.with_only(()) for block in blocks) if self._texts_only else blocks
 
@@ -240,20 +265,16 @@ def _complete(batch: Batch) -> Batch:
     return batch
 
 
-def _is_empty(path: StrPath) -> bool:
-    if is_pipe(path):
-        return str(path) == os.devnull
-    return not any(line.strip() or not is_jsonl(path) for line in read_lines(path))
-
-
-def _numbered(kind: str, arguments: Sequence[StrPath] | None) -> dict[str, Path]:
+def _numbered(
+    kind: str, arguments: Sequence[StrPath] | None, opened: TextFiles | None = None
+) -> dict[str, Path]:
     """Names that cannot clash, and that tell in a message which file is meant."""
-    paths = (path for one in arguments or () for path in name_systems([one]).values())
+    paths = (path for one in arguments or () for path in name_systems([one], opened).values())
     return {f"{kind} {number} ({path})": path for number, path in enumerate(paths, 1)}
 
 
-def _flat_blocks(path: StrPath, per_source: int, size: int) -> Iterator[NBest]:
-    for done, lines in enumerate(batched(read_lines(path), per_source * size)):
+def _flat_blocks(read: Iterable[str], path: StrPath, per_source: int, size: int) -> Iterator[NBest]:
+    for done, lines in enumerate(batched(read, per_source * size)):
         if len(lines) % per_source:
             raise InputError(
                 f"it has {done * per_source * size + len(lines)} lines, "

@@ -22,6 +22,7 @@ from nmtsmt.core.nbest import NBest
 from nmtsmt.core.ownership import FolderClaim
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.segments import Segment, side_by_side
+from nmtsmt.core.system_names import match_names
 from nmtsmt.selection.combine.direction import check_direction
 from nmtsmt.selection.combine.fitting import HeldOut, fit_model, usable_segments
 from nmtsmt.selection.combine.posterior import find_frequent_words
@@ -136,6 +137,8 @@ class Combiner:
         checks: bool = True,
     ) -> list[Combined]:
         """As ``apply``, with the systems that each translation came from, and its flags."""
+        fitted = dict(zip(systems, match_names(list(systems), self.systems), strict=True))
+        systems = {fitted[name]: texts for name, texts in systems.items()}
         unknown = self.unknown_systems(systems)
         self.check_scores(scores or ())
         self.check_source(sources is not None)
@@ -143,7 +146,11 @@ class Combiner:
         known = {name: texts for name, texts in systems.items() if name not in unknown}
         absent = {*self.systems, *unknown} - {*known}
         scores = {
-            score: {name: values for name, values in columns.items() if name not in absent}
+            score: {
+                own: values
+                for name, values in columns.items()
+                if (own := fitted.get(name, name)) not in absent
+            }
             for score, columns in (scores or {}).items()
         }
         whole = _from_lists(known, sources, (), scores)

@@ -57,6 +57,12 @@ class Translator:
         """The system with the best score on dev."""
         return self._system.description.best
 
+    @property
+    def languages(self) -> tuple[str | None, str | None]:
+        """The codes of the source and the target, where the folder has them."""
+        description = self._system.description
+        return description.source_language or None, description.target_language or None
+
     def translate(
         self,
         lines: Iterable[str],

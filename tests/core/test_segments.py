@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.segments import format_output, name_systems, read_segments
+from nmtsmt.core.segments import format_output, read_segments
+from nmtsmt.core.system_names import name_systems
 
 
 @pytest.fixture(autouse=True)

@@ -136,8 +136,8 @@ def recipe(data):
 
 def arguments(data):
     from nmtsmt.core.languages import split_pair
-    from nmtsmt.core.segments import name_systems
     from nmtsmt.core.shard import Shard
+    from nmtsmt.core.system_names import name_systems
     from nmtsmt.recipes.loading import load_recipe
     from nmtsmt.selection.mbr.decision import parse_term
     from nmtsmt.selection.merge import name_lists

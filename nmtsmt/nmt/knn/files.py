@@ -9,10 +9,11 @@ from tempfile import TemporaryDirectory
 from nmtsmt.core.component import RAW
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, read_lines, read_parallel
+from nmtsmt.core.lines import StrPath, read_lines
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.output import write_lines
 from nmtsmt.core.ownership import FolderClaim
+from nmtsmt.core.wmt.files import TextFiles
 from nmtsmt.metrics import Bleu, Chrf
 from nmtsmt.nmt.generate import generate_blocks, keeper_for
 from nmtsmt.nmt.huggingface.loading import check_languages_used
@@ -25,6 +26,7 @@ from nmtsmt.nmt.search import beam_search, check_ensemble
 from nmtsmt.nmt.settings import Device
 from nmtsmt.nmt.text_check import check_for_model
 from nmtsmt.text.faults.alarms import Alarms
+from nmtsmt.text.processor import TextPair
 
 Pair = tuple[StrPath, StrPath]
 
@@ -94,12 +96,15 @@ def _tokenized(
     model: StrPath, loaded: NmtModel, pair: Pair, threads: int, alarms: Alarms | None
 ) -> Iterator[tuple[Path, Path]]:
     text = find_text_pair(model)
-    check_for_model(loaded, text, pair, alarms)
-    if not any(all(map(str.strip, row)) for row in read_parallel(*pair)):
+    opened = TextFiles(
+        (text.source.language, text.target.language) if isinstance(text, TextPair) else None
+    )
+    check_for_model(loaded, text, pair, alarms, opened)
+    columns = opened.columns_of(pair[0], pair[1:])
+    if not any(all(map(str.strip, row)) for row in opened.rows(columns)):
         raise InputError(f"{pair[0]} and {pair[1]} hold no sentence pair", remedy="Give text.")
     with TemporaryDirectory() as scratch:
         copies = Path(scratch, "source"), Path(scratch, "target")
-        for path, copy in zip(pair, copies, strict=True):
-            lines = read_lines(path)
+        for lines, copy in zip(opened.columns(columns)[:2], copies, strict=True):
             write_lines(copy, getattr(text, copy.name).encode(lines, threads) if text else lines)
         yield copies

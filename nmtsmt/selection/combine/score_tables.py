@@ -9,6 +9,7 @@ import numpy as np
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import MAX_OVERRUN, StrPath, count_on, read_lines, unequal_lengths
 from nmtsmt.core.nbest import NBest
+from nmtsmt.core.system_names import match_names
 from nmtsmt.selection.combine.shortlist import list_ranks
 from nmtsmt.selection.screening import Batch
 
@@ -46,7 +47,8 @@ def with_table(
     header = _cells(next(lines, ""))
     for nbest, segments in batches:
         if not done:
-            _check_header(header, list(dict.fromkeys([*nbest.origin_names, *others])), path)
+            systems = list(dict.fromkeys([*nbest.origin_names, *others]))
+            _check_header(header := match_names(header, systems), systems, path)
         numbered = enumerate(islice(lines, len(nbest)), done + 2)
         rows = [_parse_row(line, header, score, path, number) for number, line in numbered]
         if len(rows) < len(nbest):

@@ -3,14 +3,16 @@
 from array import array
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, is_pipe, read_parallel
+from nmtsmt.core.lines import StrPath, is_pipe
 from nmtsmt.core.nbest import NBest
-from nmtsmt.core.nbest_io import read_nbest_blocks
+from nmtsmt.core.nbest_io import read_nbest, read_nbest_blocks
+from nmtsmt.core.wmt.files import TextFiles
+from nmtsmt.core.wmt.join import Join
 
 _BLOCK_LINES = 64
 
@@ -21,6 +23,8 @@ class ListFiles(NamedTuple):
     nbest: StrPath
     source: StrPath
     references: Sequence[StrPath]
+    opened: TextFiles | None = None
+    """What reads the texts, so that a test set is parsed only once."""
 
     @property
     def paths(self) -> tuple[StrPath, ...]:
@@ -31,17 +35,32 @@ class ListFiles(NamedTuple):
         """Read everything once, so that a fault shows before any long work; count the segments."""
         for pipe in filter(is_pipe, self.paths):
             raise InputError("training reads its files twice", path=pipe, remedy="Save it first.")
-        count = sum(1 for _ in read_parallel(self.source, *self.references))
-        for _ in read_nbest_blocks(self.nbest, expected=count, source=self.source):
+        rows, join = self._texts()
+        count = sum(1 for _ in rows)
+        for _ in self._lists(join, expected=count, source=self.source):
             pass
         return count
 
     def blocks(self) -> Iterator[tuple[NBest, Sequence[str], Sequence[Sequence[str]]]]:
         """Some segments' candidates, their sources, and their lines of each reference."""
-        rows = read_parallel(self.source, *self.references)
-        for block in read_nbest_blocks(self.nbest, _BLOCK_LINES):
+        rows, join = self._texts()
+        for block in self._lists(join):
             sources, *references = zip(*islice(rows, len(block)), strict=True)
             yield block, sources, references
+
+    def _texts(self) -> tuple[Iterator[tuple[str, ...]], Join | None]:
+        opened = self.opened or TextFiles()
+        columns = opened.columns_of(self.source, self.references)
+        return opened.rows(columns), opened.join(columns)
+
+    def _lists(self, join: Join | None, **expected: Any) -> Iterator[NBest]:
+        """A list may also translate the segments of a test set that have no reference."""
+        if join:
+            whole = read_nbest(self.nbest)
+            if kept := join.positions(len(whole)):
+                picked, starts = whole.pick(kept), range(0, len(kept), _BLOCK_LINES)
+                return (picked.block(start, start + _BLOCK_LINES) for start in starts)
+        return read_nbest_blocks(self.nbest, _BLOCK_LINES, **expected)
 
 
 class Spool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from nmtsmt.text.corpus.xml_stream import FORBIDDEN, has_forbidden
+from nmtsmt.core.xml_stream import FORBIDDEN, has_forbidden
 from nmtsmt.text.fidelity.patterns import UNSPACED
 
 _LONGEST_CODE = 1000

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from nmtsmt.core.xml_stream import XML_LANG, children, name_of, unit_elements
 from nmtsmt.text.corpus.inline import Code, plain_text, unit_fault
 from nmtsmt.text.corpus.labels import LanguageLabels
 from nmtsmt.text.corpus.units import Layout, Unit
-from nmtsmt.text.corpus.xml_stream import XML_LANG, children, name_of, unit_elements
 
 _CODES = frozenset({"bpt", "ept", "it", "ph", "ut"})
 _EXPORT_AGAIN = "Export the translation memory again, as TMX."

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from nmtsmt.core.xml_stream import FORBIDDEN, XML_LANG, children, name_of, unit_elements
 from nmtsmt.text.corpus.inline import Code
 from nmtsmt.text.corpus.units import Pair
-from nmtsmt.text.corpus.xml_stream import FORBIDDEN, XML_LANG, children, name_of, unit_elements
 
 Content = tuple[str | Code, ...]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, count_on, is_pipe, read_lines, unequal_lengths
 from nmtsmt.core.progress import track
+from nmtsmt.core.wmt.files import TextFiles
 from nmtsmt.text.faults.alarms import Alarms
 from nmtsmt.text.faults.languages import SAMPLE_CHARACTERS, Sample, check_languages
 from nmtsmt.text.faults.slips import REACH, Slip, find_slip
@@ -21,18 +22,28 @@ Row = Sequence[str]
 
 
 def check_parallel(
-    *pairs: Sequence[StrPath], languages: Sequence[str] | None = None, alarms: Alarms | None = None
+    *pairs: Sequence[StrPath],
+    languages: Sequence[str] | None = None,
+    alarms: Alarms | None = None,
+    opened: TextFiles | None = None,
 ) -> list[list[Sample]]:
     """Stop at unequal, empty, undecodable, slipped or swapped files, given as source and target.
 
-    The result has a sample of each file, with the same lines from both of a pair.
+    The result has a sample of each file, with the same lines from both of a pair. Test sets are
+    refused, unless the caller reads them too, through ``opened``.
     """
     alarms = alarms or Alarms()
     for pipe in (path for pair in pairs for path in pair if is_pipe(path)):
         raise InputError("the text is read twice", path=pipe, remedy="Save it first.")
-    sets = [scan(pair, (0, 1), alarms) for pair in pairs]
+    sets = [scan(pair, (0, 1), alarms, readers=_readers(pair, opened)) for pair in pairs]
     check_languages(sets, languages, alarms)
     return sets
+
+
+def _readers(pair: Sequence[StrPath], opened: TextFiles | None) -> list[Iterator[str]]:
+    if opened:
+        return opened.columns(opened.columns_of(pair[0], pair[1:]))[:2]
+    return [TextFiles().plain_lines(path) for path in pair]
 
 
 def scan(
@@ -40,14 +51,13 @@ def scan(
     sides: Sequence[int],
     alarms: Alarms,
     visit: Callable[[Row], object] | None = None,
-    copies: Sequence[StrPath] | None = None,
+    readers: Sequence[Iterable[str]] | None = None,
 ) -> list[Sample]:
     """Check one file or a parallel pair, show ``visit`` each row, and return samples.
 
-    ``copies`` are UTF-8 files to read in place of ``paths``, which messages name.
+    ``readers`` have the lines of ``paths``, if those are not plain files.
     """
-    readers = [read_lines(path, "utf-8" if copies else None) for path in copies or paths]
-    rows = _Rows(readers, visit)
+    rows = _Rows(readers or [read_lines(path) for path in paths], visit)
     slip = None
     tracked = track(rows, f"Checking {Path(paths[0]).name}")
     if len(paths) == 2 and "slip" not in alarms.accepted:

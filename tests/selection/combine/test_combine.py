@@ -9,7 +9,8 @@ import pytest
 from nmtsmt.cli.options import target_language
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines
-from nmtsmt.core.segments import Segment, name_systems, side_by_side
+from nmtsmt.core.segments import Segment, side_by_side
+from nmtsmt.core.system_names import name_systems
 from nmtsmt.metrics.statistics import Bleu
 from nmtsmt.selection.combine.direction import check_direction
 from nmtsmt.selection.combine.memory import Memory

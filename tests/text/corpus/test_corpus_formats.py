@@ -114,7 +114,7 @@ def test_tmx_keeps_variables_and_words_apart(read, marked, plain):
     chunk=st.integers(4, 40),
 )
 def test_a_forbidden_character_costs_one_unit(read, monkeypatch, encoding, character, chunk):
-    monkeypatch.setattr("nmtsmt.text.corpus.xml_stream._CHUNK_BYTES", chunk)
+    monkeypatch.setattr("nmtsmt.core.xml_stream._CHUNK_BYTES", chunk)
     top = f'<?xml version="1.0" encoding="{encoding.replace("16-be", "16BE")}"?>'
     texts = ["猫&#xE9;&#9;&amp;#x1E;", f"non{character}stick", "&#x1F600;"]
     content = tmx(*({"es": text, "pt": "x"} for text in texts), top=top).encode(encoding)

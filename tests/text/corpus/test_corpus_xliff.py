@@ -1,7 +1,7 @@
 import pytest
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.text.corpus.xml_stream import unit_elements
+from nmtsmt.core.xml_stream import unit_elements
 
 LANGUAGES = 'source-language="es" target-language="pt"'
 PAIR = "<source>sí</source><target>sim</target>"

@@ -4,14 +4,14 @@ import codecs
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from io import BytesIO
 from itertools import chain
-from pathlib import Path
 from typing import IO, Any
 
 from lxml import etree
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import open_bytes
+from nmtsmt.core.lines import StrPath, open_bytes
 
 MAX_UNIT_BYTES = 8 << 20
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
@@ -31,8 +31,13 @@ _UTF_16 = {
 }
 
 
-def unit_elements(path: Path, root: str, units: Sequence[str], remedy: str) -> Iterator[Any]:
-    """Each element named in ``units``, with its ancestors. It is emptied when the next is read."""
+def unit_elements(
+    path: StrPath, root: str, units: Sequence[str], remedy: str, content: bytes | None = None
+) -> Iterator[Any]:
+    """Each element named in ``units``, with its ancestors. It is emptied when the next is read.
+
+    ``content`` is the file's, if it has been read already.
+    """
     parser = etree.XMLPullParser(
         ("start", "end"),
         tag=[f"{{*}}{name}" for name in (root, *units)],
@@ -45,7 +50,7 @@ def unit_elements(path: Path, root: str, units: Sequence[str], remedy: str) -> I
     )
     unfinished, line, checked = 0, 1, False
     try:
-        with open_bytes(path) as stream:
+        with open_bytes(path) if content is None else BytesIO(content) as stream:
             for chunk in _chunks(stream):
                 parser.feed(chunk)
                 # At an undefined entity lxml raises nothing, and starts a new document.
@@ -74,7 +79,7 @@ def name_of(element: Any) -> str:
     return element.tag.rpartition("}")[2]
 
 
-def children(element: Any, path: Path) -> Iterator[Any]:
+def children(element: Any, path: StrPath) -> Iterator[Any]:
     """The elements inside one that holds text, where an entity would be a hole in that text."""
     for child in element:
         if child.tag is etree.Entity:
@@ -110,7 +115,7 @@ def _marked(match: re.Match[str]) -> str:
     return match[0] if allowed or 0x10000 <= code < 0x110000 else _FORBIDDEN_REFERENCE
 
 
-def _check_document(tree: Any, root: str, path: Path, remedy: str) -> None:
+def _check_document(tree: Any, root: str, path: StrPath, remedy: str) -> None:
     if (found := name_of(tree.getroot())) != root:
         line = tree.getroot().sourceline
         raise InputError(f"it is <{found}>, not <{root}>", path=path, line=line, remedy=remedy)
@@ -119,12 +124,12 @@ def _check_document(tree: Any, root: str, path: Path, remedy: str) -> None:
         raise _entity_error(f"it declares the entity {entity.name}", path, None)
 
 
-def _entity_error(cause: str, path: Path, line: int | None) -> InputError:
+def _entity_error(cause: str, path: StrPath, line: int | None) -> InputError:
     remedy = "Entities are never expanded: write out the characters that they stand for."
     return InputError(cause, path=path, line=line, remedy=remedy)
 
 
-def _malformed(error: Any, parser: Any, path: Path, remedy: str) -> InputError:
+def _malformed(error: Any, parser: Any, path: StrPath, remedy: str) -> InputError:
     """The exception may only tell of a consequence; the parser's first complaint is the cause."""
     first = next(iter(parser.feed_error_log.filter_from_errors()), None)
     message, line = (first.message, first.line) if first else (error.msg, error.lineno)
