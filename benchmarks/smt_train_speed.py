@@ -3,10 +3,12 @@
     python benchmarks/smt_train_speed.py --moses DIR --work DIR lm train.pt mono.pt
     python benchmarks/smt_train_speed.py --moses DIR --work DIR tables train.es train.pt
     python benchmarks/smt_train_speed.py --moses DIR --work DIR bleu dev.es dev.pt test.es test.pt
+    python benchmarks/smt_train_speed.py --moses DIR --work DIR models train.es train.pt links
 
-Run them in this order, with one work folder. All text is plain, tokenised and escaped, and the
-training pairs are cleaned. `bleu` tunes and decodes both sets of tables alike, by the built-in
-decoder with one language model, so that only the tables differ. That BLEU is on tokens.
+Run the first three in this order, with one work folder. All text is plain, tokenised and escaped,
+and the training pairs are cleaned. `bleu` tunes and decodes both sets of tables alike, by the
+built-in decoder with one language model, so that only the tables differ. That BLEU is on tokens.
+`models` times both engines from an alignment to hierarchical reordering and operation sequences.
 """
 
 import argparse
@@ -25,9 +27,12 @@ from nmtsmt.moses_wrappers.installation import find_moses
 from nmtsmt.moses_wrappers.lmplz import run_lmplz
 from nmtsmt.moses_wrappers.training import run_training
 from nmtsmt.smt.decoder import Decoder
+from nmtsmt.smt.engine import engine_named
 from nmtsmt.smt.ini import default_ini, write_ini
+from nmtsmt.smt.moses_engine import MosesEngine
 from nmtsmt.smt.phrases.tables import PHRASE_TABLE, REORDERING_TABLE
 from nmtsmt.smt.search_settings import SearchSettings
+from nmtsmt.smt.settings import TrainingSettings
 from nmtsmt.smt.tune import tune_smt
 from nmtsmt.smt.tune_settings import TuningSettings
 
@@ -81,6 +86,19 @@ def time_tables(moses, work, options):
     report(f"Clean text to tables, {len(pairs):,} pairs", "mgiza and scripts", theirs, ours)
 
 
+def time_models(moses, work, options):
+    settings, seconds = TrainingSettings(reordering="hier", osm_order=5), []
+    for name, engine in {"moses": MosesEngine(moses), "builtin": engine_named("builtin")}.items():
+        (folder := work / f"models-{name}").mkdir(exist_ok=True)
+        jobs = {engine.write_tables: folder, engine.train_osm: folder / "osm.arpa"}
+        seconds.append(
+            [timed(job, *options.files, jobs[job], settings, options.threads)[1] for job in jobs]
+        )
+    titles = ("Tables with hierarchical reordering", "Operation sequence model")
+    for title, theirs, ours in zip(titles, *seconds, strict=True):
+        report(title, "Moses", theirs, ours)
+
+
 def tuned_bleu(ini, options):
     settings = TuningSettings(
         iterations=options.iterations, search=SearchSettings(cube_pruning=400)
@@ -104,7 +122,7 @@ def main():
     parser.add_argument("--work", type=Path, required=True, help="keeps the models")
     parser.add_argument("--threads", type=int, default=2)
     parts = parser.add_subparsers(required=True)
-    lm, tables, bleu = map(parts.add_parser, ("lm", "tables", "bleu"))
+    lm, tables, bleu, models = map(parts.add_parser, ("lm", "tables", "bleu", "models"))
     lm.add_argument("texts", type=Path, nargs="+")
     lm.set_defaults(run=time_lm)
     tables.add_argument("source", type=Path)
@@ -114,9 +132,11 @@ def main():
     bleu.add_argument("sets", type=Path, nargs=4, help="source and reference of dev, then of test")
     bleu.add_argument("--iterations", type=int, default=5, help="of tuning")
     bleu.set_defaults(run=compare_bleu)
+    models.add_argument("files", type=Path, nargs=3, help="source, target and alignment")
+    models.set_defaults(run=time_models)
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
-    options.run(find_moses(home=options.moses), options.work.resolve(), options)
+    options.run(find_moses([], options.moses), options.work.resolve(), options)
 
 
 if __name__ == "__main__":

@@ -74,3 +74,11 @@ def our_model(corpus):
     return train_smt(
         *sides, folder / "lm.arpa", folder, corpus / "train.links", settings, threads=2
     )
+
+
+@pytest.fixture(scope="session")
+def richer_model(corpus, our_model):
+    """The same with hierarchical reordering and an operation sequence model."""
+    files = corpus / "train.es", corpus / "train.en", our_model.with_name("lm.arpa")
+    settings = TrainingSettings(reordering="hier", osm_order=5, buffer_mib=16)
+    return train_smt(*files, corpus / "richer", corpus / "train.links", settings, threads=1)

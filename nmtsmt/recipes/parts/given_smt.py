@@ -9,7 +9,7 @@ from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.files import link_files
 from nmtsmt.recipes.parts.smt_plans import Smt, on_engine
 from nmtsmt.recipes.parts.smt_steps import LEX_FILES
-from nmtsmt.smt.ini import LANGUAGE_MODEL, PHRASE_TABLE, MosesIni, read_ini, write_ini
+from nmtsmt.smt.ini import LANGUAGE_MODEL, PHRASE_TABLE, Feature, MosesIni, read_ini, write_ini
 from nmtsmt.smt.model_files import (
     check_text_model,
     is_kenlm_binary,
@@ -75,6 +75,7 @@ def copy_model(
 ) -> None:
     """Write a self-contained form of a user's model, with its own weights."""
     from nmtsmt.smt.compile import compile_model
+    from nmtsmt.smt.lm.model import compile_lm
     from nmtsmt.smt.moses_engine import MosesEngine
     from nmtsmt.smt.settings import MOSES_FOLDER
 
@@ -84,8 +85,16 @@ def copy_model(
         compile_model(ini, model, buffer_mib=buffer_mib)
     if engine == "moses":
         MosesEngine(find_moses([])).export(given, model)
-    if not compilable:  # The LM feature finds its file through this.
-        write_ini(model / "moses.ini", read_ini(model / MOSES_FOLDER / "moses.ini"))
+    if not compilable:  # The LM feature finds its file through this moses.ini.
+        exported, lms = read_ini(model / MOSES_FOLDER / "moses.ini"), given.of_kind(LANGUAGE_MODEL)
+
+        def readable(feature: Feature, number: int) -> Path:
+            if [given.features[number]] != lms[:1] or is_kenlm_binary(lms[0]):
+                return feature.file
+            compile_lm(lms[0].file, model / "lm0.bin")
+            return model / "lm0.bin"
+
+        write_ini(model / "moses.ini", exported.with_files(readable))
 
 
 def copy_word_tables(out: Path, files: list[Path]) -> None:
