@@ -1,7 +1,7 @@
 """``nmtsmt smt``: phrase-based models in Moses' formats."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -76,6 +76,10 @@ def decode(
     cube_pruning: Annotated[
         int | None, opt.value("POPS", "Search by cube pruning.", min=1, max=1_000_000)
     ] = None,
+    xml_input: Annotated[
+        Literal["exclusive", "inclusive", "constraint", "ignore", "pass-through"] | None,
+        typer.Option(help="How to read Moses' XML markup. Default: as moses.ini says, or as text."),
+    ] = None,
     shard: opt.Part = None,
     threads: opt.Threads = None,
     encoding: opt.Encoding = "utf-8",
@@ -86,6 +90,7 @@ def decode(
     from nmtsmt.smt.decoder import Decoder
     from nmtsmt.smt.ini import read_ini
     from nmtsmt.smt.search_settings import SearchSettings
+    from nmtsmt.smt.xml_input import read_xml_input
 
     if not nbest:
         opt.refuse_given(ctx, "distinct", "fill", reason="without --nbest")
@@ -93,9 +98,12 @@ def decode(
     model = read_ini(ini)
     search = SearchSettings.from_ini(model)
     changes = {"cube_pruning": cube_pruning or search.cube_pruning, "fill_nbest": fill}
+    markup = xml_input or model.xml_input
     with shard_lines("-", shard) as (lines, first_id, count, _):
+        sentences = read_xml_input(lines, markup, path="-", first_id=first_id)
         blocks = Decoder(model).decode_blocks(
-            lines,
+            # Bad markup stops the command before any output.
+            sentences if count is None or markup == "pass-through" else list(sentences),
             search.model_copy(update=changes),
             nbest or 1,
             distinct or fill,

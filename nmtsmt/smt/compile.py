@@ -1,5 +1,6 @@
 """Compiles a phrase-based model's text files into memory-mapped ones."""
 
+import logging
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError
@@ -30,6 +31,8 @@ from nmtsmt.smt.model_files import (
 )
 from nmtsmt.smt.settings import DEFAULT_BUFFER_MIB
 
+logger = logging.getLogger(__name__)
+
 _MANIFEST = "compiled.json"
 _FILE_STEMS = {
     PHRASE_TABLE: "phrases",
@@ -57,7 +60,8 @@ def compile_model(
             if feature.kind in NGRAM_MODELS:
                 compile_lm(feature.file, out)
             else:
-                compile_table(feature, out, threads=threads, buffer_mib=buffer_mib)
+                aligned = ini.needs_alignments(feature)
+                compile_table(feature, out, aligned=aligned, threads=threads, buffer_mib=buffer_mib)
             return out
 
         write_ini(folder / "moses.ini", ini.with_files(compile_file))
@@ -66,9 +70,17 @@ def compile_model(
 
 
 def compile_table(
-    feature: Feature, out: StrPath, *, threads: int = 1, buffer_mib: int = DEFAULT_BUFFER_MIB
+    feature: Feature,
+    out: StrPath,
+    *,
+    aligned: bool = False,
+    threads: int = 1,
+    buffer_mib: int = DEFAULT_BUFFER_MIB,
 ) -> None:
-    """Compile a phrase or reordering table. What overflows the buffer is sorted beside ``out``."""
+    """Compile a phrase or reordering table. What overflows the buffer is sorted beside ``out``.
+
+    With ``aligned``, a phrase table keeps its word alignments.
+    """
     source = stored_file(feature)
     if starts_with(source, _table_compiler.MAGIC):
         link_or_copy(source, out)
@@ -77,6 +89,7 @@ def compile_table(
         str(source),
         feature.name,
         feature.kind == PHRASE_TABLE,
+        aligned,
         feature.width,
         buffer_mib << 20,
         threads,
@@ -85,17 +98,22 @@ def compile_table(
     with write_bytes(out) as stream:
         stream.writelines(map(compiler.feed, read_blocks(source)))
         stream.writelines(iter(compiler.drain, b""))
+    if aligned and not compiler.found_links:
+        logger.warning(
+            "%s has no word alignments, so OpSequenceModel takes all its words as unaligned.",
+            source,
+        )
 
 
-def compiled_file(feature: Feature) -> Path:
+def compiled_file(feature: Feature, *, aligned: bool = False) -> Path:
     """A feature's file if it is compiled, or else its compiled form in the cache."""
     source = stored_file(feature)
     if feature.kind in NGRAM_MODELS:
         return compiled_lm(source)
     if starts_with(source, _table_compiler.MAGIC):
         return source
-    variant = f"{feature.kind}{_table_compiler.VERSION}-{feature.width}"
-    return cached(source, variant, lambda out: compile_table(feature, out))
+    variant = f"{feature.kind}{_table_compiler.VERSION}-{feature.width}" + "-aligned" * aligned
+    return cached(source, variant, lambda out: compile_table(feature, out, aligned=aligned))
 
 
 def check_files(ini: MosesIni) -> None:

@@ -18,6 +18,7 @@ from nmtsmt.smt import ini as kinds
 from nmtsmt.smt.compile import check_files, compiled_file
 from nmtsmt.smt.decoding import _decoder
 from nmtsmt.smt.ini import Feature, MosesIni, read_ini
+from nmtsmt.smt.markup import MarkedSentence
 from nmtsmt.smt.model_files import refuse_compact_tables
 from nmtsmt.smt.search_settings import SearchSettings
 
@@ -68,11 +69,14 @@ class Decoder:
                 self._add_file(feature, column)
 
     def _add_file(self, feature: Feature, column: int) -> None:
-        file = compiled_file(feature)
+        aligned = self.ini.needs_alignments(feature)
+        file = compiled_file(feature, aligned=aligned)
         if feature.kind == kinds.LANGUAGE_MODEL:
             self._native.add_language_model(file, column)
+        elif feature.kind == kinds.OPERATION_SEQUENCE:
+            self._native.add_operation_model(file, column, feature.width)
         elif feature.kind == kinds.PHRASE_TABLE:
-            self._native.add_phrase_table(file, column, feature.width, feature.table_limit)
+            self._native.add_phrase_table(file, column, feature.width, feature.table_limit, aligned)
         else:
             orientations, direction = kinds.reordering_model(feature.type)
             first = [column + score for score in _ORIENTATION_SCORES[orientations]]
@@ -82,7 +86,9 @@ class Decoder:
                 "forward": (absent, first),
                 "bidirectional": (first, second),
             }
-            self._native.add_reordering_table(file, column, feature.width, *directions[direction])
+            self._native.add_reordering_table(
+                file, column, feature.width, *directions[direction], feature.hierarchical
+            )
 
     @classmethod
     def load(
@@ -94,7 +100,7 @@ class Decoder:
 
     def decode(
         self,
-        sentences: Sequence[str],
+        sentences: Sequence[str | MarkedSentence],
         search: SearchSettings | None = None,
         nbest: int = 1,
         distinct: bool = True,
@@ -104,6 +110,7 @@ class Decoder:
     ) -> NBest:
         """Up to ``nbest`` translations of each sentence, best first.
 
+        A string is plain text, whatever ``[xml-input]`` says; ``read_xml_input`` reads markup.
         ``search`` defaults to what the moses.ini asks for. The result is the same for any number
         of threads. ``first_id`` is the number of lines before these.
         """
@@ -118,7 +125,7 @@ class Decoder:
 
     def decode_blocks(
         self,
-        sentences: Iterable[str],
+        sentences: Iterable[str | MarkedSentence],
         search: SearchSettings | None = None,
         nbest: int = 1,
         distinct: bool = True,
@@ -140,9 +147,11 @@ class Decoder:
         mode = mode if distinct else _decoder.Distinct.NO
         done = first_id
         for batch in batched(sentences, block_size or _SENTENCES_PER_THREAD * threads):
-            for number, sentence in enumerate(batch, done + 1):
-                warn_if_cropped(sentence, number)
-            yield self._as_nbest(self._native.decode(batch, settings, mode, threads), done)
+            texts = [item if isinstance(item, str) else item.text for item in batch]
+            for number, text in enumerate(texts, done + 1):
+                warn_if_cropped(text, number)
+            lists = self._native.decode(texts, [*map(_markup, batch)], settings, mode, threads)
+            yield self._as_nbest(lists, done)
             done += len(batch)
 
     def _as_nbest(self, lists: list[tuple[list[str], bytes, bytes]], first_id: int) -> NBest:
@@ -187,6 +196,23 @@ class Decoder:
             self._native.force(list(sources[start:stop]), lists, settings, out, threads)
             progress.advance(stop - start)
         return rows[:, [*self._listed, *range(self._width, rows.shape[1])]]
+
+
+def _markup(sentence: str | MarkedSentence) -> _decoder.Markup:
+    """What is said of the part of a sentence that is not cropped."""
+    if isinstance(sentence, str):
+        return _decoder.Markup(_decoder.MarkMode.EXCLUSIVE, [], [], [])
+    limit = _decoder.MAX_WORDS
+    phrases = [
+        (phrase.start, phrase.end, " ".join(split_tokens(phrase.translation)), phrase.probability)
+        for phrase in sentence.phrases
+        if phrase.end <= limit
+    ]
+    walls = [wall for wall in set(sentence.walls) if wall < limit]
+    zones = dict.fromkeys(
+        (start, min(end, limit)) for start, end in sentence.zones if start < limit
+    )
+    return _decoder.Markup(_decoder.MarkMode[sentence.mode.upper()], phrases, walls, list(zones))
 
 
 def warn_if_cropped(sentence: str, number: int) -> None:

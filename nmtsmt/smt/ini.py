@@ -132,6 +132,10 @@ class MosesIni:
         """The features of one kind, in the file's order."""
         return [feature for feature in self.features if feature.kind == kind]
 
+    def needs_alignments(self, feature: Feature) -> bool:
+        """Whether this is a phrase table whose word alignments the model reads."""
+        return feature.kind == PHRASE_TABLE and bool(self.of_kind(OPERATION_SEQUENCE))
+
     def with_weights(self, weights: Mapping[str, Iterable[float]]) -> Self:
         """A copy in which the named features have other weights."""
         widths = {feature.name: feature.width for feature in self.features}

@@ -104,13 +104,14 @@ def starts_with(path: StrPath, magic: bytes) -> bool:
         return file.read(len(magic)) == magic
 
 
-def link_or_copy(source: StrPath, out: StrPath) -> None:
+def link_or_copy(source: StrPath, out: StrPath, *, link: bool = True) -> None:
     """Give a compiled file a second name. Sharing is safe, as none is ever changed in place."""
     with atomic_path(out) as temporary:
-        try:
-            os.link(Path(source).resolve(), temporary)
-        except OSError:
-            shutil.copyfile(source, temporary)
+        with suppress(OSError):
+            if link:
+                os.link(Path(source).resolve(), temporary)
+                return
+        shutil.copyfile(source, temporary)
 
 
 def cached(text_file: StrPath, variant: str, compile_to: Callable[[Path], None]) -> Path:

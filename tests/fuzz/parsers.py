@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from runpy import run_path
 from typing import NamedTuple
 
 
@@ -300,6 +301,42 @@ def phrase_model(name, data):
     assert np.isfinite(decoder.force(source, [["o lar verde", ""]])).all()
 
 
+def kenlm_sample(kind):
+    write = run_path(str(Path(__file__).parents[1] / "smt/kenlm_files.py"))["kenlm_bytes"]
+    ngrams = ["<unk>", "<s>", "</s>", "a", "casa", "<s> a", "a casa", "<s> a casa"]
+    return write({tuple(ngram.split()): (-1, -0.5) for ngram in ngrams}, 3, kind)
+
+
+def history_model(phrases, source):
+    """Decode XML input with hierarchical reordering and an operation sequence model."""
+    from nmtsmt.smt.compile import compile_model
+    from nmtsmt.smt.decoder import Decoder
+    from nmtsmt.smt.xml_input import read_xml_input
+
+    for part in ("reordering.bin", "lm.bin"):
+        saved(compiled(part), part)
+    saved(phrases, "phrases.bin")
+    added = "[feature]\nOpSequenceModel name=OSM path=lm.bin\n[weight]\nOSM= 1 -1 1 -1 1\n"
+    ini = saved(MOSES_INI.replace("wbe", "hier") + added, "moses.ini")
+    if source is None:
+        return compile_model(ini, "aligned").with_name("phrases0.bin").read_bytes()
+    decoder = Decoder.load(ini)
+    for mode in ("exclusive", "inclusive", "constraint"):
+        sentences = list(read_xml_input(source, mode))
+        assert len(decoder.decode(sentences, nbest=3)) == len(source)
+    return decoder.force(["la casa verde ?"], [["verde a casa"]])
+
+
+def aligned_table():
+    if "aligned" not in _compiled:
+        _compiled["aligned"] = history_model(ALIGNED_PHRASES, None)
+    return _compiled["aligned"]
+
+
+def marked_text(data):
+    history_model(aligned_table(), lines("input", data))
+
+
 def compile_text(name, data):
     from nmtsmt.smt.compile import compile_table
     from nmtsmt.smt.ini import read_ini
@@ -444,6 +481,10 @@ MODEL_TEXTS = {
     "-1\t</s>\n-0.7\ta\t-0.3\n-0.9\tcasa\t0\n\n\\2-grams:\n-0.3\t<s> a\t-0.1\n-0.2\ta casa\n\n"
     "\\3-grams:\n-0.1\t<s> a casa\n\n\\end\\\n",
 }
+ALIGNED_PHRASES = """la ||| a ||| 0.6 0.5 ||| 0-0 |||\nverde ||| verde ||| 1 1
+la casa ||| em casa a ||| 0.7 0.4 ||| 0-2 1-1 ||| 1\ncasa verde ||| lar ||| 1 1 ||| 0-0 1-0\n"""
+MARKED = """<zone> la <wall/> <n translation="a b||c" prob="0.5||1">casa verde</n></zone> < ?
+<n span="1-2" english='o'/>la casa <b>verde</b> <zone span="0-1"/>\n"""
 
 TARGETS = {
     "lines": [
@@ -502,6 +543,14 @@ TARGETS = {
     "arpa": [text_part("lm")],
     "compiled-table": [compiled_part("phrases.bin"), compiled_part("reordering.bin")],
     "compiled-lm": [compiled_part("lm.bin")],
+    "kenlm": [
+        Parser(partial(phrase_model, "lm.bin"), partial(kenlm_sample, kind)) for kind in (0, 2, 5)
+    ],
+    "aligned-table": [
+        Parser(partial(history_model, source=["la casa verde ?"]), sample)
+        for sample in (ALIGNED_PHRASES, aligned_table)
+    ],
+    "xml-input": [Parser(marked_text, MARKED)],
     "links": [Parser(aligned_text, "la casa\na casa\n0-0 1-1\nun a b\num c\n0-0 2-1 2-0")],
     "lm-text": [Parser(lm_text, "a b c\n\na\tb &lt; é\n")],
     "checked-text": [
@@ -516,6 +565,7 @@ NATIVE = {
     **dict.fromkeys(("nbest", "fairseq"), ("core._nbest_text",)),
     **dict.fromkeys(("moses.ini", "phrase-table", "arpa"), _DECODING),
     **dict.fromkeys(("compiled-table", "compiled-lm"), _DECODING),
+    **dict.fromkeys(("kenlm", "aligned-table", "xml-input"), _DECODING),
     "links": ["smt.phrases._phrases"],
     "lm-text": ["smt.lm._estimate", "smt.lm._query"],
     "checked-text": ["checks._digits", "checks._letters"],

@@ -2,14 +2,13 @@ import gzip
 import os
 import random
 import shutil
-import sys
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nmtsmt.core.errors import InputError, MissingDependencyError
+from nmtsmt.core.errors import InputError
 from nmtsmt.smt.compile import compile_model, compile_table
 from nmtsmt.smt.decoder import Decoder
 from nmtsmt.smt.ini import PHRASE_TABLE, Feature, default_ini
@@ -139,15 +138,6 @@ def test_an_arpa_file_without_unk(toy_model):
     edit(arpa, b"-2\t<unk>\t0\n", b"")
     edit(arpa, b"1=8", b"1=7")
     assert LanguageModel(arpa).score(["b"]) / np.log(10) == pytest.approx([-101.1])
-
-
-def test_kenlm_binaries(toy_model, monkeypatch):
-    toy_model.with_name("lm.arpa").write_bytes(b"mmap lm http://kheafield.com/code format\0")
-    with pytest.raises(InputError, match="KenLM binary"):
-        Decoder.load(toy_model)
-    monkeypatch.setitem(sys.modules, "kenlm", None)
-    with pytest.raises(MissingDependencyError, match="kenlm"):
-        LanguageModel(toy_model.with_name("lm.arpa"))
 
 
 @pytest.mark.parametrize("name", ["phrases0.bin", "reordering0.bin", "lm0.bin"])

@@ -2,8 +2,12 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
+
+#include <variant>
 
 #include "nmtsmt/core/native/numpy.hpp"
 #include "nmtsmt/smt/decoding/forced.hpp"
@@ -22,24 +26,43 @@ nb::bytes as_bytes(const std::vector<double>& values) {
   return nb::bytes(values.data(), values.size() * sizeof(double));
 }
 
+// Python has checked that all of this lies within the sentence, as cropped.
+void make_markup(Markup* self, MarkMode mode,
+                 const std::vector<std::tuple<uint16_t, uint16_t, std::string, double>>& phrases,
+                 const std::vector<int>& walls,
+                 const std::vector<std::pair<uint16_t, uint16_t>>& zones) {
+  std::vector<Mark> marks;
+  for (auto& [start, end, text, probability] : phrases)
+    marks.push_back({{start, end}, text, float(std::log(probability))});
+  std::vector<Span> spans;
+  for (auto [start, end] : zones) spans.push_back({start, end});
+  new (self) Markup(mode, std::move(marks), walls, spans);
+}
+
 // Python gives the layout of the features, and then adds every file before it decodes.
 class Decoder {
  public:
   Decoder(std::vector<double> weights, std::array<size_t, 4> columns, int distortion_limit,
           std::vector<Model::Path> paths)
       : model_{std::move(weights), columns[0],       columns[1], columns[2], columns[3],
-               distortion_limit,   std::move(paths), {},         {},         {}} {}
+               distortion_limit,   std::move(paths), {},         {},         {},
+               {}} {}
   Decoder(const Decoder&) = delete;
 
-  void add_phrase_table(const File& file, size_t column, size_t width, size_t limit) {
+  void add_phrase_table(const File& file, size_t column, size_t width, size_t limit, bool aligned) {
     model_.tables.emplace_back(
-        new Model::PhraseTable{Table(file, kPhraseKeys, width), column, width, limit});
+        new Model::PhraseTable{Table(file, kPhraseKeys, width, aligned), column, width, limit});
   }
 
   void add_reordering_table(const File& file, size_t column, size_t width, Model::Columns enter,
-                            Model::Columns leave) {
-    model_.reordering.emplace_back(
-        new Model::ReorderingTable{Table(file, kReorderingKeys, width), column, enter, leave});
+                            Model::Columns leave, bool hierarchical) {
+    model_.reordering.emplace_back(new Model::ReorderingTable{
+        Table(file, kReorderingKeys, width), column, enter, leave, hierarchical});
+  }
+
+  void add_operation_model(const File& file, size_t column, size_t width) {
+    model_.operation_models.emplace_back(
+        new Model::OperationModel{nmtsmt::lm::Model(file), column, width});
   }
 
   void add_language_model(const File& file, size_t column) {
@@ -48,8 +71,9 @@ class Decoder {
   }
 
   // For each sentence: its texts, and the bytes of its feature matrix and of its totals.
-  nb::list decode(const Lines& sentences, const SearchSettings& settings, Distinct distinct,
-                  size_t threads) {
+  nb::list decode(const Lines& sentences, const std::vector<Markup>& markups,
+                  const SearchSettings& settings, Distinct distinct, size_t threads) {
+    if (markups.size() != sentences.size()) throw std::invalid_argument("one markup per sentence");
     std::vector<Translations> lists(sentences.size());
     {
       nb::gil_scoped_release release;
@@ -57,10 +81,13 @@ class Decoder {
       // After a failure a worker's caches may be half written, so they are then not put back.
       auto workers = std::exchange(workers_, {});
       while (workers.size() < std::min(threads, sentences.size()))
-        workers.emplace_back(new Worker{Search(model_), PathFinder(model_)});
+        workers.emplace_back(new Worker(model_));
       Cancellation cancellation;
       cancellation.parallel_for(sentences.size(), threads, [&](size_t i, size_t worker) {
-        Lattice& lattice = workers[worker]->search.run(sentences[i], settings, cancellation);
+        auto run = [&](auto& search) -> Lattice& {
+          return search.run(sentences[i], markups[i], settings, cancellation);
+        };
+        Lattice& lattice = std::visit(run, workers[worker]->search);
         lists[i] = workers[worker]->paths.best(lattice, settings.nbest, distinct, cancellation);
       });
       workers_ = std::move(workers);
@@ -98,7 +125,14 @@ class Decoder {
 
  private:
   struct Worker {
-    Search search;
+    using AnySearch = std::variant<Search<false>, Search<true>>;
+
+    explicit Worker(const Model& model)
+        : search(model.has_history() ? AnySearch(std::in_place_type<Search<true>>, model)
+                                     : AnySearch(std::in_place_type<Search<false>>, model)),
+          paths(model) {}
+
+    AnySearch search;
     PathFinder paths;
   };
 
@@ -117,6 +151,11 @@ NB_MODULE(_decoder, module) {
       .value("NO", Distinct::kNo)
       .value("FILTER", Distinct::kFilter)
       .value("SEARCH", Distinct::kSearch);
+  nb::enum_<MarkMode>(module, "MarkMode")
+      .value("EXCLUSIVE", MarkMode::kExclusive)
+      .value("INCLUSIVE", MarkMode::kInclusive)
+      .value("CONSTRAINT", MarkMode::kConstraint);
+  nb::class_<Markup>(module, "Markup").def("__init__", &make_markup);
   nb::class_<SearchSettings>(module, "SearchSettings")
       .def(nb::init<size_t, double, size_t, size_t, size_t>());
   nb::class_<ForcedSettings>(module, "ForcedSettings")
@@ -126,6 +165,7 @@ NB_MODULE(_decoder, module) {
       .def("add_phrase_table", &Decoder::add_phrase_table)
       .def("add_reordering_table", &Decoder::add_reordering_table)
       .def("add_language_model", &Decoder::add_language_model)
+      .def("add_operation_model", &Decoder::add_operation_model)
       .def("decode", &Decoder::decode)
       .def("force", &Decoder::force);
 }

@@ -11,6 +11,21 @@ class Distinct(Enum):
     FILTER = 1
     SEARCH = 2
 
+class MarkMode(Enum):
+    EXCLUSIVE = 0
+    INCLUSIVE = 1
+    CONSTRAINT = 2
+
+class Markup:
+    def __init__(
+        self,
+        mode: MarkMode,
+        phrases: Sequence[tuple[int, int, str, float]],
+        walls: Sequence[int],
+        zones: Sequence[tuple[int, int]],
+        /,
+    ) -> None: ...
+
 class SearchSettings:
     def __init__(
         self, stack_size: int, beam: float, pop_limit: int, longest_phrase: int, nbest: int, /
@@ -28,13 +43,29 @@ class Decoder:
         paths: Sequence[Sequence[int]],
         /,
     ) -> None: ...
-    def add_phrase_table(self, file: Path, column: int, width: int, limit: int, /) -> None: ...
+    def add_phrase_table(
+        self, file: Path, column: int, width: int, limit: int, aligned: bool, /
+    ) -> None: ...
     def add_reordering_table(
-        self, file: Path, column: int, width: int, enter: Sequence[int], leave: Sequence[int], /
+        self,
+        file: Path,
+        column: int,
+        width: int,
+        enter: Sequence[int],
+        leave: Sequence[int],
+        hierarchical: bool,
+        /,
     ) -> None: ...
     def add_language_model(self, file: Path, column: int, /) -> None: ...
+    def add_operation_model(self, file: Path, column: int, width: int, /) -> None: ...
     def decode(
-        self, sentences: Sequence[str], search: SearchSettings, distinct: Distinct, threads: int, /
+        self,
+        sentences: Sequence[str],
+        markups: Sequence[Markup],
+        search: SearchSettings,
+        distinct: Distinct,
+        threads: int,
+        /,
     ) -> list[tuple[list[str], bytes, bytes]]: ...
     def force(
         self,

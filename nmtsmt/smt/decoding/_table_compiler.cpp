@@ -30,10 +30,12 @@ NB_MODULE(_table_compiler, module) {
   nb::class_<TableCompiler>(module, "TableCompiler")
       .def("__init__",
            [](TableCompiler* self, std::string file_name, std::string feature, bool phrases,
-              uint64_t width, size_t buffer_bytes, size_t threads, std::filesystem::path scratch) {
-             new (self) TableCompiler(std::move(file_name), feature, phrases, width,
+              bool aligned, uint64_t width, size_t buffer_bytes, size_t threads,
+              std::filesystem::path scratch) {
+             new (self) TableCompiler(std::move(file_name), feature, phrases, aligned, width,
                                       {buffer_bytes, threads, scratch.string()});
            })
+      .def_prop_ro("found_links", &TableCompiler::found_links)
       .def("feed",
            [](TableCompiler& compiler, nb::bytes block) {
              std::string_view text(block.c_str(), block.size());

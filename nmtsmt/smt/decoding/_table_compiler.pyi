@@ -9,11 +9,14 @@ class TableCompiler:
         file_name: str,
         feature: str,
         phrases: bool,
+        aligned: bool,
         width: int,
         buffer_bytes: int,
         threads: int,
         scratch: Path,
         /,
     ) -> None: ...
+    @property
+    def found_links(self) -> bool: ...
     def feed(self, block: bytes, /) -> bytes: ...
     def drain(self) -> bytes: ...

@@ -3,6 +3,9 @@
 // Besides using the tables, a derivation may insert a target word, drop a source word or copy an
 // unknown one, so there always is one. The search goes through the target from left to right, with
 // a stack per position. The language models play no part in it, as the words are fixed.
+//
+// History sees the pair without its inserted and dropped words, as a dropped word would otherwise
+// be a gap that stays open. During the search, only words without any match are known to be dropped.
 #pragma once
 
 #include "nmtsmt/smt/decoding/cancellation.hpp"
@@ -21,7 +24,8 @@ class ForcedSearch {
   enum Count { kInserted, kDropped, kCopied, kCounts };
 
   ForcedSearch(const Model& model, ForcedSettings settings, const Cancellation& cancellation)
-      : model_(model), settings_(settings), cancellation_(cancellation), matches_(model) {}
+      : model_(model), settings_(settings), cancellation_(cancellation), matches_(model),
+        has_history_(model.has_history()), history_(model) {}
 
   void set_source(std::string_view source) { source_words_ = matches_.reset(source); }
 
@@ -31,7 +35,8 @@ class ForcedSearch {
     size_t length = std::min(words_.size(), kMaxWords);
     collect_steps(length);
     coverages_.reset(last_chance_.size());
-    hypotheses_.assign(1, {0, 0, &start_, kNone, 0, false});
+    if (has_history_) begin_history([this](int word) { return last_chance_[word] >= 0; });
+    hypotheses_.assign(1, {0, 0, &start_, kNone, 0, 0, false});
     stack_starts_.assign({0, 1});
     for (size_t position = 1; position <= length; ++position) fill(position);
     write(stack_starts_[length], out);
@@ -48,9 +53,20 @@ class ForcedSearch {
     double rank;
     uint64_t key;
     const Match* last;  // The latest match, which insertions leave as it is.
-    uint32_t previous, coverage;
+    uint32_t previous, coverage, past;
     bool inserted;
   };
+
+  // Starts History on the source words that `keeps` accepts.
+  template <class Keeps>
+  void begin_history(Keeps&& keeps) {
+    history_.begin();
+    kept_before_.assign(1, 0);
+    for (int word = 0; word < int(last_chance_.size()); ++word)
+      kept_before_.push_back(uint16_t(kept_before_.back() + keeps(word)));
+  }
+
+  Span among_kept(Span span) const { return {kept_before_[span.start], kept_before_[span.end]}; }
 
   void collect_steps(size_t length) {
     steps_.resize(std::max(steps_.size(), length + 1));
@@ -90,17 +106,21 @@ class ForcedSearch {
         double added = gain + match.phrase->enter[way] + before.last->phrase->leave[way] -
                        distortion * jump(before.last->source, span);
         double rank = before.rank + added;
-        if (rank <= cutoff_.value()) continue;
+        if (rank <= cutoff_.value() && !has_history_) continue;
         if (coverages_.next(before.coverage, true, span.start, span.end) < span.end) continue;
         uint64_t key = extend_hash(coverages_.hash_with(before.coverage, span),
                                    match.phrase->leave_key + (uint32_t(span.start) << 16) + span.end);
-        add({rank, key, &match, i, before.coverage, false});
+        if (has_history_) {
+          History::Step more = history_.score(before.past, *match.phrase, among_kept(span));
+          rank += more.score, key ^= more.key;
+        }
+        add({rank, key, &match, i, before.coverage, before.past, false});
       }
     }
     double insertion = settings_.insertion + model_.weights[model_.word_column];
     for (uint32_t i = stack_starts_[position - 1]; i < stack_starts_[position]; ++i) {
       const Hypothesis& before = hypotheses_[i];
-      add({before.rank - insertion, before.key, before.last, i, before.coverage, true});
+      add({before.rank - insertion, before.key, before.last, i, before.coverage, before.past, true});
     }
     keep_survivors();
   }
@@ -137,12 +157,14 @@ class ForcedSearch {
     candidates_.resize(std::min(candidates_.size(), settings_.stack_size));
     for (Hypothesis& kept : candidates_) {
       if (!kept.inserted) kept.coverage = coverages_.add(kept.coverage, kept.last->source);
+      if (!kept.inserted && has_history_)
+        kept.past = history_.store(kept.past, *kept.last->phrase, among_kept(kept.last->source));
       hypotheses_.push_back(kept);
     }
     stack_starts_.push_back(uint32_t(hypotheses_.size()));
   }
 
-  void write(uint32_t best, double* out) const {
+  void write(uint32_t best, double* out) {
     double* counts = out + model_.width();
     counts[kInserted] = double(words_.size() - std::min(words_.size(), kMaxWords));
     counts[kDropped] = double(source_words_);
@@ -158,6 +180,17 @@ class ForcedSearch {
     }
     out[model_.word_column] -= counts[kInserted];
     model_.add_lm_features(words_, out);
+    if (has_history_) write_history(best, out);
+  }
+
+  void write_history(uint32_t best, double* out) {
+    begin_history([&](int word) { return coverages_.has(hypotheses_[best].coverage, word); });
+    std::vector<const Match*> used;
+    for (uint32_t i = best; i != 0; i = hypotheses_[i].previous)
+      if (!hypotheses_[i].inserted) used.push_back(hypotheses_[i].last);
+    uint32_t past = 0;
+    for (auto match = used.rbegin(); match != used.rend(); ++match)
+      past = history_.store(past, *(*match)->phrase, among_kept((*match)->source), out);
   }
 
   const Model& model_;
@@ -166,6 +199,9 @@ class ForcedSearch {
   const Phrase nothing_;
   const Match start_{&nothing_, Span(), false};
   Matches matches_;
+  const bool has_history_;
+  History history_;
+  std::vector<uint16_t> kept_before_;  // For each source position, how many words History sees.
   size_t source_words_ = 0;
   std::vector<uint64_t> words_;
   std::vector<std::vector<Step>> steps_;

@@ -136,13 +136,13 @@ class LmScorer {
         uint16_t signature = 0xFFFF;
         if (option.length > 0 && !model.has_gaps()) {
           const InnerScores& inner = option.inner[i];
-          auto* bigram = inner.before & last_word ? model.bigram(state, inner.first) : nullptr;
-          if (!bigram) {
+          int bigram = inner.before & last_word ? model.bigram(state, inner.first) : -1;
+          if (bigram < 0) {
             row[k].score += lms_[i]->weight * (backoff + inner.from[0]);
             row[k].next_key = extend_hash(row[k].next_key, inner.end_key);
             continue;
           }
-          signature = bigram->signature();
+          signature = uint16_t(bigram);
         }
         row[k].signature |= in_lane(signature, i);
         add_query(i, &state, option, row[k]);

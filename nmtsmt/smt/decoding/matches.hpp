@@ -1,7 +1,7 @@
 // For one source sentence: every table entry that translates a part of it as a given phrase.
 #pragma once
 
-#include "nmtsmt/smt/decoding/model.hpp"
+#include "nmtsmt/smt/decoding/history.hpp"
 
 namespace nmtsmt::decoding {
 
@@ -21,9 +21,9 @@ struct MatchList {
 // Hypotheses of one source share most of their phrases, so each is looked up only once.
 class Matches {
  public:
-  explicit Matches(const Model& model) : model_(model) {}
+  explicit Matches(const Model& model) : model_(model), history_(model) {}
 
-  // Starts on a sentence, and returns its number of words.
+  // Starts on a sentence, which must outlive its use, and returns its number of words.
   size_t reset(std::string_view sentence) {
     arena_.clear();
     by_target_.clear();
@@ -31,14 +31,16 @@ class Matches {
     unknown_.clear();
     hash_tokens(sentence, words_);
     size_t length = std::min(words_.size(), kMaxWords);
+    tokens_.resize(length);
     for (size_t start = 0; start < length; ++start) {
-      std::string_view token = take_token(sentence);
+      tokens_[start] = take_token(sentence);
       uint64_t hash = 0;
       for (size_t end = start + 1; end <= std::min(length, start + model_.longest_source()); ++end) {
         hash = extend_hash(hash, words_[end - 1]);
         Span span{uint16_t(start), uint16_t(end)};
         if (add_source(hash, span) || span.size() > 1) continue;
-        Phrase copy = model_.copy_word(token, 0, arena_);
+        Phrase copy = model_.copy_word(tokens_[start], 0, arena_);
+        if (model_.has_history()) history_.describe(copy, {&tokens_[start], 1}, true, arena_);
         unknown_.push_back({hash, {arena_.copy(&copy, 1), span, true}});
       }
     }
@@ -79,6 +81,10 @@ class Matches {
         float* features = arena_.make<float>(model_.width());
         if (!model_.read_features(*source.path, source.hash, record, features)) continue;
         Phrase phrase = model_.make_phrase(*source.path, source.hash, record, features);
+        if (model_.has_history()) {
+          Words words{&tokens_[source.span.start], uint32_t(source.span.size())};
+          history_.describe(phrase, words, model_.first_table(*source.path), record, arena_);
+        }
         found_.push_back({arena_.copy(&phrase, 1), source.span, false});
       }
     }
@@ -88,10 +94,12 @@ class Matches {
   }
 
   const Model& model_;
+  History history_;
   Arena arena_;
   HashMap<MatchList> by_target_;
   std::vector<Source> sources_;
   std::vector<std::pair<uint64_t, Match>> unknown_;
+  std::vector<std::string_view> tokens_;
   std::vector<uint64_t> words_;
   std::vector<float> features_;
   std::vector<Match> found_;

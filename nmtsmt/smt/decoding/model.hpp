@@ -23,6 +23,8 @@ inline Orientation orientation(Span previous, Span next) {
 
 inline int jump(Span previous, Span next) { return std::abs(next.start - previous.end); }
 
+struct PhraseDetails;
+
 // A translation of some source phrase, with all that is known of it without a language model.
 struct Phrase {
   std::string_view text;
@@ -31,6 +33,7 @@ struct Phrase {
   float enter[kOrientations] = {};  // Weighted reordering scores towards the previous phrase,
   float leave[kOrientations] = {};  // and towards the next.
   uint64_t leave_key = 0;           // Equal if `leave` is.
+  const PhraseDetails* details = nullptr;  // Only if the model has_history().
 };
 
 class Model {
@@ -46,11 +49,16 @@ class Model {
     Table table;
     size_t column;
     Columns enter, leave;
+    bool hierarchical;
   };
   struct LanguageModel {
     lm::Model model;
     size_t column;
     float weight;
+  };
+  struct OperationModel {
+    lm::Model model;
+    size_t column, width;
   };
   // Tables that must all hold a pair for it to be used.
   using Path = std::vector<size_t>;
@@ -62,6 +70,14 @@ class Model {
   std::vector<std::unique_ptr<PhraseTable>> tables;
   std::vector<std::unique_ptr<ReorderingTable>> reordering;
   std::vector<std::unique_ptr<LanguageModel>> lms;
+  std::vector<std::unique_ptr<OperationModel>> operation_models;
+
+  bool has_hierarchical_reordering() const {
+    return std::any_of(reordering.begin(), reordering.end(),
+                       [](auto& entry) { return entry->hierarchical; });
+  }
+  // Whether some feature is scored by History.
+  bool has_history() const { return !operation_models.empty() || has_hierarchical_reordering(); }
 
   size_t width() const { return weights.size(); }
   const Table& first_table(const Path& path) const { return tables[path[0]]->table; }
@@ -89,8 +105,7 @@ class Model {
       if (found.empty()) return false;
       other.table.copy_scores(found.first, features + other.column);
     }
-    std::string_view text = first.target_text(record);
-    set_penalties(text.empty() ? 0 : 1 + std::count(text.begin(), text.end(), ' '), features);
+    set_penalties(first.target_text(record), features);
     return true;
   }
 
@@ -102,33 +117,46 @@ class Model {
 
   // Completes what read_features() gave with the pair's reordering scores.
   Phrase make_phrase(const Path& path, uint64_t source, uint64_t record, float* features) const {
-    Phrase phrase{first_table(path).target_text(record), features, weigh(features)};
-    uint64_t pair = extend_hash(source, first_table(path).target_hash(record));
+    const Table& table = first_table(path);
+    return make_phrase(table.target_text(record), source, table.target_hash(record), features);
+  }
+
+  // A translation that the input gives. As in Moses, the first table's columns share its score.
+  Phrase given_phrase(std::string_view text, float score, uint64_t source, uint64_t target,
+                      Arena& arena) const {
+    float* features = arena.make<float>(width());
+    std::fill_n(features + tables[0]->column, tables[0]->width,
+                std::max(score, kLowestScore) / float(tables[0]->width));
+    set_penalties(text, features);
+    return make_phrase(text, source, target, features);
+  }
+
+  // Adds up the weighted scores of the hierarchical reordering tables, or of the others, for each
+  // orientation. Returns a key for `leave`.
+  uint64_t weigh_reordering(bool hierarchical, const float* features, float (&enter)[kOrientations],
+                            float (&leave)[kOrientations]) const {
+    auto weighted = [&](int column) { return column < 0 ? 0 : weights[column] * features[column]; };
     for (auto& entry : reordering) {
-      RecordRange found = entry->table.find(pair);
-      if (found.empty()) continue;
-      entry->table.copy_scores(found.first, features + entry->column);
-      auto weighted = [&](int column) { return column < 0 ? 0 : weights[column] * features[column]; };
+      if (entry->hierarchical != hierarchical) continue;
       for (int way = 0; way < kOrientations; ++way) {
-        phrase.enter[way] += float(weighted(entry->enter[way]));
-        phrase.leave[way] += float(weighted(entry->leave[way]));
+        enter[way] += float(weighted(entry->enter[way]));
+        leave[way] += float(weighted(entry->leave[way]));
       }
     }
-    phrase.leave_key = key_of(phrase.leave);
-    return phrase;
+    return key_of(leave);
   }
 
   // An unknown word as its own translation. `penalty` is the unknown-word feature's value.
   Phrase copy_word(std::string_view word, float penalty, Arena& arena) const {
     float* features = arena.make<float>(width());
-    set_penalties(1, features);
+    set_penalties(word, features);
     features[unknown_column] = penalty;
     Phrase phrase{{arena.copy(word.data(), word.size()), word.size()}, features, weigh(features)};
     phrase.leave_key = key_of(phrase.leave);
     return phrase;
   }
 
-  // Adds all but the language models' values of translating `span` as `phrase`.
+  // Adds the values of translating `span` as `phrase`, but for language models and History.
   void add_features(const Phrase& previous, Span previous_span, const Phrase& phrase, Span span,
                     double* out) const {
     for (auto& entry : tables)
@@ -137,9 +165,16 @@ class Model {
     for (size_t i : {word_column, phrase_column, unknown_column}) out[i] += phrase.features[i];
     out[distortion_column] -= jump(previous_span, span);
     Orientation way = orientation(previous_span, span);
+    add_reordering(false, previous, way, phrase, way, out);
+  }
+
+  // Adds the values of the hierarchical reordering tables, or of the others.
+  void add_reordering(bool hierarchical, const Phrase& previous, Orientation leave,
+                      const Phrase& phrase, Orientation enter, double* out) const {
     for (auto& entry : reordering) {
-      if (int i = entry->enter[way]; i >= 0) out[i] += phrase.features[i];
-      if (int i = entry->leave[way]; i >= 0 && previous.features) out[i] += previous.features[i];
+      if (entry->hierarchical != hierarchical) continue;
+      if (int i = entry->enter[enter]; i >= 0) out[i] += phrase.features[i];
+      if (int i = entry->leave[leave]; i >= 0 && previous.features) out[i] += previous.features[i];
     }
   }
 
@@ -148,7 +183,19 @@ class Model {
   }
 
  private:
-  void set_penalties(size_t words, float* features) const {
+  Phrase make_phrase(std::string_view text, uint64_t source, uint64_t target,
+                     float* features) const {
+    Phrase phrase{text, features, weigh(features)};
+    for (auto& entry : reordering)
+      if (RecordRange found = entry->table.find(extend_hash(source, target)); !found.empty())
+        entry->table.copy_scores(found.first, features + entry->column);
+    phrase.leave_key = weigh_reordering(false, features, phrase.enter, phrase.leave);
+    return phrase;
+  }
+
+  // `text` has single spaces between its words.
+  void set_penalties(std::string_view text, float* features) const {
+    size_t words = text.empty() ? 0 : 1 + std::count(text.begin(), text.end(), ' ');
     features[word_column] = -float(words);
     features[phrase_column] = 1;
   }

@@ -22,7 +22,7 @@ struct Translations {
 
 class PathFinder {
  public:
-  explicit PathFinder(const Model& model) : model_(model) {}
+  explicit PathFinder(const Model& model) : model_(model), history_(model) {}
 
   Translations best(Lattice& lattice, size_t count, Distinct distinct,
                     const Cancellation& cancellation) {
@@ -133,9 +133,14 @@ class PathFinder {
       text.append(option.text);
     }
     model_.add_lm_features(words_, features);
+    if (!model_.has_history()) return;
+    history_.begin();
+    for (uint32_t i = uint32_t(steps_.size() - 1), past = 0; i > 0; --i)
+      past = history_.store(past, *steps_[i]->option, steps_[i]->span, features);
   }
 
   const Model& model_;
+  History history_;
   Lattice* lattice_ = nullptr;
   bool one_per_string_ = false;
   std::deque<Ranking> rankings_;

@@ -1,7 +1,8 @@
 // Translation options: the best phrases for each source phrase, kept from sentence to sentence.
 #pragma once
 
-#include "nmtsmt/smt/decoding/model.hpp"
+#include "nmtsmt/smt/decoding/history.hpp"
+#include "nmtsmt/smt/decoding/markup.hpp"
 
 namespace nmtsmt::decoding {
 
@@ -18,13 +19,15 @@ struct Option : Phrase {
   const uint64_t* words = nullptr;
   const InnerScores* inner = nullptr;  // One for each language model.
   uint32_t length = 0;
-  float estimate = 0;  // `score` and the weighted language models, without a context.
+  float estimate = 0;  // `score` and the weighted n-gram models, without a context.
 };
 
 struct OptionList {
   const Option* options;  // Best estimate first.
   uint32_t size;
-  // What option i adds when it is entered a given way: without the language models, and at most.
+  bool copied;  // It has only an unknown word, as its own translation.
+  // What option i adds when it is entered a given way: without the language models and History,
+  // and at most.
   float *fixed[kOrientations], *ceilings[kOrientations];
   float highest[kOrientations];  // Of the ceilings.
   float highest_estimate[kOrientations];
@@ -32,7 +35,8 @@ struct OptionList {
 
 class OptionCache {
  public:
-  explicit OptionCache(const Model& model) : model_(model), features_(model.width()) {}
+  explicit OptionCache(const Model& model)
+      : model_(model), history_(model), features_(model.width()) {}
 
   // Frees memory if there is much to free; lists that were handed out are then invalid.
   void trim() {
@@ -41,14 +45,66 @@ class OptionCache {
     lists_.clear();
   }
 
-  // The options of a source phrase, or null. If `word` is given, it is the phrase's only word.
-  const OptionList* find(uint64_t source, std::string_view word) {
+  // The options of a source phrase, or null. `source` is the hash of its words.
+  const OptionList* find(uint64_t source, Words words) {
     auto is_absent = [&](auto& path) { return model_.first_table(path).find(source).empty(); };
-    if (word.empty() && std::all_of(model_.paths.begin(), model_.paths.end(), is_absent))
+    if (words.size > 1 && std::all_of(model_.paths.begin(), model_.paths.end(), is_absent))
       return nullptr;
     auto [list, is_new] = lists_.insert(source);
-    if (is_new) *list = build(source, word);
+    if (is_new) *list = build(source, words);
     return *list;
+  }
+
+  // These make a list for one sentence alone.
+  void start_list() { options_.clear(); }
+
+  // The mark must outlive the list.
+  void add_mark(const Mark& mark, uint64_t source, Words words) {
+    hash_tokens(mark.text, words_);
+    Phrase phrase = model_.given_phrase(mark.text, mark.score, source, hash_phrase(words_), arena_);
+    if (model_.has_history()) history_.describe(phrase, words, false, arena_);
+    add_option(phrase);
+  }
+
+  void add_option(const Phrase& phrase) {
+    hash_tokens(phrase.text, words_);
+    size_t length = words_.size();
+    InnerScores* inner = arena_.make<InnerScores>(model_.lms.size());
+    Option option{phrase,           hash_phrase(words_), arena_.copy(words_.data(), length), inner,
+                  uint32_t(length), phrase.score};
+    float ceiling = phrase.score;
+    for (auto& entry : model_.lms) {
+      float* from = arena_.make<float>(length + 1);
+      size_t settled = length;  // The first word whose probability no context can change.
+      lm::State state;
+      for (size_t i = 0; i < length; ++i) {
+        bool sealed = state.length < i && !entry->model.has_gaps();
+        if (sealed || i + 1 >= entry->model.order()) settled = std::min(settled, i);
+        from[i] = entry->model.advance(state, &words_[i], 1);
+      }
+      for (size_t i = length; i-- > 0;) from[i] += from[i + 1];
+      uint64_t first = entry->model.known(length ? words_[0] : lm::kUnknown);
+      *inner++ = {from, state.key, first, entry->model.predecessors(first)};
+      option.estimate += entry->weight * from[0];
+      ceiling += entry->weight >= 0 ? entry->weight * from[settled] : float(kInfinity);
+    }
+    if (phrase.details) {
+      option.estimate += history_.estimate(phrase);
+      ceiling += phrase.details->best_enter() + phrase.details->ceiling;
+    }
+    options_.emplace_back(option, ceiling);
+  }
+
+  // Null if it is empty. With `may_copy`, a single word without an option is copied instead.
+  const OptionList* finish_list(Words words, bool may_copy) {
+    bool copied = options_.empty();
+    if (copied && (words.size > 1 || !may_copy)) return nullptr;
+    if (copied) {
+      Phrase phrase = model_.copy_word(words[0], kLowestScore, arena_);
+      if (model_.has_history()) history_.describe(phrase, words, true, arena_);
+      add_option(phrase);
+    }
+    return make_list(copied);
   }
 
  private:
@@ -59,29 +115,33 @@ class OptionCache {
     uint64_t record;
   };
 
-  const OptionList* build(uint64_t source, std::string_view word) {
-    options_.clear();
+  const OptionList* build(uint64_t source, Words words) {
+    start_list();
     for (const Model::Path& path : model_.paths) {
-      choose(path, source);
+      choose(path, source, words);
       for (const Candidate& candidate : candidates_) {
         float* features = arena_.make<float>(model_.width());
         model_.read_features(path, source, candidate.record, features);
-        add_option(model_.make_phrase(path, source, candidate.record, features));
+        Phrase phrase = model_.make_phrase(path, source, candidate.record, features);
+        if (model_.has_history())
+          history_.describe(phrase, words, model_.first_table(path), candidate.record, arena_);
+        add_option(phrase);
       }
     }
-    if (options_.empty() && word.empty()) return nullptr;
-    if (options_.empty()) add_option(model_.copy_word(word, kLowestScore, arena_));
-    return make_list();
+    return finish_list(words, true);
   }
 
   // Leaves in candidates_ the records that are within the path's table limit.
-  void choose(const Model::Path& path, uint64_t source) {
+  void choose(const Model::Path& path, uint64_t source, Words words) {
     const Table& table = model_.first_table(path);
     RecordRange range = table.find(source);
     candidates_.clear();
     for (uint64_t record = range.first; record < range.end; ++record)
       if (model_.read_features(path, source, record, features_.data()))
         candidates_.push_back({model_.weigh(features_.data()), record});
+    if (!model_.operation_models.empty())
+      for (Candidate& candidate : candidates_)
+        candidate.score += history_.estimate(words, table, candidate.record);
     // Ties go to the entry that came first in the text table.
     auto better = [&](const Candidate& a, const Candidate& b) {
       if (a.score != b.score) return a.score > b.score;
@@ -122,37 +182,13 @@ class OptionCache {
     return score;
   }
 
-  void add_option(const Phrase& phrase) {
-    hash_tokens(phrase.text, words_);
-    size_t length = words_.size();
-    InnerScores* inner = arena_.make<InnerScores>(model_.lms.size());
-    Option option{phrase,           hash_phrase(words_), arena_.copy(words_.data(), length), inner,
-                  uint32_t(length), phrase.score};
-    float ceiling = phrase.score;
-    for (auto& entry : model_.lms) {
-      float* from = arena_.make<float>(length + 1);
-      size_t settled = length;  // The first word whose probability no context can change.
-      lm::State state;
-      for (size_t i = 0; i < length; ++i) {
-        bool sealed = state.length < i && !entry->model.has_gaps();
-        if (sealed || i + 1 >= entry->model.order()) settled = std::min(settled, i);
-        from[i] = entry->model.advance(state, &words_[i], 1);
-      }
-      for (size_t i = length; i-- > 0;) from[i] += from[i + 1];
-      uint64_t first = length ? entry->model.known(words_[0]) : lm::kUnknown;
-      *inner++ = {from, state.key, first, entry->model.predecessors(first)};
-      option.estimate += entry->weight * from[0];
-      ceiling += entry->weight >= 0 ? entry->weight * from[settled] : float(kInfinity);
-    }
-    options_.emplace_back(option, ceiling);
-  }
-
-  const OptionList* make_list() {
+  const OptionList* make_list(bool copied) {
     std::stable_sort(options_.begin(), options_.end(),
                      [](auto& a, auto& b) { return a.first.estimate > b.first.estimate; });
     OptionList* list = arena_.make<OptionList>();
     Option* options = arena_.make<Option>(options_.size());
     list->options = options;
+    list->copied = copied;
     list->size = uint32_t(options_.size());
     for (size_t i = 0; i < list->size; ++i) options[i] = options_[i].first;
     for (int way = 0; way < kOrientations; ++way) {
@@ -170,6 +206,7 @@ class OptionCache {
   }
 
   const Model& model_;
+  History history_;
   Arena arena_;
   HashMap<const OptionList*> lists_;
   Cutoff cutoff_;
@@ -177,45 +214,6 @@ class OptionCache {
   std::vector<uint64_t> words_;
   std::vector<Candidate> candidates_;
   std::vector<std::pair<Option, float>> options_;  // Each with its ceiling.
-};
-
-// One sentence's options by source span, and the estimated score of translating any span.
-class SentenceOptions {
- public:
-  void collect(std::string_view sentence, size_t longest, OptionCache& cache) {
-    tokens_.clear();
-    for (std::string_view token; !(token = take_token(sentence)).empty();)
-      if (tokens_.size() < kMaxWords) tokens_.push_back(token);
-    length_ = int(tokens_.size()), longest_ = int(longest);
-    lists_.assign(tokens_.size() * longest, nullptr);
-    future_.assign((tokens_.size() + 1) * (tokens_.size() + 1), 0);
-    for (int start = length_; start-- > 0;) {
-      float* row = &future_[start * (length_ + 1)];
-      std::fill(row + start + 1, row + length_ + 1, -float(kInfinity));
-      uint64_t source = 0;
-      for (int end = start + 1; end <= std::min(length_, start + longest_); ++end) {
-        source = extend_hash(source, hash_word(tokens_[end - 1]));
-        const OptionList* list = cache.find(source, end == start + 1 ? tokens_[start] : "");
-        if (!list) continue;
-        lists_[start * longest_ + end - start - 1] = list;
-        for (int last = end; last <= length_; ++last)
-          row[last] = std::max(row[last], list->options[0].estimate + future(end, last));
-      }
-    }
-  }
-
-  int length() const { return length_; }
-  int longest() const { return longest_; }
-  const OptionList* at(int start, int end) const {
-    return lists_[start * longest_ + end - start - 1];
-  }
-  float future(int start, int end) const { return future_[start * (length_ + 1) + end]; }
-
- private:
-  int length_ = 0, longest_ = 0;
-  std::vector<std::string_view> tokens_;
-  std::vector<const OptionList*> lists_;
-  std::vector<float> future_;
 };
 
 }  // namespace nmtsmt::decoding

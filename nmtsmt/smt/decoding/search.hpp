@@ -9,6 +9,7 @@
 #include "nmtsmt/core/native/file_error.hpp"
 #include "nmtsmt/smt/decoding/cancellation.hpp"
 #include "nmtsmt/smt/decoding/lattice.hpp"
+#include "nmtsmt/smt/decoding/sentence_options.hpp"
 
 namespace nmtsmt::decoding {
 
@@ -20,29 +21,28 @@ struct SearchSettings {
   size_t nbest;
 };
 
+// `kHistory` is the model's has_history(), so that other models pay nothing for those features.
+template <bool kHistory>
 class Search {
  public:
-  explicit Search(const Model& model) : model_(model), cache_(model), lm_(model) {}
+  explicit Search(const Model& model)
+      : model_(model), cache_(model), lm_(model), history_(model) {}
 
-  Lattice& run(std::string_view sentence, const SearchSettings& settings,
+  // The lattice points into `markup`.
+  Lattice& run(std::string_view sentence, const Markup& markup, const SearchSettings& settings,
                const Cancellation& cancellation) {
-    start(sentence, settings);
-    size_t limit = settings.pop_limit ? settings.pop_limit : settings.stack_size;
-    for (int covered = 1; covered <= options_.length(); ++covered) {
-      cancellation.check();
-      complete_ = covered == options_.length();
-      // The last stack must be able to hold a whole list, with room for repeated strings.
-      stack_.reset(complete_ ? std::max(limit, 2 * settings.nbest) : limit, settings.beam,
-                   settings.nbest > 1);
-      grids_.clear();
-      grids_.swap(waiting_[covered % waiting_.size()]);
-      settings.pop_limit ? fill_by_cube_pruning(settings.pop_limit) : fill_exhaustively();
-      lattice_.first_complete = uint32_t(lattice_.nodes.size());
-      keep_survivors(covered);
-    }
+    cache_.trim();
+    options_.collect(sentence, markup, std::min(settings.longest_phrase, model_.longest_source()),
+                     cache_);
+    limits_ = markup.limits_reordering() ? &markup : nullptr;
+    reach_ = model_.distortion_limit < 0 ? options_.length() : model_.distortion_limit;
+    auto& nodes = lattice_.nodes;
+    // Zones can lead every hypothesis into a dead end. Translating in order never does.
+    do {
+      fill_stacks(settings, cancellation);
+    } while (lattice_.first_complete == nodes.size() && std::exchange(reach_, 0) > 0);
     // Finite scores always leave a complete hypothesis.
     auto is_finite = [](const Node& node) { return std::isfinite(node.score); };
-    auto& nodes = lattice_.nodes;
     if (std::none_of(nodes.begin() + lattice_.first_complete, nodes.end(), is_finite))
       throw FileError("its scores overflow", "the model", 0, "Check its weights and files.");
     return lattice_;
@@ -68,6 +68,7 @@ class Search {
     double rank;
     LmScorer::Step step;
     uint32_t grid, row, column;
+    std::conditional_t<kHistory, uint64_t, uint32_t> history_key;
     bool operator<(const Cell& other) const { return rank < other.rank; }
   };
 
@@ -78,10 +79,26 @@ class Search {
   };
   static constexpr size_t kQueriesInFlight = 16;
 
-  void start(std::string_view sentence, const SearchSettings& settings) {
+  void fill_stacks(const SearchSettings& settings, const Cancellation& cancellation) {
+    start();
+    size_t limit = settings.pop_limit ? settings.pop_limit : settings.stack_size;
+    for (int covered = 1; covered <= options_.length(); ++covered) {
+      cancellation.check();
+      complete_ = covered == options_.length();
+      // The last stack must be able to hold a whole list, with room for repeated strings.
+      stack_.reset(complete_ ? std::max(limit, 2 * settings.nbest) : limit, settings.beam,
+                   settings.nbest > 1);
+      grids_.clear();
+      grids_.swap(waiting_[covered % waiting_.size()]);
+      settings.pop_limit ? fill_by_cube_pruning(settings.pop_limit) : fill_exhaustively();
+      lattice_.first_complete = uint32_t(lattice_.nodes.size());
+      keep_survivors(covered);
+    }
+  }
+
+  void start() {
     static const Option nothing;
-    cache_.trim();
-    options_.collect(sentence, std::min(settings.longest_phrase, model_.longest_source()), cache_);
+    if constexpr (kHistory) history_.begin();  // Its derivations have the nodes' numbers.
     coverages_.reset(options_.length());
     waiting_.resize(options_.longest() + 1);
     for (auto& grids : waiting_) grids.clear();
@@ -95,8 +112,7 @@ class Search {
   }
 
   void add_grids(const Group& group, int covered) {
-    const int length = options_.length();
-    const int reach = model_.distortion_limit < 0 ? length : model_.distortion_limit;
+    const int length = options_.length(), reach = reach_;
     const Node& best = lattice_.nodes[group.first];
     const int last = best.span.end, first_gap = coverages_.next(group.coverage, false, 0, length);
     for (int gap = first_gap; gap < length && gap <= last + reach;) {
@@ -109,6 +125,8 @@ class Search {
         for (int end = start + 1; end <= std::min(latest, start + options_.longest()); ++end) {
           if (const OptionList* list = options_.at(start, end)) {
             Span span{uint16_t(start), uint16_t(end)};
+            if (limits_ && !limits_->allows(coverages_, group.coverage, first_gap, span, reach))
+              continue;
             waiting_[(covered + span.size()) % waiting_.size()].push_back(
                 make_grid(group, span, *list, before + options_.future(end, gap_end)));
           }
@@ -126,6 +144,7 @@ class Search {
     auto most = [&](Orientation way) { return group.best_leave[way] + list.highest[way]; };
     // The nodes of a group differ only in where their last phrase starts.
     float gain = way == kSwap || way == kLeft ? std::max(most(kSwap), most(kLeft)) : most(way);
+    if constexpr (kHistory) gain += history_.gap_ceiling(group.first, span);
     return {base + best.option->leave[way] + list.highest_estimate[way],
             base + gain, future, &list, group.first, group.size, group.coverage, distortion, span};
   }
@@ -151,25 +170,40 @@ class Search {
     const OptionList& list = *grid.list;
     const uint64_t key = grid_key(grid);
     const double headroom = grid.ceiling - lattice_.nodes[grid.first].score;
+    const float gaps = kHistory ? history_.gap_ceiling(grid.first, grid.span) : 0;
     for (uint32_t index = grid.first; index < grid.first + grid.size; ++index) {
       Node& node = lattice_.nodes[index];
       if (node.score + headroom < stack_.threshold()) break;
       Orientation way = orientation(node.span, grid.span);
-      double base = base_rank(grid, node, way);
-      if (base + list.highest[way] < stack_.threshold()) continue;
+      const double base = base_rank(grid, node, way);
+      double most = base;  // With the most that History adds whatever the option.
+      History::Approach approach{};
+      if constexpr (kHistory) {
+        approach = history_.approach(index, grid.span);
+        most += approach.leave_score + gaps;
+      }
+      if (most + list.highest[way] < stack_.threshold()) continue;
       LmScorer::Context context = context_of(node);
       const LmScorer::Shortening shortening = lm_.shortening(context);
       // Rows leave out the end of the sentence, so the last stack queries everything.
       const LmScorer::RowEntry* row = complete_ ? nullptr : lm_.row(context, list);
       for (uint32_t i = 0; i < list.size; ++i) {
         if (!row || row[i].signature & shortening.earlier) {
-          if (base + list.ceilings[way][i] < stack_.threshold()) continue;
+          if (most + list.ceilings[way][i] < stack_.threshold()) continue;
           lm_.prefetch(context, list.options[i], 2);
           queries_.push_back({key, number, index - grid.first, i});
         } else {
           double rank = base + (list.fixed[way][i] + row[i].score + shortening.backoff);
+          History::Step step{0, 0};
+          if constexpr (kHistory) {
+            const PhraseDetails& details = *list.options[i].details;
+            double gain = most - base + details.enter[approach.enter] + details.ceiling;
+            if (rank + gain < stack_.threshold()) continue;
+            step = history_.score(index, list.options[i], grid.span);
+            rank += step.score;
+          }
           if (rank >= stack_.threshold())
-            add(number, key, index, list.options[i], rank, row[i].next_key);
+            add(number, key ^ step.key, index, list.options[i], rank, row[i].next_key);
         }
       }
       if (queries_.size() >= kQueriesInFlight) answer_queries();
@@ -224,7 +258,12 @@ class Search {
     Orientation way = orientation(node.span, grid.span);
     LmScorer::Step step = lm_.score(node.context, grid.list->options[column], complete_);
     double rank = base_rank(grid, node, way) + (grid.list->fixed[way][column] + step.score);
-    return {rank, step, number, row, column};
+    Cell cell{rank, step, number, row, column, 0};
+    if constexpr (kHistory) {
+      History::Step added = history_.score(grid.first + row, grid.list->options[column], grid.span);
+      cell.rank += added.score, cell.history_key = added.key;
+    }
+    return cell;
   }
 
   void push(const Cell& cell) {
@@ -271,6 +310,7 @@ class Search {
   void add(const Cell& cell, uint64_t key) {
     if (cell.rank < stack_.threshold()) return;
     const Grid& grid = grids_[cell.grid];
+    if constexpr (kHistory) key ^= cell.history_key;
     add(cell.grid, key, grid.first + cell.row, grid.list->options[cell.column], cell.rank,
         cell.step.next_key);
   }
@@ -299,8 +339,17 @@ class Search {
       const Arc& arc = lattice_.arcs[entries[i].arcs];
       lattice_.nodes[group.first + group.size++] = {
           arc.score, {entries[i].lm_key, kNone}, arc.option, arc.span, entries[i].arcs};
-      for (int way = 0; way < kOrientations; ++way)
-        group.best_leave[way] = std::max(group.best_leave[way], arc.option->leave[way]);
+      for (int way = 0; way < kOrientations; ++way) {
+        float leave = arc.option->leave[way];
+        if constexpr (kHistory) leave += arc.option->details->best_leave();
+        group.best_leave[way] = std::max(group.best_leave[way], leave);
+      }
+    }
+    if constexpr (kHistory) {
+      for (uint32_t node = lattice_.first_complete; node < next; ++node) {
+        const Arc& arc = lattice_.arcs[lattice_.nodes[node].arcs];
+        history_.store(arc.previous, *arc.option, arc.span);
+      }
     }
     for (const Group& group : groups_) add_grids(group, covered);
   }
@@ -309,9 +358,12 @@ class Search {
   OptionCache cache_;
   SentenceOptions options_;
   LmScorer lm_;
+  History history_;
   Coverages coverages_;
   Lattice lattice_;
   Stack stack_{lattice_.arcs};
+  const Markup* limits_ = nullptr;          // If the sentence has walls or zones.
+  int reach_ = 0;                           // The longest jump.
   bool complete_ = false;                   // The stack being filled is the last.
   std::vector<Grid> grids_;                 // Those of the stack being filled.
   std::vector<std::vector<Grid>> waiting_;  // Those of the next stacks, in a ring.

@@ -4,6 +4,9 @@
 // keys, a directory that maps a key's leading bits to a record number, and a trailer of sizes.
 // A phrase record is (source hash, target hash, text offset, scores); a reordering record is
 // (hash of the pair, scores). Scores are floored natural logarithms.
+//
+// In version 2, each target phrase is followed by a line with its word alignment. Only an operation
+// sequence model reads those, so other models' tables are written in version 1.
 #pragma once
 
 #include <algorithm>
@@ -11,10 +14,12 @@
 
 #include "nmtsmt/core/native/mapped_file.hpp"
 #include "nmtsmt/core/native/text_hash.hpp"
+#include "nmtsmt/smt/decoding/links.hpp"
 
 namespace nmtsmt::decoding {
 
 constexpr FormatTag kTableFormat{{'\0', 'n', 'm', 't', 's', 'p', 't', '\n'}, 1};
+constexpr FormatTag kAlignedTableFormat{{'\0', 'n', 'm', 't', 's', 'p', 't', '\n'}, 2};
 constexpr float kLowestScore = -100;
 constexpr uint64_t kPhraseKeys = 3, kReorderingKeys = 1;
 
@@ -34,8 +39,10 @@ struct RecordRange {
 
 class Table {
  public:
-  Table(const std::filesystem::path& path, uint64_t keys, uint64_t width) : file_(path) {
-    file_.require_format(kTableFormat, "table");
+  Table(const std::filesystem::path& path, uint64_t keys, uint64_t width, bool needs_links = false)
+      : file_(path) {
+    bool has_links = file_.array<const FormatTag>(0)->version != kTableFormat.version;
+    file_.require_format(has_links ? kAlignedTableFormat : kTableFormat, "table");
     sizes_ = *file_.array<const TableTrailer>(file_.size() - sizeof(TableTrailer));
     stride_ = sizes_.record_bytes() / 8;
     if (stride_ == 0 || sizes_.records > file_.size() / stride_ || sizes_.buckets == 0 ||
@@ -51,6 +58,10 @@ class Table {
       throw FileError(std::string("is not a ") + (keys == kPhraseKeys ? "phrase" : "reordering") +
                           " table with " + std::to_string(width) + " scores, as moses.ini says",
                       path.string());
+    }
+    if (needs_links && !has_links) {
+      throw FileError("was compiled without the word alignments that OpSequenceModel needs",
+                      path.string(), 0, "Name the text table in moses.ini.");
     }
   }
 
@@ -73,10 +84,13 @@ class Table {
   uint64_t target_hash(uint64_t record) const { return records_[record * stride_ + 1]; }
 
   std::string_view target_text(uint64_t record) const {
-    uint64_t start = records_[record * stride_ + 2];
-    size_t end = text_.find('\n', start);
-    if (end == text_.npos) file_.damaged();
-    return text_.substr(start, end - start);
+    return line_at(records_[record * stride_ + 2]);
+  }
+
+  // The word alignment of a record whose phrases have these lengths.
+  void copy_links(uint64_t record, size_t sources, size_t targets, std::vector<Link>& out) const {
+    std::string_view line = line_at(records_[record * stride_ + 2] + target_text(record).size() + 1);
+    if (!read_links(line, sources, targets, out)) file_.damaged();
   }
 
   void copy_scores(uint64_t record, float* out) const {
@@ -86,6 +100,12 @@ class Table {
   }
 
  private:
+  std::string_view line_at(uint64_t start) const {
+    size_t end = text_.find('\n', start);
+    if (end == text_.npos) file_.damaged();
+    return text_.substr(start, end - start);
+  }
+
   RecordRange narrow(RecordRange range, size_t column, uint64_t key) const {
     auto at = [&](uint64_t record) { return records_[record * stride_ + column]; };
     auto first_not = [&](uint64_t first, auto&& before) {

@@ -12,15 +12,18 @@ namespace nmtsmt::decoding {
 // The file is what feed() returns for every block, then what drain() returns until it is empty.
 class TableCompiler {
  public:
-  TableCompiler(std::string file_name, const std::string& feature, bool phrases, uint64_t width,
-                SortOptions sorting)
+  // With `aligned`, a phrase table keeps its word alignments.
+  TableCompiler(std::string file_name, const std::string& feature, bool phrases, bool aligned,
+                uint64_t width, SortOptions sorting)
       : lines_(std::move(file_name)), score_name_("a score of " + feature), feature_(feature),
-        sorter_(std::move(sorting)) {
+        aligned_(aligned), sorter_(std::move(sorting)) {
     sizes_.keys = phrases ? kPhraseKeys : kReorderingKeys;
     sizes_.width = width;
     if (sizes_.record_bytes() > kMaxRecordBytes) lines_.fail("over 1,000 scores are too many", 0);
-    put(kTableFormat);
+    put(aligned ? kAlignedTableFormat : kTableFormat);
   }
+
+  bool found_links() const { return found_links_; }
 
   std::string feed(std::string_view block) {
     lines_.split(block, [this](std::string_view line) { read_entry(line); });
@@ -67,7 +70,7 @@ class TableCompiler {
     hash_tokens(take_field(line), words_);
     if (words_.empty()) lines_.fail("the source phrase is empty");
     sizes_.longest_source = std::max<uint64_t>(sizes_.longest_source, words_.size());
-    uint64_t source = hash_phrase(words_);
+    uint64_t source = hash_phrase(words_), source_words = words_.size();
     std::string_view target = take_field(line);
     hash_tokens(target, words_);
     sizes_.longest_target = std::max<uint64_t>(sizes_.longest_target, words_.size());
@@ -78,6 +81,7 @@ class TableCompiler {
       add_key(hash_phrase(words_));
       add_key(sizes_.text_bytes);
       write_text(target);
+      if (aligned_) write_links(line, source_words, words_.size());
     } else {
       add_key(extend_hash(source, hash_phrase(words_)));
     }
@@ -92,6 +96,17 @@ class TableCompiler {
       if (out_.size() > start) out_.push_back(' ');
     out_.push_back('\n');
     sizes_.text_bytes += out_.size() - start;
+  }
+
+  // `rest` is the line from its scores on.
+  void write_links(std::string_view rest, size_t sources, size_t targets) {
+    size_t scores_end = rest.find("|||");
+    rest = scores_end == rest.npos ? "" : rest.substr(scores_end + 3);
+    rest = rest.substr(0, rest.find("|||"));
+    if (!read_links(rest, sources, targets, links_))
+      lines_.fail("expected the pair's word alignment, such as '0-0 1-1', not " + lines_.quoted(rest));
+    found_links_ |= !links_.empty();
+    write_text(rest);
   }
 
   void read_scores(std::string_view field) {
@@ -133,12 +148,14 @@ class TableCompiler {
 
   ModelLines lines_;
   std::string score_name_, feature_;
+  bool aligned_, found_links_ = false;
   ExternalSorter sorter_;
   std::optional<MergedRuns> sorted_;
   TableTrailer sizes_{};
   uint64_t entries_ = 0;
   bool finished_ = false;
   std::vector<uint64_t> words_, directory_;
+  std::vector<Link> links_;
   Bytes record_;
   std::string out_;
 };

@@ -44,7 +44,6 @@ class ArpaCompiler {
   }
 
  private:
-  static constexpr float kLn10 = 2.302585093f;
   static constexpr size_t kBatch = 64;
 
   // N-grams wait in a batch while the memory that they go to is fetched.
@@ -96,15 +95,6 @@ class ArpaCompiler {
     }
     file_.emplace(out_, size).prefer_huge_pages();
     locate_tables(*file_, header_, tables_);
-  }
-
-  static uint64_t word_key(std::string_view word) {
-    if (word[0] == '<') {
-      if (word == "<s>") return kBegin;
-      if (word == "</s>") return kEnd;
-      if (word == "<unk>" || word == "<UNK>") return kUnknown;
-    }
-    return hash_word(word);
   }
 
   void read_ngram(std::string_view line) {

@@ -13,9 +13,20 @@ namespace nmtsmt::lm {
 
 constexpr FormatTag kFormat{{'\0', 'n', 'm', 't', 's', 'l', 'm', '\n'}, 2};
 constexpr uint32_t kMaxOrder = 9;
+constexpr float kLn10 = 2.302585093f;
 
 // The special words are the hash of no text, so "<s>" in a sentence is just an unknown word.
 constexpr uint64_t kBegin = scramble(1), kEnd = scramble(2), kUnknown = scramble(3);
+
+// What stands for a word that a model's file names.
+inline uint64_t word_key(std::string_view word) {
+  if (!word.empty() && word[0] == '<') {
+    if (word == "<s>") return kBegin;
+    if (word == "</s>") return kEnd;
+    if (word == "<unk>" || word == "<UNK>") return kUnknown;
+  }
+  return hash_word(word);
+}
 
 struct Header {
   FormatTag format;

@@ -1,9 +1,10 @@
-// Queries of a compiled language model.
+// Queries of a compiled language model or a KenLM binary file.
 #pragma once
 
 #include <algorithm>
+#include <memory>
 
-#include "nmtsmt/smt/lm/ngram_tables.hpp"
+#include "nmtsmt/smt/lm/kenlm_binary.hpp"
 
 namespace nmtsmt::lm {
 
@@ -12,18 +13,23 @@ struct State {
   uint64_t key = 0;  // Equal for equal states.
   uint32_t length = 0;
   float backoffs[kMaxOrder - 1];
-  uint64_t words[kMaxOrder - 1];
+  uint64_t words[kMaxOrder - 1];  // As Model::known() gives them.
 };
 
 class Model {
  public:
   explicit Model(const std::filesystem::path& path) : file_(path) {
     file_.prefer_huge_pages();
-    file_.require_format(kFormat, "language model");
-    header_ = *file_.array<const Header>(0);
-    locate_tables(file_, header_, tables_);
-    unknown_ = tables_[0].find(kUnknown);
-    if (!unknown_) file_.damaged();
+    if (KenLmBinary::is_one(file_)) {
+      kenlm_ = std::make_unique<KenLmBinary>(file_, path.string());
+      header_.order = kenlm_->order();  // It has no gaps: KenLM fills those that pruning left.
+    } else {
+      file_.require_format(kFormat, "language model");
+      header_ = *file_.array<const Header>(0);
+      locate_tables(file_, header_, tables_);
+      unknown_ = tables_[0].find(kUnknown);
+      if (!unknown_) file_.damaged();
+    }
     score(State(), kBegin, begin_);
   }
 
@@ -33,6 +39,7 @@ class Model {
 
   // The log probability of `word` after `in`. `out` must be another object.
   float score(const State& in, uint64_t word, State& out) const {
+    if (kenlm_) return score_in_kenlm(in, word, out);
     const Entry* entry = tables_[0].find(word);
     uint64_t key = entry ? word : kUnknown;
     if (!entry) entry = unknown_;
@@ -56,20 +63,28 @@ class Model {
     return probability;
   }
 
-  // `word` if the model knows it, or else the unknown word.
-  uint64_t known(uint64_t word) const { return tables_[0].find(word) ? word : kUnknown; }
+  // The model's own name for `word` or else for the unknown word. It is never zero.
+  uint64_t known(uint64_t word) const {
+    if (kenlm_) return uint64_t(kenlm_->number(word)) + 1;
+    return tables_[0].find(word) ? word : kUnknown;
+  }
 
   // The signature of the words that a known word has bigrams with.
-  uint16_t predecessors(uint64_t word) const { return tables_[0].find(word)->signature(); }
+  uint16_t predecessors(uint64_t word) const {
+    return kenlm_ ? signature(kenlm_->unigram(word - 1)) : tables_[0].find(word)->signature();
+  }
 
-  // The bigram of a known word and the last of `in`, or null.
-  const Entry* bigram(const State& in, uint64_t word) const {
-    return in.length > 0 ? tables_[1].find(extend_hash(word, in.words[0])) : nullptr;
+  // The signature of the bigram of a known word and the last of `in`; negative if there is none.
+  int bigram(const State& in, uint64_t word) const {
+    if (in.length == 0) return -1;
+    if (kenlm_) return bigram_in_kenlm(in, word);
+    const Entry* entry = tables_[1].find(extend_hash(word, in.words[0]));
+    return entry ? entry->signature() : -1;
   }
 
   // Starts to load the n-gram of a known word and `history` words of `in`, if there are that many.
   void prefetch(const State& in, uint64_t word, uint32_t history) const {
-    if (history > in.length) return;
+    if (history > in.length || kenlm_) return;
     for (uint32_t i = 0; i < history; ++i) word = extend_hash(word, in.words[i]);
     tables_[history].prefetch(word);
   }
@@ -91,10 +106,40 @@ class Model {
   }
 
  private:
+  // KenLM tells only whether any word extends an n-gram to the left.
+  static uint16_t signature(const KenLmBinary::Ngram& ngram) {
+    return ngram.extends_left ? 0xFFFF : 0;
+  }
+
+  [[gnu::noinline]] int bigram_in_kenlm(const State& in, uint64_t word) const {
+    KenLmBinary::Ngram ngram = kenlm_->unigram(word - 1);
+    return ngram.extends_left && kenlm_->extend(ngram, 1, in.words[0] - 1) ? signature(ngram) : -1;
+  }
+
+  [[gnu::noinline]] float score_in_kenlm(const State& in, uint64_t word, State& out) const {
+    uint64_t key = known(word);
+    KenLmBinary::Ngram ngram = kenlm_->unigram(key - 1);
+    uint32_t used = 0;  // Words of history in `ngram`.
+    out.key = out.length = 0;
+    for (; used + 1 < header_.order; ++used) {
+      out.words[used] = used ? in.words[used - 1] : key;
+      out.backoffs[used] = ngram.backoff * kLn10;
+      if (ngram.backoff != 0 || !std::signbit(ngram.backoff)) out.key = key, out.length = used + 1;
+      if (used == in.length || !ngram.extends_left) break;
+      if (!kenlm_->extend(ngram, used + 1, in.words[used] - 1)) break;
+      key = extend_hash(key, in.words[used]);
+    }
+    float probability = ngram.probability * kLn10;
+    for (; used < in.length; ++used) probability += in.backoffs[used];
+    if (!std::isfinite(probability)) kenlm_->damaged();
+    return probability;
+  }
+
   MappedFile file_;
-  Header header_;
+  std::unique_ptr<KenLmBinary> kenlm_;
+  Header header_{};
   Table tables_[kMaxOrder];
-  const Entry* unknown_;
+  const Entry* unknown_ = nullptr;
   State begin_;
 };
 
