@@ -1,6 +1,7 @@
 """Decoding with the moses program."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError, ProgramError
@@ -54,11 +55,16 @@ def run_decoder(
             on_message=report,
         )
         try:
-            with silenced():
+            with silenced():  # Its tokens must be taken as they stand, and not as subwords.
                 found = read_nbest(
-                    lists, name="smt", expected=len(sentences), allow_gaps=True, encoding="utf-8"
+                    lists,
+                    name="smt",
+                    expected=len(sentences),
+                    allow_gaps=True,
+                    encoding="utf-8",
+                    form="raw",
                 )
         except InputError as error:
             raise ProgramError(f"moses wrote an n-best list that cannot be read: {error}") from None
     check_count("moses", int((found.sizes > 0).sum()), len(sentences))
-    return found
+    return replace(found, form=None)

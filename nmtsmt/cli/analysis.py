@@ -1,5 +1,6 @@
 """``nmtsmt evaluate`` and ``ablate``: what was gained, by what, and whether it is real."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -97,6 +98,7 @@ def ablate(
             "--test-source", "--source", metavar="FILE", help="The same for the test lists."
         ),
     ] = None,
+    form: opt.Forms = None,
     no_checks: opt.NoChecks = False,
     lang: Annotated[str | None, opt.pair("The lists' languages, such as en-ja.")] = None,
     tokenize: Tokenize = None,
@@ -142,13 +144,16 @@ def ablate(
             from nmtsmt.recipes.ablation import ablate_run
 
             opt.refuse_given(ctx, "encoding", reason="with --work, whose files are UTF-8")
-            opt.refuse_given(ctx, "no_checks", reason="with --work, whose recipe decides that")
+            opt.refuse_given(ctx, "no_checks", "form", reason="with --work, whose run decides that")
             result = ablate_run(work, **options)
         elif not work and dev and dev_ref and tested and test_ref and lang:
             target, lists, references = opt.target_language(lang), {}, {}
             checks = opt.checks(lang, no_checks, threads, lang_used=True)
-            dev_files = CandidateFiles(dev_nbest, dev_systems, dev_source, dev_ref)
-            test_files = CandidateFiles(test_nbest, test_systems, test_source, test_ref)
+            read = partial(
+                CandidateFiles, forms=form, languages=lang, keep_tokens=tokenize == "none"
+            )
+            dev_files = read(dev_nbest, dev_systems, dev_source, dev_ref)
+            test_files = read(test_nbest, test_systems, test_source, test_ref)
             lists["dev"], references["dev"] = dev_files.for_tuning(checks)
             lists["test"], references["test"] = test_files.for_tuning(checks)
             result = ablation.ablate(lists, references, target, tokenize=tokenize, **options)

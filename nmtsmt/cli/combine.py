@@ -51,6 +51,7 @@ def fit(
         ),
     ] = False,
     scores: ScoreTables = None,
+    form: opt.Forms = None,
     no_checks: opt.NoChecks = False,
     report: Annotated[
         bool, typer.Option(help="Write DIR.report.html, which holds your text, and DIR.plots/.")
@@ -69,7 +70,16 @@ def fit(
     from nmtsmt.system.combiner_features import CombinerFeatures
 
     source_language, target = split_pair(lang)
-    files = CandidateFiles(nbest, systems, source, ref, blank_if_absent=True, skip_empty=True)
+    files = CandidateFiles(
+        nbest,
+        systems,
+        source,
+        ref,
+        blank_if_absent=True,
+        skip_empty=True,
+        forms=form,
+        languages=lang,
+    )
     tables = name_systems(scores or ())
     features = CombinerFeatures.named(feature or (), source_language, target, threads)
     inputs = [*files.paths, *tables.values(), *features.files.values()]
@@ -107,6 +117,7 @@ def apply(
     lang: Annotated[
         str | None, opt.value("SRC-TGT", "The languages, if the model does not have them.")
     ] = None,
+    form: opt.Forms = None,
     no_checks: opt.NoChecks = False,
     explain: Annotated[
         bool, opt.flag("--explain", "Print JSON Lines with each text's origin and flags.")
@@ -133,7 +144,14 @@ def apply(
     combiner = Combiner.load(model)
     expect_languages(languages := combiner.languages(lang))
     files = CandidateFiles(
-        nbest, systems, source, blank_if_absent=True, skip_empty=True, known=combiner.systems
+        nbest,
+        systems,
+        source,
+        blank_if_absent=True,
+        skip_empty=True,
+        known=combiner.systems,
+        forms=form,
+        languages=languages,
     )
     # Which systems a list has shows only as it is read.
     listed = combiner.systems if files.lists else []

@@ -19,7 +19,7 @@ app = typer.Typer(name="drnmt", help="Train and apply a neural reranker.", no_ar
 
 _BLOCK_LINES = 128
 
-Nbest = Annotated[Path, opt.file("An n-best list of raw text.")]
+Nbest = Annotated[Path, opt.file("An n-best list.")]
 Source = Annotated[Path, opt.file("The text that it translates.")]
 References = Annotated[list[Path], opt.files("Its references.")]
 
@@ -35,6 +35,7 @@ def train(
     dev_ref: References,
     lang: opt.Lang,
     out: Annotated[Path, opt.folder("Where to write the model.")],
+    form: opt.Forms = None,
     encoder: Annotated[
         str, opt.value("M", "A Hugging Face encoder: its id or folder.")
     ] = "FacebookAI/xlm-roberta-base",
@@ -67,13 +68,14 @@ def train(
     settings = opt.settings_from(ctx, DrnmtSettings, **(APART if reading == "apart" else {}))
     language = opt.target_language(lang)
 
+    from nmtsmt.selection.conversion import declared_forms
     from nmtsmt.selection.drnmt.lists import ListFiles
     from nmtsmt.selection.drnmt.train import train_drnmt
     from nmtsmt.text.faults.files import check_parallel
 
-    opened = TextFiles()
-    lists = ListFiles(nbest, source, ref, opened)
-    dev = ListFiles(dev_nbest, dev_source, dev_ref, opened)
+    opened, forms = TextFiles(), declared_forms(form or (), ["train", "dev"], [])
+    lists = ListFiles(nbest, source, ref, opened, forms[0], split_pair(lang))
+    dev = ListFiles(dev_nbest, dev_source, dev_ref, opened, forms[1], split_pair(lang))
     with show_progress():
         pairs = [(files.source, one) for files in (lists, dev) for one in files.references]
         check_parallel(*pairs, languages=split_pair(lang), alarms=opt.alarms(accept), opened=opened)
@@ -107,6 +109,7 @@ def apply(
         bool, opt.flag("--feature", "Print the list with the feature DRNMT, for tune.")
     ] = False,
     lang: opt.OptionalLang = None,
+    form: opt.Form = None,
     no_checks: opt.NoChecks = False,
     device: opt.Device = "auto",
     shard: opt.Part = None,
@@ -115,21 +118,21 @@ def apply(
 ) -> None:
     """Print the best candidate of each segment."""
     if feature:
-        opt.refuse_given(ctx, "lang", "no_checks", reason="with --feature, which keeps every row")
+        opt.refuse_given(ctx, "no_checks", reason="with --feature, which keeps every row")
     check_device(device)
-    checks = opt.checks(lang, no_checks or feature, threads)
+    checks = opt.checks(lang, no_checks or feature, threads, lang_used=feature)
 
     from nmtsmt.core.nbest_io import format_nbest
     from nmtsmt.selection.drnmt.model import Drnmt, read_description
     from nmtsmt.selection.drnmt.weights import FEATURE
-    from nmtsmt.selection.sourced import checked_blocks, sourced_blocks
+    from nmtsmt.selection.sourced import checked_blocks, raw_blocks, sourced_blocks
 
     _, weights = read_description(model)
-    with sourced_blocks(nbest, source, shard, _BLOCK_LINES) as blocks:
+    with sourced_blocks(nbest, source, shard, _BLOCK_LINES, form) as blocks:
         drnmt = Drnmt.load(model, threads or available_cpus(), device)
         scored = (
             block.with_feature(FEATURE, block.by_distinct_text(partial(drnmt.score, sources)))
-            for block, sources in checked_blocks(blocks, checks)
+            for block, sources in checked_blocks(raw_blocks(blocks, lang), checks)
         )
         lines = (f"{text}\n".encode() for block in scored for text in weights.choose(block, nbest))
         write_whole("-", format_nbest(scored) if feature else lines)

@@ -15,7 +15,6 @@ app = typer.Typer()
 
 @app.command(cls=opt.FileListsCommand)
 def mbr(
-    ctx: typer.Context,
     systems: opt.Systems = None,
     nbest: opt.Lists = None,
     candidates: Annotated[Path | None, opt.file("All candidates, one on each line.")] = None,
@@ -24,6 +23,7 @@ def mbr(
     ] = None,
     source: opt.CheckedSource = None,
     lang: opt.OptionalLang = None,
+    form: opt.Forms = None,
     no_checks: opt.NoChecks = False,
     utility: Annotated[
         list[str] | None,
@@ -41,7 +41,7 @@ def mbr(
     centroids: Annotated[
         int | None, opt.value("K", "Approximate COMET: score against K cluster means.", min=1)
     ] = None,
-    tokenize: opt.Tokenize = "13a",
+    tokenize: opt.Tokenize = None,
     scores: Annotated[
         bool, opt.flag("--scores", "Print JSON Lines with every candidate's score.")
     ] = False,
@@ -58,9 +58,8 @@ def mbr(
     from nmtsmt.selection.mbr.stream import output_lines, plan_segments
 
     utility = utility or ["chrf"]
-    check_settings(utility, bool(opt.given(ctx, "tokenize")), device)
-    by_words = reads(utility, "tokenize")
-    checks = opt.checks(lang, no_checks, threads, lang_used=by_words)
+    check_settings(utility, tokenize is not None, device)
+    checks = opt.checks(lang, no_checks, threads, lang_used=reads(utility, "tokenize"))
     files = CandidateFiles(
         nbest,
         systems,
@@ -69,6 +68,9 @@ def mbr(
         per_source=per_source,
         texts_only=True,
         skip_empty=True,
+        forms=form,
+        languages=lang,
+        keep_tokens=tokenize == "none",
     )
     if source is None:
         require_source(utility)
@@ -79,9 +81,10 @@ def mbr(
         include_self=not exclude_self,
         aggregate=aggregate,
         centroids=centroids,
-        tokenize=opt.tokenizer(ctx, tokenize, lang) if by_words else tokenize,
+        tokenize=tokenize,
         threads=threads,
         device=device,
+        languages=lang,
         checks=False,
     )
     lines = output_lines(rule, files, planned, checks, with_scores=scores)

@@ -20,18 +20,21 @@ def merge(
     systems: opt.Systems = None,
     source: opt.Source = None,
     lang: opt.OptionalLang = None,
+    form: opt.Forms = None,
     shard: opt.Part = None,
     encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Print several n-best lists and outputs as one list.
 
     With --source or --lang it also counts the rows that fail the checks, and keeps them.
+    Rows are raw text, unless all lists hold tokens and there is no --lang.
     """
     from nmtsmt.core.nbest_io import format_nbest
     from nmtsmt.selection.inputs import CandidateFiles
 
     checks = opt.checks(lang, no_checks=False) if source or lang else None
-    batches = CandidateFiles(nbest, systems, source).shard(shard, "Merging", checks)
+    files = CandidateFiles(nbest, systems, source, forms=form, languages=lang, keep_tokens=not lang)
+    batches = files.shard(shard, "Merging", checks)
     write_whole("-", format_nbest(batch.nbest for batch in batches))
 
 
@@ -44,10 +47,11 @@ def tune(
     systems: opt.Systems = None,
     source: opt.Source = None,
     lang: opt.OptionalLang = None,
+    form: opt.Forms = None,
     no_checks: opt.NoChecks = False,
     optimizer: Annotated[str, opt.name("kbmira, mert or pro.")] = "kbmira",
     metric: Annotated[str, opt.name("bleu or chrf.")] = "bleu",
-    tokenize: opt.Tokenize = "13a",
+    tokenize: opt.Tokenize = None,
     start: Annotated[
         Path | None, opt.file("Weights to start from; also a moses.ini or init.opt.")
     ] = None,
@@ -59,19 +63,20 @@ def tune(
     """Fit reranking weights on development lists and outputs."""
     from nmtsmt.core.weights import claim_weights, read_weights, write_weights
     from nmtsmt.metrics import metric_named
+    from nmtsmt.metrics.tokenizers import tokenizer_for
     from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.selection.rerank import tune
     from nmtsmt.tuning import OPTIMIZERS
 
     if metric == "chrf":
         opt.refuse_given(ctx, "tokenize", reason="with --metric chrf, which reads characters")
-    else:
-        tokenize = opt.tokenizer(ctx, tokenize, lang)
     checks = opt.checks(lang, no_checks, threads, lang_used=metric != "chrf")
-    files = CandidateFiles(nbest, systems, source, ref)
+    files = CandidateFiles(
+        nbest, systems, source, ref, forms=form, languages=lang, keep_tokens=tokenize == "none"
+    )
     # A wrong name or a missing tokeniser should stop this before the long read.
     OPTIMIZERS.get(optimizer)
-    scorer = metric_named(metric, tokenize)
+    metric_named(metric, tokenize or tokenizer_for(files.languages[1] or ""))
     claim_weights(out, [*files.paths, start], force=force)
     with show_progress():
         merged, references = files.for_tuning(checks)
@@ -79,7 +84,9 @@ def tune(
             merged,
             references,
             optimizer=optimizer,
-            metric=scorer,
+            metric=metric,
+            tokenize=tokenize,
+            languages=lang,
             start=None if start is None else read_weights(start, merged.features),
             seed=seed,
             threads=threads or available_cpus(),
@@ -95,6 +102,7 @@ def rerank(
     systems: opt.Systems = None,
     source: opt.Source = None,
     lang: opt.OptionalLang = None,
+    form: opt.Forms = None,
     no_checks: opt.NoChecks = False,
     name: Name = None,
     plain: Plain = False,
@@ -107,7 +115,7 @@ def rerank(
     from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.selection.rerank import rerank_blocks
 
-    files = CandidateFiles(nbest, systems, source)
+    files = CandidateFiles(nbest, systems, source, forms=form, languages=lang)
     printer = printer_for(files, name, plain)
     batches = files.shard(shard, "Reranking", opt.checks(lang, no_checks))
     chosen = rerank_blocks((batch.passing() for batch in batches), read_weights(weights))

@@ -104,7 +104,7 @@ Accept = Annotated[
 Seed = Annotated[int, integer("Seed of the random choices.", min=0)]
 Lang = Annotated[str, pair("The languages, such as en-ja.")]
 OptionalLang = Annotated[
-    str | None, pair("The languages, such as en-ja: for the checks, and for BLEU.")
+    str | None, pair("The languages, such as en-ja: for the checks and the tokenisers.")
 ]
 Source = Annotated[Path | None, file("The source text, which candidates are checked against.")]
 NoChecks = Annotated[bool, flag("--no-checks", "Let candidates that fail the checks take part.")]
@@ -112,12 +112,22 @@ Refs = Annotated[list[Path], files("Reference translations: text, or WMT's XML o
 Lists = Annotated[
     list[str] | None, named_files("N-best lists from Moses, Marian, fairseq or nmtsmt.")
 ]
+Forms = Annotated[
+    list[str] | None,
+    value(
+        "[NAME=]FORM...",
+        "raw, moses, bpe or pieces: one for all lists, or one for each. Default: recognised.",
+    ),
+]
+Form = Annotated[str | None, value("FORM", "raw, moses, bpe or pieces. Default: recognised.")]
 Systems = Annotated[
     list[str] | None, named_files("Each system's output: text, JSON Lines, XML or SGML.")
 ]
 ModelLang = Annotated[str | None, pair("The languages, for a pretrained model, such as en-de.")]
 CheckedSource = Annotated[Path | None, file("The source text: checked against, and for COMET.")]
-Tokenize = Annotated[str, name("BLEU's tokeniser: 13a, none, ja-mecab, zh...")]
+Tokenize = Annotated[
+    str | None, name("BLEU's tokeniser: 13a, none, ja-mecab, zh... Default: by --lang or script.")
+]
 Device = Annotated[
     settings.Device, typer.Option(help="Where to compute. auto takes a GPU if there is one.")
 ]
@@ -144,15 +154,8 @@ def checks(
 
     found = checks_for(lang, not no_checks, threads or available_cpus())
     if lang and no_checks and not lang_used:
-        logger.warning("--lang has no effect here with --no-checks")
+        logger.warning("--lang has no effect here with --no-checks, except on a list of tokens")
     return found
-
-
-def tokenizer(ctx: typer.Context, tokenize: str, lang: str | None) -> str:
-    """BLEU's tokeniser: that of ``--tokenize`` if it was typed, or else that for ``--lang``."""
-    from nmtsmt.metrics.tokenizers import tokenizer_for
-
-    return tokenizer_for(split_pair(lang)[1]) if lang and not given(ctx, "tokenize") else tokenize
 
 
 def alarms(accepted: list[str] | None) -> Alarms:

@@ -112,6 +112,6 @@ def decode(
             first_id=first_id,
         )
         if nbest:
-            write_nbest("-", blocks)
+            write_nbest("-", blocks, form="moses")
         else:
             write_lines("-", (text for block in blocks for text in block.texts))

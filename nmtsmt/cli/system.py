@@ -96,7 +96,7 @@ def translate(
                 write_lines("-", block)
             return
         for candidates in translator.nbest(lines, nbest, system, **options):
-            write_nbest("-", [candidates])
+            write_nbest("-", [candidates], form="raw")
             if progress:
                 progress.advance(len(candidates))
 
@@ -151,7 +151,10 @@ def score(
         opt.value("M...", "Left-to-right neural models, also Hugging Face ones."),
     ] = None,
     r2l: Annotated[list[Path] | None, opt.value("M...", "Right-to-left neural models.")] = None,
-    lang: opt.ModelLang = None,
+    lang: Annotated[
+        str | None, opt.pair("The languages: for tokenising, and a pretrained model.")
+    ] = None,
+    form: opt.Form = None,
     lex: Annotated[Path | None, opt.folder("A folder with lex.e2f and lex.f2e.")] = None,
     lm: Annotated[Path | None, opt.file("A language model.")] = None,
     consensus: Annotated[
@@ -184,4 +187,4 @@ def score(
         threads=threads,
         device=device,
     )
-    scorer.score_file(nbest, source, "-", shard)
+    scorer.score_file(nbest, source, "-", shard, form)

@@ -24,7 +24,7 @@ using Features = std::vector<std::pair<std::string, size_t>>;
 constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 constexpr int64_t kIdLimit = 100'000'000;
 constexpr size_t kMostColumns = 1000, kMostOrigins = 1000;
-constexpr string_view kUnlabelled = "Features";
+constexpr string_view kUnlabelled = "Features", kOnlyScore = "Score";
 
 [[noreturn]] void fail(const std::string& cause) { throw std::invalid_argument(cause); }
 
@@ -42,9 +42,11 @@ class Parser {
   Features features;
   std::vector<std::string> origin_names;
   bool merged = false;
+  std::string form_label;
 
   nb::tuple parse(nb::list lines) {
-    std::vector<int64_t> ids;
+    std::vector<int64_t> ids, line_numbers;
+    std::vector<uint8_t> verbatim;
     std::vector<double> totals;
     std::vector<int32_t> origins;
     nb::list texts;
@@ -53,21 +55,31 @@ class Parser {
     rows_ = 0;
     for (nb::handle line : lines) {
       ++line_number;
-      Fields fields = split_fields(nb::cast<string_view>(line));
+      auto content = nb::cast<string_view>(line);
+      if (trim(content).empty()) continue;
+      if (!layout_) layout_ = layout_of(content);
+      Fields fields = split_fields(content, *layout_);
+      line_numbers.push_back(line_number);
       ids.push_back(parse_id(fields.id));
       parse_features(fields.features);
       auto total = parse_number(fields.total);
       if (!total || !std::isfinite(*total)) {
         fail("the total score " + quoted(fields.total) + " is not a finite number");
       }
+      if (layout_ == Layout::kTotal) {
+        numbers_.push_back(*total);
+        store(kOnlyScore);
+      }
       totals.push_back(*total);
+      verbatim.push_back(verbatim_);
       origins.push_back(origin_index());
       string_view text = parse_text(fields.text);
       texts.append(nb::str(text.data(), text.size()));
       values_.insert(values_.end(), row_.begin(), row_.end());
       ++rows_;
     }
-    return nb::make_tuple(to_numpy(std::move(ids)), texts,
+    return nb::make_tuple(to_numpy(std::move(ids)), to_numpy(std::move(line_numbers)), texts,
+                          to_numpy(std::move(verbatim)),
                           to_numpy(std::move(values_), {rows_, row_.size()}),
                           to_numpy(std::move(totals)), to_numpy(std::move(origins)));
   }
@@ -104,6 +116,7 @@ class Parser {
         if (token.empty()) continue;
       }
       if (label.empty()) label = kUnlabelled;
+      if (label == kWordScores) continue;
       auto value = parse_number(token);
       if (!value || !std::isfinite(*value)) {
         fail("feature " + std::string(label) + " has the value " + quoted(token) +
@@ -115,9 +128,15 @@ class Parser {
   }
 
   void store(string_view label) {
-    if (label.empty()) return;
+    if (label.empty() || label == kWordScores) return numbers_.clear();
     if (numbers_.empty()) fail("feature " + std::string(label) + " has no value");
     if (label == kVerbatim) {
+      verbatim_ = true;
+    } else if (label == kRaw || label == kTokens) {
+      if (!form_label.empty() && form_label != label) {
+        fail("the line has the label " + std::string(label) + ", and an earlier one " + form_label);
+      }
+      form_label = label;
       verbatim_ = true;
     } else if (starts_with(label, kOriginPrefix)) {
       origin_ = label.substr(kOriginPrefix.size());
@@ -182,6 +201,7 @@ class Parser {
   const std::string own_origin_;
   std::unordered_map<std::string, size_t> indices_;
   std::vector<size_t> starts_;
+  std::optional<Layout> layout_;
   std::optional<bool> aligned_;
   // The batch so far.
   std::vector<double> values_;
@@ -201,13 +221,15 @@ void append_number(std::string& out, double value) {
   out.append(digits, std::to_chars(digits, digits + sizeof digits, value + 0.0).ptr);
 }
 
+// A row gets `form_label` if it is among the `labelled`, or if its text would not be read back.
 nb::bytes format_rows(InputArray<int64_t, 1> ids, nb::list texts, const Features& features,
                       InputArray<double, 2> values, InputArray<double, 1> totals,
-                      InputArray<int32_t, 1> origins, const std::vector<std::string>& origin_names) {
+                      InputArray<int32_t, 1> origins, const std::vector<std::string>& origin_names,
+                      string_view form_label, InputArray<bool, 1> labelled) {
   size_t rows = texts.size(), width = 0;
   for (const auto& feature : features) width += feature.second;
   if (ids.size() != rows || totals.size() != rows || origins.size() != rows ||
-      values.shape(0) != rows || values.shape(1) != width) {
+      labelled.size() != rows || values.shape(0) != rows || values.shape(1) != width) {
     throw std::logic_error("the columns of an n-best list differ in size");
   }
   std::string out, buffer;
@@ -239,7 +261,9 @@ nb::bytes format_rows(InputArray<int64_t, 1> ids, nb::list texts, const Features
     }
     string_view as_read = text;
     drop_marian_fields(as_read);
-    if (plain_text(as_read, buffer) != text) out.append(" ").append(kVerbatim).append("= 1");
+    if (labelled(row) || plain_text(as_read, buffer) != text) {
+      out.append(" ").append(form_label).append("= 0");
+    }
     if (!std::isfinite(totals(row))) fail("the total score is not finite for id " + id);
     out += " |||";
     append_number(out, totals(row));
@@ -259,10 +283,7 @@ NB_MODULE(_nbest_text, module) {
       .def_ro("line_number", &Parser::line_number)
       .def_ro("features", &Parser::features)
       .def_ro("origin_names", &Parser::origin_names)
-      .def_ro("merged", &Parser::merged);
+      .def_ro("merged", &Parser::merged)
+      .def_ro("form_label", &Parser::form_label);
   module.def("format_rows", &format_rows);
-  module.def("plain_text", [](string_view text) {
-    std::string buffer;
-    return std::string(plain_text(text, buffer));
-  });
 }

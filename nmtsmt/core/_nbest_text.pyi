@@ -7,11 +7,15 @@ class Parser:
     features: list[tuple[str, int]]
     origin_names: list[str]
     merged: bool
+    form_label: str
     def __init__(self, origin: str, /) -> None: ...
     def parse(
         self, lines: list[str], /
-    ) -> tuple[np.ndarray, list[str], np.ndarray, np.ndarray, np.ndarray]:
-        """Ids, texts, values, totals and origins. A bad line raises ValueError."""
+    ) -> tuple[np.ndarray, np.ndarray, list[str], np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Ids, line numbers, texts, whether each is verbatim, values, totals and origins.
+
+        Blank lines are skipped. A bad line raises ValueError.
+        """
 
 def format_rows(
     ids: np.ndarray,
@@ -21,6 +25,7 @@ def format_rows(
     totals: np.ndarray,
     origins: np.ndarray,
     origin_names: Sequence[str],
+    form_label: str,
+    labelled: np.ndarray,
     /,
 ) -> bytes: ...
-def plain_text(text: str, /) -> str: ...

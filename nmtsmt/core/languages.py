@@ -33,6 +33,14 @@ def split_pair(pair: str) -> tuple[str, str]:
     return cuts[0]
 
 
+def one_or_pair(text: str) -> tuple[str, ...]:
+    """One code, such as ``pt-BR`` or ``pt-br``, or the two of a pair, such as ``es-pt``."""
+    if not _CODE.fullmatch(text) or len(text) > _LONGEST_PAIR:
+        raise InputError(f"{text!r} is not a language code", remedy="Write it like pt or zh-TW.")
+    single = _is_valid(text) and (_AS_IN_THE_STANDARD.fullmatch(text) or _is_usual(text))
+    return (text,) if single or "-" not in text else split_pair(text)
+
+
 def _is_valid(code: str) -> bool:
     from langcodes import tag_is_valid
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nmtsmt.core.forms import Form
 from nmtsmt.core.lines import several
 
 
@@ -20,7 +21,8 @@ class NBest:
     the overall score ``totals[r]``. A ``merged`` list writes its origins to files even when it
     has only one, as a block of a longer list may. ``views`` has the rows in other forms, such as
     the tokens that a generator made; None where a row has not been given that form. ``flags``
-    has the checks that each row fails, as a mask, if any were made.
+    has the checks that each row fails, as a mask, if any were made. ``form`` says whether the
+    texts are raw or tokens, if that is known, as it is for a list from a file.
     """
 
     offsets: np.ndarray
@@ -34,6 +36,7 @@ class NBest:
     merged: bool = False
     views: Mapping[str, Sequence[str | None]] = field(default_factory=dict)
     flags: np.ndarray | None = None
+    form: Form | None = None
 
     def __post_init__(self) -> None:
         rows = len(self.texts)
@@ -94,6 +97,7 @@ class NBest:
                 for view in dict.fromkeys(view for part in parts for view in part.views)
             },
             flags=np.concatenate([part.row_flags for part in parts]) if checked else None,
+            form=next((part.form for part in parts if part.form), None),
         )
 
     def __len__(self) -> int:

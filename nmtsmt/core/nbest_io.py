@@ -1,7 +1,7 @@
 """Reading and writing n-best lists: ``id ||| text ||| Name= value ... ||| total``."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -10,9 +10,10 @@ import numpy as np
 
 from nmtsmt.core import _nbest_text
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.forms import MOSES, RAW, Words, misleading, shown_form, unlike_raw
 from nmtsmt.core.lines import MAX_CANDIDATES, StrPath, read_lines
 from nmtsmt.core.nbest import NBest
-from nmtsmt.core.nbest_rows import Rows, counted, read_rows, too_many_candidates
+from nmtsmt.core.nbest_rows import FORM_LABEL, Rows, counted, read_rows, too_many_candidates
 from nmtsmt.core.output import write_bytes
 from nmtsmt.core.ownership import claim_file
 from nmtsmt.core.progress import Progress
@@ -31,18 +32,20 @@ def read_nbest(
     allow_gaps: bool = False,
     first_id: int = 0,
     encoding: str | None = None,
+    form: str | None = None,
     check: Callable[[Rows, StrPath], None] | None = None,
 ) -> NBest:
     """Read a whole list written by Moses, Marian, fairseq or nmtsmt, with its ids in any order.
 
     ``name`` is the origin of rows that give none; it defaults to the file's. ``expected`` is the
     number of segments, if known. With ``allow_gaps`` an absent id is a segment without rows.
+    ``form`` is raw, moses, bpe or pieces, if known. Subwords are joined, and tokens stay tokens.
     ``check`` sees each batch of rows as it is read.
     """
     name, ids = name or _file_name(path), _IdCheck(path, first_id, expected, allow_gaps)
     progress = Progress(f"Reading {name}")
     batches = []
-    for batch in counted(read_rows(path, name, encoding, any_order=True), path):
+    for batch in counted(read_rows(path, name, encoding, form, any_order=True), path):
         ids.check_range(batch)
         if expected is None:
             ids.check_limit(batch)
@@ -65,6 +68,7 @@ def read_nbest_blocks(
     expected: int | None = None,
     allow_gaps: bool = False,
     source: StrPath | None = None,
+    form: str | None = None,
 ) -> Iterator[NBest]:
     """Read a list as ``read_nbest`` does, in blocks of ``segments``. Its ids must not go down.
 
@@ -73,7 +77,7 @@ def read_nbest_blocks(
     """
     ids = _IdCheck(path, 0, expected, allow_gaps, source)
     pending, start, held = [_no_rows()], 0, 0
-    for batch in read_rows(path, name or _file_name(path), None):
+    for batch in read_rows(path, name or _file_name(path), None, form):
         previous = ids.last
         ids.check_range(batch)
         ids.follow(batch)
@@ -87,14 +91,16 @@ def read_nbest_blocks(
     yield from _blocks(Rows.join(pending), start, ids.finish(), segments)
 
 
-def write_nbest(path: StrPath, blocks: Iterable[NBest], *, force: bool = False) -> None:
+def write_nbest(
+    path: StrPath, blocks: Iterable[NBest], *, form: str | None = None, force: bool = False
+) -> None:
     """Write a list, atomically. Reading it again gives the same texts, numbers and origins.
 
-    Only ``force`` replaces a file of another kind.
+    ``form`` is as for ``format_nbest``. Only ``force`` replaces a file of another kind.
     """
     claim_file(path, "an n-best list", _is_list, force=force)
     with write_bytes(path) as stream:
-        for data in format_nbest(blocks):
+        for data in format_nbest(blocks, form):
             stream.write(data)
 
 
@@ -103,9 +109,18 @@ def _is_list(path: Path) -> bool:
     return all(re.fullmatch(r"\d+ \|\|\| .*\|\|\| +(\S+= .*)?\|\|\| .+", line) for line in lines)
 
 
-def format_nbest(blocks: Iterable[NBest]) -> Iterator[bytes]:
-    """Yield the UTF-8 lines of a list, many at a time. Missing values are left out."""
+def format_nbest(blocks: Iterable[NBest], form: str | None = None) -> Iterator[bytes]:
+    """Yield the UTF-8 lines of a list, many at a time. Missing values are left out.
+
+    ``form`` is raw or moses; by default the list's own, or else what its texts show. Each row for
+    which the form matters is labelled, so that any part of the file can be read by itself.
+    """
+    if form not in (None, RAW, MOSES):
+        raise InputError(f"a list cannot be written as {form!r}", remedy="Choose raw or moses.")
+    words = {RAW: Words.RAW, MOSES: Words.TOKENS}.get(form or "")
     for block in blocks:
+        if words is None and block.texts:
+            words = (block.form or shown_form(block.texts)).words
         origins = block.origin_names if block.merged or len(block.origin_names) > 1 else ()
         for name in (*block.features, *origins):
             check_name(name)
@@ -120,10 +135,20 @@ def format_nbest(blocks: Iterable[NBest]) -> Iterator[bytes]:
                     np.ascontiguousarray(part.totals, np.float64),
                     np.ascontiguousarray(part.origins, np.int32),
                     origins,
+                    FORM_LABEL + (MOSES if words is Words.TOKENS else RAW),
+                    np.array(_needing_labels(part.texts, words), bool),
                 )
             except ValueError as error:
                 raise InputError(f"the n-best list cannot be written: {error}") from None
             yield data
+
+
+def _needing_labels(texts: Sequence[str], words: Words | None) -> list[bool]:
+    if words is Words.TOKENS:
+        return unlike_raw(texts)
+    if words in (Words.DOUBTFUL, Words.MIXED):  # A label would claim what is not known.
+        return ["@@" in text for text in texts]
+    return misleading(texts)
 
 
 def check_name(name: str) -> None:

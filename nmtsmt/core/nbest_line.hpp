@@ -17,10 +17,12 @@ namespace nmtsmt::nbest {
 using std::string_view;
 
 constexpr string_view kSeparator = "|||";
-// Two labels in the features field are not features. One names the list that a merged row came
-// from; the other says that the text must be taken exactly as it stands.
+// Some labels in the features field are not features. One names the list that a merged row came
+// from. The next say that the text must be taken exactly as it stands, and which form the list has:
+// Moses' tools take a name with an underscore for a sparse feature, which only some rows need have.
 constexpr string_view kOriginPrefix = "origin:";
-constexpr string_view kVerbatim = "text:verbatim";
+constexpr string_view kVerbatim = "text:verbatim", kRaw = "form_raw", kTokens = "form_moses";
+constexpr string_view kWordScores = "WordScores";
 
 inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -96,18 +98,38 @@ struct Fields {
   string_view id, text, features, total;
 };
 
-// Reads from the right, so that the text may hold the separator.
-inline Fields split_fields(string_view line) {
-  if (size_t at = line.find(kSeparator); at != line.npos) {
-    string_view rest = line.substr(at + kSeparator.size());
+// The fields after the id and the text. A file's first line decides for all of them.
+enum class Layout { kNone, kTotal, kFeaturesAndTotal };
+
+inline Layout layout_of(string_view line) {
+  auto any = [](string_view) { return true; };
+  auto last = pop_field(line, any);
+  if (last && !pop_field(line, any)) return Layout::kNone;
+  if (last && !pop_field(line, any) && parse_number(trim(*last))) return Layout::kTotal;
+  return Layout::kFeaturesAndTotal;
+}
+
+// Reads from the right, so that in a line with features the text may hold the separator.
+inline Fields split_fields(string_view line, Layout layout) {
+  auto any = [](string_view) { return true; };
+  size_t at = line.find(kSeparator);
+  string_view id = trim(line.substr(0, at));
+  string_view rest = at == line.npos ? "" : line.substr(at + kSeparator.size());
+  if (layout == Layout::kFeaturesAndTotal) {
     while (pop_field(rest, [](string_view f) { return trim(f).empty() || is_alignment(f); })) {
     }
-    auto any = [](string_view) { return true; };
     auto total = pop_field(rest, any);
     auto features = pop_field(rest, any);
-    if (features) return {trim(line.substr(0, at)), rest, *features, trim(*total)};
+    if (!features) throw std::invalid_argument("the line has fewer than four fields");
+    return {id, rest, *features, trim(*total)};
   }
-  throw std::invalid_argument("the line has fewer than four fields");
+  auto total = layout == Layout::kTotal ? pop_field(rest, any) : "0";
+  if (at == line.npos || !total || rest.find(kSeparator) != rest.npos) {
+    throw std::invalid_argument(std::string("the line does not have ") +
+                                (layout == Layout::kTotal ? "three" : "two") +
+                                " fields, as the first line has");
+  }
+  return {id, rest, "", trim(*total)};
 }
 
 // Drops the fields that Marian puts after the text. Returns whether one was an alignment.
@@ -123,25 +145,18 @@ inline bool is_segmentation_mark(string_view token) {
          token.find('-') != token.npos;
 }
 
-inline bool is_subword(string_view token) {
-  return token.size() > 2 && token.substr(token.size() - 2) == "@@";
-}
-
-// The text without outer spaces, Moses' |0-1| marks and the @@ between subwords.
+// The text without outer spaces and Moses' |0-1| marks.
 inline string_view plain_text(string_view text, std::string& buffer) {
   text = trim(text);
   // Moses closes every phrase with a mark, so text that does not end in one has none.
-  bool segmented = is_segmentation_mark(text.substr(text.rfind(' ') + 1));
-  if (!segmented && text.find("@@") == text.npos) return text;
+  if (!is_segmentation_mark(text.substr(text.rfind(' ') + 1))) return text;
   buffer.clear();
-  bool joined = true;
   while (!text.empty()) {
     const char* gap = text.data();
     string_view token = take_token(text);
-    if (segmented && is_segmentation_mark(token)) continue;
-    if (!joined) buffer.append(gap, token.data());
-    joined = is_subword(token);
-    buffer.append(token.substr(0, token.size() - (joined ? 2 : 0)));
+    if (is_segmentation_mark(token)) continue;
+    if (!buffer.empty()) buffer.append(gap, token.data());
+    buffer.append(token);
   }
   return buffer;
 }

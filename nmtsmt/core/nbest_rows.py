@@ -3,17 +3,25 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from dataclasses import dataclass, replace
+from itertools import chain, compress
+from operator import not_
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from nmtsmt.core import _nbest_text
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.forms import MOSES, PIECES, RAW, SAMPLE_ROWS, Form, Words, recognize, token_form
 from nmtsmt.core.lines import MAX_CANDIDATES, StrPath, batched, carriage_returns, read_lines
 from nmtsmt.core.nbest import NBest
 
-_LINES_PER_BATCH = 8192
+FORM_LABEL = "form_"
+"""With ``raw`` or ``moses``, a label among a row's features."""
+OWN_PIECES = "own pieces"
+"""The view of a list's rows as its file has them, if that holds SentencePiece's pieces."""
+
+_LINES_PER_BATCH = SAMPLE_ROWS
 _IDS_AHEAD = 1 << 18
 _FAIRSEQ_LINE = re.compile(r"([HD])-([0-9]{1,8})\t")
 _FORMAT = "Write each line as: id ||| text ||| Name= value ... ||| total."
@@ -48,9 +56,14 @@ class Rows(NamedTuple):
 
 
 def read_rows(
-    path: StrPath, origin: str, encoding: str | None, *, any_order: bool = False
+    path: StrPath,
+    origin: str,
+    encoding: str | None,
+    form: str | None = None,
+    *,
+    any_order: bool = False,
 ) -> Iterator[Rows]:
-    """Yield a file's rows in batches.
+    """Yield a file's rows in batches, with their subwords joined. ``form`` is the declared one.
 
     fairseq writes its segments in any order, so unless that will do, they come as one sorted batch.
     """
@@ -58,25 +71,23 @@ def read_rows(
     first = next(batches, None)
     if first is None:
         return
-    if re.search(r"\|\|\| *[-+.\deE]+ *\r\d+ *\|\|\|", first[0]):
+    if re.search(r"(\|\|\| *[-+.\deE]+ *|^[^|]*\|\|\|[^|]*)\r\d+ *\|\|\|", first[0]):
         raise carriage_returns(path)
-    batches = chain([first], batches)
+    batches, joiner = chain([first], batches), _Joiner(path, form)
     if not re.match(r"\s*\d+\s*\|\|\|", first[0]) and any(map(_FAIRSEQ_LINE.match, first)):
-        rows = _fairseq_rows(chain.from_iterable(batches), path, origin)
+        rows = map(joiner.joined, _fairseq_rows(chain.from_iterable(batches), path, origin))
         yield from rows if any_order else [Rows.join(list(counted(rows, path))).by_id()]
         return
     parser = _nbest_text.Parser(origin)
     for lines in batches:
-        while 0 < len(lines) < _LINES_PER_BATCH and not lines[-1].strip():
-            lines.pop()  # Blank lines at the end of the file.
-        if not lines:
-            break
         try:
-            ids, texts, values, totals, origins = parser.parse(lines)
+            ids, numbers, texts, verbatim, values, totals, origins = parser.parse(lines)
         except ValueError as error:
             raise InputError(
                 str(error), path=path, line=parser.line_number, remedy=_FORMAT
             ) from None
+        if not texts:
+            continue
         columns = NBest(
             offsets=np.array([0, len(texts)]),
             texts=texts,
@@ -87,7 +98,41 @@ def read_rows(
             origin_names=tuple(parser.origin_names),
             merged=parser.merged,
         )
-        yield Rows(ids, np.arange(1 - len(texts), 1) + parser.line_number, columns)
+        label = parser.form_label.removeprefix(FORM_LABEL)
+        yield joiner.joined(Rows(ids, numbers, columns), verbatim.tolist(), label)
+
+
+@dataclass
+class _Joiner:
+    """Settles a file's form at its first batch, and joins the subwords of each."""
+
+    path: StrPath
+    declared: str | None
+    form: Form | None = None
+
+    def joined(self, rows: Rows, verbatim: Sequence[int] = (), label: str = "") -> Rows:
+        """``label`` is the form that the file has stated so far."""
+        texts, kept = rows.columns.texts, verbatim or [False] * len(rows.ids)
+        if self.form is None:
+            self.form = self._settle(list(compress(texts, map(not_, kept))), texts, label)
+        form = self.form
+        if label and self.declared != RAW and (label == RAW) == (form.words is Words.TOKENS):
+            cause = f"nmtsmt labelled it {FORM_LABEL}{label}, but it "
+            cause += (
+                f"is declared as {self.declared}" if self.declared else "starts in another form"
+            )
+            remedy = f"Give --form {label}, and do not join lists of different forms in one file."
+            raise rows.error(int(np.argmax(kept)), self.path, cause, remedy)
+        views = {OWN_PIECES: texts} if form.units == PIECES else {}
+        if form.has_units and (form.units or any("@@" in text for text in texts)):
+            pairs = zip(texts, kept, strict=True)
+            texts = [text if keep else form.joined(text) for text, keep in pairs]
+        return rows._replace(columns=replace(rows.columns, texts=texts, form=form, views=views))
+
+    def _settle(self, unlabelled: Sequence[str], texts: Sequence[str], label: str) -> Form:
+        if label == MOSES and self.declared != RAW:
+            return token_form(texts)
+        return recognize(unlabelled, self.declared or label or None, self.path)
 
 
 def counted(batches: Iterable[Rows], path: StrPath) -> Iterator[Rows]:
@@ -135,9 +180,9 @@ def _fairseq_rows(lines: Iterable[str], path: StrPath, origin: str) -> Iterator[
             ids.append(int(match[2]))
             numbers.append(number)
             scores.append(_fairseq_score(score, path, number))
-            texts.append(_nbest_text.plain_text(text))
+            texts.append(text.strip(" \t"))
         elif ids and ids[-1] == int(match[2]):  # The detokenised form of the line before.
-            texts[-1] = _nbest_text.plain_text(text)
+            texts[-1] = text.strip(" \t")
     if not ids:
         raise InputError("it has no H- lines", path=path, remedy="Keep all of fairseq's output.")
     yield batch()

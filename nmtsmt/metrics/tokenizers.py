@@ -1,12 +1,11 @@
-"""sacreBLEU's tokenisers by name and by language, and the warning for unspaced text."""
+"""sacreBLEU's tokenisers by name, by language and by script, and the warning for unspaced text."""
 
 import logging
-import re
-from collections.abc import Callable, Iterable
-from itertools import islice
+from collections.abc import Callable, Sequence
 
 from nmtsmt.core.errors import InputError, MissingDependencyError
 from nmtsmt.core.languages import base_language
+from nmtsmt.core.unspaced import unspaced_language
 
 logger = logging.getLogger(__name__)
 
@@ -16,9 +15,6 @@ _INSTALL = {
     "ko-mecab": 'pip install "sacrebleu[ko]"',
 }
 _SPLIT_AT_SPACES = ("none", "13a", "intl")
-# Thai, Lao, Myanmar, Khmer, kana and Han, in runs longer than most of their words.
-_UNSPACED_RUN = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{5,}"
-_LINES_SAMPLED = 200
 
 
 def tokenizer_for(language: str) -> str:
@@ -45,13 +41,24 @@ def load_tokenizer(name: str) -> Callable[[str], str]:
         ) from error
 
 
-def warn_if_unspaced(texts: Iterable[str], tokenize: str, what: str = "references") -> bool:
+def fitting_tokenizer(language: str | None, texts: Sequence[str]) -> str:
+    """The tokeniser for the language, or else one that finds words in these texts."""
+    if (name := tokenizer_for(language or "")) != "13a":
+        return name
+    if (found := unspaced_language(texts)) is None:
+        return name
+    try:
+        load_tokenizer(name := _BY_LANGUAGE.get(found, "char"))
+    except MissingDependencyError as error:
+        logger.warning("%s. Going on with characters for words.", error)
+        return "char"
+    logger.info("The text has no spaces between words, so BLEU's tokeniser is %s.", name)
+    return name
+
+
+def warn_if_unspaced(texts: Sequence[str], tokenize: str, what: str = "references") -> bool:
     """Warn if this tokeniser would take whole clauses for words, and return whether it would."""
-    text = " ".join(islice(texts, _LINES_SAMPLED))
-    if tokenize not in _SPLIT_AT_SPACES or max(text, default="") < "\u0e00":
-        return False
-    in_runs = sum(map(len, re.findall(_UNSPACED_RUN, text)))
-    if 2 * in_runs <= len(text) - text.count(" "):
+    if tokenize not in _SPLIT_AT_SPACES or unspaced_language(texts) is None:
         return False
     logger.warning(
         "the %s have no spaces between words, so BLEU's tokeniser %s takes a whole clause for one "

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.forms import PIECES, RAW_TEXT, Form, Words, recognize
 from nmtsmt.core.languages import split_pair
 from nmtsmt.core.lines import StrPath, batched
 from nmtsmt.core.nbest import NBest
@@ -128,6 +129,10 @@ def generate_blocks(
     for number, block in enumerate(batched(lines, _LINES_PER_BLOCK)):
         start = first_id + number * _LINES_PER_BLOCK
         if keeper:
-            yield Split(block, start, keeper.splitter).apply(partial(keeper.search, plain))
+            found = Split(block, start, keeper.splitter).apply(partial(keeper.search, plain))
+            yield replace(found, form=RAW_TEXT)
         else:
-            yield plain(block, start)
+            found = plain(block, start)
+            # A model that was trained on pieces writes them, and they need no label.
+            pieces = recognize(found.texts).units == PIECES
+            yield replace(found, form=Form(Words.DOUBTFUL if pieces else Words.TOKENS))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nmtsmt.core.component import PIECES, WORDS
+from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath
 from nmtsmt.nmt.layout import reads_raw_text
 from nmtsmt.text.pieces import PiecePair, PieceProcessor
@@ -45,6 +46,18 @@ def find_text_pair(model: StrPath) -> ModelText | None:
         return TextPair.load(own)
     logger.info("There is no %s, so input and output are tokenised text", own)
     return None
+
+
+def text_of_model(model: Path) -> ModelText:
+    """The text processing of a model folder or a neural model: its words, or else its pieces."""
+    if not model.exists():
+        raise InputError("there is no such folder", path=model, remedy="Check the path.")
+    for folder in filter(None, [_folder(model) / "text", _folder(model), pieces_folder(model)]):
+        for view, file in {WORDS: "text.json", PIECES: "source.spm"}.items():
+            if (folder / file).is_file() and (text := load_text(view, folder)):
+                return text
+    cause = "it has neither a text/ folder nor source.spm and target.spm"
+    raise InputError(cause, path=model, remedy="Give --lang.")
 
 
 def pieces_folder(model: StrPath) -> Path | None:

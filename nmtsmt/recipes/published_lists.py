@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from nmtsmt.checks.checks import eligible
-from nmtsmt.core.component import WORDS
+from nmtsmt.core.component import RAW, WORDS
 from nmtsmt.core.lines import read_lines, unequal_lengths
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import read_nbest, write_nbest
@@ -34,8 +34,8 @@ def publish_list(
     def rows(failed: bool) -> Iterator[NBest]:
         return (b.take(np.flatnonzero(b.row_flags == failed)) for b in read_blocks(joined))
 
-    write_nbest(out / "nbest.gz", rows(failed=False))
-    write_nbest(out / "failed.gz", rows(failed=True))
+    write_nbest(out / "nbest.gz", rows(failed=False), form=RAW)
+    write_nbest(out / "failed.gz", rows(failed=True), form=RAW)
     if words:
         tokens = (str(row) for block in rows(failed=False) for row in block.views[WORDS])
         write_lines(out / "words.gz", tokens)
@@ -64,13 +64,13 @@ def _lines(split: Split, nbest: NBest, weights: Path | None) -> NBest:
 
 def read_list(files: Mapping[str, Path], segments: int, origins: Sequence[str]) -> NBest:
     """A published list, with its rows' words and the failed rows if those were published too."""
-    nbest = read_nbest(files["nbest.gz"], expected=segments, encoding="utf-8")
+    nbest = read_nbest(files["nbest.gz"], expected=segments, encoding="utf-8", form=RAW)
     if path := files.get("words.gz"):
         if len(rows := list(read_lines(path, "utf-8"))) != len(nbest.texts):
             raise unequal_lengths([(files["nbest.gz"], len(nbest.texts)), (path, len(rows))])
         nbest = replace(nbest, views={WORDS: rows})
     if (path := files.get("failed.gz")) and any(read_lines(path, "utf-8")):
-        failed = read_nbest(path, expected=segments, allow_gaps=True, encoding="utf-8")
+        failed = read_nbest(path, expected=segments, allow_gaps=True, encoding="utf-8", form=RAW)
         views = dict.fromkeys(nbest.views, failed.texts)
         failed = replace(failed, flags=np.ones(len(failed.texts), np.int32), views=views)
         nbest = interleave([nbest, failed])

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from nmtsmt.checks.checks import Checks
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.forms import RAW, recognize
 from nmtsmt.core.lines import (
     MAX_CANDIDATES,
     MAX_OVERRUN,
@@ -29,8 +31,9 @@ from nmtsmt.core.segments import Segment, is_jsonl, read_segments, reference_lin
 from nmtsmt.core.shard import Shard
 from nmtsmt.core.system_names import name_systems
 from nmtsmt.core.wmt.files import Column, TextFiles
+from nmtsmt.selection.conversion import Converter, declared_forms
 from nmtsmt.selection.merge import check_complete, merge_parts, name_lists, share_features
-from nmtsmt.selection.screening import Batch, screen, screen_whole
+from nmtsmt.selection.screening import Batch, Languages, language_pair, screen, screen_whole
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +47,9 @@ class CandidateFiles:
     names and features are dropped, so they cannot clash. An output that JSON Lines leave out has
     no row, unless it is to be ``blank_if_absent``. With ``skip_empty``, an empty file is left out.
     Systems take the ``known`` names that they match.
+
+    Rows come as raw text, by the ``forms`` that ``--form`` declares and the rules of the
+    ``languages``. With ``keep_tokens`` they stay tokens, unless some file is raw.
     """
 
     def __init__(
@@ -59,6 +65,9 @@ class CandidateFiles:
         blank_if_absent: bool = False,
         skip_empty: bool = False,
         known: Collection[str] | None = None,
+        forms: Sequence[str] | None = None,
+        languages: Languages = None,
+        keep_tokens: bool = False,
     ) -> None:
         if (flat is None) != (per_source is None):
             cause = "--candidates and --per-source go together"
@@ -82,6 +91,15 @@ class CandidateFiles:
             )
         if flat is not None:
             self.lists = {"candidates": Path(flat)}
+        names = [*self.lists], [*self.systems]
+        if texts_only and not flat and any("=" in form for form in forms or ()):
+            names = (
+                [*name_lists(nbest or ())],
+                [*name_systems(systems or (), self.opened, short=True)],
+            )
+        declared = declared_forms(forms or (), *names)
+        self._forms = dict(zip([*self.lists, *self.systems], declared, strict=True))
+        self.languages, self._keep_tokens = language_pair(languages), keep_tokens
         self.source, self._references, self._per_source = source, references, per_source
         self._texts_only, self._blank_if_absent = texts_only, blank_if_absent
         self.given_systems = list(self.systems)
@@ -163,7 +181,9 @@ class CandidateFiles:
                 raise rows.error(row, path, cause, _REMEDY)
 
         parts = {
-            name: read_nbest(path, name=name, allow_gaps=self._allow_gaps, check=keep_up)
+            name: read_nbest(
+                path, name=name, allow_gaps=self._allow_gaps, form=self._forms[name], check=keep_up
+            )
             for name, path in self.lists.items()
         }
         count = max(map(len, parts.values()), default=len(segments))
@@ -211,24 +231,38 @@ class CandidateFiles:
         return read_segments(self.systems, self.source, self._references, self.opened)
 
     def _blocks(self, name: str, size: int) -> Iterator[NBest]:
+        path, form = self.lists[name], self._forms[name]
         if self._per_source:
-            path = self.lists[name]
-            return _flat_blocks(self.opened.plain_lines(path), path, self._per_source, size)
-        blocks = read_nbest_blocks(self.lists[name], size, name=name, allow_gaps=self._allow_gaps)
+            lines = self.opened.plain_lines(path)
+            return _flat_blocks(lines, path, self._per_source, size, form or RAW)
+        blocks = read_nbest_blocks(path, size, name=name, allow_gaps=self._allow_gaps, form=form)
         return (block.with_only(()) for block in blocks) if self._texts_only else blocks
 
+    @cached_property
+    def _converter(self) -> Converter:
+        paths = [str(path) for path, _ in self.columns]
+        forms = [*[None] * (len(paths) - len(self.systems)), *map(self._forms.get, self.systems)]
+        lists = {name: str(path) for name, path in self.lists.items()}
+        return Converter(
+            lists, [*zip(paths, forms, strict=True)], self.languages, self._keep_tokens
+        )
+
     def _batch(self, lists: dict[str, NBest], segments: list[Segment], first_id: int) -> Batch:
-        parts = dict(lists)
+        parts, segments = self._converter.convert(lists, segments)
+        merged = self._merged(parts, segments, first_id)
+        return Batch(replace(merged, form=self._converter.form, views={}), segments)
+
+    def _merged(self, parts: dict[str, NBest], segments: list[Segment], first_id: int) -> NBest:
         if self.systems:
             outputs = outputs_as_nbest(list(self.systems), segments, self._blank_if_absent)
             parts[""] = replace(outputs, first_id=first_id)
         if not self.lists:
-            return Batch(parts[""], segments)
+            return parts[""]
         # Any block knows the features of its list's first rows, even one that precedes them.
         if first_id == 0:
             self._shared = share_features(parts.values())
         files = [*self.lists.values(), *self.systems.values()]
-        return Batch(merge_parts(parts, map(str, files), shared=self._shared), segments)
+        return merge_parts(parts, map(str, files), shared=self._shared)
 
     def _unequal(self, listed: int, read: int, segments: int | str, lines: int | str) -> InputError:
         """``listed`` and ``read`` are the numbers of segments at the point where they differed."""
@@ -273,7 +307,10 @@ def _numbered(
     return {f"{kind} {number} ({path})": path for number, path in enumerate(paths, 1)}
 
 
-def _flat_blocks(read: Iterable[str], path: StrPath, per_source: int, size: int) -> Iterator[NBest]:
+def _flat_blocks(
+    read: Iterable[str], path: StrPath, per_source: int, size: int, declared: str
+) -> Iterator[NBest]:
+    form = None
     for done, lines in enumerate(batched(read, per_source * size)):
         if len(lines) % per_source:
             raise InputError(
@@ -282,7 +319,9 @@ def _flat_blocks(read: Iterable[str], path: StrPath, per_source: int, size: int)
                 path=path,
                 remedy="Give every source as many candidates as --per-source says.",
             )
-        yield NBest.from_lists(list(batched(lines, per_source)), first_id=done * size)
+        form = form or recognize(lines, declared, path)
+        lists = list(batched(map(form.joined, lines) if form.has_units else lines, per_source))
+        yield replace(NBest.from_lists(lists, first_id=done * size), form=form)
 
 
 def _count_on(done: int, rest: Iterable[Mapping[str, NBest]]) -> int | str:

@@ -11,22 +11,35 @@ from pathlib import Path
 import numpy as np
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.forms import shown_form
 from nmtsmt.core.lines import StrPath, check_one_stdin
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import check_name, usable_name
+from nmtsmt.selection.conversion import Converter
+from nmtsmt.selection.screening import Languages, language_pair
+from nmtsmt.selection.shared_scores import anonymous_scores
 
 _NAMED_FILE = re.compile(r"([^=/]+)=(.+)", re.DOTALL)
 
 
-def merge(lists: Mapping[str, NBest], *, totals: bool = True) -> NBest:
+def merge(lists: Mapping[str, NBest], *, totals: bool = True, languages: Languages = None) -> NBest:
     """Put the lists' rows one after another in each segment, keeping duplicates and origins.
 
-    Lists with the same features share them. Otherwise feature ``F`` of list ``name`` becomes
-    ``name.F`` and, with ``totals``, its overall score becomes ``name.total``; other lists' rows
-    have those only if ``name`` has the same text. A list that is merged already keeps its names,
-    and a single list is returned as it is.
+    Lists with the same features share them, except for scores such as ``F0``. Otherwise feature
+    ``F`` of list ``name`` becomes ``name.F`` and, with ``totals``, its overall score becomes
+    ``name.total``; other lists' rows have those only if ``name`` has the same text. A list that is
+    merged already keeps its names, and a single list is returned as it is. Tokens that were read
+    from a file become raw text if ``languages`` are given, or if another list is raw.
     """
-    return merge_parts(lists, lists, shared=share_features(lists.values()), totals=totals)
+    if any(nbest.form for nbest in lists.values()):
+        lists = {
+            n: replace(part, form=part.form or shown_form(part.texts)) for n, part in lists.items()
+        }
+    names = {name: name for name in lists}
+    converter = Converter(names, (), language_pair(languages), keep_tokens=not languages)
+    parts, _ = converter.convert(lists, [])
+    merged = merge_parts(parts, lists, shared=share_features(lists.values()), totals=totals)
+    return replace(merged, form=converter.form) if merged.form else merged
 
 
 def name_lists(arguments: Iterable[StrPath]) -> dict[str, Path]:
@@ -113,8 +126,8 @@ def merge_parts(
         parts = [_renamed(nbest, name, shared, totals) for name, nbest in lists.items()]
         _check_widths(parts)
         merged = replace(interleave(parts), merged=True)
-        if not shared:
-            _borrow_scores(merged)
+        common = {name for nbest in lists.values() for name in nbest.features} if shared else ()
+        _borrow_scores(merged, [name for name in merged.features if name not in common])
     if not merged.sizes.all():
         raise InputError(
             f"id {merged.first_id + merged.sizes.argmin()} has no candidates in "
@@ -127,12 +140,11 @@ def merge_parts(
 def _renamed(nbest: NBest, name: str, shared: bool, totals: bool) -> NBest:
     if nbest.merged or len(nbest.origin_names) > 1:
         return nbest
-    if not shared:
-        if totals and nbest.features and "total" not in nbest.features:
-            nbest = nbest.with_feature("total", nbest.totals)
-        features = {f"{name}.{feature}": width for feature, width in nbest.features.items()}
-        nbest = replace(nbest, features=features)
-    return replace(nbest, origin_names=(name,))
+    own = anonymous_scores(nbest) if shared else list(nbest.features)
+    if totals and own and "total" not in nbest.features:
+        nbest, own = nbest.with_feature("total", nbest.totals), [*own, "total"]
+    features = {f"{name}.{f}" if f in own else f: width for f, width in nbest.features.items()}
+    return replace(nbest, features=features, origin_names=(name,))
 
 
 def _check_widths(parts: Sequence[NBest]) -> None:
@@ -153,10 +165,12 @@ def interleave(parts: Sequence[NBest]) -> NBest:
     return replace(joined, offsets=np.cumsum([0, *sizes], dtype=np.int64))
 
 
-def _borrow_scores(merged: NBest) -> None:
+def _borrow_scores(merged: NBest, features: Sequence[str]) -> None:
     """Give a row that lacks a feature the values of the first row with its text that has it."""
+    if not features:
+        return
     groups = text_groups(merged)
-    for name in merged.features:
+    for name in features:
         columns = merged.feature(name)
         missing = np.isnan(columns).any(axis=1)
         having = np.flatnonzero(~missing)

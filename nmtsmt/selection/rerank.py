@@ -11,12 +11,13 @@ from nmtsmt.core.nbest import NBest
 from nmtsmt.core.segments import Segment
 from nmtsmt.core.weights import Weights
 from nmtsmt.metrics import Metric, metric_named
-from nmtsmt.metrics.statistics import References
-from nmtsmt.metrics.tokenizers import tokenizer_for
+from nmtsmt.metrics.statistics import References, check_references
+from nmtsmt.metrics.tokenizers import fitting_tokenizer
 from nmtsmt.selection.columns import FIRST, ORIGIN, DesignMatrix
 from nmtsmt.selection.merge import check_complete
 from nmtsmt.selection.omissions import OMITTED, as_linear, charged
 from nmtsmt.selection.screening import Batch, Languages, checks_for, language_pair, passing
+from nmtsmt.selection.shared_scores import shared_as_in
 from nmtsmt.tuning import OPTIMIZERS, Optimizer, Problem
 from nmtsmt.tuning.kbmira import KbMira
 
@@ -39,7 +40,7 @@ def tune(
     *,
     optimizer: str | Optimizer = "kbmira",
     metric: str | Metric = "bleu",
-    tokenize: str = "13a",
+    tokenize: str | None = None,
     start: Weights | None = None,
     indicators: bool | None = None,
     seed: int = 0,
@@ -54,17 +55,20 @@ def tune(
     ``references`` holds one list of lines for each reference translation. ``start`` may leave
     features out. ``indicators`` says whether each origin gets a weight; by default it does when
     the merged lists had different features, or one was a plain output. With ``checks``, rows
-    that fail them take no part. ``languages``, such as "en-ja", also choose BLEU's tokeniser.
+    that fail them take no part. ``languages``, such as "en-ja", also choose BLEU's tokeniser,
+    or else the references' script does.
     ``omitted`` is the share that rows pay for omissions, unless ``start`` has one. By default it
     is 1 for a checked list that was rescored. A decoder's weights stay usable by that decoder.
     """
     if not len(nbest):
         raise InputError("the n-best list is empty", remedy="Tune on a list with candidates.")
-    if tokenize != "13a" and (metric == "chrf" or not isinstance(metric, str)):
+    if tokenize not in (None, "13a") and (metric == "chrf" or not isinstance(metric, str)):
         raise UnusedOptionError("--tokenize", 'unless the metric is "bleu"')
-    if tokenize == "13a" and metric == "bleu":
-        tokenize = tokenizer_for(language_pair(languages)[1] or "")
-    metric = metric_named(metric, tokenize) if isinstance(metric, str) else metric
+    check_references(references, len(nbest))
+    if tokenize is None and metric == "bleu":
+        tokenize = fitting_tokenizer(language_pair(languages)[1], references[0])
+    metric = metric_named(metric, tokenize or "13a") if isinstance(metric, str) else metric
+    nbest = shared_as_in(nbest, start or ())
     indicators = lists_differ(nbest) if indicators is None else indicators
     nbest = passing(nbest, sources, checks_for(languages, checks, threads))
     statistics = metric.statistics(nbest, references, threads=threads, composed=True)
@@ -152,7 +156,8 @@ def rerank(
     """The text that ``weights`` choose in each segment, among those that pass the ``checks``."""
     if not isinstance(weights, Mapping):
         raise TypeError("rerank needs Weights; read_weights(path) gives those of a file")
-    nbest, weights = as_linear(passing(nbest, sources, checks_for(languages, checks)), weights)
+    nbest = passing(shared_as_in(nbest, weights), sources, checks_for(languages, checks))
+    nbest, weights = as_linear(nbest, weights)
     return [nbest.texts[row] for row in best_rows(nbest, weights).tolist()]
 
 
@@ -163,7 +168,7 @@ def rerank_blocks(batches: Iterable[Batch], weights: Weights) -> Iterator[tuple[
     """
     seen: dict[str, int] = {}
     for given, segments in batches:
-        block, linear = as_linear(given, weights)
+        block, linear = as_linear(shared_as_in(given, weights), weights)
         design = DesignMatrix(block)
         seen |= {**block.features, **design.indicators}
         rows = block.best_rows(design.scores(linear)).tolist()

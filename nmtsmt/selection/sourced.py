@@ -11,14 +11,21 @@ from nmtsmt.core.nbest_io import read_nbest_blocks
 from nmtsmt.core.progress import Progress, silenced
 from nmtsmt.core.segments import side_by_side
 from nmtsmt.core.shard import Lines, Shard, shard_lines
-from nmtsmt.selection.screening import Batch, screen
+from nmtsmt.selection.conversion import form_checked
+from nmtsmt.selection.screening import Batch, Languages, language_pair, screen
+from nmtsmt.text.raw import raw_beside, raw_rows
 
 Blocks = Generator[tuple[NBest, list[str]], None, None]
 
 
 @contextmanager
 def sourced_blocks(
-    nbest: StrPath, source: StrPath, shard: Shard | None, segments: int
+    nbest: StrPath,
+    source: StrPath,
+    shard: Shard | None,
+    segments: int,
+    form: str | None = None,
+    check_form: bool = True,
 ) -> Iterator[Blocks]:
     """A shard's blocks with their sources, under one progress bar. The source is checked first."""
     check_one_stdin([nbest, source])
@@ -26,7 +33,8 @@ def sourced_blocks(
     def blocks(sources: Lines) -> Blocks:
         progress = Progress("Scoring", sources.size)
         ids = range(sources.first_id, sources.first_id + (sources.size or 0))
-        whole = read_nbest_blocks(nbest, segments, expected=sources.total, source=source)
+        whole = read_nbest_blocks(nbest, segments, expected=sources.total, source=source, form=form)
+        whole = form_checked(whole, nbest) if check_form else whole
         # All of the list is read, so that each shard meets any fault.
         for block in filter(len, (part.within(ids) for part in whole) if shard else whole):
             with silenced():
@@ -35,6 +43,13 @@ def sourced_blocks(
 
     with shard_lines(source, shard) as sources, closing(blocks(sources)) as stream:
         yield stream
+
+
+def raw_blocks(blocks: Blocks, languages: Languages) -> Blocks:
+    """The blocks and their sources as raw text."""
+    source, target = language_pair(languages)
+    for block, sources in blocks:
+        yield raw_rows(block, target), list(raw_beside(sources, block.form, source))
 
 
 def checked_blocks(blocks: Blocks, checks: Checks | None) -> Blocks:

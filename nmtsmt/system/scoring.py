@@ -5,15 +5,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import starmap
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from nmtsmt.core.component import RAW, WORDS, build, is_file, parameters
 from nmtsmt.core.cpus import available_cpus
-from nmtsmt.core.errors import InputError
+from nmtsmt.core.errors import InputError, UnusedOptionError
+from nmtsmt.core.forms import Form, Words
 from nmtsmt.core.languages import split_pair
 from nmtsmt.core.lines import StrPath, several
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import format_nbest
+from nmtsmt.core.nbest_rows import OWN_PIECES
 from nmtsmt.core.output import write_whole
 from nmtsmt.core.shard import Shard
 from nmtsmt.features.base import Feature
@@ -24,7 +28,7 @@ from nmtsmt.features.lexical import LexicalFeature
 from nmtsmt.features.neural import NeuralFeature
 from nmtsmt.features.registry import FEATURES
 from nmtsmt.nmt.devices import check_device, check_no_gpu_asked
-from nmtsmt.nmt.huggingface.loading import check_languages_used, is_huggingface, takes_raw_text
+from nmtsmt.nmt.huggingface.loading import is_huggingface, takes_raw_text
 from nmtsmt.nmt.model_text import ModelText, find_text_pair, pieces_folder
 from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.sourced import sourced_blocks
@@ -32,15 +36,40 @@ from nmtsmt.system.components import DEFAULT_CONTEXT, with_features
 from nmtsmt.system.description import BLOCK_LINES
 from nmtsmt.system.system import System
 from nmtsmt.system.views import Block, Views
+from nmtsmt.text.processor import PlainWords, TextPair
+from nmtsmt.text.raw import raw_beside, raw_rows
 
 logger = logging.getLogger(__name__)
 
 
-class Scorer:
-    """Features, each of which reads its own view of the rows. Rows keep their own text."""
+class Reading(NamedTuple):
+    """How a list of tokens is read. The ``languages`` make it raw text, if they are known.
 
-    def __init__(self, features: Iterable[Feature], views: Views | None = None) -> None:
+    Features read its ``own_tokens``, or its ``own_pieces``, for want of their models' text
+    processing. If it is ``tokenized`` the user says that it holds tokens, and it keeps them.
+    """
+
+    languages: tuple[str | None, str | None] = (None, None)
+    own_tokens: bool = True
+    own_pieces: bool = False
+    tokenized: bool = False
+
+
+class Scorer:
+    """Features, each of which reads its own view of the rows.
+
+    Those that are ``implied``, and not asked for, leave the values that a list has as they are.
+    """
+
+    def __init__(
+        self,
+        features: Iterable[Feature],
+        views: Views | None = None,
+        reading: Reading | None = None,
+        implied: Iterable[Feature] = (),
+    ) -> None:
         self._features, self._views = list(features), views or Views(lambda _: None)
+        self._reading, self._implied = reading or Reading(), list(implied)
 
     @classmethod
     def load(
@@ -60,16 +89,18 @@ class Scorer:
     ) -> Self:
         """The features of a model folder, or else those of the given models and LEN.
 
-        Text is processed as the folder or the neural models say, unless it is ``tokenized``.
-        ``languages`` is ``SRC-TGT``, for the models that have language tags. A feature may be
-        named as for ``load_feature``.
+        Text is processed as the folder or the neural models say, or else as the ``languages`` do,
+        unless it is ``tokenized``. Those are ``SRC-TGT``, and also serve the models that have
+        language tags. A feature may be named as for ``load_feature``.
         """
         threads, features = threads or available_cpus(), list(features)
         neural = [*several(l2r, "models"), *several(r2l, "models")]
         named = [feature for feature in features if isinstance(feature, str)]
-        if not named:
-            check_languages_used(languages, neural)
-        source, target = split_pair(languages) if languages and named else (None, None)
+        source, target = split_pair(languages) if languages else (None, None)
+        lang_used = bool(named or any(map(takes_raw_text, neural)))
+        if languages and not lang_used and (model is not None or tokenized):
+            reason = "with --tokenized" if tokenized else "with --model, which has its languages"
+            raise UnusedOptionError("--lang", reason)
         if model is not None:
             if l2r or r2l or lex or lm:
                 raise InputError(
@@ -84,6 +115,7 @@ class Scorer:
             if any(spec.view != WORDS for spec in specs):
                 _check_raw(model, tokenized)
             loaded = list(map(system.load, specs))
+            implied, reading = list(loaded) if features else [], Reading(own_tokens=False)
             source = source or system.description.source_language
             target = target or system.description.target_language
         else:
@@ -101,34 +133,92 @@ class Scorer:
             ]
             loaded = [_neural(name, path, threads, device) for name, path in own.items()]
             text = _common_text(list(own.values()), words_needed=bool(lex or lm))
-            if raw and text is None and (loaded or lex or lm):
+            if isinstance(text, TextPair):
+                if languages and not lang_used:
+                    raise UnusedOptionError("--lang", "with a model that has a text/ folder")
+                source, target = source or text.source.language, target or text.target.language
+            models_given = bool(own or lex or lm or any(parse_feature(f)[2] for f in named))
+            reading = Reading(
+                own_tokens=text is None and (models_given or not languages),
+                own_pieces=text is None and bool(own),
+            )
+            if raw and text is None and not languages and (loaded or lex or lm):
                 logger.warning(
                     "The pretrained models need raw text, and nothing tokenises it for the "
-                    "other models. Put a neural model with a text/ folder first among those."
+                    "other models. Give --lang, or put a neural model with a text/ folder first."
                 )
-            views = Views({WORDS: text}.get)
+            views = Views(
+                {WORDS: text or TextPair(PlainWords(source or ""), PlainWords(target or ""))}.get
+            )
             loaded += [LexicalFeature(Path(lex))] if lex else []
             loaded += [LanguageModelFeature(Path(lm), threads)] if lm else []
-            loaded = [*raw, *loaded, LengthFeature()]
-        if consensus and not any(isinstance(feature, ConsensusFeature) for feature in loaded):
-            loaded.append(ConsensusFeature(threads=threads))
+            implied = [LengthFeature()]
+            loaded = [*raw, *loaded, *implied]
+        if consensus:
+            implied = [feature for feature in implied if not isinstance(feature, ConsensusFeature)]
+            if not any(isinstance(feature, ConsensusFeature) for feature in loaded):
+                loaded.append(ConsensusFeature(threads=threads))
         context: dict[str, Any] = {"source_language": source, "target_language": target}
         context |= {"threads": threads, "device": device}
         loaded += [load_feature(f, context) if isinstance(f, str) else f for f in features]
-        return cls(loaded, None if tokenized else views)
+        if tokenized:
+            reading = Reading(own_pieces=True, tokenized=True)
+        reading = reading._replace(languages=(source, target))
+        return cls(loaded, None if tokenized else views, reading, implied)
 
     def score(self, nbest: NBest, sources: Sequence[str]) -> NBest:
-        """The list with the features added. ``sources`` has a line for each of its segments."""
-        block = Block(sources, nbest.first_id, self._views)
-        scored = with_features(replace(nbest, views={}), block, self._features)
+        """The list with the features added. ``sources`` has a line for each of its segments.
+
+        Tokens from a file come back as raw text if their language is known, unless ``tokenized``.
+        """
+        reading, (source, target) = self._reading, self._reading.languages
+        scored, raw_sources = raw_rows(nbest, target), raw_beside(sources, nbest.form, source)
+        views = {WORDS: nbest.texts} if reading.own_tokens and scored is not nbest else {}
+        if reading.own_pieces and OWN_PIECES in nbest.views:
+            views = {WORDS: nbest.views[OWN_PIECES]}
+        block = Block(raw_sources, nbest.first_id, self._views)
+        if reading.tokenized or (views and raw_sources is not sources):
+            block.known[WORDS] = sources
+        scored = replace(scored, views=views)
+        for feature in self._features:
+            if not any(feature is other for other in self._implied):
+                scored = with_features(scored, block, [feature])
+            elif not _is_complete(scored, getattr(feature, "name", "")):
+                scored = _with_known_values(with_features(scored, block, [feature]), scored)
+            elif not nbest.first_id:
+                logger.info("The list has %s already, which stays.", getattr(feature, "name", ""))
+        if reading.tokenized or not target:
+            scored = replace(scored, texts=nbest.texts, form=nbest.form)
+        if reading.tokenized and nbest.form and nbest.form.words is not Words.RAW:
+            scored = replace(scored, form=Form(Words.TOKENS))
         return replace(scored, views=nbest.views)
 
     def score_file(
-        self, nbest: StrPath, source: StrPath, out: StrPath, shard: Shard | None = None
+        self,
+        nbest: StrPath,
+        source: StrPath,
+        out: StrPath,
+        shard: Shard | None = None,
+        form: str | None = None,
     ) -> None:
         """Write a scored copy of a list file, holding only a block of segments at a time."""
-        with sourced_blocks(nbest, source, shard, BLOCK_LINES) as blocks:
+        checked = not self._reading.tokenized
+        with sourced_blocks(nbest, source, shard, BLOCK_LINES, form, checked) as blocks:
             write_whole(out, format_nbest(starmap(self.score, blocks)))
+
+
+def _is_complete(nbest: NBest, name: str) -> bool:
+    return name in nbest.features and not np.isnan(nbest.feature(name)).any()
+
+
+def _with_known_values(scored: NBest, before: NBest) -> NBest:
+    """``scored`` with the columns and values that it had ``before``, where their widths agree."""
+    scored = scored.with_only({**before.features, **scored.features})
+    for name, width in before.features.items():
+        if scored.features[name] == width:
+            known = before.feature(name)
+            np.copyto(scored.feature(name), known, where=~np.isnan(known))
+    return scored
 
 
 def parse_feature(argument: str) -> tuple[str, dict[str, str], dict[str, Path]]:

@@ -1,5 +1,6 @@
 """Raw text to the tokens that models see, and back."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,8 @@ from nmtsmt.core.languages import base_language, subtags
 from nmtsmt.core.lines import StrPath, read_lines, several
 from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.core.output import write_lines
-from nmtsmt.text.spacing import detokenize
+from nmtsmt.core.unspaced import UNSPACED_LETTER, unspaced_language
+from nmtsmt.text.spacing import UNSPACED_CHARACTER, detokenize
 from nmtsmt.text.tokenize import tokenize
 from nmtsmt.text.truecase import Truecaser, detruecase
 
@@ -39,6 +41,22 @@ class TextProcessor:
         """One line of ordinary text for each line of tokens."""
         for line in several(lines):
             yield detokenize(detruecase(line) if self.truecaser else line, self.language)
+
+
+class PlainWords(TextProcessor):
+    """Words for features whose models do not say how to make them.
+
+    They are the tokens of the ``language``, if that is not empty. Text in a script without spaces
+    between words is split into characters.
+    """
+
+    def encode(self, lines: Iterable[str], threads: int = 1) -> Iterator[str]:
+        """One line of words for each raw line."""
+        words = list(super().encode(lines, threads) if self.language else lines)
+        if unspaced_language(words):
+            character = re.compile(f"{UNSPACED_LETTER}|{UNSPACED_CHARACTER.pattern}")
+            return (" ".join(character.sub(r" \g<0> ", line).split()) for line in words)
+        return iter(words)
 
 
 @dataclass(frozen=True)

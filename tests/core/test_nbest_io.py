@@ -74,7 +74,7 @@ def test_dialects(file, read, line, text, features, values):
         ("1 ||| a ||| F0= 1 G= 1 F0= 1 ||| -1", "F0 is given twice"),
         ("1 ||| a ||| F0= 1 ||| nan", "total score 'nan'"),
         ("1 ||| a ||| F0= 1", "fewer than four fields"),
-        ("\n1 ||| a ||| F0= 1 ||| 1", "fewer than four fields"),
+        ("1 ||| a", "fewer than four fields"),
         ("-1 ||| a ||| F0= 1 ||| 1", "'-1' is not a segment id"),
         ("99999999999 ||| a ||| F0= 1 ||| 1", "is not a segment id"),
         ("1 ||| won ||| 1-0 ||| F0= 1 ||| 1", "unclear where the text ends"),

@@ -274,11 +274,13 @@ def marian_log(data):
 
 def nbest(data):
     from nmtsmt.core.nbest_io import format_nbest, read_nbest, read_nbest_blocks
+    from nmtsmt.text.raw import raw_rows
 
     found = read_nbest(saved(data), allow_gaps=True, expected=9)
     again = saved(b"".join(format_nbest([found])), "again")
     blocks = read_nbest_blocks(again, 2, allow_gaps=True, expected=9)
     assert [text for block in blocks for text in block.texts] == list(found.texts)
+    assert len(raw_rows(found, None).texts) == len(found.texts)
 
 
 def phrase_model(name, data):
@@ -464,6 +466,11 @@ nmtsmt-position-shift: 1\ntype: transformer\n"""
 MOSES_LIST = """0 ||| a |0-0| casa |1-1| ||| d: 0 -1.5 lm: -2e1 ||| -3 ||| 0-0 1-1
 0 |||  x ||| y  ||| d= 1 2 origin:smt= 1 text:verbatim= 1 ||| +4\n2 |||  ||| lm=0.25 ||| 0\n"""
 MARIAN_LIST = "0 ||| ca@@ sa ||| 0-0 1-1 ||| WordScores= -1 -2 ||| F0= -3 ||| -1.5\n"
+OTHER_LISTS = [
+    "0 ||| ▁a ▁ca sa <0xC3> <0xA9> . </s> ||| -1\n\n1 ||| __pt__ ▁b ||| -2\n",
+    "0 ||| a|D casa|N .|P\n1 |||\n",
+    "0 ||| a &quot; b @-@ c . ||| F= 1 WordScores= 1 2 form_moses= 0 ||| 1\n",
+]
 MARIAN_OUTPUT = "0 ||| ca@@ sa ||| F0= -3 ||| -1.5\n1 |||  ||| F0= -1e-2 ||| -0.01\n"
 MARIAN_LOG = """Ep. 1 : Up. 100 : Sen. 1,200 : Cost 5.25 : Time 2s : L.r. 1.2e-03
 [valid] Ep. 1 : Up. 100 : ce-mean-words : 4.5 : new best\n"""
@@ -536,7 +543,11 @@ TARGETS = {
         Parser(marian_options, "vocabs: [a.yml, ../b.yml]\nright-left: true\n"),
     ],
     "marian-output": [Parser(marian_output, MARIAN_OUTPUT), Parser(marian_log, MARIAN_LOG)],
-    "nbest": [Parser(nbest, MOSES_LIST), Parser(nbest, MARIAN_LIST)],
+    "nbest": [
+        Parser(nbest, MOSES_LIST),
+        Parser(nbest, MARIAN_LIST),
+        *(Parser(nbest, text) for text in OTHER_LISTS),
+    ],
     "fairseq": [Parser(nbest, FAIRSEQ_LIST)],
     "moses.ini": [Parser(partial(phrase_model, "moses.ini"), MOSES_INI)],
     "phrase-table": [text_part("phrases"), text_part("reordering")],

@@ -1,5 +1,6 @@
 """What the demo's real models keep of text that is unlike their training text."""
 
+import json
 import random
 import re
 import shutil
@@ -45,6 +46,13 @@ def translate(work):
 def sentences(work):
     lines = nmtsmt.read_lines(work / "sets/source.dev.txt")
     return [line for line in lines if re.fullmatch(r"[A-Z][a-záéíóúñ ]{25,70}\.", line)]
+
+
+def test_tuning_on_the_published_list_gives_the_run_s_figure(work, call):
+    files = ["--nbest", work / "nbest/dev.nbest.gz", "--ref", work / "sets/reference.dev.txt"]
+    said = call("tune", *files, "--out", "weights").stderr
+    run = json.loads((work / "results.json").read_bytes())["systems"]["combined"]["dev"]["bleu"]
+    assert float(re.search(r"([\d.]+) with the tuned", said)[1]) == pytest.approx(run, abs=1)
 
 
 def test_translate_and_the_published_list_give_the_run_s_outputs(work, translate, call):

@@ -104,7 +104,7 @@ def generate_lists(
         write_lines(out / name, islice(read_lines(side), ids.start, ids.stop))
     components, spec = load_component(threads, **component)
     blocks = line_blocks(components, out / "source")
-    write_nbest(out / "nbest", (components.generate(spec, block) for block in blocks))
+    write_nbest(out / "nbest", (components.generate(spec, block) for block in blocks), form="raw")
 
 
 def train_reranker(

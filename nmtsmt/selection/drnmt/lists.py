@@ -13,18 +13,25 @@ from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import read_nbest, read_nbest_blocks
 from nmtsmt.core.wmt.files import TextFiles
 from nmtsmt.core.wmt.join import Join
+from nmtsmt.selection.conversion import form_checked
+from nmtsmt.text.raw import raw_beside, raw_rows
 
 _BLOCK_LINES = 64
 
 
 class ListFiles(NamedTuple):
-    """An n-best list of raw text, the text that it translates, and one or more references."""
+    """An n-best list, the text that it translates, and one or more references.
+
+    ``form`` is the list's, if it is declared. Tokens become raw text of the ``languages``.
+    """
 
     nbest: StrPath
     source: StrPath
     references: Sequence[StrPath]
     opened: TextFiles | None = None
     """What reads the texts, so that a test set is parsed only once."""
+    form: str | None = None
+    languages: tuple[str | None, str | None] = (None, None)
 
     @property
     def paths(self) -> tuple[StrPath, ...]:
@@ -37,16 +44,21 @@ class ListFiles(NamedTuple):
             raise InputError("training reads its files twice", path=pipe, remedy="Save it first.")
         rows, join = self._texts()
         count = sum(1 for _ in rows)
-        for _ in self._lists(join, expected=count, source=self.source):
+        for _ in form_checked(self._lists(join, expected=count, source=self.source), self.nbest):
             pass
         return count
 
     def blocks(self) -> Iterator[tuple[NBest, Sequence[str], Sequence[Sequence[str]]]]:
         """Some segments' candidates, their sources, and their lines of each reference."""
         rows, join = self._texts()
+        source, target = self.languages
         for block in self._lists(join):
             sources, *references = zip(*islice(rows, len(block)), strict=True)
-            yield block, sources, references
+            yield (
+                raw_rows(block, target),
+                raw_beside(sources, block.form, source),
+                [raw_beside(lines, block.form, target) for lines in references],
+            )
 
     def _texts(self) -> tuple[Iterator[tuple[str, ...]], Join | None]:
         opened = self.opened or TextFiles()
@@ -56,11 +68,11 @@ class ListFiles(NamedTuple):
     def _lists(self, join: Join | None, **expected: Any) -> Iterator[NBest]:
         """A list may also translate the segments of a test set that have no reference."""
         if join:
-            whole = read_nbest(self.nbest)
+            whole = read_nbest(self.nbest, form=self.form)
             if kept := join.positions(len(whole)):
                 picked, starts = whole.pick(kept), range(0, len(kept), _BLOCK_LINES)
                 return (picked.block(start, start + _BLOCK_LINES) for start in starts)
-        return read_nbest_blocks(self.nbest, _BLOCK_LINES, **expected)
+        return read_nbest_blocks(self.nbest, _BLOCK_LINES, form=self.form, **expected)
 
 
 class Spool:

@@ -52,8 +52,9 @@ class Mbr:
     Every candidate is a vote, copies too; without ``include_self`` none votes for itself.
     ``aggregate`` scores against one mean reference, and ``centroids`` against that many.
     ``tokenize`` names sacreBLEU's tokeniser for BLEU, and ``device`` is where models run.
-    ``languages``, such as "en-ja", serve the checks and choose that tokeniser. With ``checks``,
-    ``select`` neither chooses a candidate that fails them nor lets it vote.
+    ``languages``, such as "en-ja", serve the checks and choose that tokeniser; otherwise the
+    script does. With ``checks``, ``select`` neither chooses a candidate that fails them nor lets
+    it vote.
 
     >>> Mbr("chrf").select([["a cat sat", "the cat sat", "the cat sits"]])
     ['the cat sat']
@@ -66,7 +67,7 @@ class Mbr:
         include_self: bool = True,
         aggregate: bool = False,
         centroids: int | None = None,
-        tokenize: str = "13a",
+        tokenize: str | None = None,
         threads: int | None = None,
         device: Device = "auto",
         languages: Languages = None,
@@ -80,13 +81,16 @@ class Mbr:
                 "centroids and aggregation exclude each other" if aggregate else "no centroids",
                 remedy="Ask for aggregation, or for one or more centroids.",
             )
-        check_settings(self._names, tokenize != "13a", device)
-        if tokenize == "13a" and reads(self._names, "tokenize"):
-            tokenize = tokenizer_for(language_pair(languages)[1] or "")
+        check_settings(self._names, tokenize not in (None, "13a"), device)
+        by_script = tokenize is None
+        if tokenize is None:
+            language = language_pair(languages)[1] if reads(self._names, "tokenize") else None
+            tokenize = tokenizer_for(language or "")
         self._checks = checks_for(languages, checks, threads or available_cpus())
         settings = UtilitySettings(
             None, include_self, aggregate, centroids, tokenize, threads or available_cpus(), device
         )
+        settings = replace(settings, by_script=by_script)
         terms = [parse_term(name) for name in self._names]
         kinds = [UTILITIES.get(term.name) for term in terms]
         approximation = "aggregate" if aggregate else "centroids" if centroids else None

@@ -1,13 +1,14 @@
 """Sentence chrF and BLEU as utilities."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.metrics import pairwise
-from nmtsmt.metrics.tokenizers import warn_if_unspaced
+from nmtsmt.metrics.tokenizers import fitting_tokenizer, warn_if_unspaced
 from nmtsmt.selection.mbr.utility import Batch, Utility, UtilitySettings
 
 
@@ -62,6 +63,9 @@ class BleuUtility(_NgramUtility):
         self._warned = False
 
     def expected(self, batch: Batch) -> np.ndarray:
+        if self.settings.by_script and self.settings.tokenize == "13a":
+            tokenize = fitting_tokenizer(None, batch.votes.texts)
+            self.settings = replace(self.settings, tokenize=tokenize)
         self._warned = self._warned or warn_if_unspaced(
             batch.votes.texts, self.settings.tokenize, "candidates"
         )

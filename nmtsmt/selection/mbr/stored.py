@@ -33,7 +33,7 @@ def load_mbr(
 ) -> Mbr:
     """As in the paper, a candidate is not its own reference. Terms name ``models`` by key."""
     terms = [_located(term, models) for term in utility]
-    tokenize = tokenizer_for(language) if language and reads(terms, "tokenize") else "13a"
+    tokenize = tokenizer_for(language) if language and reads(terms, "tokenize") else None
     device = device if reads(terms, "device") else "cpu"
     return Mbr(
         terms, include_self=False, tokenize=tokenize, threads=threads, device=device, checks=False

@@ -24,6 +24,8 @@ class UtilitySettings:
     tokenize: str = "13a"
     threads: int = 1
     device: Device = "auto"
+    by_script: bool = False
+    """The user did not choose ``tokenize``, so 13a may give way where the text has no spaces."""
 
 
 @dataclass(frozen=True)

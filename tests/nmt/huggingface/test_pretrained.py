@@ -192,8 +192,8 @@ def test_other_uses_are_refused(tiny):
         Scorer.load(r2l=[folder])
     with pytest.raises(InputError, match="raw text"):
         Scorer.load(l2r=[folder], tokenized=True)
-    with pytest.raises(InputError, match="only to Hugging Face"):
-        Scorer.load(languages="es-pt")
+    with pytest.raises(InputError, match="--lang has no effect"):
+        Scorer.load(languages="es-pt", tokenized=True)
 
 
 def test_raw_features_get_raw_text_and_the_others_tokens():

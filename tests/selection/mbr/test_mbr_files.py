@@ -13,6 +13,7 @@ from nmtsmt.selection.inputs import CandidateFiles
 from nmtsmt.selection.mbr import stream
 from nmtsmt.selection.mbr.decision import Mbr
 from nmtsmt.selection.mbr.stream import output_lines, plan_segments
+from nmtsmt.selection.merge import merge
 
 LISTS = [[f"a cat {n}", f"the cat {n}", f"the cats {n}"] for n in range(40)]
 BEST = [texts[1] for texts in LISTS]
@@ -134,7 +135,8 @@ def test_a_bad_shard_is_refused(text):
 
 def test_a_real_moses_list(shared):
     path = shared / "golden/moses/dev.nbest.gz"
-    assert run(nbest=[path]) == Mbr(checks=False).select(read_nbest(path).lists())
+    raw = merge({"smt": read_nbest(path)}, languages="es-pt")
+    assert run(nbest=[path]) == Mbr(checks=False).select(raw.lists())
 
 
 def test_the_command_takes_awkward_text(cli):

@@ -1,0 +1,81 @@
+"""``nmtsmt tokenize`` and ``detokenize``: between raw text and what models read."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from nmtsmt.cli import options as opt
+from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import read_lines
+from nmtsmt.core.output import write_lines
+
+app = typer.Typer()
+
+Lang = Annotated[str | None, opt.value("L", "The text's language, such as pt.")]
+Model = Annotated[Path | None, opt.folder("Or do as this model folder or neural model does.")]
+Side = Annotated[
+    Literal["source", "target"], typer.Option(help="The side of --model, or of a pair in --lang.")
+]
+
+
+@app.command()
+def tokenize(
+    ctx: typer.Context,
+    lang: Lang = None,
+    model: Model = None,
+    side: Side = "source",
+    threads: opt.Threads = None,
+    encoding: opt.Encoding = "utf-8",
+) -> None:
+    """Print standard input as escaped tokens; with --model, truecased or as its pieces."""
+    from nmtsmt.nmt.model_text import text_of_model
+    from nmtsmt.text.processor import TextProcessor
+
+    language = _language(ctx, lang, model, side)
+    processor = getattr(text_of_model(model), side) if model else TextProcessor(language)
+    write_lines("-", processor.encode(read_lines("-"), threads or available_cpus()))
+
+
+@app.command()
+def detokenize(
+    ctx: typer.Context,
+    lang: Lang = None,
+    model: Model = None,
+    side: Side = "target",
+    form: opt.Form = None,
+    capitals: Annotated[
+        bool | None,
+        typer.Option(help="Start sentences with a capital. Default: if the text is truecased."),
+    ] = None,
+    encoding: opt.Encoding = "utf-8",
+) -> None:
+    """Print the tokens, BPE units or pieces on standard input as raw text."""
+    from nmtsmt.text.raw import raw_lines
+
+    language = _language(ctx, lang, model, side)
+    if model:
+        from nmtsmt.nmt.model_text import text_of_model
+        from nmtsmt.text.processor import TextProcessor
+
+        processor = getattr(text_of_model(model), side)
+        if isinstance(processor, TextProcessor):
+            language = processor.language
+            capitals = bool(processor.truecaser) if capitals is None else capitals
+        else:
+            opt.refuse_given(ctx, "capitals", reason="with a model that reads pieces")
+            form = form or "pieces"
+    write_lines("-", raw_lines("-", language, form, capitals))
+
+
+def _language(ctx: typer.Context, lang: str | None, model: Path | None, side: str) -> str:
+    """That of ``--lang``, which may be a pair. It is empty beside a ``model``."""
+    from nmtsmt.core.languages import one_or_pair
+
+    if (lang is None) == (model is None):
+        raise InputError(f"{ctx.info_name} needs either --lang or --model", remedy="Give one.")
+    codes = ("", "") if lang is None else one_or_pair(lang)
+    if len(codes) == 1:
+        opt.refuse_given(ctx, "side", reason="with one language")
+    return codes[0 if side == "source" else -1]
