@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from nmtsmt.moses_wrappers.installation import ALL_PROGRAMS, MGIZA, OSM_PROGRAMS, Moses, find_moses
+from nmtsmt.moses_wrappers.installation import ALL_PROGRAMS, OSM_PROGRAMS, Moses, find_moses
 from nmtsmt.smt.lm.estimate import train_lm
 from nmtsmt.smt.settings import TrainingSettings
 from nmtsmt.smt.train import train_smt
@@ -21,10 +21,10 @@ def moses():
 
 
 @pytest.fixture(scope="session")
-def mgiza(moses):
-    """mgiza is a project of its own, which a build of Moses may lack."""
-    if moses.missing([MGIZA]):
-        pytest.skip(f"needs mgiza: there is no {MGIZA} in MOSES_HOME")
+def all_programs(moses):
+    """A build that is only for decoding may lack mgiza and kbmira."""
+    if missing := moses.missing():
+        pytest.skip(f"needs all of Moses: MOSES_HOME lacks {', '.join(missing)}")
 
 
 @pytest.fixture(autouse=True)

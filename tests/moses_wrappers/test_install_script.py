@@ -63,7 +63,7 @@ def assert_fails(result, cause, folder):
     assert not (folder / "out").exists() and not list(folder.glob(".moses-*"))
 
 
-def test_the_real_programs_are_downloaded_and_proved(install, moses, mgiza, tmp_path):
+def test_the_real_programs_are_downloaded_and_proved(install, moses, all_programs, tmp_path):
     result = install("--prefix", "my $moses", "--sha256", pack(moses.home, tmp_path))
     assert result.returncode == 0, result.stderr
     assert find_moses(home=tmp_path / "my $moses").build == moses.build

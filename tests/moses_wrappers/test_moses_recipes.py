@@ -163,7 +163,7 @@ def test_a_given_model_goes_to_moses_also_with_a_binary_lm(moses, our_model, tmp
         load_decoder(second / "model")
 
 
-def test_a_whole_run_on_moses(moses, mgiza, recipe, corpus, tmp_path, monkeypatch, caplog):
+def test_a_whole_run_on_moses(moses, all_programs, recipe, corpus, tmp_path, monkeypatch, caplog):
     work = tmp_path / "a run"
     results = nmtsmt.run(recipe, work, {"data.dir": corpus, "smt.engine": "moses"})
     assert results["systems"]["smt"]["dev"]["chrf"] > 90

@@ -62,7 +62,7 @@ def test_text_that_no_table_entry_fits_is_copied(moses, our_model):
     assert len(decoder.decode([])) == 0
 
 
-def test_we_decode_what_moses_trained(moses, mgiza, corpus, tmp_path):
+def test_we_decode_what_moses_trained(moses, all_programs, corpus, tmp_path):
     with safe_workspace(moses, tmp_path) as (safe, work):
         for language in ("es", "en"):
             shutil.copy(corpus / f"train.{language}", work)
@@ -80,7 +80,7 @@ def test_we_decode_what_moses_trained(moses, mgiza, corpus, tmp_path):
 
 
 def test_mgiza_finds_the_links_and_skips_what_it_cannot_align(
-    moses, mgiza, corpus, tmp_path, caplog
+    moses, all_programs, corpus, tmp_path, caplog
 ):
     odd = [("", "the"), ("el " * 101, "the " * 101), ("el", "the " * 30)]
     for index, language in enumerate(("es", "en")):
@@ -140,7 +140,7 @@ def test_a_kenlm_binary_scores_as_its_arpa_file(moses, our_model, tmp_path):
     assert binary.score(texts) == pytest.approx(text.score(texts), abs=1e-4)
 
 
-def test_kbmira_learns_which_feature_tells_the_good_row(moses):
+def test_kbmira_learns_which_feature_tells_the_good_row(moses, all_programs):
     references = [f"a b c d {i}" for i in range(20)]
     statistics = Bleu("none").statistics([["a b x", good] for good in references], [references])
     features = np.array([row for i in range(20) for row in ([1, -i - 1], [0, 0])], float)
@@ -151,7 +151,7 @@ def test_kbmira_learns_which_feature_tells_the_good_row(moses):
     assert run_kbmira(moses, offsets, features, hopeless, start).tolist() == start.tolist()
 
 
-def test_tuning_repairs_bad_weights(moses, corpus, our_model, tmp_path):
+def test_tuning_repairs_bad_weights(moses, all_programs, corpus, our_model, tmp_path):
     engine = MosesEngine(moses)
     ini = read_ini(our_model).with_weights({"LM0": [-0.5], "Distortion0": [-0.6]})
     engine.export(replace(ini, distortion_limit=3), tmp_path / "model")
