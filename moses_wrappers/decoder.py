@@ -23,14 +23,17 @@ def run_decoder(
     *,
     nbest: int = 1,
     nbest_factor: int = 20,
+    distinct: bool = True,
+    xml_input: str | None = None,
     threads: int = 1,
 ) -> NBest:
-    """Up to ``nbest`` distinct translations of each tokenised, escaped sentence, best first.
+    """Up to ``nbest`` translations of each tokenised, escaped sentence, best first.
 
-    Moses runs in the folder of ``ini``, so that relative paths start there. A list is drawn
-    from ``nbest_factor`` derivations per entry. Temporary files go under ``scratch``.
+    Moses runs in the folder of ``ini``, so that relative paths start there. A ``distinct`` list is
+    drawn from ``nbest_factor`` derivations per entry. Temporary files go under ``scratch``.
+    With an ``xml_input`` mode the sentences may hold tags, and the caller checks their words.
     """
-    for number, sentence in enumerate(sentences, 1):
+    for number, sentence in enumerate(() if xml_input else sentences, 1):
         check_escaped(split_tokens(sentence), None, number)
     progress = Progress("Decoding with Moses", len(sentences))
 
@@ -43,8 +46,9 @@ def run_decoder(
         command: list[Argument] = [moses.program(DECODER), "-config", ini.absolute()]
         command += ["-threads", threads, "-n-best-factor", nbest_factor]
         command += ["-n-best-list", lists, nbest]
-        if nbest > 1:
+        if distinct and nbest > 1:
             command.append("distinct")
+        command += ["-xml-input", xml_input or "pass-through"]
         run_program(
             command,
             stdin=sentences,

@@ -1,23 +1,24 @@
 """Moses as a decoder. It sees only files that are written here, from the parsed moses.ini."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from nmtsmt.core.lines import byte_lines, split_tokens
+from nmtsmt.core.lines import batched, byte_lines
 from nmtsmt.core.nbest import NBest
 from nmtsmt.moses_wrappers.decoder import run_decoder
 from nmtsmt.moses_wrappers.installation import Moses
 from nmtsmt.smt.compile import check_files
-from nmtsmt.smt.decoder import warn_if_cropped
-from nmtsmt.smt.decoding._decoder import MAX_WORDS
 from nmtsmt.smt.ini import NGRAM_MODELS, Feature, MosesIni, write_ini
+from nmtsmt.smt.markup import MarkedSentence
 from nmtsmt.smt.model_files import check_text_model, stored_file
+from nmtsmt.smt.moses_input import input_line, xml_mode
 from nmtsmt.smt.search_settings import SearchSettings
 
+_BLOCK_LINES = 1000
 _DERIVATIONS_PER_ENTRY = 20
 _DERIVATIONS_PER_ENTRY_TO_FILL = 200
 """Moses cannot search for distinct strings, so ``fill_nbest`` makes it look further."""
@@ -34,33 +35,38 @@ class MosesDecoder:
 
     def decode(
         self,
-        sentences: Sequence[str],
+        sentences: Sequence[str | MarkedSentence],
         search: SearchSettings | None = None,
         nbest: int = 1,
         *,
+        distinct: bool = True,
         threads: int = 1,
         first_id: int = 0,
     ) -> NBest:
-        """Up to ``nbest`` distinct translations of each tokenised, escaped sentence, best first."""
+        """Up to ``nbest`` translations of each tokenised, escaped sentence, best first."""
         features = self._ini.tuneable
         if not sentences:
             return NBest.from_lists([], features=features, origin="smt", first_id=first_id)
         search = search or SearchSettings.from_ini(self._ini)
-        sentences = [
-            _cropped(sentence, number) for number, sentence in enumerate(sentences, first_id + 1)
-        ]
+        marked = [MarkedSentence(item) if isinstance(item, str) else item for item in sentences]
+        lines = [input_line(item, number) for number, item in enumerate(marked, first_id + 1)]
+        has_tags = any(item.phrases or item.walls or item.zones for item in marked)
+        xml_input = xml_mode(marked) if has_tags else None
         factor = _DERIVATIONS_PER_ENTRY_TO_FILL if search.fill_nbest else _DERIVATIONS_PER_ENTRY
         with TemporaryDirectory(prefix="moses-") as name:
             folder = Path(name)
-            ini = filter_model(self._ini, sentences, search.max_phrase_length, folder)
+            texts = (item.text for item in marked)
+            ini = filter_model(self._ini, texts, search.max_phrase_length, folder)
             write_ini(folder / "moses.ini", replace(ini, search=search_sections(search)))
             lists = run_decoder(
                 self._moses,
                 folder / "moses.ini",
-                sentences,
+                lines,
                 folder,
                 nbest=nbest,
                 nbest_factor=factor,
+                distinct=distinct,
+                xml_input=xml_input,
                 threads=threads,
             )
         # Moses lists the features in an order of its own, and pads the texts with spaces.
@@ -72,10 +78,23 @@ class MosesDecoder:
             values=np.nan_to_num(lists.matrix(features)),
         )
 
-
-def _cropped(sentence: str, number: int) -> str:
-    warn_if_cropped(sentence, number)
-    return " ".join(split_tokens(sentence)[:MAX_WORDS])
+    def decode_blocks(
+        self,
+        sentences: Iterable[str | MarkedSentence],
+        search: SearchSettings | None = None,
+        nbest: int = 1,
+        distinct: bool = True,
+        threads: int = 1,
+        *,
+        block_size: int | None = None,
+        first_id: int = 0,
+    ) -> Iterator[NBest]:
+        """As ``decode``, for a stream of any length."""
+        for batch in batched(sentences, block_size or _BLOCK_LINES):
+            yield self.decode(
+                batch, search, nbest, distinct=distinct, threads=threads, first_id=first_id
+            )
+            first_id += len(batch)
 
 
 def search_sections(search: SearchSettings) -> dict[str, float]:
