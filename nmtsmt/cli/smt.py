@@ -28,7 +28,8 @@ def train(
         ),
     ] = None,
     reordering: Annotated[
-        str, opt.name("Lexicalised reordering: wbe, word-based, or hier, hierarchical.")
+        Literal["wbe", "hier"],
+        typer.Option(help="Lexicalised reordering: word-based or hierarchical."),
     ] = "wbe",
     osm_order: Annotated[
         int, opt.integer("Order of the operation sequence model, usually 5; 0 for none.")
@@ -80,6 +81,12 @@ def decode(
         Literal["exclusive", "inclusive", "constraint", "ignore", "pass-through"] | None,
         typer.Option(help="How to read Moses' XML markup. Default: as moses.ini says, or as text."),
     ] = None,
+    engine: Annotated[
+        Literal["builtin", "moses"],
+        typer.Option(
+            help="What decodes. moses is the one in MOSES_HOME, and reads compact tables."
+        ),
+    ] = "builtin",
     shard: opt.Part = None,
     threads: opt.Threads = None,
     encoding: opt.Encoding = "utf-8",
@@ -87,8 +94,10 @@ def decode(
     """Translate tokenised text from standard input."""
     from nmtsmt.core.listing import check_files
     from nmtsmt.core.nbest_io import write_nbest
+    from nmtsmt.moses_wrappers.installation import DECODER, find_moses
     from nmtsmt.smt.decoder import Decoder
     from nmtsmt.smt.ini import read_ini
+    from nmtsmt.smt.moses_decoder import MosesDecoder
     from nmtsmt.smt.search_settings import SearchSettings
     from nmtsmt.smt.xml_input import read_xml_input
 
@@ -99,9 +108,10 @@ def decode(
     search = SearchSettings.from_ini(model)
     changes = {"cube_pruning": cube_pruning or search.cube_pruning, "fill_nbest": fill}
     markup = xml_input or model.xml_input
+    decoder = MosesDecoder(find_moses([DECODER]), model) if engine == "moses" else Decoder(model)
     with shard_lines("-", shard) as (lines, first_id, count, _):
         sentences = read_xml_input(lines, markup, path="-", first_id=first_id)
-        blocks = Decoder(model).decode_blocks(
+        blocks = decoder.decode_blocks(
             # Bad markup stops the command before any output.
             sentences if count is None or markup == "pass-through" else list(sentences),
             search.model_copy(update=changes),

@@ -60,7 +60,8 @@ def refuse_compact_tables(ini: MosesIni) -> None:
             raise InputError(
                 "is one of Moses' compact tables, which the built-in decoder cannot read",
                 path=feature.file,
-                remedy="Name the text table in moses.ini, or run a recipe with smt.engine=moses.",
+                remedy="Name the text table in moses.ini, or let Moses decode: "
+                "--engine moses, or smt.engine=moses in a recipe.",
             )
 
 

@@ -138,6 +138,13 @@ def test_compact_tables_give_the_lists_of_the_text_tables(moses, compact, richer
     assert ours.matrix({"OpSequenceModel0": 5}).any()
 
 
+def test_the_command_decodes_compact_tables_with_moses(compact, call):
+    command, text = ["smt", "decode", "--ini", compact / "moses.ini"], "el gato rojo ve un perro"
+    assert call(*command, "--engine", "moses", stdin=text).stdout == "the red cat sees a dog\n"
+    result = call(*command, stdin=text)
+    assert result.returncode == 2 and "--engine moses" in result.stderr
+
+
 def test_a_recipe_takes_the_model_and_its_folder_translates(
     compact, corpus, run_inline, tmp_path, monkeypatch
 ):

@@ -14,11 +14,10 @@ from nmtsmt.smt.moses_input import input_line, xml_mode
 from nmtsmt.smt.xml_input import read_xml_input
 
 LINES = [
-    'el <n translation="tiger||dog" prob="0.9||0.001">gato</n> rojo ve un perro',
+    'el <n translation="tiger||lion" prob="0.9||0.001">gato</n> rojo ve un perro',
     'el gato <wall/> rojo ve un <n translation="a\\ english=">perro</n>',
     "el gato <zone> rojo ve </zone> un perro",
-    '<seg id="7"> el <n translation="&quot; cat">gato rojo</n> ve un libro </seg>',
-    "",
+    '<b> el <n translation="&quot; cat">gato rojo</n> ve un libro </b>',
     "el perro viejo ve un gato",
 ]
 
@@ -78,5 +77,5 @@ def test_the_command_takes_markup_to_moses(moses, call, richer_model):
     result = call(*command, stdin="el\n" + LINES[3])
     assert result.returncode == 2 and "line 2" in result.stderr
     for flags, repeats in (([], True), (["--distinct"], False)):
-        lines = call(*command, "--nbest", 3, *flags, stdin=LINES[5]).stdout.splitlines()
+        lines = call(*command, "--nbest", 3, *flags, stdin=LINES[4]).stdout.splitlines()
         assert (len({line.split("|||")[1] for line in lines}) < len(lines)) == repeats

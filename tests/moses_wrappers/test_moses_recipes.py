@@ -16,7 +16,7 @@ from nmtsmt.recipes.parts.text_steps import copy_truecaser
 from nmtsmt.recipes.plan import plan
 from nmtsmt.smt.decoder import Decoder
 from nmtsmt.smt.engine import load_decoder
-from nmtsmt.smt.ini import read_ini
+from nmtsmt.smt.ini import OPERATION_SEQUENCE, REORDERING, read_ini
 from nmtsmt.smt.moses_decoder import MosesDecoder
 
 TINY = """
@@ -112,9 +112,6 @@ def test_a_given_model_takes_the_place_of_training(steps, corpus, our_model, tmp
 
     (given / "lex.e2f").unlink()
     assert "smt.tables" in steps({"smt.model": given / "moses.ini"})
-    (given / "lm.arpa").write_bytes(b"mmap lm http://kheafield.com/code format version 5\n\0")
-    with pytest.raises(InputError, match=r"KenLM binary.*smt.engine=moses"):
-        steps({"smt.model": given})
 
     shutil.rmtree(given)
     translations = load_decoder(model).decode(list(read_lines(corpus / "dev.es"))).texts
@@ -158,9 +155,33 @@ def test_a_given_model_goes_to_moses_also_with_a_binary_lm(moses, our_model, tmp
         assert decoder.decode(["el gato rojo ve un perro"]).texts == ["the red cat sees a dog"]
     assert read_ini(second / "model/moses.ini").of_kind("KENLM")[0].file.is_file()
     monkeypatch.delenv("MOSES_HOME")
-    assert isinstance(load_decoder(first / "model"), Decoder)
-    with pytest.raises(nmtsmt.NmtsmtError, match="MOSES_HOME is not set"):
-        load_decoder(second / "model")
+    for folder in (first, second):
+        decoder = load_decoder(folder / "model")
+        assert isinstance(decoder, Decoder)
+        assert decoder.decode(["el gato rojo ve un perro"]).texts == ["the red cat sees a dog"]
+
+
+@pytest.mark.parametrize("engine", ["builtin", "moses"])
+def test_hierarchy_and_operations_are_trained_tuned_and_reused(
+    engine, request, recipe, corpus, run_inline, tmp_path
+):
+    if engine == "moses":
+        request.getfixturevalue("all_programs")
+    settings = {"data.dir": corpus, "smt.engine": engine, "nmt.enabled": False}
+    aligner = {"smt.training.alignment.model": "hmm"} if engine == "builtin" else {}
+    results = run_inline(recipe, tmp_path / "work", settings | aligner | HIER_AND_OSM)
+    assert len(results["smt_tuning"]["iterations"][0]["weights"]["OpSequenceModel0"]) == 5
+    model = shutil.move(tmp_path / "work/model", tmp_path / "moved")
+    shutil.rmtree(tmp_path / "work")
+    folder = model / "smt" / ("moses" if engine == "moses" else ".")
+    ini = read_ini(folder / "moses.ini")
+    assert [feature.hierarchical for feature in ini.of_kind(REORDERING)] == [True]
+    (osm,) = ini.of_kind(OPERATION_SEQUENCE)
+    assert osm.file.name in (model / "model.files.json").read_text()
+    run_inline(recipe, tmp_path / "again", settings | aligner | {"smt.model": folder})
+    sources, references = (list(read_lines(corpus / f"test.{side}")) for side in ("es", "en"))
+    for path in (model, tmp_path / "again/model"):
+        assert list(nmtsmt.Translator(path).translate(sources)) == references
 
 
 def test_a_whole_run_on_moses(moses, all_programs, recipe, corpus, tmp_path, monkeypatch, caplog):

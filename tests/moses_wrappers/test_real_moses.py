@@ -125,7 +125,6 @@ def test_lmplz_warns_of_its_fallback(moses, corpus, tmp_path, caplog):
 
 
 def test_a_kenlm_binary_scores_as_its_arpa_file(moses, our_model, tmp_path):
-    pytest.importorskip("kenlm")
     arpa = our_model.with_name("lm.arpa")
     run_build_binary(moses, arpa, tmp_path / "lm.blm")
     texts = [

@@ -50,4 +50,4 @@ def test_train_adds_hierarchical_reordering_and_operations_on_request(call, toy_
     assert call(*command).returncode == 0 and not osm.exists()
     for option, value in (("--reordering", "msd"), ("--osm-order", 1)):
         result = call(*command, option, value)
-        assert result.returncode == 2 and f"{option} cannot be" in result.stderr
+        assert result.returncode == 2 and option in result.stderr
