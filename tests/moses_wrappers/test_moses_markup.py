@@ -15,10 +15,11 @@ from nmtsmt.smt.xml_input import read_xml_input
 
 LINES = [
     'el <n translation="tiger||lion" prob="0.9||0.001">gato</n> rojo ve un perro',
-    'el gato <wall/> rojo ve un <n translation="a\\ english=">perro</n>',
+    'el <n translation="cat">gato</n> <wall/> rojo ve un perro',
     "el gato <zone> rojo ve </zone> un perro",
     '<b> el <n translation="&quot; cat">gato rojo</n> ve un libro </b>',
     "el perro viejo ve un gato",
+    'el gato rojo ve <n translation="a\\ english=">un perro</n>',
 ]
 
 spans = st.tuples(st.integers(0, 2), st.integers(3, 5))
@@ -67,7 +68,9 @@ def test_both_decoders_follow_the_markup_alike(moses, richer_model, mode):
     ours = Decoder.load(richer_model).decode(sentences)
     assert theirs.texts == ours.texts
     assert theirs.totals == pytest.approx(ours.totals, abs=1e-2)
-    assert theirs.texts[1].startswith("the cat red")
+    if mode == "exclusive":
+        assert "tiger" in theirs.texts[0] and theirs.texts[1] == "the cat red sees a dog"
+        assert theirs.texts[5].endswith("a\\ english=")
 
 
 def test_the_command_takes_markup_to_moses(moses, call, richer_model):

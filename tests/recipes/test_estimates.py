@@ -44,6 +44,16 @@ def test_more_text_and_the_papers_settings_cost_more(kind, data, large):
     assert sum(s.disk for s in tiny.steps) < sum(s.disk for s in small.steps)
 
 
+def test_hierarchy_and_operations_cost_more(large):
+    richer = {"smt.training.reordering": "hier", "smt.training.osm_order": 5}
+    plain, rich = (
+        {s.step.name: s.seconds for s in foresee("wmt19-small", large, **keys).steps}
+        for keys in ({}, richer)
+    )
+    assert rich.pop("smt.osm") > 0
+    assert rich["smt.tune"] > 2 * plain["smt.tune"] and rich["smt.tables"] == plain["smt.tables"]
+
+
 def test_gpus_and_time_limits_count(large):
     assert (
         foresee("wmt19", large).seconds > 5 * 86_400 > 20 * foresee("wmt19", large, SERVER).seconds

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 
 import pytest
@@ -87,8 +88,10 @@ def test_selectors_and_outside_systems_join_it(run_tiny, corpus):
 @pytest.mark.skipif(not os.environ.get("MOSES_HOME"), reason="needs Moses: set MOSES_HOME")
 def test_it_runs_on_moses(run_tiny):
     settings = {"smt.engine": "moses", "refinement.tables": "joint", "report": False}
-    results, work = run_tiny("usmt-small", settings)
+    results, work = run_tiny("usmt-small", settings | {"smt.training.reordering": "hier"})
     assert (work / "model/usmt/moses/moses.ini").exists()
+    inis = (ini.read_text() for ini in work.rglob("moses/moses.ini"))
+    assert {kind for ini in inis for kind in re.findall(r"type=(\w+)", ini)} == {"hier"}
     assert min(bleu(results, "round0"), bleu(results, "round1")) > 80
 
 

@@ -33,10 +33,11 @@ class PhraseModels:
         size = corpus.size("train") + corpus.size("mono", 1)
         lm = plans.plan_lm(settings, "smt.lm", [text[1], *([mono] if mono else [])], size)
         tables, untuned = self._model("smt", text, self._alignment / "forward", lm)
+        passes = settings.tuning.iterations * settings.effort
         tuning = plans.on_engine(settings).needing(threads=available_cpus(), memory_gib=2)(
             "smt.tune",
             "tune_weights",
-            plans.decoding(corpus.size("dev"), settings.tuning.search) * settings.tuning.iterations,
+            plans.decoding(corpus.size("dev"), settings.tuning.search) * passes,
             model=untuned,
             dev=corpus.pair("dev", WORDS),
             settings=settings.tuning,

@@ -55,6 +55,11 @@ class Smt(Group):
             "reordering_type": self.training.reordering_type,
         }
 
+    @property
+    def effort(self) -> float:
+        """About how many times as long decoding takes as with the default features."""
+        return (1.3 if self.training.reordering == "hier" else 1) + bool(self.training.osm_order)
+
 
 def check_engine(settings: Smt) -> None:
     """Stop now if the engine is missing or cannot train this recipe."""
@@ -120,9 +125,11 @@ def decoder(settings: Smt, kind: str, model: Output, **more: int) -> Offer[Gener
     """A phrase-based generator, which is named after its kind."""
     search = settings.model_dump(mode="json", include={"search", "nbest"}) | more
     spec = GeneratorSpec.of_system(kind, kind, view=WORDS, settings=search, files={"model": kind})
-    return Offer(
-        spec, {kind: model}, lambda text: decoding(text, settings.search), rows=settings.nbest
-    )
+
+    def cost(text: Size) -> Cost:
+        return decoding(text, settings.search) * settings.effort
+
+    return Offer(spec, {kind: model}, cost, rows=settings.nbest)
 
 
 def model_feature(kind: str, place: str, model: Output, **settings: object) -> list[Offer[Spec]]:
