@@ -47,7 +47,7 @@ def copied_words(pairs: Iterable[LinkedPair]) -> set[str]:
     They share an operation, which the decoder then gives to the unknown words that it copies.
     """
     link_counts: Counter[str] = Counter()
-    copied = set()
+    copied: set[str] = set()
     for source, target, links in pairs:
         link_counts.update(source[i] for i, _ in links)
         partners = Counter(j for _, j in links)
