@@ -24,7 +24,8 @@ def import_files(
     files: Annotated[
         list[Path],
         typer.Argument(
-            metavar="FILE...", help="TMX, XLIFF, PO, TSV, CSV or JSONL; or folders of them."
+            metavar="FILE...",
+            help="TMX, XLIFF, PO, TSV, CSV or JSONL; folders of them; WMT's XML or SGML.",
         ),
     ],
     lang: Annotated[str, opt.value("SRC-TGT", "The languages, such as es-pt.")],

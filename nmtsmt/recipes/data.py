@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import read_lines, read_parallel, unequal_lengths, user_encoding
+from nmtsmt.core.lines import read_lines, read_parallel, split_pick, unequal_lengths, user_encoding
 from nmtsmt.core.output import write_lines
 from nmtsmt.core.progress import track
+from nmtsmt.core.wmt.opening import is_test_set
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.demo_corpus import catalogue_versions, write_demo_corpus
 from nmtsmt.recipes.overlap_step import COUNTS, leave_out
 from nmtsmt.recipes.settings import BaseRecipe
+from nmtsmt.recipes.wmt_sets import plan_sets
 from nmtsmt.text.corpus.formats import corpus_files, format_of, is_corpus
 from nmtsmt.text.corpus.units import Layout
 
@@ -63,6 +65,8 @@ def _given_files(
         for key in wanted
         if key not in imported and (path := _find(recipe, *key, key[0] in required))
     }
+    unwrapped = plan_sets(recipe, found)
+    found = {key: path for key, path in found.items() if key not in unwrapped}
     inputs = {"files": list(found.values())}
     settings = {"names": [".".join(key) for key in found], "encoding": user_encoding()}
     if paired:
@@ -79,7 +83,8 @@ def _given_files(
         )
     else:
         step = Step("data", copy_checked, inputs, settings)
-    return {key: step / ".".join(key) for key in wanted if key in found or key in imported}
+    made = unwrapped | {key: step / ".".join(key) for key in (*found, *imported)}
+    return {key: made[key] for key in wanted if key in made}
 
 
 def _demo_step(recipe: BaseRecipe) -> Step:
@@ -145,19 +150,30 @@ def _has_text(recipe: BaseRecipe, name: str) -> bool:
 def _find(recipe: BaseRecipe, name: str, language: str, required: bool) -> Path | None:
     key = f"data.files.{name}.{language}"
     if path := recipe.data.files.get(name, {}).get(language):
-        if not path.is_file():
+        if not Path(split_pick(path)[0]).is_file():
             raise InputError("there is no such file", path=path, remedy=f"Correct {key}.")
         return path
     folder = _folder(recipe)
     candidates = [folder / f"{name}.{language}{suffix}" for suffix in _SUFFIXES if folder]
     if present := [path for path in candidates if path.is_file()]:
         return _only(present, f"{name}.{language}", f"Remove one, or choose with --set {key}=FILE.")
+    if folder and name != "mono" and (path := _test_set(folder, name, language)):
+        return path
     if required:
         raise InputError(
             f"there is no {name}.{language}, plain, .gz or .xz",
             path=folder,
             remedy=f"Add it, or name it with --set {key}=FILE.",
         )
+    return None
+
+
+def _test_set(folder: Path, name: str, language: str) -> Path | None:
+    """``dev.pt.sgm`` or ``dev.pt.xml``, or else ``dev.xml``, which has both sides."""
+    for stems in ((f"{name}.{language}.sgm", f"{name}.{language}.xml"), (f"{name}.xml",)):
+        candidates = (folder / f"{stem}{suffix}" for stem in stems for suffix in _SUFFIXES)
+        if present := [path for path in candidates if is_test_set(path)]:
+            return _only(present, f"{name}.{language}", "Remove one.")
     return None
 
 

@@ -74,8 +74,9 @@ def plan(recipe: Recipe, *, measure: bool = False) -> Plan:
     Their costs mean something only if the text is to be measured.
     """
     raw, overlap = _raw_files(recipe)
-    data = overlap.step.needs[0]
-    sizes = sizes_of(data, (recipe.source, recipe.target)) if measure else defaultdict(Size)
+    sizes: Sizes = defaultdict(Size)
+    for data in dict.fromkeys(overlap.step.needs) if measure else ():
+        sizes |= sizes_of(data, (recipe.source, recipe.target))
     first = Plan(recipe, raw, sizes)
     first.details["overlap"] = overlap
     known = {step.name: step for step in ordered_steps(first.targets)}

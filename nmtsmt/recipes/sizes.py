@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from nmtsmt.core.wmt.files import TextFiles
 from nmtsmt.pipeline.step import Step, map_inputs
+from nmtsmt.recipes.wmt_sets import columns_of, is_unwrapping
 
 _SAMPLE_BYTES = 4 << 20
 _BYTES_PER_WORD = 6
@@ -46,6 +48,12 @@ _DEMO = {"train": 3300, "dev": 300, "test": 300, "mono": 1000}
 def sizes_of(data: Step, languages: tuple[str, str]) -> Sizes:
     """The sizes of what the step ``data`` will write."""
     sizes: Sizes = defaultdict(Size)
+    if is_unwrapping(data):
+        texts = zip(data.settings["names"], TextFiles().columns(columns_of(data)), strict=True)
+        for name, lines in texts:
+            lengths = [len(line.encode()) + 1 for line in lines]
+            sizes[name] = Size(len(lengths), sum(lengths) / _BYTES_PER_WORD)
+        return sizes
     both = {} if data.user_paths else {name: Size(n, 8 * n) for name, n in _DEMO.items()}
     files = map_inputs(data.inputs, lambda path: _measure(Path(str(path))))
     sizes.update(zip(data.settings.get("names", ()), files.get("files", ()), strict=True))

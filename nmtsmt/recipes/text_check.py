@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,6 +16,7 @@ from nmtsmt.recipes.data import import_sets
 from nmtsmt.recipes.overlap_step import by_set
 from nmtsmt.recipes.plan import Plan
 from nmtsmt.recipes.settings import BaseRecipe
+from nmtsmt.recipes.wmt_sets import is_unwrapping, unwrap_set
 from nmtsmt.text.faults.alarms import Alarms
 
 if TYPE_CHECKING:
@@ -45,35 +45,44 @@ def check_text(recipe: BaseRecipe, work: Path, steps: Plan) -> None:
     Text that an earlier run in ``work`` has checked is not read again.
     """
     overlap = steps.details["overlap"].step
-    data = overlap.needs[0]
+    makers = list(dict.fromkeys(overlap.needs))
     # The demo's corpus is our own.
-    if not data.user_paths or (is_work_folder(work) and plan_steps([overlap], work)[-1][1]):
+    if not makers[0].user_paths or (is_work_folder(work) and plan_steps([overlap], work)[-1][1]):
         return
-    with show_progress(), _sets(recipe, data) as sets:
+    with show_progress(), TemporaryDirectory() as scratch:
+        sets: dict[str, _Set] = {}
+        for step in makers:
+            sets |= (_unwrapped if is_unwrapping(step) else _sets)(recipe, step, Path(scratch))
         _check(recipe, sets)
 
 
-@contextmanager
-def _sets(recipe: BaseRecipe, data: Step) -> Iterator[dict[str, _Set]]:
+def _unwrapped(recipe: BaseRecipe, step: Step, scratch: Path) -> dict[str, _Set]:
+    """The set that a step is going to make of a test set. Line numbers count its segments."""
+    unwrap_set(scratch, files=step.user_paths, **step.settings)
+    files = zip(step.settings["names"], step.user_paths, strict=True)
+    endings = f".{recipe.source}", f".{recipe.target}"
+    sides = {n: Path(f"{file} (read as {n})") for n, file in files if n.endswith(endings)}
+    copies = [scratch / name for name in sides]
+    return {n: _Set(p, copies) for n, p in by_set(sides, (recipe.source, recipe.target)).items()}
+
+
+def _sets(recipe: BaseRecipe, data: Step, scratch: Path) -> dict[str, _Set]:
     """What the step ``data`` is going to write."""
     languages = (recipe.source, recipe.target)
     inputs: dict[str, Any] = map_inputs(data.inputs, lambda path: path)
     files = dict(zip(data.settings["names"], inputs["files"], strict=True))
     sets = {name: _Set(paths) for name, paths in by_set(files, languages).items()}
-    if not (paired := inputs.get("paired")):
-        yield sets
-        return
-    with TemporaryDirectory() as scratch:
+    if paired := inputs.get("paired"):
         given = [s.rows() for name, s in sets.items() if name != "train" and len(s.paths) == 2]
         keys = {key: data.settings[key] for key in ("languages", "columns", "sizes", "seed")}
-        import_sets(Path(scratch), paired, given, **keys)
+        import_sets(scratch, paired, given, **keys)
         for name in (*paired, *data.settings["sizes"]):
             origins = paired.get(name) or paired["train"]
             origin = origins[0] if len(origins) == 1 else origins[0].parent
             copies = [Path(scratch, f"{name}.{language}") for language in languages]
             named = (Path(f"{origin} (imported as {copy.name})") for copy in copies)
             sets[name] = _Set(dict(enumerate(named)), copies)
-        yield sets
+    return sets
 
 
 def _check(recipe: BaseRecipe, sets: Mapping[str, _Set]) -> None:

@@ -82,6 +82,21 @@ def system_outputs(data):
             assert b"\n" not in format_output(segment, segment.outputs[0], jsonl=True).encode()
 
 
+def wmt_set(data):
+    """Whatever is read comes back from a submission, but for characters that XML forbids."""
+    from nmtsmt.core.wmt.files import TextFiles
+    from nmtsmt.core.wmt.submission import Submission
+
+    opened, file = TextFiles(("es", "pt")), saved(data)
+    columns = opened.columns_of(file, [file], opened.each([file], "system"))
+    assert not any("\n" in (text or "") for row in opened.rows(columns) for text in row)
+    if submission := Submission.of(opened, columns[:1], "ours"):
+        texts = list(opened.columns(columns[:1])[0])
+        again = saved("\n".join(submission.lines(texts)), "again")
+        found = list(TextFiles().columns([(again, "system")])[0])
+        assert all(a == b or not a.isprintable() for a, b in zip(texts, found, strict=True))
+
+
 def score_table(data):
     from nmtsmt.selection.combine.score_tables import with_table
     from nmtsmt.selection.inputs import CandidateFiles
@@ -493,6 +508,17 @@ la casa ||| em casa a ||| 0.7 0.4 ||| 0-2 1-1 ||| 1\ncasa verde ||| lar ||| 1 1 
 MARKED = """<zone> la <wall/> <n translation="a b||c" prob="0.5||1">casa verde</n></zone> < ?
 <n span="1-2" english='o'/>la casa <b>verde</b> <zone span="0-1"/>\n"""
 
+WMT_XML = """<?xml version="1.0"?>
+<dataset id="t"><collection id="c"><doc id="d" testsuite="s">
+<src lang="es"><p><seg id="1">a &amp; b</seg><seg id="2">c</seg></p></src>
+<ref lang="pt" translator="A"><p><seg id="1">d</seg></p></ref>
+<hyp lang="pt" system="x"><p><seg id="2"/><seg id="1">e</seg></p></hyp>
+</doc></collection></dataset>"""
+WMT_SGML = """<srcset setid="t" srclang="any"><doc docid="d" genre=nw>
+<p><seg id="1">a & <b> &#233;</seg></p><seg id='2'>c</seg></doc></srcset>
+<REFSET trglang="pt"><DOC docid="d" sysid="r"><SEG id=1>d &lt;</SEG></DOC></REFSET>
+<tstset sysid="x"><!-- c --><doc docid="d"><seg id="2"/><seg id="1">e</seg></doc></tstset>"""
+
 TARGETS = {
     "lines": [
         Parser(partial(lines, "input"), TEXT),
@@ -512,6 +538,7 @@ TARGETS = {
     ],
     "jsonl": [Parser(partial(corpus, "jsonl"), '{"translation": {"es": "\\u00e9", "pt": "b"}}')],
     "outputs": [Parser(system_outputs, OUTPUTS)],
+    "wmt": [Parser(wmt_set, WMT_XML), Parser(wmt_set, WMT_SGML)],
     "score-table": [Parser(score_table, "b\ta\n1\t-2.5\n\t3e2\n")],
     "weights": [
         Parser(weights, "# tuned\n[weight]\nA= 1\nB: -2 3e-1\n"),

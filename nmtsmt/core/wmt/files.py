@@ -53,10 +53,6 @@ class TextFiles:
             self._unread[str(file)] = found
         return None
 
-    def hold(self, path: StrPath, lines: Iterator[str]) -> None:
-        """Take these for the lines of a plain file, the next time that it is read."""
-        self._datasets[str(path)], self._unread[str(path)] = None, lines
-
     def picks(self, path: StrPath, role: Role) -> dict[Path, Pick]:
         """The texts that a test set gives in a role, each under a path that means it alone."""
         if pick := self._picks.get((str(path), role)):

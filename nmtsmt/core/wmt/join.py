@@ -27,6 +27,8 @@ class Join:
         self._check(listed)
         narrowing = [pick for pick, _ in picks if pick.collections]
         chosen = [key for key in listed if all(pick.admits(key) for pick in narrowing)]
+        if first_role == "source":  # It may be a reference that covers only some documents.
+            chosen = [key for key in chosen if key in self.first.text.entries]
         general = self._without_test_suites(chosen) if scored else chosen
         self.keys = self._with_references(general) if self._references else general
         if not self.keys:
@@ -64,7 +66,7 @@ class Join:
             return self._reference(pick)
         documents = {key.document for key in entries}
         for key in self.keys:
-            if key not in entries and (role == "source" or key.document in documents):
+            if key not in entries and key.document in documents:
                 cause = f"its {pick.text.role} {pick.text.name} lacks {key}"
                 raise InputError(cause, path=path, remedy=_SAME_SET)
         return [entries[key].text if key in entries else None for key in self.keys]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from pathlib import Path
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, open_bytes, read_lines, read_whole, too_large, whole_bytes
@@ -20,11 +21,14 @@ _FRAGMENT = re.compile(rb"\s*<(?:doc\s[^<>]*docid|seg\s+id)\s*=", re.IGNORECASE)
 _BYTE_ORDER_MARKS = b"\xef\xbb\xbf\xff\xfe"
 
 
+def is_test_set(path: Path) -> bool:
+    """Whether there is such a file, and it starts as a test set does."""
+    return path.is_file() and _file_root(path) is not None
+
+
 def open_file(path: StrPath) -> Dataset | None:
     """The test set in a file that can be read twice, or None if it holds other text."""
-    with open_bytes(path) as stream:
-        root = _root(stream.read(_HEAD_BYTES))
-    if root is None:
+    if (root := _file_root(path)) is None:
         return None
     if root == "dataset":
         return _parse(root, whole_bytes(path, MAX_TEST_SET_BYTES), path)
@@ -45,6 +49,11 @@ def open_pipe(path: StrPath) -> Dataset | Iterator[str]:
     content = "\n".join(_within_limit(chain(head, lines), path))
     # It has been decoded, so the encoding that it declares no longer holds.
     return _parse(root, re.sub(r"\A<\?xml[^<>\n]*>", "", content), path)
+
+
+def _file_root(path: StrPath) -> str | None:
+    with open_bytes(path) as stream:
+        return _root(stream.read(_HEAD_BYTES))
 
 
 def _root(head: bytes) -> str | None:

@@ -11,11 +11,13 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import count_lines, read_lines
 from nmtsmt.core.listing import file_digest
 from nmtsmt.core.output import write_lines
+from nmtsmt.core.wmt.files import Column, TextFiles
 from nmtsmt.pipeline.step import Cost, Output, Step
 from nmtsmt.recipes.parts.base import EARLY, Offer, Part, taken
 from nmtsmt.recipes.parts.text import Corpus
 from nmtsmt.recipes.settings import Count, Group, UserPath
 from nmtsmt.recipes.steps import Steps
+from nmtsmt.recipes.wmt_sets import Columns, columns_of, unwrap_last
 from nmtsmt.system.description import GeneratorSpec
 from nmtsmt.system.outside import check_length, check_program, run_command, split_command
 
@@ -54,7 +56,7 @@ class Outside(Group):
 
 def plan_outside(systems: Mapping[str, Outside], corpus: Corpus) -> Part:
     """A generator for each system."""
-    offers = []
+    offers, opened = [], TextFiles(corpus.languages)
     for name, system in systems.items():
         if system.model:
             folder, place = system.model, f"joined/{name}"
@@ -67,7 +69,8 @@ def plan_outside(systems: Mapping[str, Outside], corpus: Corpus) -> Part:
             _check_sets(name, system, corpus.sets)
             spec = GeneratorSpec.of_system("outside", name, view=SUPPLIED)
             lines = {
-                s: _plan_set(name, system, s, corpus.pair(s)[0]) / "lines" for s in corpus.sets
+                s: _plan_set(name, system, s, corpus.pair(s)[0], opened) / "lines"
+                for s in corpus.sets
             }
             offers.append(Offer(spec, cost=lambda _: Cost(), supplied=lines, indicator=True))
     return Part(offers)
@@ -100,11 +103,15 @@ def _check_sets(name: str, system: Outside, sets: list[str]) -> None:
         check_program(name, system.command)
 
 
-def _plan_set(name: str, system: Outside, set_name: str, source: Output) -> Step:
+def _plan_set(name: str, system: Outside, set_name: str, source: Output, opened: TextFiles) -> Step:
     label = f"outside.{name}.{set_name}"
     steps = Steps(needs={"priority": EARLY}, shared={"source": source, "name": name})
     if saved := system.outputs.get(set_name):
-        return steps(label, take_outputs, outputs=saved)
+        columns: list[Column] = [*columns_of(source.step), (saved, "system")]
+        if len(columns) == 1 and not opened.dataset(saved):
+            return steps(label, take_outputs, outputs=saved)
+        opened.join(columns)  # Another language, or a set with other documents, stops the run now.
+        return steps(label, take_joined_outputs, **Columns.of(columns)._asdict())
     assert system.command
     version = _scripts_digest(system.command)
     steps = steps.needing(version=version, threads=system.threads, gpus=system.gpus)
@@ -127,6 +134,12 @@ def take_outputs(out: Path, source: Path, outputs: Path, name: str) -> None:
     """Check and copy a system's saved translations of one set."""
     found = write_lines(out / "lines", read_lines(outputs))
     check_length(name, found, count_lines(source, "utf-8"), outputs)
+
+
+def take_joined_outputs(out: Path, source: Path, name: str, **columns: Any) -> None:
+    """As ``take_outputs``, where the set or the outputs, which come last, are a test set."""
+    found = unwrap_last(out, "lines", **columns)
+    check_length(name, found, count_lines(source, "utf-8"), columns["files"][-1])
 
 
 def call_command(out: Path, source: Path, name: str, command: list[str]) -> None:

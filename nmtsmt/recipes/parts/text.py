@@ -10,12 +10,14 @@ from nmtsmt.analysis.figures import Table
 from nmtsmt.core.component import PIECES, RAW, WORDS
 from nmtsmt.core.cpus import half_of_cpus
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.wmt.files import TextFiles
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.costs import per_word
 from nmtsmt.recipes.data import RawFiles
 from nmtsmt.recipes.settings import BaseRecipe, Commas, Count, Group, Name, UserPath
 from nmtsmt.recipes.sizes import Size, Sizes
 from nmtsmt.recipes.steps import Steps
+from nmtsmt.recipes.wmt_sets import Columns, further_references
 
 Pair = tuple[Output, Output]
 Coverage = Annotated[float, Field(ge=0.98, le=1)]
@@ -126,9 +128,15 @@ class Corpus:
     def references(self, name: str) -> list[Output]:
         """All of a set's reference translations."""
         first, more = self.pair(name)[1], self._references.get(name, ())
+        if (further := further_references(first)) is not None:
+            return [first, *further]
+        opened = TextFiles(self.languages)
+        opened.languages(columns := opened.columns_of(None, more))
+        files, picks, _ = Columns.of(columns)
         early = self._step.needing(priority=3)
-        step = early(f"references.{name}", "copy_references", first=first, more=more)
-        return [first, *(step / str(number) for number in range(len(more)))]
+        picked = {"picks": picks} if any(map(opened.dataset, more)) else {}
+        step = early(f"references.{name}", "copy_references", first=first, more=files, **picked)
+        return [first, *(step / str(number) for number in range(len(files)))]
 
     def training(self, view: str) -> Pair:
         """The parallel text that models learn from."""

@@ -10,10 +10,12 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import count_lines, count_on, read_lines, read_parallel, unequal_lengths
 from nmtsmt.core.output import write_lines, write_parallel
 from nmtsmt.core.progress import track
+from nmtsmt.core.wmt.files import TextFiles
 from nmtsmt.nmt.model_text import load_text
 from nmtsmt.nmt.vocabulary import Vocabulary, build_vocabulary
 from nmtsmt.recipes.files import link_files
 from nmtsmt.recipes.steps import Sides
+from nmtsmt.recipes.wmt_sets import Columns
 from nmtsmt.text.clean import clean_pairs
 from nmtsmt.text.pieces import PiecePair, Pieces, learn_pieces
 from nmtsmt.text.processor import TextPair, TextProcessor
@@ -98,11 +100,14 @@ def encode_mono(out: Path, lines: Path, text: Path, view: str, threads: int) -> 
     write_lines(out / "target", filter(None, encoded))
 
 
-def copy_references(out: Path, first: Path, more: list[Path]) -> None:
+def copy_references(
+    out: Path, first: Path, more: list[Path], picks: list[str] | None = None
+) -> None:
     """Check and copy a set's further references."""
     wanted = count_lines(first, "utf-8")
-    for number, path in enumerate(more):
-        lines = read_lines(path)
+    opened = TextFiles()
+    columns = Columns(more, picks or [""] * len(more), ["reference"] * len(more)).joined()
+    for number, (path, lines) in enumerate(zip(more, opened.columns(columns), strict=True)):
         found = count_on(write_lines(out / str(number), islice(lines, wanted)), lines)
         if found != wanted:
             raise unequal_lengths([("the set", wanted), (path, found)])

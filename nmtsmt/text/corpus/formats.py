@@ -19,7 +19,12 @@ _READERS = {
     ".csv": "tables:read_csv",
     ".jsonl": "json_lines:read_json_lines",
     ".ndjson": "json_lines:read_json_lines",
+    ".xml": "wmt_sets:read_test_sets",
+    ".sgm": "wmt_sets:read_test_sets",
+    ".sgml": "wmt_sets:read_test_sets",
 }
+_READ_TOGETHER = ("po:read_catalogues", "wmt_sets:read_test_sets")
+_ONLY_IF_NAMED = {".txt", ".xml", ".sgm", ".sgml"}
 _FORMATS = "TMX, XLIFF, PO, TSV, CSV or JSONL"
 
 
@@ -29,9 +34,9 @@ def format_of(path: Path) -> str:
 
 
 def is_corpus(path: Path) -> bool:
-    """Whether a file that was not named outright holds pairs. A ``.txt`` file seldom does."""
+    """Whether a file that was not named outright holds training pairs. A ``.txt`` seldom does."""
     hidden = path.name.startswith(".")
-    return format_of(path) in _READERS.keys() - {".txt"} and path.is_file() and not hidden
+    return format_of(path) in _READERS.keys() - _ONLY_IF_NAMED and path.is_file() and not hidden
 
 
 def corpus_files(paths: Iterable[Path]) -> list[Path]:
@@ -56,8 +61,11 @@ def corpus_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def read_units(files: Sequence[Path], layout: Layout) -> Iterator[Unit]:
-    """Every unit of the files. Catalogues come last and together, as they may pair up."""
-    catalogues = [path for path in files if format_of(path) == ".po"]
-    jobs = [(format_of(path), path) for path in files if format_of(path) != ".po"]
-    for suffix, what in [*jobs, (".po", catalogues)] if catalogues else jobs:
-        yield from resolve_name(f"{__package__}.{_READERS[suffix]}")(what, layout)
+    """Every unit of the files. Catalogues and test sets come last, as they may pair up."""
+    readers = [(_READERS[format_of(path)], path) for path in files]
+    jobs: list[tuple[str, object]] = [job for job in readers if job[0] not in _READ_TOGETHER]
+    for reader in _READ_TOGETHER:
+        if together := [path for own, path in readers if own == reader]:
+            jobs.append((reader, together))
+    for reader, what in jobs:
+        yield from resolve_name(f"{__package__}.{reader}")(what, layout)
