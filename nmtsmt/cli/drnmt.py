@@ -10,7 +10,6 @@ from nmtsmt.cli import options as opt
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.languages import split_pair
 from nmtsmt.core.output import write_text, write_whole
-from nmtsmt.core.wmt.files import TextFiles
 from nmtsmt.nmt.devices import check_device
 from nmtsmt.pipeline.display import show_progress
 from nmtsmt.selection.drnmt.settings import APART, DrnmtSettings, LengthUnit, Reading
@@ -68,6 +67,7 @@ def train(
     settings = opt.settings_from(ctx, DrnmtSettings, **(APART if reading == "apart" else {}))
     language = opt.target_language(lang)
 
+    from nmtsmt.core.wmt.files import TextFiles
     from nmtsmt.selection.conversion import declared_forms
     from nmtsmt.selection.drnmt.lists import ListFiles
     from nmtsmt.selection.drnmt.train import train_drnmt

@@ -6,15 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 from nmtsmt.cli import options as opt
 from nmtsmt.core.errors import UnusedOptionError
 from nmtsmt.core.shard import Shard
-from nmtsmt.core.wmt.files import Column, TextFiles
-from nmtsmt.core.wmt.submission import DEFAULT_NAME, Submission
 
 if TYPE_CHECKING:
+    from nmtsmt.core.wmt.files import Column, TextFiles
     from nmtsmt.selection.inputs import CandidateFiles
 
-Name = Annotated[
-    str | None, opt.name(f"The system's name in a submission. Default: {DEFAULT_NAME}.")
-]
+Name = Annotated[str | None, opt.name("The system's name in a submission. Default: nmtsmt.")]
 Plain = Annotated[
     bool, opt.flag("--plain", "Print lines, not a submission, for a source in WMT's XML or SGML.")
 ]
@@ -25,12 +22,14 @@ class Printer:
 
     def __init__(
         self,
-        files: TextFiles,
-        columns: Sequence[Column],
+        files: "TextFiles",
+        columns: Sequence["Column"],
         name: str | None,
         plain: bool,
         instead: str | None = None,
     ) -> None:
+        from nmtsmt.core.wmt.submission import Submission
+
         if plain and instead:
             raise UnusedOptionError("--plain", f"with {instead}")
         other = "--plain" if plain else instead
@@ -41,7 +40,9 @@ class Printer:
 
     def lines(self, lines: Iterable[str], shard: Shard | None = None) -> Iterable[str]:
         """What to print, given a line for each segment."""
-        return self.submission.lines(lines, shard) if self.submission else lines
+        if not self.submission:
+            return lines
+        return self.submission.lines(lines, shard.of(self.submission.size) if shard else None)
 
 
 def printer_for(

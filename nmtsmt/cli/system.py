@@ -17,7 +17,6 @@ from nmtsmt.core.lines import batched
 from nmtsmt.core.output import write_lines
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.shard import shard_lines
-from nmtsmt.core.wmt.files import TextFiles
 
 logger = logging.getLogger(__name__)
 
@@ -60,6 +59,7 @@ def translate(
     A test set in WMT's XML or SGML gives a submission in the same format.
     """
     from nmtsmt.core.nbest_io import write_nbest
+    from nmtsmt.core.wmt.files import TextFiles
     from nmtsmt.system.description import BLOCK_LINES
     from nmtsmt.system.outside import check_length
     from nmtsmt.system.translator import Translator

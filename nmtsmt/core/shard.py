@@ -11,7 +11,6 @@ from typing import NamedTuple, Self
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, read_lines
 from nmtsmt.core.output import SPOOLED_IN_MEMORY
-from nmtsmt.core.wmt.files import TextFiles
 
 
 class Shard(NamedTuple):
@@ -53,6 +52,8 @@ def shard_lines(
     Lines typed at a terminal are passed on as they come, and have no number. ``read`` has the
     file's lines, if it is open already.
     """
+    from nmtsmt.core.wmt.files import TextFiles
+
     if str(path) == "-" and sys.stdin.isatty():
         if shard:
             raise InputError("typed lines cannot be cut into shards", remedy="Give a file.")

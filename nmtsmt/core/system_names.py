@@ -43,7 +43,8 @@ def name_systems(
     given = [one for argument in arguments for one in _systems(str(argument), files)]
     labels = Counter(one.name or one.label or _file_name(one.path) for one in given)
     sharing = Counter(split_pick(one.path)[0] for one in given)
-    names, own = [], []
+    names: list[str] = []
+    own = []  # The positions of those that are called after their files.
     for path, name, label in given:
         if not name and label and labels[label] == 1:
             name = label

@@ -39,7 +39,8 @@ def plan_sets(
     recipe: BaseRecipe, found: Mapping[tuple[str, str], Path]
 ) -> dict[tuple[str, str], Output]:
     """The plain files of each set that has a test set among the files ``found`` for it."""
-    opened, planned = TextFiles((recipe.source, recipe.target)), {}
+    opened = TextFiles((recipe.source, recipe.target))
+    planned: dict[tuple[str, str], Output] = {}
     groups: dict[str, dict[tuple[str, str], Path]] = {}
     for key, path in found.items():
         groups.setdefault(".".join(key) if key[0] == "mono" else key[0], {})[key] = path

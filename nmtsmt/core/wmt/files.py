@@ -70,7 +70,7 @@ class TextFiles:
 
     def each(self, paths: Iterable[StrPath], role: Role) -> list[StrPath]:
         """The paths, with one for each text in place of a test set."""
-        return [one for path in paths for one in [*self.picks(path, role)] or [path]]
+        return [one for path in paths for one in self.picks(path, role) or (path,)]
 
     def pick(self, path: StrPath, role: Role) -> Pick | None:
         """The one text that a test set gives in a role."""

@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from contextvars import ContextVar
 from locale import locale_alias
+from typing import TYPE_CHECKING
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.languages import is_code, same_language, split_pair
-from nmtsmt.core.wmt.model import Pick, Role
+
+if TYPE_CHECKING:
+    from nmtsmt.core.wmt.model import Pick, Role
 
 Languages = tuple[str | None, str | None]
 
@@ -33,10 +36,11 @@ def code_of(label: str | None) -> str | None:
         return None
     if is_code(label):
         return label
-    return locale_alias.get(label.lower(), "").partition("_")[0] or None if label[3:] else None
+    locale = locale_alias.get(label.lower(), "") if len(label) > 3 else ""
+    return locale.partition("_")[0] or None
 
 
-def check_labels(picks: Iterable[tuple[Pick, Role]], expected: Languages) -> Languages:
+def check_labels(picks: Iterable[tuple["Pick", "Role"]], expected: Languages) -> Languages:
     """Stop at a text whose language is not ``expected``, or not the other texts'; else give it."""
     known = [(label, "") if code_of(label) else None for label in expected]
     for (dataset, text, _), role in picks:

@@ -7,13 +7,10 @@ from itertools import groupby
 from typing import Self
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.shard import Shard
 from nmtsmt.core.wmt.files import Column, TextFiles
 from nmtsmt.core.wmt.model import Key, Pick
 
 logger = logging.getLogger(__name__)
-
-DEFAULT_NAME = "nmtsmt"
 
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 _FORBIDDEN = re.compile("[\0-\x08\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -31,6 +28,7 @@ class Submission:
     def __init__(self, source: Pick, keys: Sequence[Key], name: str, language: str) -> None:
         self._dataset, self._source = source.dataset, source.text
         self._keys, self._name, self._language = keys, name, language
+        self.size = len(keys)
 
     @classmethod
     def of(cls, files: TextFiles, columns: Sequence[Column], name: str | None) -> Self | None:
@@ -45,23 +43,23 @@ class Submission:
                 path=source.dataset.path,
                 remedy="Give --lang, or add --plain to print lines.",
             )
-        return cls(source, join.keys, name or DEFAULT_NAME, language.replace("_", "-"))
+        return cls(source, join.keys, name or "nmtsmt", language.replace("_", "-"))
 
-    def lines(self, texts: Iterable[str], shard: Shard | None = None) -> Iterator[str]:
-        """The file's lines, given a text for each segment. Shards' lines join to the whole file."""
+    def lines(self, texts: Iterable[str], ids: range | None = None) -> Iterator[str]:
+        """The file's lines, from each segment's text. The parts for ``ids`` join to the whole."""
         before: list[list[str]] = [[]]
         for item in self._xml() if self._dataset.format == "xml" else self._sgml():
             if isinstance(item, str):
                 before[-1].append(item)
             else:
                 before.append([])
-        for number, text in zip((shard or Shard()).of(len(self._keys)), texts, strict=True):
+        for number, text in zip(range(self.size) if ids is None else ids, texts, strict=True):
             key = self._keys[number]
             if _FORBIDDEN.search(text):
                 logger.warning("%s has characters that XML forbids; they become spaces", key)
             yield from before[number]
             yield _segment({"id": key.segment}, text)
-            if number == len(self._keys) - 1:
+            if number == self.size - 1:
                 yield from before[-1]
 
     def _xml(self) -> _Frame:
@@ -101,7 +99,9 @@ class Submission:
 
     def _paragraphs(self, keys: Iterable[Key]) -> _Frame:
         for _, inside in groupby(keys, lambda key: self._source.entries[key].paragraph):
-            yield from ("<p>", *inside, "</p>")
+            yield "<p>"
+            yield from inside
+            yield "</p>"
 
 
 def _by_document(keys: Iterable[Key]) -> Iterator[tuple[str, list[Key]]]:

@@ -298,8 +298,8 @@ PIECES = [
 @pytest.mark.parametrize(("source", "size"), [("t.xml", 5), ("src.sgm", 3), ("nist.xml", 1)])
 @given(st.lists(st.lists(st.sampled_from(PIECES)).map("".join), min_size=5), st.integers(1, 6))
 def test_any_text_comes_back_from_a_submission_made_in_shards(source, size, texts, parts):
-    answer, shards = submission(source), [Shard(n + 1, parts) for n in range(parts)]
-    lines = [line for s in shards for line in answer.lines((texts[n] for n in s.of(size)), s)]
+    answer, shards = submission(source), [Shard(n + 1, parts).of(size) for n in range(parts)]
+    lines = [line for s in shards for line in answer.lines((texts[n] for n in s), s)]
     assert lines == list(answer.lines(texts[:size]))
     etree.fromstring(content := "\n".join(lines).encode())
     assert [row[2][0] for row in read([save("out", content)], source)] == texts[:size]
