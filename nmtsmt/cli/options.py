@@ -154,7 +154,7 @@ def checks(
 
     found = checks_for(lang, not no_checks, threads or available_cpus())
     if lang and no_checks and not lang_used:
-        logger.warning("--lang has no effect here with --no-checks, except on a list of tokens")
+        logger.warning("--lang has no effect here with --no-checks, except on tokens and test sets")
     return found
 
 

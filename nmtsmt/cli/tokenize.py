@@ -8,7 +8,6 @@ import typer
 from nmtsmt.cli import options as opt
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import read_lines
 from nmtsmt.core.output import write_lines
 
 app = typer.Typer()
@@ -30,12 +29,14 @@ def tokenize(
     encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Print standard input as escaped tokens; with --model, truecased or as its pieces."""
+    from nmtsmt.core.wmt.files import TextFiles
     from nmtsmt.nmt.model_text import text_of_model
     from nmtsmt.text.processor import TextProcessor
 
     language = _language(ctx, lang, model, side)
     processor = getattr(text_of_model(model), side) if model else TextProcessor(language)
-    write_lines("-", processor.encode(read_lines("-"), threads or available_cpus()))
+    (lines,) = TextFiles().columns([("-", "source" if side == "source" else "reference")])
+    write_lines("-", processor.encode(lines, threads or available_cpus()))
 
 
 @app.command()

@@ -113,6 +113,12 @@ def test_other_languages_and_unused_options_stop_a_command(desk):
     desk.stops("combine apply --systems a.txt --model combiner", "is in fr, not pt")
 
 
+def test_tokenize_takes_either_side_of_a_test_set(desk):
+    write("t.xml", xml())
+    assert desk.output("tokenize --lang es < t.xml") == SOURCE
+    assert desk.output("tokenize --lang es-pt --side target < t.xml") == REFERENCE
+
+
 def test_tags_are_not_scored(call, shared):
     folder = shared / "faults/sgml"
     files = "--systems", folder / "hyp.es.sgm", "--ref", folder / "ref.es.sgm"

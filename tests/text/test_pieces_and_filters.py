@@ -38,6 +38,15 @@ def test_each_filter_removes_its_pairs(toy_pairs, tmp_path):
         filter_lengths(out, filtered, tmp_path, 1, 3)
 
 
+def test_bokmal_and_filipino_find_the_labels_that_lid_176_gives_them(tmp_path):
+    lines = {"no": "katten sover", "tl": "ang pusa"}
+    write_lines(tmp_path / "text", [f"__label__{k} {line}" for k, line in lines.items()] * 50)
+    model = fasttext.train_supervised(str(tmp_path / "text"), dim=4, lr=1, thread=1, verbose=0)
+    model.save_model(str(tmp_path / "lid.bin"))
+    judge, pair = LanguageFilter.load(tmp_path / "lid.bin", ["nb", "fil"]), (*lines.values(),)
+    assert judge.accepts([pair, pair[::-1]], 0) == [True, False]
+
+
 def test_a_given_identifier_also_finds_third_languages(tmp_path):
     lines = {"en": "the cat", "ja": "猫 です", "de": "die Katze"}
     write_lines(tmp_path / "text", [f"__label__{k} {line}" for k, line in lines.items()] * 50)
