@@ -32,13 +32,14 @@ _WORD_START = re.compile("^ ▁| ▁[^ ]")
 _FACTORED = re.compile(r"(?: +[^ |]+(?:\|[^ |]+)+)+ +")
 _SENTENCE_END = re.compile(" [.?!] ")
 _FIRST_WORD = re.compile(r" (?:(?:&#?\w+;|[^\w\s])+ )*(\w+)")
-_NO_PLAIN_WORD = re.compile(r"(?:^|\s)[^\w\s]|[&'@|<▁\u2e80-\U0003ffff]")
+# Wide ranges are slow to compile, so these two wait until they are needed.
+_NO_PLAIN_WORD = r"(?:^|\s)[^\w\s]|[&'@|<▁\u2e80-\U0003ffff]"
+_UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"
 
 _JOINT = re.compile(r"(?<=[^ \t])@@(?:[ \t]+|$)")
 # The ends of a sentence, padding, and the language tags of M2M-100, mBART and NLLB.
 _SPECIAL_PIECE = re.compile(r"</?s>|<pad>|__[a-z]{2,3}__|\[?[a-z]{2,3}_[A-Z][A-Za-z]{1,3}\]?")
 _BYTES = re.compile("(?:<0x[0-9A-F]{2}>)+")
-_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
 _OWN_RULES = {
     "en": re.compile(" (?:&apos;|')(?:s|t|d|m|re|ve|ll) "),
     "fr": re.compile(" (?:qu|n|j)(?:&apos;|') "),
@@ -156,7 +157,7 @@ def misleading(texts: Sequence[str]) -> list[bool]:
 
 def unlike_raw(texts: Sequence[str]) -> list[bool]:
     """For each text of tokens, whether detokenising could change it."""
-    return [bool(_NO_PLAIN_WORD.search(text)) for text in texts]
+    return list(map(bool, map(re.compile(_NO_PLAIN_WORD).search, texts)))
 
 
 def _sample(texts: Sequence[str]) -> list[str]:
@@ -189,7 +190,7 @@ def _words(sample: Sequence[str]) -> Words:
         return Words.TOKENS if certain else Words.DOUBTFUL
     if 4 * len(spaced) > raw and min(raw, len(spaced)) >= _FEWEST_IN_A_MIX:
         return Words.MIXED
-    return Words.DOUBTFUL if len(spaced) > raw else Words.RAW
+    return Words.DOUBTFUL if len(spaced) + marked > raw else Words.RAW
 
 
 def _is_truecased(sample: Sequence[str]) -> bool:
@@ -206,7 +207,7 @@ def _is_truecased(sample: Sequence[str]) -> bool:
 
 
 def _fitting_language(sample: Sequence[str]) -> str:
-    if 2 * _count(_UNSPACED, sample) > len(sample):
+    if 2 * _count(re.compile(_UNSPACED), sample) > len(sample):
         return "ja"
     counts = {language: _count(rule, sample) for language, rule in _OWN_RULES.items()}
     most = max(counts.values())

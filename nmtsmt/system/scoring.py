@@ -173,7 +173,9 @@ class Scorer:
         """
         reading, (source, target) = self._reading, self._reading.languages
         scored, raw_sources = raw_rows(nbest, target), raw_beside(sources, nbest.form, source)
-        views = {WORDS: nbest.texts} if reading.own_tokens and scored is not nbest else {}
+        views: dict[str, Sequence[str | None]] = {}
+        if reading.own_tokens and scored is not nbest:
+            views = {WORDS: nbest.texts}
         if reading.own_pieces and OWN_PIECES in nbest.views:
             views = {WORDS: nbest.views[OWN_PIECES]}
         block = Block(raw_sources, nbest.first_id, self._views)

@@ -40,8 +40,9 @@ def raw_lines(
         raise InputError("it is an n-best list", path=path, line=1, remedy=remedy)
     if declared == RAW:
         raise InputError("raw text needs no detokenising", remedy="Give another --form, or none.")
-    units = recognize(first).units
-    form = recognize(first, declared or (units if units in (BPE, PIECES) else MOSES), path)
+    # The user has said that these are tokens. Their @@ is joined whether or not it is declared.
+    declared = declared or (PIECES if recognize(first).units == PIECES else MOSES)
+    form = recognize(first, MOSES if declared == BPE else declared, path)
     if capitals is not None:
         form = form._replace(truecased=capitals)
     return (raw_text(form.joined(line), form, language) for line in chain(first, lines))

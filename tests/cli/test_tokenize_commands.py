@@ -26,6 +26,7 @@ def test_text_comes_back(call):
         ("--lang en --capitals", "a title", "A title"),
         ("--lang en", "▁it ' s ▁kno wn . </s>", "it's known."),
         ("--lang en --form bpe", "Kno@@ wn ?", "Known?"),
+        ("--lang en", "Kno@@ wn , 3 ℃, 4 µm", "Known, 3 ℃, 4 µm"),
         ("--lang en-fr", "L&apos; eau ?", "L'eau ?"),
         ("--lang en-fr --side source", "Water ?", "Water?"),
         ("--lang fr-ca", "Eau ?", "Eau ?"),

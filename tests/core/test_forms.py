@@ -102,6 +102,7 @@ def test_many_rows_make_a_form_certain_and_outweigh_strays(read):
     tokens, raw = ([f"Line {n} is here{stop}" for n in range(60)] for stop in (" .", "."))
     assert recognize([*tokens, "and so on etc."]).words is Words.TOKENS
     assert recognize(tokens + raw).words is Words.MIXED
+    assert recognize(["a &quot; b &quot; .", "and so on etc."]).words is Words.DOUBTFUL
     strays = ["▁▂▃ is a chart", "user@@ host", "a &quot; b ."]
     nbest = read(listed(*raw, *strays))
     assert (nbest.texts, nbest.form) == (raw + strays, RAW_TEXT)
