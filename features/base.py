@@ -15,6 +15,8 @@ class Feature(ABC):
     """Scores every row of an n-best list. It gets rows and sources in its ``view``."""
 
     view: str = WORDS
+    may_be_missing = False
+    """Whether NaN stands for a row that it could not score, and not for a fault."""
 
     @abstractmethod
     def compute(self, nbest: NBest, sources: Sequence[str]) -> Mapping[str, np.ndarray]:
@@ -47,7 +49,8 @@ def add_features(nbest: NBest, sources: Sequence[str], features: Iterable[Featur
         raise InputError(f"there are {len(sources)} sources for a list of {len(nbest)} segments")
     for feature in features:
         for name, values in feature.compute(nbest, sources).items():
-            if not np.isfinite(values).all():
+            missing = np.isnan(values) & getattr(feature, "may_be_missing", False)
+            if not (np.isfinite(values) | missing).all():
                 raise InputError(f"the feature {name} gave a score that is not finite")
             nbest = nbest.with_feature(name, values)
     return nbest

@@ -15,6 +15,7 @@ _BUILTIN = {
     "CONSENSUS": "consensus:ConsensusFeature",
     "MBR": "mbr:MbrFeature",
     "DRNMT": "drnmt:DrnmtFeature",
+    "JUDGE": "judge:JudgeFeature",
 }
 
 FEATURES: Registry[type[Feature]] = Registry(

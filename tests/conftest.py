@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from .mock_llm import llm_cache, server  # noqa: F401
 from .toy import encoder, toy_pairs  # noqa: F401
 
 settings.register_profile(

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 import nmtsmt
 from nmtsmt.nmt.huggingface.settings import FineTuningSettings
 from nmtsmt.recipes.loading import load_recipe
+from nmtsmt.recipes.parts.llm import Llm
 from nmtsmt.recipes.parts.outside import Outside
 from nmtsmt.recipes.parts.plugins import Plugin
 from nmtsmt.recipes.parts.pretrained import Pretrained
@@ -47,6 +48,7 @@ def test_each_recipe_key_stands_once_in_the_manual():
     ("page", "group"),
     [
         ("outside", Outside),
+        ("llm", Llm),
         ("extending", Plugin),
         ("pretrained", Pretrained),
         ("pretrained", FineTuningSettings),
@@ -57,12 +59,12 @@ def test_the_keys_of_brought_systems_are_documented(page, group):
     assert [key for key in keys(group) if f"| `{key}` |" not in text] == []
 
 
-@pytest.mark.parametrize("page", ["guide", "outside", "pretrained"])
+@pytest.mark.parametrize("page", ["guide", "llm", "outside", "pretrained"])
 def test_a_pages_recipe_is_valid(page, tmp_path):
     text = (ROOT / f"docs/{page}.md").read_text()
     (tmp_path / "recipe").write_text(re.search(r"(?ms)^base: .*?(?=^END|^```)", text)[0])
     recipe = load_recipe(tmp_path / "recipe")
-    assert recipe.pretrained or recipe.outside
+    assert recipe.pretrained or recipe.outside or recipe.llm
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,12 @@ from typing import Annotated
 
 import typer
 
+from nmtsmt.cli import llm_options as llm
 from nmtsmt.cli import options as opt
 from nmtsmt.cli.submission import Name, Plain, printer_for
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.languages import split_pair
-from nmtsmt.core.output import write_text
+from nmtsmt.core.output import write_lines, write_text
 from nmtsmt.core.wmt.labels import expect_languages
 
 logger = logging.getLogger(__name__)
@@ -52,6 +53,8 @@ def fit(
     ] = False,
     scores: ScoreTables = None,
     form: opt.Forms = None,
+    endpoint: llm.Endpoint = None,
+    dry_run: llm.DryRun = False,
     no_checks: opt.NoChecks = False,
     report: Annotated[
         bool, typer.Option(help="Write DIR.report.html, which holds your text, and DIR.plots/.")
@@ -81,13 +84,18 @@ def fit(
         languages=lang,
     )
     tables = name_systems(scores or ())
-    features = CombinerFeatures.named(feature or (), source_language, target, threads)
+    endpoints = llm.endpoints(endpoint, dry_run)
+    features = CombinerFeatures.named(feature or (), source_language, target, threads, endpoints)
     inputs = [*files.paths, *tables.values(), *features.files.values()]
     claim = claim_combiner(out, features, inputs, force)
     report_files = ReportFiles(out, inputs, force, beside=True)
     if report:
         report_files.claim()
     batch = files.whole()
+    if dry_run:
+        checks = opt.checks(lang, no_checks, threads, lang_used=True)
+        write_lines("-", features.count_calls([batch], checks))
+        return
     for name, path in tables.items():
         (batch,) = with_table(iter([batch]), name, path, files.given_systems)
     options = {"fuse": fuse, "remember": remember, "seed": seed, "threads": threads}
@@ -125,6 +133,8 @@ def apply(
     scores: ScoreTables = None,
     name: Name = None,
     plain: Plain = False,
+    endpoint: llm.Endpoint = None,
+    dry_run: llm.DryRun = False,
     threads: opt.Threads = None,
     encoding: opt.Encoding = "utf-8",
 ) -> None:
@@ -141,7 +151,7 @@ def apply(
     from nmtsmt.selection.screening import checks_for
     from nmtsmt.system.combiner import Combiner
 
-    combiner = Combiner.load(model)
+    combiner = Combiner.load(model, endpoints=llm.endpoints(endpoint, dry_run))
     expect_languages(languages := combiner.languages(lang))
     files = CandidateFiles(
         nbest,
@@ -161,6 +171,9 @@ def apply(
     combiner.check_scores(tables := name_systems(scores or ()))
     printer = printer_for(files, name, plain, "--explain" if explain else None)
     batches, jsonl = files.batches(BLOCK_SEGMENTS), files.jsonl
+    if dry_run:
+        write_lines("-", combiner.features.count_calls(batches, checks))
+        return
     for score, path in tables.items():
         batches = with_table(batches, score, path, [*files.given_systems, *combiner.systems])
     # Files of unequal length show only at their end, so nothing is printed before that.

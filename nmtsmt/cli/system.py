@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from nmtsmt.cli import llm_options as llm
 from nmtsmt.cli import options as opt
 from nmtsmt.cli.submission import Name, Plain, Printer
 from nmtsmt.core.errors import InputError, UnusedOptionError
@@ -35,6 +36,8 @@ def translate(
     outputs: Annotated[
         list[str] | None, opt.value("NAME=FILE", "Or that system's translations of the input.")
     ] = None,
+    endpoint: llm.Endpoint = None,
+    dry_run: llm.DryRun = False,
     nbest: Annotated[
         int | None, opt.count("Print a list of up to N different translations.")
     ] = None,
@@ -67,8 +70,11 @@ def translate(
     commands, files = _named(command, "--command", "COMMAND"), _named(outputs, "--outputs", "FILE")
     if explain and (nbest or no_checks):
         raise UnusedOptionError("--explain", "with --nbest" if nbest else "with --no-checks")
+    if dry_run and commands:
+        raise InputError("--dry-run runs no --command", remedy="Give that system's --outputs.")
+    endpoints = llm.endpoints(endpoint, dry_run)
     settings: dict[str, Any] = {"checks": False if no_checks else None, "protect": protect or ()}
-    translator = Translator(model, threads=threads, device=device, **settings)
+    translator = Translator(model, threads=threads, device=device, endpoints=endpoints, **settings)
     counts: Counter[tuple[str, ...]] = Counter()
 
     if "-" in files.values():
@@ -93,10 +99,10 @@ def translate(
         if not nbest:
             printed = printer.lines(texts(lines, progress, **options), shard)
             for block in batched(printed, BLOCK_LINES):
-                write_lines("-", block)
+                write_lines("-", () if dry_run else block)
             return
         for candidates in translator.nbest(lines, nbest, system, **options):
-            write_nbest("-", [candidates], form="raw")
+            write_nbest("-", [] if dry_run else [candidates], form="raw")
             if progress:
                 progress.advance(len(candidates))
 
@@ -114,7 +120,10 @@ def translate(
                 saved[other], _, _, found = stack.enter_context(shard_lines(file, shard, present))
                 check_length(other, found or 0, total, file)
             answer(lines, Progress("Translating", count), first_id=first_id, outputs=saved)
-    _summarise(counts, explain)
+    if dry_run:
+        write_lines("-", endpoints.counts())
+    else:
+        _summarise(counts, explain)
 
 
 def _as_json(line: Any) -> str:
@@ -163,6 +172,8 @@ def score(
     feature: Annotated[
         list[str] | None, opt.names("More features, as NAME or module:Class, and ,KEY=VALUE.")
     ] = None,
+    endpoint: llm.Endpoint = None,
+    dry_run: llm.DryRun = False,
     tokenized: Annotated[
         bool, opt.flag("--tokenized", "The text is tokenised and truecased already.")
     ] = False,
@@ -174,6 +185,7 @@ def score(
     """Print an n-best list with the reranking features added."""
     from nmtsmt.system.scoring import Scorer
 
+    endpoints = llm.endpoints(endpoint, dry_run)
     scorer = Scorer.load(
         model,
         l2r=l2r or (),
@@ -186,5 +198,8 @@ def score(
         tokenized=tokenized,
         threads=threads,
         device=device,
+        endpoints=endpoints,
     )
-    scorer.score_file(nbest, source, "-", shard, form)
+    scorer.score_file(nbest, source, None if dry_run else "-", shard, form)
+    if dry_run:
+        write_lines("-", endpoints.counts())

@@ -19,7 +19,10 @@ RAW, WORDS, PIECES = "raw", "words", "pieces"
 """The views of a text: as it is printed, tokenised and truecased, and split by SentencePiece."""
 SUPPLIED = "supplied"
 """The view of a generator that reads the translations that the user gives in its name."""
-CONTEXT = ("name", "threads", "device", "seed", "checks", "source_language", "target_language")
+CONTEXT = (
+    *("name", "threads", "device", "seed", "checks"),
+    *("source_language", "target_language", "llm_endpoints"),
+)
 
 
 def parameters(kind: Callable[..., object]) -> dict[str, inspect.Parameter]:

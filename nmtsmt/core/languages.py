@@ -123,6 +123,24 @@ def is_code(text: str) -> bool:
     return bool(_CODE.fullmatch(text)) and _is_valid("-".join(_standard_subtags(text)))
 
 
+@cache
+def english_name(code: str) -> str | None:
+    """``Portuguese (Brazil)`` for ``pt-BR``, from IANA's registry. None for an unknown code."""
+    from langcodes import Language
+    from langcodes.registry_parser import parse_registry
+
+    if base_language(code) in (*_NO_LANGUAGES, "und") or not is_code(code):
+        return None
+    tags = Language.get("-".join(_standard_subtags(code)))
+    wanted = [("language", tags.language), ("script", tags.script), ("region", tags.territory)]
+    wanted += [("variant", variant) for variant in tags.variants or ()]
+    names = {(e["Type"], e.get("Subtag")): e["Description"][0] for e in parse_registry()}
+    if wanted[0] not in names:
+        return None
+    language, *details = (names[tag] for tag in wanted if tag[1] and tag in names)
+    return f"{language} ({', '.join(details)})" if details else language
+
+
 def _standard_subtags(code: str) -> list[str]:
     """``["sr", "latn", "rs"]`` for the locale ``sr_RS.UTF-8@latin``."""
     first, *rest = subtags(re.sub(r"\.[\w-]+", "", code[:_LONGEST_PAIR]))

@@ -17,7 +17,7 @@ from nmtsmt.recipes.analysis_steps import (
     reference_files,
     weighs_origins,
 )
-from nmtsmt.recipes.published_lists import read_list
+from nmtsmt.recipes.published_lists import read_list, with_unscored
 from nmtsmt.recipes.publishing import read_results
 from nmtsmt.selection.omissions import as_linear
 from nmtsmt.system.description import COMBINED, SPLICE, WEIGHTS_FILE
@@ -40,6 +40,7 @@ def ablate_run(work: StrPath, **options: Any) -> Ablation:
     settings, sets = Options(**own | options), {}
     tokenize, threads = tokenizer_for(results["target"]), settings.threads or available_cpus()
     weights = read_weights(model / WEIGHTS_FILE) if linear else Weights({})
+    computed = {s.name: weights[s.name] for s in description.features if s.name in weights}
     for name in systems[results["best"]]:
         references = read_references(reference_files(work, name))
         kinds = ("nbest.gz", "words.gz", "failed.gz", "originals.gz")
@@ -48,6 +49,7 @@ def ablate_run(work: StrPath, **options: Any) -> Ablation:
         nbest = with_raw_rows(
             read_list(there, len(references[0]), description.lists), model, files["originals.gz"]
         )
+        nbest = with_unscored(nbest, computed)
         sets[name] = Candidates(as_linear(nbest, weights)[0], references, tokenize, SPLICE, threads)
     selectors = {spec.name: systems[spec.name] for spec in description.selectors}
     found = ablate_sets(sets, settings, weighs_origins(weights))

@@ -19,7 +19,7 @@ from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.recipes.parts.component_steps import splits
 from nmtsmt.recipes.parts.selection import TWO_STAGE
 from nmtsmt.recipes.parts.stored_lists import scored_blocks
-from nmtsmt.recipes.published_lists import read_list
+from nmtsmt.recipes.published_lists import read_list, with_unscored
 from nmtsmt.selection.columns import ORIGIN
 from nmtsmt.selection.omissions import as_linear
 from nmtsmt.system.components import allowed
@@ -60,7 +60,8 @@ def analyse(
     stored = reranker = read_weights(weights) if weights else Weights({})
     for name, files in lists.items():
         lines = read_references(references[name])
-        nbest, reranker = as_linear(read_list(files, len(lines[0]), origins), stored)
+        nbest = with_unscored(read_list(files, len(lines[0]), origins), stored)
+        nbest, reranker = as_linear(nbest, stored)
         sets[name] = Candidates(nbest, lines, tokenizer_for(language), SPLICE, threads)
     tuned = sets[options["tuning"]].nbest
     tests = {

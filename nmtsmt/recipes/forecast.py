@@ -30,6 +30,8 @@ class Forecast:
 
     steps: list[Estimate]
     machine: Resources
+    calls: Sequence[str] = ()
+    """A line for each LLM, with the number of its requests."""
 
     @property
     def pending(self) -> list[Estimate]:

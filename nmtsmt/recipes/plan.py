@@ -17,6 +17,7 @@ from nmtsmt.recipes.parts.backtranslation import plan_back_translation
 from nmtsmt.recipes.parts.base import Offer, Part
 from nmtsmt.recipes.parts.drnmt import plan_drnmt
 from nmtsmt.recipes.parts.knn import DATASTORE, plan_knn
+from nmtsmt.recipes.parts.llm import plan_llms
 from nmtsmt.recipes.parts.nmt import NeuralModels, check_engine
 from nmtsmt.recipes.parts.outside import plan_outside
 from nmtsmt.recipes.parts.plugins import plug_features, plug_generators, plug_selectors
@@ -46,6 +47,8 @@ class Plan:
         graph = Graph(
             corpus, parts.generators, features, selectors, recipe.rerank, recipe.data.tuning
         )
+        self.rows = graph.rows
+        """A segment's candidates, at most."""
         self.checks, self.evaluations = graph.checks, graph.evaluations(parts.baselines)
         dev = self.evaluations.get("dev") if graph.description.systems[1:] else None
         self.model = graph.model(dev)
@@ -141,6 +144,7 @@ def _parts(recipe: Recipe, corpus: Corpus) -> Part:
             parts += plan_knn(recipe.knn, neural, neural.members(models))
     parts += plan_pretrained(recipe.pretrained, recipe.nmt, corpus, rerank.per_subword)
     parts += plan_outside(recipe.outside, corpus)
+    parts += plan_llms(recipe.llm, recipe.judge)
     parts.generators += plug_generators(recipe.plugins, recipe.generators)
     if not parts.generators:
         remedy = "Add --set outside.NAME.outputs.SET=FILE for each system, or turn on smt or nmt."
@@ -159,7 +163,8 @@ def _parts(recipe: Recipe, corpus: Corpus) -> Part:
 def _default_generator(recipe: Recipe, parts: Part) -> Offer[Any]:
     """DrNMT learns from the first neural model's lists, or else from the first that can be made."""
     wanted = [*recipe.nmt.members[:1], "nmt"]
-    able = {offer.spec.name: offer for offer in parts.generators if not offer.supplied}
+    # An LLM would be paid for the whole training text.
+    able = {o.spec.name: o for o in parts.generators if not (o.supplied or o.endpoint)}
     if not able:
         remedy = "Turn on smt or nmt, or leave out DRNMT, drnmt and two-stage."
         raise InputError("DrNMT needs a generator that can make its training lists", remedy=remedy)

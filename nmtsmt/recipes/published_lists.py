@@ -16,8 +16,9 @@ from nmtsmt.core.output import write_lines
 from nmtsmt.core.weights import read_weights
 from nmtsmt.recipes.parts.component_steps import fidelity_of, splits
 from nmtsmt.recipes.parts.stored_lists import read_blocks, scored_blocks, write_blocks
+from nmtsmt.selection.columns import FIRST, ORIGIN
 from nmtsmt.selection.merge import interleave
-from nmtsmt.selection.omissions import as_linear
+from nmtsmt.selection.omissions import OMITTED, as_linear
 from nmtsmt.selection.rerank import best_rows
 from nmtsmt.system.description import SPLICE
 from nmtsmt.text.faithful import Split
@@ -76,3 +77,12 @@ def read_list(files: Mapping[str, Path], segments: int, origins: Sequence[str]) 
         nbest = interleave([nbest, failed])
     # The first line may lack a row of some list.
     return nbest.ordered_as([n for n in origins if n in nbest.origin_names])
+
+
+def with_unscored(nbest: NBest, weights: Mapping[str, np.ndarray]) -> NBest:
+    """The list with the weighted features that no row has a value for, and so no file shows."""
+    for name in weights:
+        if name not in (*nbest.features, OMITTED) and not name.startswith((ORIGIN, FIRST)):
+            missing = np.full((len(nbest.texts), len(weights[name])), np.nan)
+            nbest = nbest.with_feature(name, missing)
+    return nbest

@@ -1,6 +1,7 @@
 """Running a recipe, or saying what that would take."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,17 +41,16 @@ def run(
     With ``force``, the results replace files in their way that are not as nmtsmt wrote them.
     """
     executor = _cluster(Path(work), threads, scheduler, slurm)
-    steps, publisher = _checked(recipe, Path(work), settings, force)
+    steps, publisher = _checked(_load(recipe, settings), Path(work), force)
     with work_lock(work):
         publisher.prepare()
         return publisher.publish(run_steps(steps.targets, work, threads, executor=executor))
 
 
 def _checked(
-    recipe: StrPath, work: Path, settings: Overrides, force: bool, measure: bool = False
+    loaded: Recipe, work: Path, force: bool, measure: bool = False
 ) -> tuple[Plan, Publisher]:
     """All that can stop a run before it writes anything."""
-    loaded = _load(recipe, settings)
     steps = plan(loaded, measure=measure)
     publisher = Publisher(loaded, steps, work, force)
     check_text(loaded, work, steps)
@@ -85,11 +85,16 @@ def estimate(
 
     ``on_cluster`` means that the steps will run elsewhere, so that this machine needs no GPU.
     """
-    steps, _ = _checked(recipe, Path(work), settings, force, measure=True)
+    loaded = _load(recipe, settings)
+    steps, _ = _checked(loaded, Path(work), force, measure=True)
     foreseen, machine = foresee_steps(steps.targets, work), Resources.of_this_machine(threads)
     if not on_cluster:
         machine.check_gpus(step for step, cached in foreseen if not cached)
-    return forecast(foreseen, machine)
+    if not (loaded.llm or loaded.judge):
+        return forecast(foreseen, machine)
+    from nmtsmt.recipes.llm_calls import count_calls
+
+    return replace(forecast(foreseen, machine), calls=[*count_calls(loaded, steps, Path(work))])
 
 
 def _load(recipe: StrPath, settings: Overrides) -> Recipe:

@@ -6,9 +6,11 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
+from nmtsmt.llm.settings import JUDGE
 from nmtsmt.recipes.parts import smt
 from nmtsmt.recipes.parts.backtranslation import BackTranslation
 from nmtsmt.recipes.parts.knn import DATASTORE, Knn
+from nmtsmt.recipes.parts.llm import Judge, Llm
 from nmtsmt.recipes.parts.nmt import Candidates, Nmt
 from nmtsmt.recipes.parts.outside import Outside
 from nmtsmt.recipes.parts.plugins import Plugin
@@ -50,6 +52,8 @@ class Recipe(UsmtRecipe):
     outside: dict[Name, Outside] = Field(
         default={}, description="[Commands, saved outputs and other runs' models](outside.md)."
     )
+    llm: dict[Name, Llm] = Field(default={}, description="[LLMs that translate](llm.md).")
+    judge: Judge | None = Field(default=None, description="[The LLM of the feature JUDGE](llm.md).")
     generators: Annotated[tuple[ComponentName, ...], Commas] = Field(
         default=(), description="Plug-ins that generate."
     )
@@ -159,6 +163,8 @@ class Recipe(UsmtRecipe):
             yield Unused(keys, "List the feature DRNMT, or a selector that reads it", choosing)
         if "MBR" not in self.feature_names and TWO_STAGE not in names:
             yield Unused(["rerank.utility"], "List the feature MBR, or mbr or two-stage", choosing)
+        if JUDGE not in self.feature_names:
+            yield Unused(["judge"], f"List the feature {JUDGE} in rerank.features")
         if "LEX" not in self.feature_names:
             yield Unused(["rerank.lex"], "List the feature LEX", (*choosing, "smt.enabled"))
         if not {"linear", COMBINED} & set(names):
@@ -184,6 +190,8 @@ class Recipe(UsmtRecipe):
             raise ValueError("data.tests cannot hold datastore, which is the text of kNN-MT.")
         if COMBINED in (self.selectors or ()):
             raise ValueError("selectors cannot hold combined, which is the best of them.")
+        if JUDGE in self.feature_names and not self.judge:
+            raise ValueError(f"the feature {JUDGE} needs judge.url and judge.model.")
         self._check_names_differ()
         return self
 
@@ -202,8 +210,8 @@ class Recipe(UsmtRecipe):
         for name in self.plugins:
             if _RESERVED.fullmatch(name) or name in (*FEATURES, *SELECTORS):
                 raise ValueError(f"plugins.{name} has the name of a built-in part. Rename it.")
-        for group, names in (("pretrained", self.pretrained), ("outside", self.outside)):
-            for name in names:
+        for group in ("pretrained", "outside", "llm"):
+            for name in getattr(self, group):
                 if name.lower() in taken or _RESERVED.fullmatch(name):
                     raise ValueError(
                         f"{group}.{name} has the name of another system or feature. Rename it."

@@ -14,6 +14,7 @@ from nmtsmt.core.component import SUPPLIED
 from nmtsmt.core.json_text import read_json
 from nmtsmt.core.lines import read_parallel
 from nmtsmt.core.output import write_lines
+from nmtsmt.llm.settings import JUDGE
 from nmtsmt.recipes.forecast import Forecast
 from nmtsmt.system.description import MANIFEST, Description
 
@@ -31,10 +32,12 @@ def print_summary(results: dict[str, Any], work: Path) -> None:
     description = Description.model_validate(
         {key: content[key] for key in Description.model_fields}
     )
-    outside = (
-        spec.name for spec in description.needs(description.best)[0] if spec.view == SUPPLIED
-    )
+    generators, features = description.needs(description.best)
+    outside = (spec.name for spec in generators if spec.view == SUPPLIED)
+    llms = [spec.name for spec in generators if spec.name in results["recipe"]["llm"]]
+    llms += [spec.name for spec in features if spec.kind == JUDGE]
     options = [shlex.quote(str(work / "model")), *(f"--outputs {name}=FILE" for name in outside)]
+    options += [f"--endpoint {name}=URL" for name in llms]
     translate = f"nmtsmt translate --model {' '.join(options)} < input > output"
     if not systems:
         write_lines("-", ["There is no dev or test set to score. To use the model:", translate])
@@ -78,7 +81,7 @@ def print_forecast(forecast: Forecast, work: Path) -> None:
         for estimate in forecast.steps
     ]
     heading = ["step", "state", "threads", "GPUs", "memory", "time", "disk"]
-    write_lines("-", [*_table([heading, *rows]), "", *_totals(forecast, work)])
+    write_lines("-", [*_table([heading, *rows]), "", *_totals(forecast, work), *forecast.calls])
 
 
 def _totals(forecast: Forecast, work: Path) -> Iterator[str]:

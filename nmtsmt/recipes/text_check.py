@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -45,15 +46,22 @@ def check_text(recipe: BaseRecipe, work: Path, steps: Plan) -> None:
     Text that an earlier run in ``work`` has checked is not read again.
     """
     overlap = steps.details["overlap"].step
-    makers = list(dict.fromkeys(overlap.needs))
+    data = overlap.needs[0]
     # The demo's corpus is our own.
-    if not makers[0].user_paths or (is_work_folder(work) and plan_steps([overlap], work)[-1][1]):
+    if not data.user_paths or (is_work_folder(work) and plan_steps([overlap], work)[-1][1]):
         return
-    with show_progress(), TemporaryDirectory() as scratch:
-        sets: dict[str, _Set] = {}
-        for step in makers:
-            sets |= (_unwrapped if is_unwrapping(step) else _sets)(recipe, step, Path(scratch))
+    with show_progress(), text_sets(recipe, overlap) as sets:
         _check(recipe, sets)
+
+
+@contextmanager
+def text_sets(recipe: BaseRecipe, overlap: Step) -> Iterator[dict[str, _Set]]:
+    """The user's text as the step ``overlap`` is going to get it."""
+    with TemporaryDirectory() as scratch:
+        sets: dict[str, _Set] = {}
+        for step in dict.fromkeys(overlap.needs):
+            sets |= (_unwrapped if is_unwrapping(step) else _sets)(recipe, step, Path(scratch))
+        yield sets
 
 
 def _unwrapped(recipe: BaseRecipe, step: Step, scratch: Path) -> dict[str, _Set]:

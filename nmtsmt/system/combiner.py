@@ -23,6 +23,7 @@ from nmtsmt.core.ownership import FolderClaim
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.segments import Segment, side_by_side
 from nmtsmt.core.system_names import match_names
+from nmtsmt.llm.endpoints import GivenEndpoints
 from nmtsmt.selection.combine.direction import check_direction
 from nmtsmt.selection.combine.fitting import HeldOut, fit_model, usable_segments
 from nmtsmt.selection.combine.posterior import find_frequent_words
@@ -257,8 +258,8 @@ class Combiner:
         write_manifest(folder / MODEL_FILE, _FORMAT, _VERSION, content)
 
     @classmethod
-    def load(cls, folder: StrPath) -> Self:
-        """Read a model that ``save`` or ``combine fit`` wrote."""
+    def load(cls, folder: StrPath, *, endpoints: GivenEndpoints = None) -> Self:
+        """Read a model that ``save`` or ``combine fit`` wrote. JUDGE needs its endpoint."""
         path = Path(folder) / MODEL_FILE
         remedy = "Give a folder that `nmtsmt combine fit` wrote."
         check_files(Path(folder), _KIND)
@@ -267,7 +268,7 @@ class Combiner:
         document = current_combiner(read_manifest(path, _FORMAT, _VERSION))
         try:
             model = StoredModel.model_validate(document)
-            return cls(model, CombinerFeatures.stored(document, Path(folder)))
+            return cls(model, CombinerFeatures.stored(document, Path(folder), endpoints))
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"])) or "model"

@@ -1,13 +1,14 @@
 """The features of a combiner: named on the command line once, and then kept in its folder."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
 
+from nmtsmt.checks.checks import Checks
 from nmtsmt.core.component import WORDS
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
@@ -15,6 +16,9 @@ from nmtsmt.core.listing import files_under
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.segments import Segment
 from nmtsmt.features.base import Feature
+from nmtsmt.llm.endpoints import Endpoints, GivenEndpoints, calls_llm
+from nmtsmt.selection.combine.shortlist import with_voters
+from nmtsmt.selection.screening import Batch, screen
 from nmtsmt.system.description import BLOCK_LINES, Spec
 
 # Models and text processing are imported where they are used, as most combiners have no feature.
@@ -25,8 +29,9 @@ class _Described(BaseModel):
     source_language: str = ""
     target_language: str = ""
 
-    def context(self, threads: int) -> dict[str, Any]:
-        return {**self.model_dump(exclude={"features"}), "threads": threads}
+    def context(self, threads: int, endpoints: Endpoints) -> dict[str, Any]:
+        languages = self.model_dump(exclude={"features"})
+        return {**languages, "threads": threads, "llm_endpoints": endpoints}
 
 
 @dataclass
@@ -37,35 +42,67 @@ class CombinerFeatures:
     places: Mapping[str, Path] = field(default_factory=dict)
     folder: Path | None = None
     loaded: list[Feature] = field(default_factory=list)
+    endpoints: Endpoints = field(default_factory=Endpoints)
 
     @classmethod
-    def named(cls, arguments: Sequence[str], source: str, target: str, threads: int | None) -> Self:
+    def named(
+        cls,
+        arguments: Sequence[str],
+        source: str,
+        target: str,
+        threads: int | None,
+        endpoints: Endpoints | None = None,
+    ) -> Self:
         """Load features that are given as for ``load_feature``."""
         described = _Described(source_language=source, target_language=target)
+        endpoints = endpoints or Endpoints()
         if not arguments:
+            endpoints.checked([])
             return cls(described)
         from nmtsmt.system.scoring import load_feature
 
         places: dict[str, Path] = {}
         loaded: list[Feature] = []
+        context = described.context(threads or available_cpus(), endpoints)
         for number, argument in enumerate(arguments, 1):
             if arguments.count(argument) > 1:
                 raise InputError(f"the feature {argument} is given twice", remedy="Give it once.")
-            feature: Any = load_feature(argument, described.context(threads or available_cpus()))
+            feature: Any = load_feature(argument, context)
             if any(spec.name == feature.name for spec in described.features):
                 feature.name += f"_{number}"
             described.features += (_spec(argument, feature, number, places),)
             loaded.append(feature)
-        return cls(described, places, None, loaded)
+        return cls(described, places, None, endpoints.checked(loaded), endpoints)
 
     @classmethod
-    def stored(cls, document: Mapping[str, Any], folder: Path) -> Self:
+    def stored(
+        cls, document: Mapping[str, Any], folder: Path, endpoints: GivenEndpoints = None
+    ) -> Self:
         """Those of a model's file. They load when they are first used."""
         described = _Described.model_validate(document)
         places = {place: folder / place for spec in described.features for place in spec.places}
         for path in places.values():
             _check_self_contained(path, folder)
-        return cls(described, places, folder)
+        features = cls(described, places, folder, endpoints=Endpoints.of(endpoints))
+        if endpoints is not None:  # Without any, the model can still be looked at.
+            features._check_endpoints()
+        return features
+
+    def _check_endpoints(self) -> None:
+        from nmtsmt.features.registry import FEATURES
+
+        specs = self.described.features
+        calling = [s for s in specs if calls_llm(FEATURES.get(s.kind, named_by=self.folder))]
+        self.endpoints.refuse_others(names := [spec.name for spec in calling])
+        self.endpoints.require(names, self.folder)
+        if self.endpoints.dry_run:
+            self.described = self.described.model_copy(update={"features": tuple(calling)})
+
+    def count_calls(self, batches: Iterable[Batch], checks: Checks | None) -> Iterator[str]:
+        """What a dry run prints: the requests for the rows that ``combine`` would score."""
+        for batch in screen(batches, checks):
+            self.added_to(with_voters(batch.nbest), batch.segments, 1)
+        return self.endpoints.counts()
 
     @property
     def files(self) -> dict[str, Path]:
@@ -104,7 +141,7 @@ class CombinerFeatures:
         views = Views(
             {WORDS: next(filter(None, own), TextPair(*map(TextProcessor, languages)))}.get
         )
-        context = self.described.context(threads)
+        context = self.described.context(threads, self.endpoints)
         components = Components(self.places.__getitem__, views, context, self.folder)
         self.loaded = self.loaded or list(map(components.load, self.described.features))
         sources, blocks = [segment.source or "" for segment in segments], []

@@ -16,6 +16,7 @@ from nmtsmt.core.nbest import NBest
 from nmtsmt.core.registry import Registry
 from nmtsmt.features.base import Feature, add_features
 from nmtsmt.features.registry import FEATURES
+from nmtsmt.llm.endpoints import calls_llm
 from nmtsmt.selection.base import SELECTORS, Selector
 from nmtsmt.selection.merge import interleave, merge
 from nmtsmt.selection.splice import splices
@@ -50,6 +51,10 @@ class Components:
 
     def _kind(self, spec: Spec) -> Any:
         return REGISTRIES[type(spec)].get(spec.kind, named_by=self.folder)
+
+    def llm_names(self, *specs: Spec) -> list[str]:
+        """Those of these components that need an endpoint."""
+        return [spec.name for spec in specs if calls_llm(self._kind(spec))]
 
     def load(self, spec: Spec) -> Any:
         """The component of a spec."""

@@ -39,6 +39,7 @@ _EXTRAS = {
     "hf": ("Hugging Face models and COMET", ("transformers", "sentencepiece")),
     "ja": ("Japanese BLEU", ("mecab-python3", "ipadic")),
     "kenlm": ("KenLM binary files", ("kenlm",)),
+    "llm": ("LLM endpoints", ("httpx2",)),
     "wmt23": ("kNN-MT and the language filter", ("faiss-cpu", "fasttext-community")),
     "usmt": ("Unsupervised SMT", ("gensim", "rapidfuzz")),
 }

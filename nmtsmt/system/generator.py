@@ -53,6 +53,7 @@ _BUILTIN = {
     "beam": "generators.neural:BeamGenerator",
     "sampling": "generators.neural:SamplingGenerator",
     "pretrained": "generators.neural:PretrainedGenerator",
+    "llm": "generators.llm:LlmGenerator",
     "model": "generators.model_folder:ModelGenerator",
     "outside": "generator:OutsideGenerator",
 }

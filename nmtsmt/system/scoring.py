@@ -1,6 +1,7 @@
 """Adding the reranking features to anyone's n-best list."""
 
 import logging
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import starmap
@@ -27,6 +28,7 @@ from nmtsmt.features.length import LengthFeature
 from nmtsmt.features.lexical import LexicalFeature
 from nmtsmt.features.neural import NeuralFeature
 from nmtsmt.features.registry import FEATURES
+from nmtsmt.llm.endpoints import Endpoints, GivenEndpoints
 from nmtsmt.nmt.devices import check_device, check_no_gpu_asked
 from nmtsmt.nmt.huggingface.loading import is_huggingface, takes_raw_text
 from nmtsmt.nmt.model_text import ModelText, find_text_pair, pieces_folder
@@ -86,14 +88,17 @@ class Scorer:
         tokenized: bool = False,
         threads: int | None = None,
         device: Device = "auto",
+        endpoints: GivenEndpoints = None,
     ) -> Self:
         """The features of a model folder, or else those of the given models and LEN.
 
         Text is processed as the folder or the neural models say, or else as the ``languages`` do,
         unless it is ``tokenized``. Those are ``SRC-TGT``, and also serve the models that have
-        language tags. A feature may be named as for ``load_feature``.
+        language tags. A feature may be named as for ``load_feature``. JUDGE needs an entry in
+        ``endpoints``.
         """
         threads, features = threads or available_cpus(), list(features)
+        endpoints = Endpoints.of(endpoints)
         neural = [*several(l2r, "models"), *several(r2l, "models")]
         named = [feature for feature in features if isinstance(feature, str)]
         source, target = split_pair(languages) if languages else (None, None)
@@ -108,7 +113,7 @@ class Scorer:
                     remedy="Give --model, or else any of --l2r, --r2l, --lex and --lm.",
                 )
             check_device(device, marian=True)
-            system = System(Path(model), threads, device)
+            system = System(Path(model), threads, device, endpoints=endpoints)
             views, specs = system.views, system.description.features
             if not named:
                 system.check_device(*specs)
@@ -159,8 +164,9 @@ class Scorer:
             if not any(isinstance(feature, ConsensusFeature) for feature in loaded):
                 loaded.append(ConsensusFeature(threads=threads))
         context: dict[str, Any] = {"source_language": source, "target_language": target}
-        context |= {"threads": threads, "device": device}
+        context |= {"threads": threads, "device": device, "llm_endpoints": endpoints}
         loaded += [load_feature(f, context) if isinstance(f, str) else f for f in features]
+        loaded = endpoints.checked(loaded, Path(model) if model and not named else None)
         if tokenized:
             reading = Reading(own_pieces=True, tokenized=True)
         reading = reading._replace(languages=(source, target))
@@ -199,14 +205,20 @@ class Scorer:
         self,
         nbest: StrPath,
         source: StrPath,
-        out: StrPath,
+        out: StrPath | None,
         shard: Shard | None = None,
         form: str | None = None,
     ) -> None:
-        """Write a scored copy of a list file, holding only a block of segments at a time."""
+        """Write a scored copy of a list file, holding only a block of segments at a time.
+
+        Without ``out`` it is only scored, for a dry run to count the requests.
+        """
         checked = not self._reading.tokenized
         with sourced_blocks(nbest, source, shard, BLOCK_LINES, form, checked) as blocks:
-            write_whole(out, format_nbest(starmap(self.score, blocks)))
+            if out is None:
+                deque(starmap(self.score, blocks), maxlen=0)
+            else:
+                write_whole(out, format_nbest(starmap(self.score, blocks)))
 
 
 def _is_complete(nbest: NBest, name: str) -> bool:

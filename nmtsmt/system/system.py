@@ -12,6 +12,7 @@ from nmtsmt.core.component import SUPPLIED, parameters
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import silenced
+from nmtsmt.llm.endpoints import Endpoints
 from nmtsmt.nmt.devices import check_no_gpu_asked
 from nmtsmt.nmt.model_text import load_text
 from nmtsmt.nmt.settings import Device
@@ -34,11 +35,13 @@ class System(Components):
         device: Device = "auto",
         checks: bool | None = None,
         protect: Sequence[str] = (),
+        endpoints: Endpoints | None = None,
     ) -> None:
         self.description = own = read_description(folder)
         context = own.model_dump(include={"source_language", "target_language", "seed"})
         checks = own.checks if checks is None else checks
         context |= {"threads": threads, "device": device, "checks": checks}
+        context["llm_endpoints"] = endpoints or Endpoints()
         views = Views(partial(load_text, folder=folder / TEXT_FOLDER))
         fidelity = Fidelity(
             own.source_language,
@@ -61,6 +64,11 @@ class System(Components):
     def outside_needs(self, name: str) -> list[str]:
         """The outside systems whose translations a system has to be given."""
         return [spec.name for spec in self.description.needs(name)[0] if spec.view == SUPPLIED]
+
+    def llm_needs(self, name: str) -> list[str]:
+        """The components of a system that have to be given an endpoint."""
+        generators, features = self.description.needs(name)
+        return self.llm_names(*generators, *features)
 
     def check_device(self, *specs: Spec) -> None:
         """Stop if a GPU was asked for, and none of these components has a use for one."""

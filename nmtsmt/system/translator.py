@@ -12,6 +12,7 @@ from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.lines import StrPath, several
 from nmtsmt.core.nbest import NBest
+from nmtsmt.llm.endpoints import Endpoints, GivenEndpoints
 from nmtsmt.nmt.devices import check_device
 from nmtsmt.nmt.settings import Device
 from nmtsmt.system.outside import Command, split_command, translated
@@ -32,6 +33,7 @@ class Translator:
     """The systems in a folder that ``nmtsmt run`` wrote. Each model loads when first used.
 
     ``checks`` overrules the recipe's key, and the patterns in ``protect`` add to the recipe's.
+    ``endpoints`` has ``URL[,KEY=VALUE...]`` for each LLM that takes part, by its name.
     """
 
     def __init__(
@@ -42,10 +44,16 @@ class Translator:
         device: Device = "auto",
         checks: bool | None = None,
         protect: Sequence[str] = (),
+        endpoints: GivenEndpoints = None,
     ) -> None:
         check_device(device, marian=True)
         self._folder, patterns = Path(folder), list(several(protect, "patterns"))
-        self._system = System(self._folder, threads or available_cpus(), device, checks, patterns)
+        self._endpoints, threads = Endpoints.of(endpoints), threads or available_cpus()
+        self._system = System(self._folder, threads, device, checks, patterns, self._endpoints)
+        self._checked: set[str] = set()
+        if self._endpoints.given:
+            own = self._system.description
+            self._endpoints.refuse_others(self._system.llm_names(*own.generators, *own.features))
 
     @property
     def systems(self) -> list[str]:
@@ -126,6 +134,7 @@ class Translator:
             lines = (line.removesuffix("\n") for line in lines)
         name = self._system.checked_name(system)
         self._check_supplied(name, [*commands, *outputs])
+        self._check_endpoints(name)
         generators, features = self._system.description.needs(name)
         self._system.check_device(*generators, *features)
         needs = self._system.outside_needs(name)
@@ -148,6 +157,13 @@ class Translator:
                     yield Block(block, first_id + done, self._system.views, given)
 
         return name, blocks()
+
+    def _check_endpoints(self, name: str) -> None:
+        if name not in self._checked:
+            self._endpoints.require(needs := self._system.llm_needs(name), self._folder)
+            if unused := " and ".join(sorted(self._endpoints.given.keys() - needs)):
+                logger.warning("the endpoint of %s has no effect on the system %s.", unused, name)
+            self._checked.add(name)
 
     def _check_supplied(self, name: str, supplied: list[str]) -> None:
         needs = {other: self._system.outside_needs(other) for other in self.systems}

@@ -73,6 +73,36 @@ def corpus(suffix, data):
     assert all(len(text.splitlines()) == 1 and text.encode() for pair in pairs for text in pair)
 
 
+LLM_RESPONSE = (
+    'Thu, 01 Jan 1970 00:02:00 GMT\n{"error": {"code": 1}, "choices": [{"finish_reason": "stop", '
+    '"message": {"content": "<think>a</think>Here:\\n**Score:** 85.5/100"}}]}'
+)
+
+
+def llm_response(data):
+    """A line with Retry-After, and then the body."""
+    from nmtsmt.llm.answers import read_completion, read_score, read_translation
+    from nmtsmt.llm.connection import asked_wait, read_error
+
+    header, _, body = data.partition(b"\n")
+    assert (asked_wait({"retry-after": header.decode("latin-1")}, 0) or 0) >= 0
+    try:
+        document = json.loads(body)
+    except (ValueError, RecursionError):
+        return
+    read_error(document)
+    if answer := read_completion(document):
+        assert 0 <= (read_score(answer.text) or 0) <= 100
+        assert b"\n" not in (read_translation(answer.text, "a") or "").encode()
+
+
+def llm_endpoint(data):
+    """Only parses it."""
+    from nmtsmt.llm.settings import parse_endpoint
+
+    assert "@" not in parse_endpoint("a", data.decode("latin-1")).origin
+
+
 def system_outputs(data):
     from nmtsmt.core.segments import format_output, read_segments
 
@@ -593,6 +623,10 @@ TARGETS = {
     "lm-text": [Parser(lm_text, "a b c\n\na\tb &lt; é\n")],
     "checked-text": [
         Parser(checked_text, '- <a x="y">_Ver</a> %s. 2,5 €\n{n, plural, other {# 日}} a.org/b\n')
+    ],
+    "llm": [
+        Parser(llm_response, LLM_RESPONSE),
+        Parser(llm_endpoint, "https://[::1]:8080/v1,key_env=KEY,timeout=2.5"),
     ],
     "scored-text": [Parser(scored_text, "A &amp; b, 1.5-2 (é)?\nA & b, 1.5 - 2 (é)!\n")],
 }

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 from nmtsmt.analysis.figures import Figure
 from nmtsmt.core.component import RAW, SUPPLIED
 from nmtsmt.core.cpus import available_cpus
+from nmtsmt.llm.settings import Endpoint
 from nmtsmt.pipeline.step import Cost, Output, Step
 from nmtsmt.recipes.files import copy_path
 from nmtsmt.recipes.parts.text import Corpus
@@ -41,6 +42,8 @@ class Offer(Generic[S]):
     """An outside system's translations, by set."""
     indicator: bool = False
     """Whether the features say too little of this generator, so that each list needs a weight."""
+    endpoint: Endpoint | None = None
+    """Where its LLM is. Its steps get that, and the model folder does not."""
 
     @property
     def views(self) -> list[str]:
@@ -55,7 +58,12 @@ class Offer(Generic[S]):
         texts = {view: corpus.folder(view, side) for view in self.views}
         parts = {"files": self.files, "tuned": self.tuned, "texts": texts}
         needs = {"threads": max(available_cpus() // 4, 1), "priority": priority, **self.needs}
-        shared = {"parts": parts, "spec": self.spec, "context": corpus.context(side)}
+        shared: dict[str, Any] = {
+            "parts": parts,
+            "spec": self.spec,
+            "context": corpus.context(side),
+        }
+        shared |= {"endpoint": self.endpoint} if self.endpoint else {}
         return Steps(module, needs, shared)
 
 

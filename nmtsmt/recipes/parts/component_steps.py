@@ -16,6 +16,8 @@ from nmtsmt.core.lines import count_lines, read_lines
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.output import write_lines, write_parallel, write_text
 from nmtsmt.core.progress import Progress, silenced
+from nmtsmt.llm.endpoints import Endpoints
+from nmtsmt.llm.settings import Endpoint
 from nmtsmt.nmt.model_text import load_text
 from nmtsmt.recipes.parts.stored_lists import read_blocks, scored_blocks, write_blocks
 from nmtsmt.system.components import Components, allowed, gather, with_features
@@ -34,13 +36,22 @@ def _views(texts: Mapping[str, Path]) -> Views:
 
 
 def load_component(
-    threads: int, spec: S, context: Json, parts: Json, whole_lines: bool = False
+    threads: int,
+    spec: S,
+    context: Json,
+    parts: Json,
+    whole_lines: bool = False,
+    endpoint: Endpoint | None = None,
+    dry_run: bool = False,
 ) -> tuple[Components, S]:
     """What ``Offer.steps`` passes, ready for use."""
     if parts["tuned"]:
         spec = spec.with_settings(json.loads(parts["tuned"].read_bytes()))
     find, views = parts["files"].__getitem__, _views(parts["texts"])
     given = {key: value for key, value in context.items() if key in CONTEXT} | {"threads": threads}
+    if endpoint:
+        given["llm_endpoints"] = endpoints = Endpoints({spec.name: endpoint}, dry_run)
+        endpoints.require([spec.name])
     return Components(find, views, given, fidelity=fidelity_of(context, whole_lines)), spec
 
 

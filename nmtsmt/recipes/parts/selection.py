@@ -21,7 +21,10 @@ from nmtsmt.selection.mbr.terms import parse_term, with_model
 from nmtsmt.system.description import COMBINED, SPLICE, WEIGHTS_FILE, SelectorSpec, Spec
 from nmtsmt.tuning import OPTIMIZERS
 
-FEATURES = ("L2R", "R2L", "LEX", "LM", "LEN", "SMT", "CONSENSUS", "REPEATS", "MBR", "DRNMT")
+FEATURES = (
+    *("L2R", "R2L", "LEX", "LM", "LEN", "SMT", "CONSENSUS", "REPEATS", "MBR", "DRNMT"),
+    "JUDGE",
+)
 LINEAR = ("kbmira", "mert", "pro", "linear")
 TWO_STAGE = "two-stage"
 SELECTORS = (*LINEAR, "mbr", "learned", "fused", "drnmt", TWO_STAGE)
@@ -109,7 +112,7 @@ def plan_selection(
         optimizer = settings.optimizer if name in ("linear", COMBINED) else name
         OPTIMIZERS.get(optimizer)
         tuning = {"optimizer": optimizer, "metric": settings.metric}
-        indicators = {"indicators": any(offer.indicator for offer in generators)}
+        indicators = {"indicators": len(lists) > 1 and any(o.indicator for o in generators)}
         place = f"{name}/{WEIGHTS_FILE}" if number else WEIGHTS_FILE
         add(name, "linear", lists, files={"weights": place}, settings=tuning | indicators)
     add("mbr", "mbr", lists)

@@ -26,6 +26,12 @@ class ModelGenerator(Generator):
                 path=model,
                 remedy="Join another of its systems, and add the outside one to this recipe.",
             )
+        if self.inner.llm_needs(self.system):
+            raise InputError(
+                f"its system {self.system} needs an LLM's endpoint",
+                path=model,
+                remedy="Join another of its systems, and add the LLM to this recipe.",
+            )
 
     def candidates(self, sources: Sequence[str], first_id: int) -> NBest:
         if not (spec := self.inner.description.generator_of(self.system)):

@@ -1,0 +1,1 @@
+"""LLMs behind OpenAI-compatible endpoints: prompts, requests, and the cache of answers."""
