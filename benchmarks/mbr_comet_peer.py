@@ -16,9 +16,9 @@ from comet.models import RegressionMetric
 from pytorch_lightning.core.saving import save_hparams_to_yaml
 
 
-def write_checkpoint(settings: dict, folder: Path) -> Path:
+def write_checkpoint(settings: dict, folder: Path, kind: type = RegressionMetric) -> Path:
     torch.manual_seed(0)
-    model = RegressionMetric(load_pretrained_weights=False, **settings)
+    model = kind(load_pretrained_weights=False, **settings)
     if model.layerwise_attention:
         for parameter in model.layerwise_attention.parameters():
             torch.nn.init.uniform_(parameter, 0.3, 2)

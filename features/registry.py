@@ -13,6 +13,7 @@ _BUILTIN = {
     "LEN": "length:LengthFeature",
     "REPEATS": "repeats:RepeatFeature",
     "CONSENSUS": "consensus:ConsensusFeature",
+    "QE": "qe:QeFeature",
     "MBR": "mbr:MbrFeature",
     "DRNMT": "drnmt:DrnmtFeature",
     "JUDGE": "judge:JudgeFeature",

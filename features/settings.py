@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+DEFAULT_QE_MODEL = "google/metricx-24-hybrid-large-v2p6"
+
 
 class LexicalSettings(BaseModel):
     """How LEX turns word probabilities into sentence scores."""

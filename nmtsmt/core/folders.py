@@ -1,6 +1,7 @@
 """Keeping an untrusted model folder from leading to other files."""
 
 import os
+import re
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError
@@ -10,6 +11,11 @@ from nmtsmt.core.lines import StrPath
 def names_a_path(model: str) -> bool:
     """Whether this cannot be the id of a model on the hub."""
     return model.startswith((".", "/", "~")) or ".." in model
+
+
+def is_hub_name(model: str) -> bool:
+    """Whether this is ``OWNER/NAME``."""
+    return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model))
 
 
 def require_inside(folder: Path, path: Path, named_by: StrPath) -> Path:

@@ -22,6 +22,7 @@ from nmtsmt.recipes.parts.nmt import NeuralModels, check_engine
 from nmtsmt.recipes.parts.outside import plan_outside
 from nmtsmt.recipes.parts.plugins import plug_features, plug_generators, plug_selectors
 from nmtsmt.recipes.parts.pretrained import plan_pretrained
+from nmtsmt.recipes.parts.qe import plan_qe
 from nmtsmt.recipes.parts.smt import PhraseModels
 from nmtsmt.recipes.parts.text import Corpus, filter_table
 from nmtsmt.recipes.parts.usmt.graph import check_sets, plan_usmt
@@ -152,6 +153,8 @@ def _parts(recipe: Recipe, corpus: Corpus) -> Part:
     if recipe.uses_drnmt:
         teacher = _default_generator(recipe, parts)
         parts += plan_drnmt(recipe.drnmt, rerank, corpus, teacher, device)
+    if "QE" in recipe.feature_names:
+        parts += plan_qe(recipe.qe, device)
     names, unit = recipe.selector_names, recipe.drnmt.length_unit
     parts += selection.plan_selection(rerank, names, parts.generators, corpus.view, unit, device)
     lists = selection.all_lists(rerank, parts.generators)

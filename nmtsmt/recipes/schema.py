@@ -15,6 +15,7 @@ from nmtsmt.recipes.parts.nmt import Candidates, Nmt
 from nmtsmt.recipes.parts.outside import Outside
 from nmtsmt.recipes.parts.plugins import Plugin
 from nmtsmt.recipes.parts.pretrained import Pretrained
+from nmtsmt.recipes.parts.qe import Qe
 from nmtsmt.recipes.parts.selection import FEATURES, OWN_FEATURES, SELECTORS, TWO_STAGE, Rerank
 from nmtsmt.recipes.parts.usmt.schema import UsmtKeys, UsmtRecipe
 from nmtsmt.recipes.settings import Commas, ComponentName, Name
@@ -66,6 +67,7 @@ class Recipe(UsmtRecipe):
     )
     rerank: Rerank = Rerank()
     drnmt: DrnmtSettings = DrnmtSettings()
+    qe: Qe = Qe()
 
     @property
     def selector_names(self) -> list[str]:
@@ -165,6 +167,8 @@ class Recipe(UsmtRecipe):
             yield Unused(["rerank.utility"], "List the feature MBR, or mbr or two-stage", choosing)
         if JUDGE not in self.feature_names:
             yield Unused(["judge"], f"List the feature {JUDGE} in rerank.features")
+        if "QE" not in self.feature_names:
+            yield Unused(["qe"], "List the feature QE", choosing)
         if "LEX" not in self.feature_names:
             yield Unused(["rerank.lex"], "List the feature LEX", (*choosing, "smt.enabled"))
         if not {"linear", COMBINED} & set(names):

@@ -54,10 +54,21 @@ def local_folder(model: str) -> Path | None:
 
 def model_folder(model: str, files: Sequence[str]) -> Path:
     """``model`` if it is a folder; otherwise a download of those ``files`` from the hub."""
-    if folder := local_folder(model):
-        return folder
+    return local_folder(model) or download(model, files)
+
+
+def download(name: str, files: Sequence[str]) -> Path:
+    """The folder in the hub's cache, with those of a model's files that match ``files``."""
     hub = require("huggingface_hub", extra="hf", purpose="Downloading a model")
-    return Path(hub.snapshot_download(model, allow_patterns=list(files)))
+    return Path(hub.snapshot_download(name, allow_patterns=list(files)))
+
+
+def without_weights(network: Any, config: Any, **options: Any) -> Any:
+    """A network of transformers whose weights are yet to be assigned, and take no time to draw."""
+    from transformers.initialization import no_init_weights
+
+    with no_init_weights():
+        return network(config, **options)
 
 
 def load_tokenizer(transformers: Any, place: str | Path) -> Any:

@@ -36,7 +36,7 @@ _EXTRAS = {
     "cluster": ("Dask and Slurm", ("distributed", "dask-jobqueue", "cryptography")),
     "ctranslate2": ("Faster neural search", ("ctranslate2",)),
     "demo": ("The demo's corpus", ("Django", "plone.app.locales")),
-    "hf": ("Hugging Face models and COMET", ("transformers", "sentencepiece")),
+    "hf": ("Hugging Face models, COMET and QE", ("transformers", "sentencepiece", "protobuf")),
     "ja": ("Japanese BLEU", ("mecab-python3", "ipadic")),
     "kenlm": ("KenLM binary files", ("kenlm",)),
     "llm": ("LLM endpoints", ("httpx2",)),

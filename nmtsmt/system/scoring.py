@@ -241,7 +241,8 @@ def parse_feature(argument: str) -> tuple[str, dict[str, str], dict[str, Path]]:
     known, given = parameters(FEATURES.get(kind)), dict(p.partition("=")[::2] for p in pairs)
     files = {key: Path(given.pop(key)) for key in [*given] if key in known and is_file(known[key])}
     for path in (path for path in files.values() if not path.exists()):
-        raise InputError("there is no such file or folder", path=path, remedy="Check the path.")
+        remedy = "Check the path." + (" Give a name on the hub as hub=." if "hub" in known else "")
+        raise InputError("there is no such file or folder", path=path, remedy=remedy)
     return kind, given, files
 
 

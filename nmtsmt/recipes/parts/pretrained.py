@@ -1,6 +1,5 @@
 """The pretrained part: neural models that were trained elsewhere, and their fine-tuning."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +11,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError, model
 from nmtsmt.core.component import RAW, WORDS
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError, require_installed
+from nmtsmt.core.folders import is_hub_name
 from nmtsmt.core.languages import split_pair
 from nmtsmt.core.output import write_text
 from nmtsmt.nmt.huggingface.loading import is_huggingface
@@ -70,7 +70,7 @@ class Pretrained(Group):
     def _check(self) -> Self:
         if bool(self.hub) == bool(self.path):
             raise ValueError("give either hub, a name such as google-t5/t5-small, or path.")
-        if self.hub and not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.hub):
+        if self.hub and not is_hub_name(self.hub):
             raise ValueError(f"hub is OWNER/NAME, such as google-t5/t5-small, not {self.hub!r}.")
         if not (self.generate or self.score):
             raise ValueError("it neither generates nor scores. Turn one on, or remove it.")

@@ -22,8 +22,8 @@ from nmtsmt.system.description import COMBINED, SPLICE, WEIGHTS_FILE, SelectorSp
 from nmtsmt.tuning import OPTIMIZERS
 
 FEATURES = (
-    *("L2R", "R2L", "LEX", "LM", "LEN", "SMT", "CONSENSUS", "REPEATS", "MBR", "DRNMT"),
-    "JUDGE",
+    *("L2R", "R2L", "LEX", "LM", "LEN", "SMT", "CONSENSUS", "REPEATS"),
+    *("MBR", "DRNMT", "QE", "JUDGE"),
 )
 LINEAR = ("kbmira", "mert", "pro", "linear")
 TWO_STAGE = "two-stage"

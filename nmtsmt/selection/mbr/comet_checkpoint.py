@@ -1,25 +1,31 @@
 """Reads COMET's own files: ``hparams.yaml``, and ``checkpoints/model.ckpt`` below it."""
 
-import pickle
 import re
-import zipfile
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
+from nmtsmt.core.errors import InputError
 from nmtsmt.core.folders import names_a_path, require_inside
 from nmtsmt.core.yaml_text import read_yaml
 from nmtsmt.selection import pretrained
 from nmtsmt.selection.mbr.comet_model import Estimator, LayerMix, linear, sparsemax
 from nmtsmt.selection.mbr.sentences import SentenceEncoder
+from nmtsmt.selection.tensor_files import Tensors, fill, read_tensors
 
-_CHECKPOINT = "checkpoints/model.ckpt"
-_REMEDY = f"Give a folder with hparams.yaml and {_CHECKPOINT}, as comet:FOLDER."
+SETTINGS, CHECKPOINT = "hparams.yaml", "checkpoints/model.ckpt"
+REGRESSION, REFERENCELESS = "regression_metric", "referenceless_regression_metric"
+UNIFIED = "unified_metric"
+
+_REMEDY = f"Give a folder with {SETTINGS} and {CHECKPOINT}, as comet:FOLDER."
+_ENCODERS = {"XLM-RoBERTa": "XLMRobertaModel", "XLM-RoBERTa-XL": "XLMRobertaXLModel"}
 _SUPPORTED = {
-    "class_identifier": ["regression_metric"],
-    "encoder_model": ["XLM-RoBERTa"],
+    "encoder_model": list(_ENCODERS),
     "pool": ["avg"],
     "layer_transformation": ["softmax", "sparsemax", "sparsemax_patch"],
 }
@@ -34,109 +40,164 @@ _DEFAULTS = {
     "activations": "Tanh",
     "final_activation": None,
 }
+_UNIFIED_DEFAULTS = {
+    "pretrained_model": "microsoft/infoxlm-large",
+    "layer_transformation": "sparsemax",
+    "sent_layer": "mix",
+}
+
+
+def read_settings(folder: Path) -> dict[str, Any]:
+    """The content of ``hparams.yaml``."""
+    if not isinstance(written := read_yaml(folder / SETTINGS), dict):
+        raise ValueError(f"its {SETTINGS} holds no settings")
+    return written
+
+
+def needs_reference(settings: Mapping[str, Any]) -> bool:
+    """Whether a model cannot score from the source alone."""
+    kind = settings.get("class_identifier")
+    return kind in (REGRESSION, "ranking_metric") or "src" not in _inputs(settings)
+
+
+def _inputs(settings: Mapping[str, Any]) -> Sequence[str]:
+    return settings.get("input_segments") or ("mt", "src", "ref")
+
+
+class Checkpoint:
+    """The settings and weights of a model of one of these ``kinds``. A fault is a ValueError."""
+
+    def __init__(self, folder: Path, file: Path, kinds: Sequence[str]) -> None:
+        self._folder, written = folder, read_settings(folder)
+        self.kind = _chosen(written, "class_identifier", kinds)
+        if "state_dict" not in (content := read_tensors(file)):
+            raise ValueError(f"{file.name} has no state_dict")
+        self._state = Tensors(content["state_dict"])
+        defaults = _DEFAULTS | (_UNIFIED_DEFAULTS if self.kind == UNIFIED else {})
+        self._settings = settings = {**defaults, **content.get("hyper_parameters", {}), **written}
+        if self.kind == UNIFIED:  # It reads the first token of sent_layer, whatever these two say.
+            settings |= {"layer": settings["sent_layer"], "pool": "avg"}
+        for key, choices in _SUPPORTED.items():
+            _chosen(settings, key, choices)
+        self.encoder_name = str(settings["pretrained_model"])
+        """The checkpoint has the encoder's weights, but this has its sizes and its tokeniser."""
+
+    @property
+    def encoder_place(self) -> Path | str:
+        """A folder, or a name on the hub."""
+        inner = self._folder / self.encoder_name
+        return inner if inner.is_dir() else self.encoder_name
+
+    def check_self_contained(self) -> None:
+        """Stop if the encoder is a folder outside the model's own."""
+        place = self.encoder_place
+        if names_a_path(self.encoder_name) or Path(place).is_dir():
+            require_inside(self._folder, Path(place), self._folder / SETTINGS)
+
+    def loading_encoder(self) -> AbstractContextManager[None]:
+        """Report a failure to get the encoder's files."""
+        return pretrained.loading(
+            self.encoder_name,
+            "COMET needs this encoder's config.json and tokeniser. "
+            f"Set pretrained_model in {SETTINGS} to a folder within the model's that has them.",
+        )
+
+    @cached_property
+    def _encoder_parts(self) -> tuple[Any, Any, Any]:
+        """The encoder's class, configuration and tokeniser."""
+        transformers = pretrained.import_transformers("COMET")
+        network = getattr(transformers, _ENCODERS[self._settings["encoder_model"]])
+        with self.loading_encoder():
+            config = network.config_class.from_pretrained(self.encoder_place)
+            config._attn_implementation = None  # The file's choice can name code to download.
+            tokenizer = pretrained.load_tokenizer(transformers, self.encoder_place)
+            tokenizer.pad_token_id = config.pad_token_id  # XLM-R XL's tokeniser names none.
+        return network, config, tokenizer
+
+    def encoder(self, device: torch.device) -> SentenceEncoder:
+        """All that comes before the estimator."""
+        network, config, tokenizer = self._encoder_parts
+        encoder = pretrained.without_weights(network, config, add_pooling_layer=False)
+        fill(encoder, self._state, "encoder.model.", "pretrained_model")
+        mix = LayerMix(
+            encoder,
+            self._layer_weights(config.num_hidden_layers + 1),
+            self._settings["layer"] == "mix" and self._settings["layer_norm"],
+            tokenizer.pad_token_id,
+            first_token=self.kind == UNIFIED,
+        )
+        max_tokens = config.max_position_embeddings - 4
+        return SentenceEncoder(tokenizer, max_tokens, mix.to(device).eval(), device)
+
+    def _layer_weights(self, layers: int) -> list[float]:
+        settings, state = self._settings, self._state
+        if settings["layer"] != "mix":
+            if settings["layer"] not in range(layers):
+                raise ValueError(f"its encoder has no layer {settings['layer']}")
+            return [float(layer == settings["layer"]) for layer in range(layers)]
+        raw = torch.cat(
+            [state[f"layerwise_attention.scalar_parameters.{n}"] for n in range(layers)]
+        )
+        # "sparsemax_patch" marks models that were in fact trained with softmax.
+        shares = (
+            sparsemax(raw) if settings["layer_transformation"] == "sparsemax" else raw.softmax(0)
+        )
+        return (state["layerwise_attention.gamma"] * shares).tolist()
+
+    def feed_forward(self, vectors: int) -> nn.Sequential:
+        """The estimator, whose input is so many of the encoder's vectors."""
+        settings, state = self._settings, self._state
+        matches = (re.fullmatch(r"estimator\.ff\.(\d+)\.weight", name) for name in state)
+        layers, inputs = nn.Sequential(), vectors * self._encoder_parts[1].hidden_size
+        for number in sorted({0, *(int(match[1]) for match in matches if match)}):
+            weight, bias = (state[f"estimator.ff.{number}.{part}"] for part in ("weight", "bias"))
+            if weight.shape[1] != inputs:
+                raise ValueError(
+                    f"estimator.ff.{number} has {weight.shape[1]} inputs, not {inputs}"
+                )
+            inputs = weight.shape[0]
+            if number:
+                layers.append(pretrained.activation(settings["activations"]))
+            layers.append(linear(weight, bias))
+        if inputs != 1:
+            raise ValueError(f"its estimator has {inputs} outputs, not 1")
+        return layers.append(pretrained.activation(settings["final_activation"] or "Identity"))
+
+
+def _chosen(settings: Mapping[str, Any], key: str, choices: Sequence[str]) -> str:
+    if settings.get(key) not in choices:
+        raise ValueError(f"its {key} is {settings.get(key)}, not {' or '.join(choices)}")
+    return settings[key]
 
 
 def load_comet(model: str, device: torch.device) -> tuple[SentenceEncoder, Estimator]:
-    """Load a model from its folder, its checkpoint file or its name on the hub."""
-    transformers = pretrained.import_transformers("COMET")
-    folder, settings, state = _open(model)
-    # The checkpoint has the encoder's weights, but not its sizes or its tokeniser.
-    encoder_name = str(settings["pretrained_model"])
-    location = folder / encoder_name if (folder / encoder_name).is_dir() else encoder_name
-    with pretrained.loading(
-        encoder_name,
-        "COMET needs this encoder's config.json and tokeniser. "
-        "Set pretrained_model in hparams.yaml to a folder that has them.",
-    ):
-        config = transformers.XLMRobertaConfig.from_pretrained(location)
-        config._attn_implementation = None  # The file's choice can name code to download.
-        tokenizer = pretrained.load_tokenizer(transformers, location)
+    """Load a model that takes references, from its folder, its checkpoint or its hub name."""
+    pretrained.import_transformers("COMET")
     with pretrained.loading(model, _REMEDY):
-        encoder = transformers.XLMRobertaModel(config, add_pooling_layer=False)
-        _fill(encoder, state)
-        weights = _layer_weights(settings, state, config.num_hidden_layers + 1)
-        mix = LayerMix(encoder, weights, settings["layer"] == "mix" and settings["layer_norm"])
-        estimator = _estimator(settings, state, config.hidden_size)
-    max_tokens = config.max_position_embeddings - 4
-    return SentenceEncoder(tokenizer, max_tokens, mix.to(device).eval(), device), estimator.to(
-        device
-    )
+        checkpoint = _with_references(model)
+        encoder, layers = checkpoint.encoder(device), checkpoint.feed_forward(6)
+        first: Any = layers[0]
+        return encoder, Estimator(first.weight.data, first.bias.data, layers[1:]).to(device)
 
 
 def check_self_contained(model: str) -> None:
-    """Stop if the encoder that a model names is a folder outside its own."""
-    folder, settings, _ = _open(model)
-    if names_a_path(name := str(settings["pretrained_model"])):
-        require_inside(folder, folder / name, folder / "hparams.yaml")
-
-
-class _State(dict[str, Tensor]):
-    def __missing__(self, key: str) -> Tensor:
-        raise ValueError(f"the checkpoint lacks {key}")
-
-
-def _open(model: str) -> tuple[Path, dict[str, Any], _State]:
+    """Stop if the encoder that such a model names is a folder outside its own."""
     with pretrained.loading(model, _REMEDY):
-        file = Path(model).expanduser().absolute()
-        if not file.is_file():
-            file = pretrained.model_folder(model, ["hparams.yaml", _CHECKPOINT]) / _CHECKPOINT
-        folder = file.parent.parent
-        return folder, *_read(folder / "hparams.yaml", file)
+        _with_references(model).check_self_contained()
 
 
-def _read(settings_file: Path, file: Path) -> tuple[dict[str, Any], _State]:
-    written = read_yaml(settings_file)
-    try:
-        checkpoint = torch.load(file, "cpu", weights_only=True, mmap=zipfile.is_zipfile(file))
-    except pickle.UnpicklingError:
-        raise ValueError(f"{file.name} is not a file of tensors and plain values only") from None
-    if "state_dict" not in checkpoint:
-        raise ValueError(f"{file.name} has no state_dict")
-    settings = {**_DEFAULTS, **checkpoint.get("hyper_parameters", {}), **written}
-    for key, choices in _SUPPORTED.items():
-        if settings.get(key) not in choices:
-            raise ValueError(f"its {key} is {settings.get(key)}, not {' or '.join(choices)}")
-    return settings, _State({key: value.float() for key, value in checkpoint["state_dict"].items()})
-
-
-def _fill(encoder: nn.Module, state: _State) -> None:
-    tensors = {}
-    for name, empty in encoder.state_dict().items():
-        tensors[name] = state[f"encoder.model.{name}"]
-        if tensors[name].shape != empty.shape:
-            raise ValueError(
-                f"{name} has the shape {list(tensors[name].shape)}, "
-                f"but {list(empty.shape)} by its pretrained_model"
-            )
-    for name in state:
-        if name.startswith("encoder.model.encoder.") and name.split(".", 2)[2] not in tensors:
-            raise ValueError(f"its pretrained_model has no place for {name}")
-    encoder.load_state_dict(tensors, assign=True)
-
-
-def _layer_weights(settings: dict[str, Any], state: _State, layers: int) -> list[float]:
-    if settings["layer"] != "mix":
-        if settings["layer"] not in range(layers):
-            raise ValueError(f"its encoder has no layer {settings['layer']}")
-        return [float(layer == settings["layer"]) for layer in range(layers)]
-    raw = torch.cat([state[f"layerwise_attention.scalar_parameters.{n}"] for n in range(layers)])
-    # "sparsemax_patch" marks models that were in fact trained with softmax.
-    shares = sparsemax(raw) if settings["layer_transformation"] == "sparsemax" else raw.softmax(0)
-    return (state["layerwise_attention.gamma"] * shares).tolist()
-
-
-def _estimator(settings: dict[str, Any], state: _State, width: int) -> Estimator:
-    matches = (re.fullmatch(r"estimator\.ff\.(\d+)\.weight", name) for name in state)
-    first = state["estimator.ff.0.weight"]
-    rest, inputs = nn.Sequential(), 6 * width
-    for number in sorted(int(match[1]) for match in matches if match):
-        weight, bias = (state[f"estimator.ff.{number}.{part}"] for part in ("weight", "bias"))
-        if weight.shape[1] != inputs:
-            raise ValueError(f"estimator.ff.{number} has {weight.shape[1]} inputs, not {inputs}")
-        inputs = weight.shape[0]
-        if number:
-            rest.extend([pretrained.activation(settings["activations"]), linear(weight, bias)])
-    if inputs != 1:
-        raise ValueError(f"its estimator has {inputs} outputs, not 1")
-    rest.append(pretrained.activation(settings["final_activation"] or "Identity"))
-    return Estimator(first, state["estimator.ff.0.bias"], rest)
+def _with_references(model: str) -> Checkpoint:
+    """A model of the wrong kind is refused before its weights are downloaded."""
+    file = Path(model).expanduser().absolute()
+    folder = file.parent.parent if file.is_file() else pretrained.model_folder(model, [SETTINGS])
+    as_feature = "serves as the feature QE"
+    if not (folder / SETTINGS).is_file():
+        remedy = f"{_REMEDY} MetricX-24 {as_feature}."
+        raise InputError(f"is not a COMET model: it has no {SETTINGS}", path=model, remedy=remedy)
+    written = read_settings(folder)
+    if written.get("class_identifier") == REFERENCELESS or "ref" not in _inputs(written):
+        remedy = f"Give one that does, such as Unbabel/wmt22-comet-da. This one {as_feature}."
+        raise InputError("is a model that reads no references", path=model, remedy=remedy)
+    if not file.is_file():
+        file = pretrained.model_folder(model, [CHECKPOINT]) / CHECKPOINT
+    return Checkpoint(folder, file, [REGRESSION])

@@ -17,31 +17,39 @@ def sparsemax(values: Tensor) -> Tensor:
 
 
 class LayerMix(nn.Module):
-    """A weighted sum of an encoder's hidden states, averaged over the tokens."""
+    """A weighted sum of an encoder's hidden states: their mean, or the ``first_token``'s."""
 
-    def __init__(self, encoder: nn.Module, weights: Sequence[float], normalize: bool) -> None:
+    def __init__(
+        self,
+        encoder: nn.Module,
+        weights: Sequence[float],
+        normalize: bool,
+        pad: int,
+        first_token: bool = False,
+    ) -> None:
         super().__init__()
         self.encoder = encoder
         self._weights = weights
         self._normalize = normalize
+        self._pad = pad
+        self._first_token = first_token
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
         layers = self.encoder(ids, attention_mask=mask, output_hidden_states=True).hidden_states
-        pooled = [
-            weight * self._pool(states, mask)
-            for weight, states in zip(self._weights, layers, strict=True)
-            if weight
-        ]
-        return torch.stack(pooled).sum(0)
+        mixed = torch.zeros_like(layers[0])
+        for weight, states in zip(self._weights, layers, strict=True):
+            if weight:
+                mixed += weight * (_normalized(states, mask) if self._normalize else states)
+        if self._first_token:
+            return mixed[:, 0].clone()
+        # COMET counts a "<pad>" in the text as a token whose vector is zero.
+        return masked_mean(mixed * (ids != self._pad)[..., None], mask)
 
-    def _pool(self, states: Tensor, mask: Tensor) -> Tensor:
-        pooled = masked_mean(states, mask)
-        if not self._normalize:
-            return pooled
-        # COMET normalises over all of a sentence's tokens and dimensions together.
-        mean = pooled.mean(1, keepdim=True)
-        variance = masked_mean((states - mean[:, None]) ** 2, mask).mean(1, keepdim=True)
-        return (pooled - mean) / (variance + 1e-12).sqrt()
+
+def _normalized(states: Tensor, mask: Tensor) -> Tensor:
+    """COMET normalises over all of a sentence's tokens and dimensions together."""
+    centred = states - masked_mean(states, mask).mean(1)[:, None, None]
+    return centred / (masked_mean(centred**2, mask).mean(1)[:, None, None] + 1e-12).sqrt()
 
 
 class Estimator(nn.Module):

@@ -1,34 +1,26 @@
 """Sentence vectors from a pretrained encoder."""
 
-import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from nmtsmt.selection.mbr.utility import Batch
-
-_log = logging.getLogger(__name__)
-
-_TOKENS_PER_BATCH = 2048
-_CROP_WARNINGS = 5
+from nmtsmt.selection.token_batches import CropWarnings, Network, run_by_length
 
 
 @dataclass(eq=False)
 class SentenceEncoder:
-    """Turns texts into vectors, each distinct text once, in batches of similar length.
-
-    ``embed`` takes padded token ids and their mask, and returns a vector for each text.
-    """
+    """Turns texts into vectors, each distinct text once, in batches of similar length."""
 
     tokenizer: Any
     max_tokens: int
-    embed: Callable[[Tensor, Tensor], Tensor]
+    embed: Network
     device: torch.device
     lower: bool = False
-    _warnings: int = 0
+    _cropped: CropWarnings = field(default_factory=CropWarnings)
 
     def encode_batch(self, batch: Batch, *, with_sources: bool) -> tuple[Tensor, Tensor]:
         """The vectors of a batch's distinct candidates, and those of its sources if wanted."""
@@ -47,39 +39,21 @@ class SentenceEncoder:
     def encode(self, texts: Sequence[str], lines: Sequence[int] = ()) -> Tensor:
         """A row for each text. ``lines`` gives their segments, to name those that are cropped."""
         distinct = list(dict.fromkeys(texts))
-        tokens = dict(zip(distinct, self._tokenize(distinct, self.max_tokens + 1), strict=True))
+        tokens = dict(zip(distinct, self.tokenize(distinct, self.max_tokens + 1), strict=True))
         cropped = {text for text in distinct if len(tokens[text]) > self.max_tokens}
         for text in cropped:
-            [tokens[text]] = self._tokenize([text], self.max_tokens)
+            [tokens[text]] = self.tokenize([text], self.max_tokens)
         if lines:
-            self._warn({n for n, text in zip(lines, texts, strict=True) if text in cropped})
+            self._cropped.warn(
+                (n for n, text in zip(lines, texts, strict=True) if text in cropped),
+                f"the encoder reads only the first {self.max_tokens} tokens of a longer text",
+            )
+        pad = self.tokenizer.pad_token_id or 0
+        vectors = run_by_length(self.embed, [*tokens.values()], pad, self.device)
+        rows = {text: row for row, text in enumerate(tokens)}
+        return vectors[[rows[text] for text in texts]]
 
-        waiting = sorted(distinct, key=lambda text: -len(tokens[text]))
-        vectors: dict[str, Tensor] = {}
-        while len(vectors) < len(waiting):
-            start = len(vectors)
-            width = max(1, len(tokens[waiting[start]]))
-            group = waiting[start : start + max(1, _TOKENS_PER_BATCH // width)]
-            embedded = self.embed(*self._pad([tokens[text] for text in group], width))
-            vectors.update(zip(group, embedded, strict=True))
-        return torch.stack([vectors[text] for text in texts])
-
-    def _tokenize(self, texts: list[str], limit: int) -> list[list[int]]:
+    def tokenize(self, texts: list[str], limit: int) -> list[list[int]]:
+        """Each text's ids with the special tokens, at most ``limit`` of them."""
         texts = [text.lower() for text in texts] if self.lower else texts
         return self.tokenizer(texts, truncation=True, max_length=limit)["input_ids"]
-
-    def _pad(self, rows: list[list[int]], width: int) -> tuple[Tensor, Tensor]:
-        padding = [self.tokenizer.pad_token_id or 0] * width
-        ids = torch.tensor([row + padding[len(row) :] for row in rows])
-        mask = torch.arange(width) < torch.tensor([len(row) for row in rows])[:, None]
-        return ids.to(self.device), mask.long().to(self.device)
-
-    def _warn(self, lines: set[int]) -> None:
-        for line in sorted(lines)[: _CROP_WARNINGS - self._warnings]:
-            self._warnings += 1
-            _log.warning(
-                "line %d: the encoder reads only the first %d tokens of a longer text%s",
-                line,
-                self.max_tokens,
-                "; further lines are not reported" if self._warnings == _CROP_WARNINGS else "",
-            )

@@ -8,7 +8,7 @@ import torch
 from numpy.testing import assert_allclose
 
 from nmtsmt.core.errors import InputError, MissingDependencyError
-from nmtsmt.selection.mbr import sentences
+from nmtsmt.selection import token_batches
 from nmtsmt.selection.mbr.decision import Mbr
 from nmtsmt.selection.mbr.embedding import EmbeddingUtility
 from nmtsmt.selection.mbr.utility import UtilitySettings
@@ -33,7 +33,7 @@ def sentence_transformer(encoder, folder, pooling, kinds=()):
 
 @pytest.mark.parametrize("include_self", [True, False])
 def test_means_equal_those_of_all_cosines(encoder, include_self, monkeypatch):
-    monkeypatch.setattr(sentences, "_TOKENS_PER_BATCH", 30)
+    monkeypatch.setattr(token_batches, "_TOKENS_PER_BATCH", 30)
     lists = [TEXTS, [], TEXTS[:2]]
     found = Mbr(f"embedding:{encoder.folder}", include_self=include_self).scores(lists)
     for texts, scores in zip(lists[::2], found[::2], strict=True):
