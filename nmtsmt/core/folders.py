@@ -18,6 +18,11 @@ def is_hub_name(model: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model))
 
 
+def stays_inside(name: str) -> bool:
+    """Whether this relative path leads below any folder that it is joined to."""
+    return not Path(name).is_absolute() and ".." not in Path(name).parts
+
+
 def require_inside(folder: Path, path: Path, named_by: StrPath) -> Path:
     """``path``, unless the file ``named_by`` has thereby named something outside ``folder``."""
     inner, outer = (Path(os.path.normpath(place.absolute())) for place in (path, folder))

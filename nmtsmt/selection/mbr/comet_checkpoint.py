@@ -68,7 +68,7 @@ class Checkpoint:
     """The settings and weights of a model of one of these ``kinds``. A fault is a ValueError."""
 
     def __init__(self, folder: Path, file: Path, kinds: Sequence[str]) -> None:
-        self._folder, written = folder, read_settings(folder)
+        self.folder, written = folder, read_settings(folder)
         self.kind = _chosen(written, "class_identifier", kinds)
         if "state_dict" not in (content := read_tensors(file)):
             raise ValueError(f"{file.name} has no state_dict")
@@ -85,14 +85,8 @@ class Checkpoint:
     @property
     def encoder_place(self) -> Path | str:
         """A folder, or a name on the hub."""
-        inner = self._folder / self.encoder_name
+        inner = self.folder / self.encoder_name
         return inner if inner.is_dir() else self.encoder_name
-
-    def check_self_contained(self) -> None:
-        """Stop if the encoder is a folder outside the model's own."""
-        place = self.encoder_place
-        if names_a_path(self.encoder_name) or Path(place).is_dir():
-            require_inside(self._folder, Path(place), self._folder / SETTINGS)
 
     def loading_encoder(self) -> AbstractContextManager[None]:
         """Report a failure to get the encoder's files."""
@@ -183,7 +177,10 @@ def load_comet(model: str, device: torch.device) -> tuple[SentenceEncoder, Estim
 def check_self_contained(model: str) -> None:
     """Stop if the encoder that such a model names is a folder outside its own."""
     with pretrained.loading(model, _REMEDY):
-        _with_references(model).check_self_contained()
+        checkpoint = _with_references(model)
+    folder, name = checkpoint.folder, checkpoint.encoder_name
+    if names_a_path(name):
+        require_inside(folder, folder / name, folder / SETTINGS)
 
 
 def _with_references(model: str) -> Checkpoint:

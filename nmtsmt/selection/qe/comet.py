@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.folders import names_a_path, stays_inside
 from nmtsmt.selection import pretrained
 from nmtsmt.selection.mbr.comet_checkpoint import (
     CHECKPOINT,
@@ -96,5 +97,13 @@ def load(folder: Path, device: torch.device) -> QeModel:
 
 def _open(folder: Path) -> Checkpoint:
     checkpoint = Checkpoint(folder, folder / CHECKPOINT, (REFERENCELESS, UNIFIED))
-    checkpoint.check_self_contained()
+    # Recipes and combiners copy the folder, and the copy has to load.
+    name, elsewhere = checkpoint.encoder_name, isinstance(checkpoint.encoder_place, str)
+    if not stays_inside(name) or (elsewhere and (names_a_path(name) or Path(name).exists())):
+        raise InputError(
+            f"its pretrained_model, {name}, is neither on the hub nor within the model's folder",
+            path=folder / SETTINGS,
+            remedy="Copy that encoder's config.json and tokeniser into the folder, "
+            "and name them by a relative path.",
+        )
     return checkpoint

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from nmtsmt.core.errors import InputError, require
-from nmtsmt.core.folders import require_inside
+from nmtsmt.core.folders import stays_inside
 from nmtsmt.core.json_text import read_json
 from nmtsmt.selection import pretrained
 from nmtsmt.selection.qe.base import JointModel, Pair, QeModel
@@ -120,8 +120,10 @@ def _weight_files(folder: Path) -> tuple[list[str], list[str]]:
             return [], [name]
         if (index := folder / f"{name}.index.json").is_file():
             shards = sorted(set(read_json(index, remedy=_REMEDY)["weight_map"].values()))
-            paths = (require_inside(folder, folder / shard, index) for shard in shards)
-            return [index.name], [path.relative_to(folder).as_posix() for path in paths]
+            for shard in (shard for shard in shards if not stays_inside(shard)):
+                cause = f"the path {shard} leaves the model folder"
+                raise InputError(cause, path=index, remedy="Download the model again.")
+            return [index.name], shards
     raise ValueError(f"it has no {' or '.join(_WEIGHTS)}")
 
 
