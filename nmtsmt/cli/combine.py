@@ -61,6 +61,7 @@ def fit(
     ] = True,
     force: opt.Force = False,
     seed: opt.Seed = 0,
+    device: opt.Device = "auto",
     threads: opt.Threads = None,
     encoding: opt.Encoding = "utf-8",
 ) -> None:
@@ -85,7 +86,9 @@ def fit(
     )
     tables = name_systems(scores or ())
     endpoints = llm.endpoints(endpoint, dry_run)
-    features = CombinerFeatures.named(feature or (), source_language, target, threads, endpoints)
+    features = CombinerFeatures.named(
+        feature or (), source_language, target, threads, endpoints, device
+    )
     inputs = [*files.paths, *tables.values(), *features.files.values()]
     claim = claim_combiner(out, features, inputs, force)
     report_files = ReportFiles(out, inputs, force, beside=True)
@@ -136,6 +139,7 @@ def apply(
     endpoint: llm.Endpoint = None,
     dry_run: llm.DryRun = False,
     threads: opt.Threads = None,
+    device: opt.Device = "auto",
     encoding: opt.Encoding = "utf-8",
 ) -> None:
     """Print one translation for each source segment.
@@ -151,7 +155,7 @@ def apply(
     from nmtsmt.selection.screening import checks_for
     from nmtsmt.system.combiner import Combiner
 
-    combiner = Combiner.load(model, endpoints=llm.endpoints(endpoint, dry_run))
+    combiner = Combiner.load(model, endpoints=llm.endpoints(endpoint, dry_run), device=device)
     expect_languages(languages := combiner.languages(lang))
     files = CandidateFiles(
         nbest,

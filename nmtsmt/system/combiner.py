@@ -24,6 +24,7 @@ from nmtsmt.core.progress import Progress
 from nmtsmt.core.segments import Segment, side_by_side
 from nmtsmt.core.system_names import match_names
 from nmtsmt.llm.endpoints import GivenEndpoints
+from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.combine.direction import check_direction
 from nmtsmt.selection.combine.fitting import HeldOut, fit_model, usable_segments
 from nmtsmt.selection.combine.posterior import find_frequent_words
@@ -258,7 +259,9 @@ class Combiner:
         write_manifest(folder / MODEL_FILE, _FORMAT, _VERSION, content)
 
     @classmethod
-    def load(cls, folder: StrPath, *, endpoints: GivenEndpoints = None) -> Self:
+    def load(
+        cls, folder: StrPath, *, endpoints: GivenEndpoints = None, device: Device = "auto"
+    ) -> Self:
         """Read a model that ``save`` or ``combine fit`` wrote. JUDGE needs its endpoint."""
         path = Path(folder) / MODEL_FILE
         remedy = "Give a folder that `nmtsmt combine fit` wrote."
@@ -268,7 +271,7 @@ class Combiner:
         document = current_combiner(read_manifest(path, _FORMAT, _VERSION))
         try:
             model = StoredModel.model_validate(document)
-            return cls(model, CombinerFeatures.stored(document, Path(folder), endpoints))
+            return cls(model, CombinerFeatures.stored(document, Path(folder), endpoints, device))
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"])) or "model"

@@ -9,7 +9,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ValidationError
 
 from nmtsmt.checks.checks import Checks
-from nmtsmt.core.component import WORDS
+from nmtsmt.core.component import WORDS, parameters
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.listing import files_under
@@ -17,6 +17,8 @@ from nmtsmt.core.nbest import NBest
 from nmtsmt.core.segments import Segment
 from nmtsmt.features.base import Feature
 from nmtsmt.llm.endpoints import Endpoints, GivenEndpoints, calls_llm
+from nmtsmt.nmt.devices import check_device, check_no_gpu_asked
+from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.combine.shortlist import with_voters
 from nmtsmt.selection.screening import Batch, screen
 from nmtsmt.system.description import BLOCK_LINES, Spec
@@ -29,9 +31,9 @@ class _Described(BaseModel):
     source_language: str = ""
     target_language: str = ""
 
-    def context(self, threads: int, endpoints: Endpoints) -> dict[str, Any]:
+    def context(self, threads: int, endpoints: Endpoints, device: Device) -> dict[str, Any]:
         languages = self.model_dump(exclude={"features"})
-        return {**languages, "threads": threads, "llm_endpoints": endpoints}
+        return {**languages, "threads": threads, "llm_endpoints": endpoints, "device": device}
 
 
 @dataclass
@@ -43,6 +45,16 @@ class CombinerFeatures:
     folder: Path | None = None
     loaded: list[Feature] = field(default_factory=list)
     endpoints: Endpoints = field(default_factory=Endpoints)
+    device: Device = "auto"
+
+    def __post_init__(self) -> None:
+        check_device(self.device)
+        if self.device == "cuda":
+            from nmtsmt.features.registry import FEATURES
+
+            kinds = (FEATURES.get(s.kind, named_by=self.folder) for s in self.described.features)
+            if not any("device" in parameters(kind) for kind in kinds):
+                check_no_gpu_asked(self.device, "without a neural feature")
 
     @classmethod
     def named(
@@ -52,18 +64,19 @@ class CombinerFeatures:
         target: str,
         threads: int | None,
         endpoints: Endpoints | None = None,
+        device: Device = "auto",
     ) -> Self:
         """Load features that are given as for ``load_feature``."""
         described = _Described(source_language=source, target_language=target)
         endpoints = endpoints or Endpoints()
         if not arguments:
             endpoints.checked([])
-            return cls(described)
+            return cls(described, device=device)
         from nmtsmt.system.scoring import load_feature
 
         places: dict[str, Path] = {}
         loaded: list[Feature] = []
-        context = described.context(threads or available_cpus(), endpoints)
+        context = described.context(threads or available_cpus(), endpoints, device)
         for number, argument in enumerate(arguments, 1):
             if arguments.count(argument) > 1:
                 raise InputError(f"the feature {argument} is given twice", remedy="Give it once.")
@@ -72,18 +85,22 @@ class CombinerFeatures:
                 feature.name += f"_{number}"
             described.features += (_spec(argument, feature, number, places),)
             loaded.append(feature)
-        return cls(described, places, None, endpoints.checked(loaded), endpoints)
+        return cls(described, places, None, endpoints.checked(loaded), endpoints, device)
 
     @classmethod
     def stored(
-        cls, document: Mapping[str, Any], folder: Path, endpoints: GivenEndpoints = None
+        cls,
+        document: Mapping[str, Any],
+        folder: Path,
+        endpoints: GivenEndpoints = None,
+        device: Device = "auto",
     ) -> Self:
         """Those of a model's file. They load when they are first used."""
         described = _Described.model_validate(document)
         places = {place: folder / place for spec in described.features for place in spec.places}
         for path in places.values():
             _check_self_contained(path, folder)
-        features = cls(described, places, folder, endpoints=Endpoints.of(endpoints))
+        features = cls(described, places, folder, endpoints=Endpoints.of(endpoints), device=device)
         if endpoints is not None:  # Without any, the model can still be looked at.
             features._check_endpoints()
         return features
@@ -141,7 +158,7 @@ class CombinerFeatures:
         views = Views(
             {WORDS: next(filter(None, own), TextPair(*map(TextProcessor, languages)))}.get
         )
-        context = self.described.context(threads, self.endpoints)
+        context = self.described.context(threads, self.endpoints, self.device)
         components = Components(self.places.__getitem__, views, context, self.folder)
         self.loaded = self.loaded or list(map(components.load, self.described.features))
         sources, blocks = [segment.source or "" for segment in segments], []
