@@ -31,7 +31,7 @@ _CHUNK_SEGMENTS = 1024
 _COMMON_WORD = regex.compile(r"[\p{Han}\p{Hiragana}]{2}|\p{Thai}{5}|(?<!\S)[\p{Ll}\p{Lo}]{2,}")
 _WORD = regex.compile(r"\p{L}+")
 _PROSE_WORDS = 4
-_GRAVEST_FIRST = [(name.lower(), int(flag)) for name, flag in reversed(Flag.__members__.items())]
+_GRAVEST_FIRST = [(name.lower(), int(flag)) for name, flag in Flag.__members__.items()][::-1]
 
 
 class Checks:

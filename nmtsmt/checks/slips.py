@@ -72,6 +72,8 @@ class SlipWatch:
 
 def _find(nbest: NBest, name: str, failed: np.ndarray, start: int, out: np.ndarray) -> _Slip | None:
     """The first slip from ``start`` against the rows that pass and are not ``out``."""
+    if failed.sum() < _SUSPECT_FAILURES:
+        return None
     dense = _nearby(failed, _SUSPECT_REACH) >= _SUSPECT_FAILURES
     suspects = np.flatnonzero(_nearby(dense, 2 * _SUSPECT_REACH))
     if not len(suspects := suspects[suspects >= start]):

@@ -13,6 +13,8 @@ _GPU_REMEDY = (
     "the GPU has run out of memory. Stop other programs that use it, make the batches, beams or "
     "lists smaller, or set the device to cpu. In training, lower batch_tokens and raise accumulate."
 )
+# A message may repeat an address as it was typed.
+_CREDENTIALS = re.compile(r"(?<=://)[^\s/]+@")
 
 
 class NmtsmtError(Exception):
@@ -34,7 +36,8 @@ class InputError(NmtsmtError):
         if line is not None:
             place.append(f"line {line}")
         message = f"{', '.join(place)}: {cause}" if place else cause
-        super().__init__(f"{message.rstrip('.')}. {remedy}" if remedy else message)
+        message = f"{message.rstrip('.')}. {remedy}" if remedy else message
+        super().__init__(_CREDENTIALS.sub("***@", message))
 
 
 class UnusedOptionError(InputError):

@@ -115,3 +115,10 @@ PIECES = [
 def test_any_text_gives_a_recipe_or_a_message(tmp_path, text, seed):
     with suppress(InputError):
         assert load(tmp_path, f"base: demo\n{text}", f"seed={seed}").seed == seed
+
+
+@pytest.mark.parametrize("key", ["llm.a.ulr", "llm.a.samples", "llm.a"])
+def test_a_mistake_does_not_repeat_a_password(key):
+    with pytest.raises(InputError) as caught:
+        load_recipe("demo", ["llm.a.model=m", f"{key}=https://ann:p@ssword@localhost/v1"])
+    assert "ssword" not in str(caught.value)

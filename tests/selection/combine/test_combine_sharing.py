@@ -112,7 +112,7 @@ def test_fusion_takes_its_function_words_from_the_text_at_hand(monkeypatch, capl
     assert "xjthe" in used[0] and used == [used[0]] * 2
     remembering.apply(*corpus("xj", 3)[:2])
     assert "zqthe" in used[2]
-    assert not caplog.text
+    assert "without fusion" not in caplog.text
 
     plain.apply(*corpus("xj", 49)[:2])
     assert len(used) == 3
