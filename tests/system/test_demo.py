@@ -50,9 +50,14 @@ def sentences(work):
 
 def test_tuning_on_the_published_list_gives_the_run_s_figure(work, call):
     files = ["--nbest", work / "nbest/dev.nbest.gz", "--ref", work / "sets/reference.dev.txt"]
-    said = call("tune", *files, "--out", "weights").stderr
+    files += ["--source", work / "sets/source.dev.txt", "--start", work / "model/weights.txt"]
+    said = call("tune", *files, "--lang", "es-pt", "--out", "weights").stderr
     run = json.loads((work / "results.json").read_bytes())["systems"]["combined"]["dev"]["bleu"]
-    assert float(re.search(r"([\d.]+) with the tuned", said)[1]) == pytest.approx(run, abs=1)
+    start, tuned = (
+        float(re.search(rf"([\d.]+) with the {w}", said)[1]) for w in ("start", "tuned")
+    )
+    # The run checks and chooses by sentence, whereas the list is by line.
+    assert start == pytest.approx(run, abs=0.5) and tuned > run - 1
 
 
 def test_translate_and_the_published_list_give_the_run_s_outputs(work, translate, call):
