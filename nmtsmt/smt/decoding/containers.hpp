@@ -2,10 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <limits>
 #include <memory>
+#include <numeric>
 #include <vector>
 
 #include "nmtsmt/core/native/text_hash.hpp"
@@ -61,7 +63,7 @@ template <class Value>
 class HashMap {
  public:
   // The key's value, valid until the next insertion, and whether it is new and so needs setting.
-  std::pair<Value*, bool> insert(uint64_t key) {
+  [[gnu::always_inline]] std::pair<Value*, bool> insert(uint64_t key) {
     if (2 * (size_ + 1) > slots_.size()) grow();
     Slot& slot = locate(key);
     if (slot.generation == generation_) return {&slot.value, false};
@@ -87,7 +89,7 @@ class HashMap {
     return slots_[at];
   }
 
-  void grow() {
+  [[gnu::noinline]] void grow() {
     std::vector<Slot> old(std::max<size_t>(64, 2 * slots_.size()));
     old.swap(slots_);
     for (const Slot& slot : old)
@@ -126,6 +128,46 @@ class Cutoff {
   std::vector<double> heap_;
   size_t limit_ = 1;
   double value_ = -kInfinity;
+};
+
+// Something that has a number. The highest rank comes first, and then the lowest number.
+struct Ranked {
+  double rank;
+  uint32_t number;
+
+  bool operator<(const Ranked& other) const {
+    return rank != other.rank ? rank > other.rank : number < other.number;
+  }
+};
+
+// Sorts by dealing into as many buckets as there are items. Ranks spread evenly enough for that to
+// leave few comparisons, each of which is a branch that cannot be predicted.
+class RankSorter {
+ public:
+  using Iterator = std::vector<Ranked>::iterator;
+
+  void sort(Iterator first, Iterator end) {
+    const size_t size = end - first;
+    double highest = -kInfinity, lowest = kInfinity, sum = 0;
+    for (auto item = first; item != end; ++item) {
+      highest = std::max(highest, item->rank), lowest = std::min(lowest, item->rank);
+      sum += item->rank;
+    }
+    const double scale = double(size) / (highest - lowest);
+    if (size < 16 || !std::isfinite(sum + scale)) return std::sort(first, end);
+    auto bucket = [&](const Ranked& item) { return int64_t((highest - item.rank) * scale); };
+    items_.assign(first, end);
+    ends_.assign(size + 2, 0);
+    for (const Ranked& item : items_) ++ends_[bucket(item) + 1];
+    std::partial_sum(ends_.begin(), ends_.end(), ends_.begin());
+    for (const Ranked& item : items_) first[ends_[bucket(item)]++] = item;
+    for (uint32_t i = 0, start = 0; i <= size; start = ends_[i++])
+      if (ends_[i] - start > 1) std::sort(first + start, first + ends_[i]);
+  }
+
+ private:
+  std::vector<Ranked> items_;
+  std::vector<uint32_t> ends_;
 };
 
 // Source positions from `start` up to, but not including, `end`.

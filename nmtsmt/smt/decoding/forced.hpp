@@ -38,7 +38,8 @@ class ForcedSearch {
     if (has_history_) begin_history([this](int word) { return last_chance_[word] >= 0; });
     hypotheses_.assign(1, {0, 0, &start_, kNone, 0, 0, false});
     stack_starts_.assign({0, 1});
-    for (size_t position = 1; position <= length; ++position) fill(position);
+    for (size_t position = 1; position <= length; ++position)
+      has_history_ ? fill<true>(position) : fill<false>(position);
     write(stack_starts_[length], out);
   }
 
@@ -86,7 +87,8 @@ class ForcedSearch {
     }
   }
 
-  void fill(size_t position) {
+  template <bool kHistory>
+  [[gnu::flatten, gnu::noinline]] void fill(size_t position) {
     cancellation_.check();
     candidates_.clear();
     index_.clear();
@@ -106,11 +108,11 @@ class ForcedSearch {
         double added = gain + match.phrase->enter[way] + before.last->phrase->leave[way] -
                        distortion * jump(before.last->source, span);
         double rank = before.rank + added;
-        if (rank <= cutoff_.value() && !has_history_) continue;
+        if (!kHistory && rank <= cutoff_.value()) continue;
         if (coverages_.next(before.coverage, true, span.start, span.end) < span.end) continue;
         uint64_t key = extend_hash(coverages_.hash_with(before.coverage, span),
                                    match.phrase->leave_key + (uint32_t(span.start) << 16) + span.end);
-        if (has_history_) {
+        if constexpr (kHistory) {
           History::Step more = history_.score(before.past, *match.phrase, among_kept(span));
           rank += more.score, key ^= more.key;
         }
@@ -128,10 +130,11 @@ class ForcedSearch {
   // Charges the hypotheses that can still be extended for the words whose last chance just passed.
   void charge_drops(size_t position) {
     uint32_t first = stack_starts_[position - std::min(position, model_.longest_target())];
+    const double charges[] = {settings_.drop, 0};
     for (int word = 0; word < int(last_chance_.size()); ++word) {
       if (last_chance_[word] != int(position) - 1) continue;
-      for (uint32_t i = first; i < hypotheses_.size(); ++i)
-        if (!coverages_.has(hypotheses_[i].coverage, word)) hypotheses_[i].rank -= settings_.drop;
+      for (auto entry = hypotheses_.begin() + first; entry != hypotheses_.end(); ++entry)
+        entry->rank -= charges[coverages_.has(entry->coverage, word)];
     }
   }
 
@@ -147,7 +150,7 @@ class ForcedSearch {
     }
   }
 
-  void keep_survivors() {
+  [[gnu::noinline]] void keep_survivors() {
     auto too_low = [this](const Hypothesis& entry) { return entry.rank < cutoff_.value(); };
     candidates_.erase(std::remove_if(candidates_.begin(), candidates_.end(), too_low),
                       candidates_.end());

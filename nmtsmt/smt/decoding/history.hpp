@@ -99,7 +99,7 @@ class History {
     return float(most);
   }
 
-  Step score(uint32_t number, const Phrase& phrase, Span span) {
+  [[gnu::noinline]] Step score(uint32_t number, const Phrase& phrase, Span span) {
     Step step{0, 0};
     if (hierarchical_) {
       Approach way = approach(number, span);

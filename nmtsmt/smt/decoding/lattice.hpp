@@ -82,18 +82,23 @@ class Stack {
 
   // The best entries, in order.
   const std::vector<Entry>& survivors() {
-    auto too_low = [this](const Entry& entry) { return entry.rank < threshold_; };
-    entries_.erase(std::remove_if(entries_.begin(), entries_.end(), too_low), entries_.end());
-    std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) {
-      return a.rank != b.rank ? a.rank > b.rank : a.arcs < b.arcs;
-    });
-    entries_.resize(std::min(entries_.size(), limit_));
-    return entries_;
+    order_.resize(entries_.size());
+    auto end = order_.begin();
+    for (uint32_t i = 0; i < entries_.size(); ++i) {
+      *end = {entries_[i].rank, i};
+      end += !(entries_[i].rank < threshold_);
+    }
+    sorter_.sort(order_.begin(), end);
+    survivors_.resize(std::min<size_t>(end - order_.begin(), limit_));
+    for (size_t i = 0; i < survivors_.size(); ++i) survivors_[i] = entries_[order_[i].number];
+    return survivors_;
   }
 
  private:
   std::vector<Arc>& arcs_;
-  std::vector<Entry> entries_;
+  std::vector<Entry> entries_, survivors_;
+  std::vector<Ranked> order_;
+  RankSorter sorter_;
   HashMap<uint32_t> index_;
   Cutoff cutoff_;
   size_t limit_ = 1;

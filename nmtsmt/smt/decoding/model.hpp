@@ -16,9 +16,9 @@ enum Orientation { kMonotone, kSwap, kLeft, kRight, kOrientations };
 
 // How `next` lies to `previous`, which is the empty span at 0 before the first phrase.
 inline Orientation orientation(Span previous, Span next) {
-  if (next.start == previous.end) return kMonotone;
-  if (next.end == previous.start) return kSwap;
-  return next.start > previous.end ? kRight : kLeft;
+  // Without branches, which could not be predicted.
+  int backward = (next.start < previous.end) * (kLeft - (next.end == previous.start));
+  return Orientation(backward + (next.start > previous.end) * kRight);
 }
 
 inline int jump(Span previous, Span next) { return std::abs(next.start - previous.end); }

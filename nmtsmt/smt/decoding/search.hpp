@@ -153,15 +153,15 @@ class Search {
   // most hypotheses are ruled out by their ceilings, before any language-model query.
   void fill_exhaustively() {
     order_.clear();
-    for (uint32_t i = 0; i < grids_.size(); ++i) order_.emplace_back(-grids_[i].promise, i);
+    for (uint32_t i = 0; i < grids_.size(); ++i) order_.push_back({grids_[i].promise, i});
     auto leaders = order_.begin() + std::min<size_t>(order_.size(), 16);
     std::partial_sort(order_.begin(), leaders, order_.end());
-    for (auto item = order_.begin(); item != leaders; ++item) expand(item->second);
+    for (auto item = order_.begin(); item != leaders; ++item) expand(item->number);
     auto end = std::remove_if(leaders, order_.end(), [this](auto& item) {
-      return grids_[item.second].ceiling < stack_.threshold();
+      return grids_[item.number].ceiling < stack_.threshold();
     });
-    std::sort(leaders, end);
-    for (auto item = leaders; item != end; ++item) expand(item->second);
+    sorter_.sort(leaders, end);
+    for (auto item = leaders; item != end; ++item) expand(item->number);
     answer_queries();
   }
 
@@ -187,23 +187,26 @@ class Search {
       const LmScorer::Shortening shortening = lm_.shortening(context);
       // Rows leave out the end of the sentence, so the last stack queries everything.
       const LmScorer::RowEntry* row = complete_ ? nullptr : lm_.row(context, list);
-      for (uint32_t i = 0; i < list.size; ++i) {
+      const float *fixed = list.fixed[way], *ceilings = list.ceilings[way];
+      double threshold = stack_.threshold();
+      for (uint32_t i = 0, size = list.size; i < size; ++i) {
         if (!row || row[i].signature & shortening.earlier) {
-          if (most + list.ceilings[way][i] < stack_.threshold()) continue;
+          if (most + ceilings[i] < threshold) continue;
           lm_.prefetch(context, list.options[i], 2);
           queries_.push_back({key, number, index - grid.first, i});
         } else {
-          double rank = base + (list.fixed[way][i] + row[i].score + shortening.backoff);
+          double rank = base + (fixed[i] + row[i].score + shortening.backoff);
           History::Step step{0, 0};
           if constexpr (kHistory) {
             const PhraseDetails& details = *list.options[i].details;
             double gain = most - base + details.enter[approach.enter] + details.ceiling;
-            if (rank + gain < stack_.threshold()) continue;
+            if (rank + gain < threshold) continue;
             step = history_.score(index, list.options[i], grid.span);
             rank += step.score;
           }
-          if (rank >= stack_.threshold())
-            add(number, key ^ step.key, index, list.options[i], rank, row[i].next_key);
+          if (rank < threshold) continue;
+          add(number, key ^ step.key, index, list.options[i], rank, row[i].next_key);
+          threshold = stack_.threshold();
         }
       }
       if (queries_.size() >= kQueriesInFlight) answer_queries();
@@ -238,15 +241,14 @@ class Search {
           cell.column + 1 < grid.list->size && first_visit(cell.grid, cell.row, cell.column + 1);
       if (down) prefetch_cell(grid, cell.row + 1, cell.column);
       if (right) prefetch_cell(grid, cell.row, cell.column + 1);
-      std::pop_heap(queue_.begin(), queue_.end());
-      queue_.pop_back();
+      pop();
       add(cell, grid_key(grid));
       if (down) push(scored_cell(cell.grid, cell.row + 1, cell.column));
       if (right) push(scored_cell(cell.grid, cell.row, cell.column + 1));
     }
   }
 
-  void prefetch_cell(const Grid& grid, uint32_t row, uint32_t column) {
+  [[gnu::flatten]] void prefetch_cell(const Grid& grid, uint32_t row, uint32_t column) {
     LmScorer::Context context = context_of(lattice_.nodes[grid.first + row]);
     for (uint32_t history : {1, 2}) lm_.prefetch(context, grid.list->options[column], history);
   }
@@ -269,6 +271,23 @@ class Search {
   void push(const Cell& cell) {
     queue_.push_back(cell);
     std::push_heap(queue_.begin(), queue_.end());
+  }
+
+  // As std::pop_heap, whose choice between two children is a branch that cannot be predicted.
+  void pop() {
+    const Cell last = queue_.back();
+    queue_.pop_back();
+    Cell* heap = queue_.data();
+    const size_t size = queue_.size();
+    if (size == 0) return;
+    size_t hole = 0;
+    for (size_t child; (child = 2 * hole + 1) < size; hole = child) {
+      if (child + 1 < size) child += !(heap[child + 1] < heap[child]);
+      heap[hole] = heap[child];
+    }
+    for (size_t parent; hole > 0 && heap[parent = (hole - 1) / 2] < last; hole = parent)
+      heap[hole] = heap[parent];
+    heap[hole] = last;
   }
 
   bool first_visit(uint32_t grid, uint32_t row, uint32_t column) {
@@ -367,7 +386,8 @@ class Search {
   bool complete_ = false;                   // The stack being filled is the last.
   std::vector<Grid> grids_;                 // Those of the stack being filled.
   std::vector<std::vector<Grid>> waiting_;  // Those of the next stacks, in a ring.
-  std::vector<std::pair<double, uint32_t>> order_;
+  std::vector<Ranked> order_;
+  RankSorter sorter_;
   std::vector<Query> queries_;
   std::vector<Cell> queue_;
   HashMap<bool> queued_;
