@@ -35,7 +35,10 @@ if TYPE_CHECKING:
     from nmtsmt.selection.rerank import tune as tune
     from nmtsmt.smt.decoder import Decoder as Decoder
     from nmtsmt.smt.lm.estimate import train_lm as train_lm
+    from nmtsmt.smt.markup import ForcedPhrase as ForcedPhrase
+    from nmtsmt.smt.markup import MarkedSentence as MarkedSentence
     from nmtsmt.smt.train import train_smt as train_smt
+    from nmtsmt.smt.xml_input import read_xml_input as read_xml_input
     from nmtsmt.system.combiner import Combiner as Combiner
     from nmtsmt.system.combiner import fit_combiner as fit_combiner
     from nmtsmt.system.generator import Generator as Generator

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import StrPath, split_tokens
+from nmtsmt.core.lines import StrPath, several, split_tokens
 from nmtsmt.smt.ini import XmlInput
 from nmtsmt.smt.markup import ForcedPhrase, MarkedSentence
 
@@ -31,7 +31,10 @@ def read_xml_input(
     lines: Iterable[str], mode: XmlInput, *, path: StrPath | None = None, first_id: int = 0
 ) -> Iterator[str | MarkedSentence]:
     """Each line as the decoder takes it. ``first_id`` is the number of lines before these."""
-    for number, line in enumerate(lines, first_id + 1):
+    if mode not in get_args(XmlInput):
+        modes = ", ".join(get_args(XmlInput))
+        raise InputError(f"there is no mode {mode!r}", remedy=f"Use one of: {modes}.")
+    for number, line in enumerate(several(lines), first_id + 1):
         try:
             yield line if mode == "pass-through" else _parse(line, mode)
         except InputError as error:

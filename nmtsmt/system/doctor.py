@@ -38,7 +38,6 @@ _EXTRAS = {
     "demo": ("The demo's corpus", ("Django", "plone.app.locales")),
     "hf": ("Hugging Face models, COMET and QE", ("transformers", "sentencepiece", "protobuf")),
     "ja": ("Japanese BLEU", ("mecab-python3", "ipadic")),
-    "kenlm": ("KenLM binary files", ("kenlm",)),
     "llm": ("LLM endpoints", ("httpx2",)),
     "wmt23": ("kNN-MT and the language filter", ("faiss-cpu", "fasttext-community")),
     "usmt": ("Unsupervised SMT", ("gensim", "rapidfuzz")),
