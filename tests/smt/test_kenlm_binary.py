@@ -1,3 +1,4 @@
+import gzip
 import os
 import random
 from dataclasses import replace
@@ -76,6 +77,9 @@ def test_unusable_files_are_named(tmp_path, kind):
     cases[whole.replace(b"version 5", b"version 4")] = "another version"
     cases[whole[:100] + b"\0" + whole[101:]] = "without its words"
     cases[whole[:88] + b"\x0a" + whole[89:]] = "orders above 9"
+    path.with_suffix(".gz").write_bytes(gzip.compress(whole))
+    with pytest.raises(InputError, match="is a compressed KenLM binary file"):
+        LanguageModel(path.with_suffix(".gz"))
     for content, message in cases.items():
         path.write_bytes(content)
         with pytest.raises(InputError, match=f"binary: .*{message}"):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from nmtsmt.core.lines import StrPath
+from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import StrPath, open_bytes
 from nmtsmt.core.output import atomic_path
 from nmtsmt.smt.lm import _query
 from nmtsmt.smt.model_files import KENLM_MAGIC, cached, link_or_copy, read_blocks, starts_with
@@ -24,6 +25,12 @@ def compile_lm(arpa: StrPath, out: StrPath) -> None:
         # KenLM's tools overwrite a file in place, which would change it under a second name too.
         link_or_copy(arpa, out, link=starts_with(arpa, _query.MAGIC))
         return
+    if Path(arpa).is_file():
+        with open_bytes(arpa) as stream:
+            if stream.read(len(KENLM_MAGIC)) == KENLM_MAGIC:
+                raise InputError(
+                    "is a compressed KenLM binary file", path=arpa, remedy="Unpack it."
+                )
     with atomic_path(out) as temporary:
         compiler = _query.ArpaCompiler(str(arpa), temporary, _most_ngrams(Path(arpa)))
         for block in read_blocks(arpa):
