@@ -36,7 +36,10 @@ def test_results_are_sacrebleus_scores_of_the_outputs(finished):
             "chrf": sacrebleu.corpus_chrf(output, references).score,
         }
     assert systems["smt"]["test"]["bleu"] > 90
-    assert systems["combined"]["dev"]["bleu"] == max(s["dev"]["bleu"] for s in systems.values())
+    # Four of the five generators write nonsense, and in the checks can outvote the fifth on a line.
+    assert systems["combined"]["dev"]["bleu"] > 95
+    best = json.loads((finished / "work/results.json").read_text())["best"]
+    assert systems[best]["dev"]["bleu"] == max(s["dev"]["bleu"] for s in systems.values())
 
 
 def test_a_second_run_touches_nothing(finished, cli):
