@@ -23,6 +23,8 @@ from typer.testing import CliRunner
 
 from nmtsmt.cli.main import build_app
 from nmtsmt.core.output import write_lines
+from nmtsmt.llm.answers import Answer
+from nmtsmt.llm.cache import AnswerCache, digest
 from nmtsmt.nmt.huggingface.languages import save_languages
 
 from ..conftest import InlineExecutor
@@ -150,8 +152,14 @@ def write_encoder(words):
     transformers.BertModel(config).save_pretrained("encoder")
 
 
+def write_answer():
+    with patch.dict("os.environ", XDG_CACHE_HOME="home"), AnswerCache().entry(digest("?")) as entry:
+        entry.write(Answer("O cão vê.", None))
+
+
 def write_all():
     write_inputs()
+    write_answer()
     nmtsmt(WRITERS[0])
     for language in ("es", "pt"):
         shutil.copy(f"data/train.{language}", f"data/mono.{language}")

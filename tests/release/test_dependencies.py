@@ -20,6 +20,7 @@ EXTRAS = SETTINGS["project"]["optional-dependencies"]
 DISTRIBUTIONS = {
     "faiss": "faiss-cpu",
     "fasttext": "fasttext-community",
+    "google": "protobuf",
     "sklearn": "scikit-learn",
     "thot": "sil-thot",
     "yaml": "pyyaml",

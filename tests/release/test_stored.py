@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import nmtsmt
+from nmtsmt.llm.cache import AnswerCache, digest
 from nmtsmt.nmt.huggingface.languages import saved_languages
 from nmtsmt.recipes.run import dry_run
 
@@ -83,6 +84,12 @@ def test_an_imported_corpus_and_a_pretrained_model_s_note_are_read(stored, call)
     result = call("corpus", "import", "pairs.tsv", "--lang", "es-pt", "--out", "data", "--test", 0)
     assert result.returncode == 0 and not (stored / "data/test.es").exists()
     assert saved_languages(stored / "pretrained") == "es-pt"
+
+
+@pytest.mark.parametrize("stored", ARCHIVES[1:], ids=lambda path: path.name, indirect=True)
+def test_an_llm_s_answer_is_found(stored, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(stored / "home"))
+    assert AnswerCache().find(digest("?")) == ("O cão vê.", None)
 
 
 def test_every_format_is_documented_and_each_that_is_read_is_stored():
