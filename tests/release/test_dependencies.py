@@ -87,7 +87,7 @@ def test_every_requirement_has_a_lower_bound():
 @pytest.mark.parametrize(
     ("name", "lowest"),
     [
-        ("typer", "0.19"),  # Before it, every command crashes.
+        ("typer", "0.26"),  # Before it, arguments lose their help.
         ("transformers", "5.27"),  # 5.0 silently drops XLM-R's normaliser.
         ("torch", "2.6"),  # Before it, weights_only can run code: CVE-2025-32434.
     ],
