@@ -125,10 +125,12 @@ def apply(
     from nmtsmt.core.nbest_io import format_nbest
     from nmtsmt.selection.drnmt.model import Drnmt, read_description
     from nmtsmt.selection.drnmt.weights import FEATURE
+    from nmtsmt.selection.screening import language_pair
     from nmtsmt.selection.sourced import checked_blocks, raw_blocks, sourced_blocks
 
     _, weights = read_description(model)
-    with sourced_blocks(nbest, source, shard, _BLOCK_LINES, form) as blocks:
+    language = language_pair(lang)[0]
+    with sourced_blocks(nbest, source, shard, _BLOCK_LINES, form, language=language) as blocks:
         drnmt = Drnmt.load(model, threads or available_cpus(), device)
         scored = (
             block.with_feature(FEATURE, block.by_distinct_text(partial(drnmt.score, sources)))

@@ -19,7 +19,7 @@ def train(
     ctx: typer.Context,
     source: Annotated[Path, opt.file("Tokenised source text.")],
     target: Annotated[Path, opt.file("Its tokenised translation.")],
-    lm: Annotated[list[Path], opt.file("An ARPA language model. Repeat for more.")],
+    lm: Annotated[list[Path], opt.file("A language model, ARPA or KenLM binary. Repeat for more.")],
     out: Annotated[Path, opt.folder("The folder to write.")],
     links: Annotated[
         Path | None,

@@ -1,5 +1,6 @@
 """The rows of an n-best file in the file's order: Moses' and Marian's format, or fairseq's."""
 
+import logging
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,9 +13,21 @@ import numpy as np
 
 from nmtsmt.core import _nbest_text
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.forms import MOSES, PIECES, RAW, SAMPLE_ROWS, Form, Words, recognize, token_form
+from nmtsmt.core.forms import (
+    FACTORS,
+    MOSES,
+    PIECES,
+    RAW,
+    SAMPLE_ROWS,
+    Form,
+    Words,
+    recognize,
+    token_form,
+)
 from nmtsmt.core.lines import MAX_CANDIDATES, StrPath, batched, carriage_returns, read_lines
 from nmtsmt.core.nbest import NBest
+
+logger = logging.getLogger(__name__)
 
 FORM_LABEL = "form_"
 """With ``raw`` or ``moses``, a label among a row's features."""
@@ -113,9 +126,16 @@ class _Joiner:
     def joined(self, rows: Rows, verbatim: Sequence[int] = (), label: str = "") -> Rows:
         """``label`` is the form that the file has stated so far."""
         texts, kept = rows.columns.texts, verbatim or [False] * len(rows.ids)
+        free, lines = texts, rows.lines
+        if any(kept):
+            free, lines = list(compress(texts, map(not_, kept))), lines[np.logical_not(kept)]
         if self.form is None:
-            self.form = self._settle(list(compress(texts, map(not_, kept))), texts, label)
+            self.form = self._settle(free, texts, label)
+            if self.form.units == FACTORS:
+                logger.warning("%s has factors, as in word|POS. Only the first is kept.", self.path)
         form = self.form
+        if self.declared not in (RAW, PIECES):
+            form.check_unmixed(free, self.path, lines)
         if label and self.declared != RAW and (label == RAW) == (form.words is Words.TOKENS):
             cause = f"nmtsmt labelled it {FORM_LABEL}{label}, but it "
             cause += (

@@ -12,7 +12,7 @@ import numpy as np
 
 from nmtsmt.checks.checks import Checks
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.forms import RAW, recognize
+from nmtsmt.core.forms import PIECES, RAW, recognize
 from nmtsmt.core.lines import (
     MAX_CANDIDATES,
     MAX_OVERRUN,
@@ -267,11 +267,12 @@ class CandidateFiles:
     def _unequal(self, listed: int, read: int, segments: int | str, lines: int | str) -> InputError:
         """``listed`` and ``read`` are the numbers of segments at the point where they differed."""
         text = "reference" if self._references else "source" if self.source else "output"
+        join = self.opened.join(self.columns)
         return InputError(
             f"id {min(listed, read)} has no {'candidates' if listed <= read else text}: there are "
-            f"{segments} segments in {', '.join(map(str, self.lists.values()))} and {lines} lines "
-            f"in {self._texts[0]}",
-            remedy=_REMEDY,
+            f"{segments} segments in {', '.join(map(str, self.lists.values()))} and {lines} "
+            f"{'segments' if join else 'lines'} in {self._texts[0]}",
+            remedy=join.remedy if join else _REMEDY,
         )
 
 
@@ -320,6 +321,9 @@ def _flat_blocks(
                 remedy="Give every source as many candidates as --per-source says.",
             )
         form = form or recognize(lines, declared, path)
+        if declared not in (RAW, PIECES):
+            start = done * per_source * size + 1
+            form.check_unmixed(lines, path, range(start, start + len(lines)))
         lists = list(batched(map(form.joined, lines) if form.has_units else lines, per_source))
         yield replace(NBest.from_lists(lists, first_id=done * size), form=form)
 

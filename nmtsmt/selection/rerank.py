@@ -82,7 +82,8 @@ def tune(
     weights, scores = tuner.fit(seed, threads)
     listed = ", ".join(f"{score:.2f} with {label}" for label, score in scores.items())
     best = max(scores, key=scores.__getitem__)
-    logger.info("Development %s: %s. Keeping %s.", metric.name, listed, best)
+    among = ", among the rows that pass the checks" if checks else ""
+    logger.info("Development %s: %s%s. Keeping %s.", metric.name, listed, among, best)
     return weights if omitted is None else Weights({**weights, OMITTED: omitted})
 
 

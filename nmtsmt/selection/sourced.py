@@ -11,7 +11,7 @@ from nmtsmt.core.nbest_io import read_nbest_blocks
 from nmtsmt.core.progress import Progress, silenced
 from nmtsmt.core.segments import side_by_side
 from nmtsmt.core.shard import Lines, Shard, shard_lines
-from nmtsmt.selection.conversion import form_checked
+from nmtsmt.selection.conversion import BesideRaw, form_checked
 from nmtsmt.selection.screening import Batch, Languages, language_pair, screen
 from nmtsmt.text.raw import raw_beside, raw_rows
 
@@ -26,19 +26,27 @@ def sourced_blocks(
     segments: int,
     form: str | None = None,
     check_form: bool = True,
+    language: str | None = None,
+    say: bool = True,
 ) -> Iterator[Blocks]:
-    """A shard's blocks with their sources, under one progress bar. The source is checked first."""
+    """A shard's blocks with their sources, under one progress bar. The source is checked first.
+
+    With ``check_form``, tokens in the source of a raw list become raw text of its ``language``.
+    With ``say``, the list is reported as converted if it needs that.
+    """
     check_one_stdin([nbest, source])
 
     def blocks(sources: Lines) -> Blocks:
         progress = Progress("Scoring", sources.size)
         ids = range(sources.first_id, sources.first_id + (sources.size or 0))
         whole = read_nbest_blocks(nbest, segments, expected=sources.total, source=source, form=form)
-        whole = form_checked(whole, nbest) if check_form else whole
+        whole = form_checked(whole, nbest, say) if check_form else whole
+        raw = BesideRaw(source, language)
         # All of the list is read, so that each shard meets any fault.
         for block in filter(len, (part.within(ids) for part in whole) if shard else whole):
+            lines = raw(list(islice(sources.lines, len(block))), block.form if check_form else None)
             with silenced():
-                yield block, list(islice(sources.lines, len(block)))
+                yield block, lines
             progress.advance(len(block))
 
     with shard_lines(source, shard) as sources, closing(blocks(sources)) as stream:

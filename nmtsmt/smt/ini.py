@@ -32,6 +32,7 @@ XmlInput = Literal["exclusive", "inclusive", "constraint", "ignore", "pass-throu
 _COMPACT_TABLE = "PhraseDictionaryCompact"
 _COMMON_ARGUMENTS = {"name", "num-features", "tuneable"}
 _FACTOR_ARGUMENTS = {"factor", "input-factor", "output-factor"}
+_OFF_ARGUMENTS = {"oov-feature", "require-sorting-after-source-context", "verbosity"}
 _ARGUMENTS = {
     PHRASE_TABLE: {"path", "table-limit", "cache-size"},
     REORDERING: {"path", "type"},
@@ -63,6 +64,33 @@ _HARMLESS_SECTIONS = {"threads", "verbose", "minphr-memory", "minlexr-memory"}
 _MODEL_SECTIONS = {"mapping", "distortion-limit", "xml-input", "feature", "weight"}
 # Sections that may only hold 0, and what any other value asks for.
 _ZERO_SECTIONS = {"input-factors": "factored input", "inputtype": "lattice or tree input"}
+# Sections that may only hold Moses' default, each with its short name. 0 is also off.
+_DEFAULTS = {
+    ("cube-pruning-diversity", "cbd"): 0,
+    ("cube-pruning-lazy-scoring", "cbls"): 0,
+    ("cube-pruning-deterministic-search", "cbds"): 0,
+    ("stack-diversity", "sd"): 0,
+    ("early-discarding-threshold", "edt"): 0,
+    ("translation-option-threshold", "tot"): 0,
+    ("max-trans-opt-per-coverage",): 5000,
+    ("max-partial-trans-opt",): 10000,
+    ("disable-discarding", "dd"): 0,
+    ("early-distortion-cost", "edc"): 0,
+    ("monotone-at-punctuation", "mp"): 0,
+    ("drop-unknown", "du"): 0,
+    ("mark-unknown", "mu"): 0,
+    ("phrase-drop-allowed", "da"): 0,
+    ("minimum-bayes-risk", "mbr"): 0,
+    ("lminimum-bayes-risk", "lmbr"): 0,
+    ("consensus-decoding", "con"): 0,
+    ("mbr-size",): 200,
+    ("mbr-scale",): 1,
+    ("n-best-factor",): 20,
+    ("output-factors",): 0,
+    ("time-out",): 0,
+}
+_DEFAULT_SECTIONS = {name: value for names, value in _DEFAULTS.items() for name in names}
+_OFF = ("0", "false", "no", "n")
 _SECTIONS = {*_MODEL_SECTIONS, *_SEARCH_SECTIONS, *_HARMLESS_SECTIONS, *_ZERO_SECTIONS}
 _SHORT_NAMES = {
     "s": "stack",
@@ -284,26 +312,34 @@ def _read_sections(path: StrPath) -> dict[str, _Section]:
     """
     sections: dict[str, _Section] = {}
     current: _Section | None = None
+    unsupported: dict[str, int] = {}
     for number, raw in enumerate(read_whole(path, MAX_SETTINGS_BYTES, "utf-8"), 1):
         line = raw.partition("#")[0].strip(" \t")
         if line.startswith("[") and line.endswith("]"):
             name = line[1:-1]
             if _SHORT_NAMES.get(name, name) not in _SECTIONS:
-                raise InputError(
-                    f"the section {line} is not supported",
-                    path=path,
-                    line=number,
-                    remedy="Remove it, or decode with Moses itself.",
-                )
+                unsupported.setdefault(name, number)
             current = sections.setdefault(name, [])
         elif line and current is None:
             raise InputError("a moses.ini starts with a [section]", path=path, line=number)
         elif line and current is not None:
             current.append((number, line))
+    for name, number in unsupported.items():
+        default = _DEFAULT_SECTIONS.get(name)
+        value = " ".join(line for _, line in sections.pop(name)).lower()
+        if default is None or not _is_default(value, default):
+            unless = "" if default is None else f", except with Moses' default of {default}"
+            cause = f"the section [{name}] is not supported{unless}"
+            raise InputError(cause, path=path, line=number, remedy="Remove it, for either engine.")
     for short, name in _SHORT_NAMES.items():
         if short in sections:
             sections[name] = sections.pop(short)
     return sections
+
+
+def _is_default(value: str, default: int) -> bool:
+    """To Moses, a switch without a value is on."""
+    return bool(re.fullmatch(rf"{default}(?:\.0*)?", value)) or (not default and value in _OFF)
 
 
 def _parse_xml_input(path: StrPath, section: _Section | None) -> XmlInput:
@@ -328,8 +364,10 @@ def _parse_feature(line: str, earlier: Sequence[Feature], folder: Path) -> Featu
         )
     given = {key: value for key, _, value in (pair.partition("=") for pair in pairs)}
     for key, value in given.items():
-        factor_zero = key in _FACTOR_ARGUMENTS and value == "0"
-        if not factor_zero and key not in _ARGUMENTS[kind] | _COMMON_ARGUMENTS:
+        at_default = (key in _FACTOR_ARGUMENTS and value == "0") or (
+            key in _OFF_ARGUMENTS and value.lower() in _OFF
+        )
+        if not at_default and key not in _ARGUMENTS[kind] | _COMMON_ARGUMENTS:
             raise ValueError(f"{key}={value} is not supported for {written}")
     has_file = "path" in _ARGUMENTS[kind]
     if has_file and not given.get("path"):

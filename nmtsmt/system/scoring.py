@@ -214,7 +214,10 @@ class Scorer:
         Without ``out`` it is only scored, for a dry run to count the requests.
         """
         checked = not self._reading.tokenized
-        with sourced_blocks(nbest, source, shard, BLOCK_LINES, form, checked) as blocks:
+        language, target = self._reading.languages
+        with sourced_blocks(
+            nbest, source, shard, BLOCK_LINES, form, checked, language, say=bool(target)
+        ) as blocks:
             if out is None:
                 deque(starmap(self.score, blocks), maxlen=0)
             else:

@@ -121,7 +121,7 @@ def test_a_doubtful_mix_stops_until_it_is_declared(one):
     ("forms", "message"),
     [
         ("raw raw raw", "3 values for 2 files"),
-        ("smt=raw", "names smt, and the files are moses, raw"),
+        ("smt=raw", "no file is called smt"),
         ("raw=raw raw=bpe", "twice"),
         ("tokens", "raw, moses, bpe, pieces"),
     ],
@@ -130,12 +130,41 @@ def test_a_wrong_declaration_stops(one, forms, message):
     one.stops(f"merge --nbest moses raw --form {forms}", "--form", message)
 
 
-def test_outputs_are_converted_if_declared_or_beside_tokens(one):
+def test_outputs_are_converted_if_declared_or_certain(one):
     one.write("best", [TOKENS])
     assert texts(one.output("merge --nbest moses raw --systems best")) == [RAW] * 3
-    assert texts(one.output("merge --nbest raw --systems best")) == [RAW, TOKENS]
+    assert texts(one.output("merge --nbest raw --systems best")) == [RAW] * 2
+    assert texts(one.output("merge --nbest raw --systems best --form best=raw")) == [RAW, TOKENS]
     assert texts(one.output("merge --nbest raw --systems best --form best=moses")) == [RAW] * 2
     assert one.output("mbr --candidates best --per-source 1 --form moses") == [RAW]
+
+
+@pytest.mark.parametrize("form", ["moses", "bpe", "pieces"])
+def test_plain_files_beside_raw_text_are_converted(one, form):
+    for name in ("a", "b"):
+        one.write(name, texts(one.lines(form)))
+    result = one.run("mbr --systems a b ref --lang es-pt")
+    assert result.stdout == f"{RAW}\n" and result.stderr.count("Converted to raw text: a (") == 1
+    tuned = one.run("tune --nbest raw --ref a --out w")
+    assert figure(tuned) == 100 and "among the rows that pass the checks" in tuned.stderr
+    one.write("src", [RAW])
+    score = "score --nbest raw --lang pt-pt --source"
+    assert one.output(f"{score} a") == one.output(f"{score} src")
+    assert one.output("mbr --systems a b") == [RAW if form == "pieces" else TOKENS]
+    if form == "bpe":
+        assert figure(one.run("tune --nbest moses --ref a --tokenize none --out w")) == 100
+
+
+def test_an_output_of_pieces_and_whole_words_stops(one):
+    one.write("a", ["▁O ▁gato .", "▁O ▁c ão .", "O rato come."])
+    one.stops("mbr --systems a", "a: it has both whole words", "O rato come.")
+
+
+def test_doubtful_pieces_of_tokens_can_be_declared(one):
+    one.write("x", rows("▁O ▁tipo ▁, ▁ou ▁a ▁pas ta ▁."))
+    one.stops("merge --nbest x raw", "x: it may be tokenised", "--form moses or --form pieces")
+    for form, text in [("moses", "O tipo, ou a pasta."), ("pieces", "O tipo , ou a pasta .")]:
+        assert texts(one.output(f"merge --nbest x raw --form x={form}")) == [text, RAW]
 
 
 def test_a_pipe_is_recognised_too(one):

@@ -30,6 +30,16 @@ def test_text_comes_back(call):
         ("--lang en-fr", "L&apos; eau ?", "L'eau ?"),
         ("--lang en-fr --side source", "Water ?", "Water?"),
         ("--lang fr-ca", "Eau ?", "Eau ?"),
+        ("--lang de", "▁Bis ▁mor gen ▁.", "Bis morgen."),
+        ("--lang de --form moses", "▁Bis ▁mor gen ▁!", "Bis morgen!"),
+        (
+            "--lang ja",
+            "2 . 53 と 1 , 500 , 000 と 12 : 30 と 1 , 2",
+            "2.53と1,500,000と12:30と1, 2",
+        ),
+        ("--lang en", "Don ’ t pull dogs ’ tails in 1 , 500", "Don’t pull dogs’ tails in 1, 500"),
+        ("--lang fr", "L ’ ancien qu ’ il a", "L’ancien qu’il a"),
+        ("--lang de", "So geht &apos;s , gibt &apos; s", "So geht's, gibt's"),
         ("--lang ja", "猫 が ▁ GPU 。", "猫が GPU。"),
     ],
 )
@@ -44,6 +54,8 @@ def test_a_model_s_own_processing_is_used(call):
     tokens = call("tokenize", "--model", "model", "--side", "target", stdin="O gato").stdout
     assert tokens == "o gato\n"
     assert call("detokenize", "--model", "model", stdin=tokens).stdout == "O gato\n"
+    TextPair(TextProcessor("en"), TextProcessor("ja")).save("other/text")
+    assert call("detokenize", "--model", "other", stdin="2 . 53").stdout == "2. 53\n"
 
 
 def test_a_model_of_pieces(call):
@@ -68,6 +80,7 @@ def test_a_model_of_pieces(call):
         ("tokenize --model absent", "a", "no such folder"),
         ("tokenize --lang pt", b"p\xe3o", "line 1: the file is not UTF-8"),
         ("detokenize --lang pt --form pieces", "a b", "declared as pieces"),
+        ("detokenize --lang pt", "▁a ▁b\n▁c\nd e", "line 3: it has both"),
         ("detokenize --lang pt --form raw", "a b", "--form"),
         ("detokenize --lang pt", "0 ||| a . ||| F= 1 ||| 1", "nmtsmt merge"),
     ],

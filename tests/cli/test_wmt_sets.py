@@ -158,3 +158,25 @@ def test_a_combiner_that_was_fitted_on_dev_files_takes_test_files(desk):
     desk.result(f"{fit} dev.a=a.txt dev.b=b.txt dev.c=c.txt")
     old = desk.result(f"{apply} dev.a.txt dev.b.txt dev.c.txt")
     assert old.replace("dev.", "") == clean
+
+
+def test_tokenize_checks_a_test_set_s_language(desk):
+    write("t.xml", xml())
+    assert desk.output("tokenize --lang pt --side target < t.xml") == REFERENCE
+    desk.stops("tokenize --lang pt < t.xml", "its source is in es, not pt", "--side target")
+    write("t.sgm", sgml("refset", "ref", REFERENCE))
+    desk.stops("tokenize --lang pt < t.sgm", "holds no source", "corpus import")
+
+
+def test_a_submission_is_detokenised_by_segment_or_not_at_all(desk):
+    write("src", sgml("srcset", "ref", SOURCE))
+    write("t.sgm", sgml("tstset", "a", ["O &amp;quot; gato &amp;quot; &amp;lt; 3 ."] * 3))
+    desk.stops("detokenize --lang pt < t.sgm", "XML or SGML", "nmtsmt mbr")
+    lines = desk.output("mbr --systems t.sgm --source src --form moses --lang es-pt")
+    assert '<seg id="1">O "gato" &lt; 3.</seg>' in lines
+
+
+@pytest.mark.parametrize("files", ["--nbest x.nbest", "--systems ref"])
+def test_a_file_without_the_test_suites_is_told_of_them(desk, files):
+    write("t.xml", xml(suite=True))
+    desk.stops(f"merge {files} --source t.xml", "4 segments", "test suites count too")

@@ -13,7 +13,7 @@ from nmtsmt.core.forms import RAW_TEXT, Words, recognize, token_form
 from nmtsmt.core.lines import read_lines
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import format_nbest, read_nbest, read_nbest_blocks
-from nmtsmt.text.raw import raw_rows
+from nmtsmt.text.raw import form_beside, raw_rows, text_form
 
 
 @pytest.fixture
@@ -83,6 +83,9 @@ def test_a_file_has_one_layout(read, content, message):
         ("el tr@@ en sale .", "el tren sale .", Words.TOKENS),
         ("El tr@@ en sale.", "El tren sale.", Words.RAW),
         ("el|DET tren|N sale|V .|PUNCT", "el tren sale .", Words.TOKENS),
+        ("Start|Hilfe Ja|Nein", None, Words.EITHER),
+        ("Start|Hilfe Ja|Nein Rot|Gelb|Blau", None, Words.EITHER),
+        ("▁El ▁tren ▁sal e ▁.", "El tren sale .", Words.DOUBTFUL),
         ("a well @-@ known cat", None, Words.TOKENS),
         ("猫 が ▁ GPU ￭/￭ CPU 。", None, Words.TOKENS),
         ("Tom &amp; Jerry .", None, Words.TOKENS),
@@ -111,7 +114,7 @@ def test_many_rows_make_a_form_certain_and_outweigh_strays(read):
 def test_a_declared_form_counts_unless_it_is_impossible(read):
     assert read(listed("▁a b@@ c ."), form="raw").texts == ["▁a b@@ c ."]
     assert read(listed("a ?"), form="bpe").form.words is Words.TOKENS
-    for text, form in [("a b", "pieces"), ("▁a ▁b", "moses"), ("a", "spm")]:
+    for text, form in [("a b", "pieces"), ("▁ab ▁cd .", "moses"), ("a", "spm")]:
         with pytest.raises(InputError, match="--form"):
             read(listed(text), form=form)
     with pytest.raises(InputError, match="line 1: nmtsmt labelled it form_raw"):
@@ -120,10 +123,30 @@ def test_a_declared_form_counts_unless_it_is_impossible(read):
 
 def test_the_first_rows_settle_the_form_of_all(read, tmp_path, monkeypatch):
     monkeypatch.setattr(nbest_rows, "_LINES_PER_BATCH", 2)
-    assert read(listed("▁a b", "▁c", "d e")).texts == ["ab", "c", "de"]
+    assert read(listed("▁a b", "▁c", "▁d e")).texts == ["ab", "c", "de"]
     assert [b.texts for b in read_nbest_blocks(tmp_path / "list", 2)] == [["ab", "c"], ["de"]]
     with pytest.raises(InputError, match=r"line 3: .* starts in another form"):
         read(listed("One.", "Two.") + "2 ||| three . ||| F0= -1 form_moses= 0 ||| -1")
+
+
+@pytest.mark.parametrize("batch", [2, 100])
+def test_pieces_and_whole_words_do_not_mix(read, monkeypatch, batch):
+    monkeypatch.setattr(nbest_rows, "_LINES_PER_BATCH", batch)
+    pieces, raw = ["▁Das ▁ist ▁gut .", "<s> ▁ 猫 が G PU 。"], ["Bis morgen!", "Er kam heute."]
+    for texts in ([*pieces, raw[0]], [*raw, pieces[0]], [*raw, pieces[1].replace("G", "好 ▁G")]):
+        with pytest.raises(InputError, match="line 3: it has both whole words and"):
+            read(listed(*texts))
+        assert read(listed(*texts), form="raw").texts == texts
+    assert read(listed(*pieces, "deu_Latn Ja </s>")).texts[2] == "Ja"
+    assert read(listed(*pieces, "mor gen"), form="pieces").texts[2] == "morgen"
+    for stray in ("▁Hello there, Anna.", "Use ▁a and ▁b.", "▁ ▂ ▃ ▁ ▂"):
+        assert read(listed(*raw, stray)).texts[2] == stray
+
+
+def test_factors_are_dropped_with_a_warning(read, caplog):
+    menu = ["Start|Hilfe", "Ja|Nein", "Ein|Aus"]
+    assert read(listed(*menu)).texts == menu and not caplog.text
+    assert read(listed("a|X b|Y c|Z")).texts == ["a b c"] and "has factors" in caplog.text
 
 
 parts = ["a", "B", " ", " ", ".", ",", "▁", "@@", "@-@", "&apos;", "&amp;", "|", "￭", "</s>", "猫"]
@@ -172,3 +195,4 @@ def test_no_real_output_is_taken_for_tokens(shared):
         outputs += [[row["outputs"][name] for row in rows] for name in rows[0]["outputs"]]
     assert len(outputs) > 60
     assert {recognize(lines[:300]) for lines in outputs} == {RAW_TEXT}
+    assert {form_beside(text_form(lines[:64]), None) for lines in outputs} == {RAW_TEXT}

@@ -77,6 +77,9 @@ def test_bom_crlf_and_comments(toy_model):
         ("[mapping]", "[inputtype]\n2\n[mapping]", "line 5: lattice or tree input"),
         ("-fe-allff", "-f-allff", "mslr-bidirectional-f-allff' is not supported"),
         (" factor=0", " factor=1", "factor=1 is not supported"),
+        (" factor=0", " oov-feature=1", "oov-feature=1 is not supported"),
+        ("[mapping]", "[mbr]\n[mapping]", r"line 4: the section \[mbr\] .* default of 0"),
+        ("[mapping]", "[cbd]\n5\n[mapping]", "either engine"),
         ("0 T 0", "0 G 0", "mapping '0 G 0'"),
         ("0 T 0", "0 T 1", "table from 0 to 0"),
         ("LM0= 0.5", "LM0= nan", "LM0 needs finite numbers"),
@@ -146,3 +149,10 @@ def test_compact_tables_are_left_to_moses(toy_model, tmp_path):
     for use in (Decoder.load, lambda path: compile_model(path, tmp_path / "out")):
         with pytest.raises(InputError, match=r"phrases.minphr: .*smt.engine=moses"):
             use(toy_model)
+
+
+def test_settings_at_moses_defaults_change_nothing(toy_model):
+    clean, text = read_ini(toy_model), toy_model.read_text()
+    text += "[cube-pruning-diversity]\n0\n[mbr]\nFalse\n[edt]\n0.0\n[n-best-factor]\n20\n"
+    toy_model.write_text(text.replace(" factor=0", " oov-feature=0 factor=0"))
+    assert read_ini(toy_model) == clean

@@ -13,7 +13,7 @@ from nmtsmt.core.wmt.join import Join
 from nmtsmt.core.wmt.labels import Languages, check_labels, expected_languages
 from nmtsmt.core.wmt.model import Dataset, Pick, Role
 from nmtsmt.core.wmt.opening import open_file, open_pipe
-from nmtsmt.core.wmt.picking import pick_texts
+from nmtsmt.core.wmt.picking import how_to_pick, pick_texts
 
 logger = logging.getLogger(__name__)
 
@@ -80,7 +80,7 @@ class TextFiles:
             raise InputError(
                 f"it gives {len(picks)} texts where one {role} is read: {', '.join(names)}",
                 path=picks[0].dataset.path,
-                remedy=f"Pick one, as in FILE#{names[0]}.",
+                remedy=how_to_pick(picks[0].dataset, f"Pick one, as in FILE#{names[0]}."),
             )
         return picks[0] if picks else None
 

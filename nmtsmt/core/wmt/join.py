@@ -37,6 +37,15 @@ class Join:
         # Each holds the next, so a file's length tells which of them it was made for.
         self._stages = {len(keys): keys for keys in (listed, chosen, general, self.keys)}
 
+    @property
+    def remedy(self) -> str:
+        """For a plain file or list of another length."""
+        suites = sum(map(self.first.dataset.in_test_suite, self.keys))
+        also = f" Without references, test suites count too, and they have {suites:,}." * bool(
+            suites
+        )
+        return f"Translate each segment, in the test set's order.{also}"
+
     def positions(self, length: int) -> list[int] | None:
         """Where the segments lie in a plain file or list of this length, if it can be one of it."""
         if length not in self._stages:
@@ -55,7 +64,7 @@ class Join:
                 f"it has {length} lines, and {self.first.dataset.path} has "
                 f"{max(self._stages)} segments{used}",
                 path=path,
-                remedy="Give a line for each segment, in the test set's order.",
+                remedy=self.remedy,
             )
         return [read[position] for position in positions]
 

@@ -21,9 +21,17 @@ def pick_texts(dataset: Dataset, names: str, role: Role) -> list[Pick]:
             cause = f"it has no translator, system or collection called {name!r}"
             raise InputError(cause, path=dataset.path, remedy=f"It has {_contents(dataset)}.")
     if not (texts := list(dict.fromkeys(texts)) or dataset.having(role)):
-        remedy = f"It has {_contents(dataset)}. To use one as the {role}, write FILE#NAME."
+        advice = how_to_pick(dataset, f"To use one as the {role}, write FILE#NAME.")
+        remedy = f"It has {_contents(dataset)}. {advice}"
         raise InputError(f"it holds no {role}", path=dataset.path, remedy=remedy)
     return [Pick(dataset, text, frozenset(within)) for text in texts]
+
+
+def how_to_pick(dataset: Dataset, advice: str) -> str:
+    """``advice`` about ``FILE#NAME``, unless the test set has no file name to put it after."""
+    if str(dataset.path) != "-":
+        return advice
+    return "Standard input cannot pick one, so give a plain file, as from `nmtsmt corpus import`."
 
 
 def usable(name: str) -> str:

@@ -13,7 +13,7 @@ from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import read_nbest, read_nbest_blocks
 from nmtsmt.core.wmt.files import TextFiles
 from nmtsmt.core.wmt.join import Join
-from nmtsmt.selection.conversion import form_checked
+from nmtsmt.selection.conversion import BesideRaw, form_checked
 from nmtsmt.text.raw import raw_beside, raw_rows
 
 _BLOCK_LINES = 64
@@ -52,8 +52,11 @@ class ListFiles(NamedTuple):
         """Some segments' candidates, their sources, and their lines of each reference."""
         rows, join = self._texts()
         source, target = self.languages
+        files = (self.opened or TextFiles()).columns_of(self.source, self.references)
+        texts = [BesideRaw(path, source if role == "source" else target) for path, role in files]
         for block in self._lists(join):
-            sources, *references = zip(*islice(rows, len(block)), strict=True)
+            columns = zip(texts, zip(*islice(rows, len(block)), strict=True), strict=True)
+            sources, *references = (raw(lines, block.form) for raw, lines in columns)
             yield (
                 raw_rows(block, target),
                 raw_beside(sources, block.form, source),
