@@ -102,6 +102,11 @@ def tokenize(texts: Sequence[str], tokenizer: str) -> Tokens:
     )
 
 
+def split_any(text: str) -> list[str]:
+    """Words, or single letters in scripts without spaces. It needs no language."""
+    return _PATTERNS["char"].findall(text)
+
+
 def _splitter(tokenizer: str) -> Callable[[str], list[str]]:
     if tokenizer in _PATTERNS:
         return _PATTERNS[tokenizer].findall

@@ -1,0 +1,1 @@
+"""Selection by the errors that people would find."""
