@@ -4,7 +4,8 @@
     python benchmarks/beside_release.py OTHER_NMTSMT combine DATA
 
 OTHER_NMTSMT is that version's command. demo runs the demo with three seeds. combine fits on the odd
-lines of each set in DATA (see combine_quality.py), with the memory, and scores the even lines.
+lines of each set in DATA (see combine_quality.py), for BLEU and with the memory, and scores the
+even lines.
 """
 
 import json
@@ -53,9 +54,10 @@ def combine_trials(data, scratch):
         for mode in ([], ["--fuse"]):
 
             def trial(command, folder, odd=odd, even=even, pair=pair, mode=mode):
-                # Before 0.2, the memory was always on.
+                # Before 0.2, the memory was always on, and the objective was BLEU.
                 offered = "--remember" in call(folder, *command, "combine", "fit", "--help")
-                options = [*mode, *(["--remember"] if offered else []), "--lang", pair]
+                options = ["--remember", "--objective", "bleu"] if offered else []
+                options += [*mode, "--lang", pair]
                 options += ["--ref", odd / "ref.A.txt", "--out", "model"]
                 call(folder, *command, "combine", "fit", *given(odd), *options)
                 output = call(

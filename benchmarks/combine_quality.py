@@ -1,7 +1,7 @@
 """How much `combine` gains on WMT submissions: fitted on odd lines, scored on even lines.
 
     python benchmarks/combine_quality.py DATA [gains] [human] [dominant] [few] [small] [characters]
-        [--remember]
+        [--remember] [--objective bleu|chrf|quality]
 
 DATA holds a folder YEAR.SRC-TGT for each set, with source.txt.xz, ref.A.txt.xz,
 systems/NAME.txt.xz and, where there are human scores, human.tsv.xz (system, line, score).
@@ -33,23 +33,22 @@ class Part:
     systems: dict[str, list[str]]
     sources: list[str]
     references: list[str]
-    remember: bool
+    options: dict
 
     def lines(self, indices):
         def take(texts):
             return [texts[index] for index in indices]
 
         systems = {name: take(texts) for name, texts in self.systems.items()}
-        return Part(
-            self.language, systems, take(self.sources), take(self.references), self.remember
-        )
+        return Part(self.language, systems, take(self.sources), take(self.references), self.options)
 
     def only(self, names):
         return replace(self, systems={name: self.systems[name] for name in names})
 
     def fit(self, fuse):
         texts = self.systems, self.sources, [self.references]
-        return fit_combiner(*texts, self.language, fuse=fuse, remember=self.remember, threads=1)
+        fuse = fuse and self.options["objective"] != "quality"
+        return fit_combiner(*texts, self.language, fuse=fuse, threads=1, **self.options)
 
     def scores(self, texts, tokenizer=None):
         """BLEU and chrF by our kernels, which equal sacreBLEU and are faster."""
@@ -59,7 +58,7 @@ class Part:
 
 
 class WmtSet:
-    def __init__(self, folder, remember):
+    def __init__(self, folder, options):
         self.folder = folder
         files = name_systems(sorted((folder / "systems").iterdir()))
         self.whole = Part(
@@ -67,7 +66,7 @@ class WmtSet:
             {name: list(read_lines(path)) for name, path in files.items()},
             list(read_lines(folder / "source.txt.xz")),
             list(read_lines(folder / "ref.A.txt.xz")),
-            remember,
+            options,
         )
         count = len(self.whole.sources)
         self.fitted, self.scored = (self.whole.lines(range(first, count, 2)) for first in (0, 1))
@@ -207,11 +206,15 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("experiments", nargs="*", help=f"{', '.join(experiments)}; default: all")
     parser.add_argument("--remember", action="store_true", help="fit as `fit --remember` does")
+    parser.add_argument("--objective", choices=["bleu", "chrf", "quality"], default="bleu")
     arguments = parser.parse_args()
+    if arguments.objective == "quality":
+        del MODES["fusion"]
     if unknown := set(arguments.experiments) - set(experiments):
         parser.error(f"no such experiment: {', '.join(unknown)}")
     folders = sorted(filter(Path.is_dir, arguments.data.iterdir()))
-    sets = [WmtSet(folder, arguments.remember) for folder in folders]
+    options = {"remember": arguments.remember, "objective": arguments.objective}
+    sets = [WmtSet(folder, options) for folder in folders]
     for name in arguments.experiments or experiments:
         print(f"{name}: {experiments[name].__doc__}")
         experiments[name](sets)

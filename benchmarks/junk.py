@@ -21,7 +21,7 @@ from random import Random
 import numpy as np
 import yaml
 
-from nmtsmt import Mbr, fit_combiner, read_lines
+from nmtsmt import Combiner, Mbr, fit_combiner, read_lines
 from nmtsmt.checks.checks import Checks, chunks, flag_names
 from nmtsmt.checks.evidence import Evidence
 from nmtsmt.checks.networks import NETWORKS_FILE
@@ -193,10 +193,11 @@ def junk(data, lines):
     by_kind, by_set = defaultdict(list), defaultdict(list)
     for fitted, scored in attacked(data, lines):
         combiner, languages = fitted.fit(), scored.languages
-        report = combiner.report.model_copy(
+        model = combiner.model.ngrams
+        report = model.report.model_copy(
             update={"mode": "best", "best_system": next(iter(scored.systems))}
         )
-        best = replace(combiner, model=combiner.model.model_copy(update={"report": report}))
+        best = replace(combiner, model=model.model_copy(update={"report": report}))
         mbr, plain = (Mbr(languages=languages, threads=1, checks=on) for on in (True, False))
         for kind in KINDS:
             systems, wrong = spoiled(scored, kind)
@@ -207,15 +208,15 @@ def junk(data, lines):
                 mbr.select(lists),
                 combiner.apply(systems, sources, threads=1, checks=False),
                 *(
-                    c.apply(systems, s, threads=1)
-                    for c in (combiner, best)
+                    c.apply(systems, s, threads=1, languages=languages)
+                    for c in (combiner, best, Combiner())
                     for s in (sources, None)
                 ),
             ]
             wins = [100 * np.mean([a == b for a, b in zip(r, wrong, strict=True)]) for r in results]
             by_kind[kind].append(wins)
-            by_set[f"{scored.name} ({combiner.report.mode})"].append(wins)
-    print(f"  {'':<28}mbr: unchecked, source, none; combine: the same; best system: source, none")
+            by_set[scored.name].append(wins)
+    print("  mbr and combine: unchecked, source, none; best system and no model: source, none")
     for label, rows in (by_set | by_kind | {"all": np.concatenate([*by_kind.values()])}).items():
         print(f"  {label:<28}" + "".join(f"{share:7.2f}" for share in np.mean(rows, axis=0)))
 
@@ -265,13 +266,13 @@ def errors(data, lines):
 
 
 def bleu(data, lines):
-    """BLEU of `combine` without and with the checks."""
+    """BLEU of `combine --objective bleu` without and with the checks."""
     for fitted, scored in wmt_sets(data):
         ranked = fitted.ranked()
         for names, fuse in [(ranked, False), (ranked, True), (ranked[:3], False)]:
             scores = []
             for on in (False, True):
-                combiner = fitted.only(names).fit(fuse=fuse, checks=on)
+                combiner = fitted.only(names).fit(objective="bleu", fuse=fuse, checks=on)
                 texts = combiner.apply(
                     scored.only(names).systems, scored.sources, threads=1, checks=on
                 )

@@ -8,6 +8,6 @@ knn: {enabled: true}
 outside:
   copy: {command: [cat]}
 
-selectors: [kbmira, mbr, learned, fused, drnmt, two-stage]
+selectors: [kbmira, mbr, quality, learned, fused, drnmt, two-stage]
 rerank:
   features: [L2R, R2L, LEX, LM, LEN, SMT, CONSENSUS, MBR, DRNMT]

@@ -1,1 +1,1 @@
-"""Evaluation, significance, ablation and the report."""
+"""Evaluation, ablation and the report."""

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nmtsmt.analysis import significance
 from nmtsmt.analysis.ablation_result import ALL, DEV, Ablation, Scores
 from nmtsmt.analysis.candidates import Candidates, Part
 from nmtsmt.analysis.evaluation import warn_of_mismatches
@@ -18,7 +17,7 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import Progress, silenced, track
 from nmtsmt.core.weights import Weights
-from nmtsmt.metrics import metric_named
+from nmtsmt.metrics import metric_named, significance
 from nmtsmt.metrics.statistics import References
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.selection.columns import DesignMatrix

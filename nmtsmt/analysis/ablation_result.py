@@ -7,7 +7,7 @@ from typing import Any
 from nmtsmt.analysis.evaluation import LABELS, p_cell, p_note
 from nmtsmt.analysis.figures import Bars, Cell, Curves, Number, Plot, Table
 from nmtsmt.analysis.formats import Printable
-from nmtsmt.analysis.significance import TRIALS
+from nmtsmt.metrics.significance import TRIALS
 
 ALL = "all"
 DEV = "dev"

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from nmtsmt.analysis import significance
 from nmtsmt.analysis.figures import Cell, Number, Table
 from nmtsmt.analysis.formats import Printable
 from nmtsmt.core.cpus import available_cpus
@@ -17,7 +16,7 @@ from nmtsmt.core.lines import StrPath, unequal_lengths
 from nmtsmt.core.progress import track
 from nmtsmt.core.segments import read_segments, reference_lines
 from nmtsmt.core.wmt.files import TextFiles
-from nmtsmt.metrics import Bleu, Chrf, Metric
+from nmtsmt.metrics import Bleu, Chrf, Metric, significance
 from nmtsmt.metrics.report import signatures
 from nmtsmt.metrics.statistics import References, check_references
 from nmtsmt.metrics.ter import Ter

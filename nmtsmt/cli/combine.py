@@ -3,7 +3,7 @@
 import json
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,6 +11,7 @@ from nmtsmt.cli import llm_options as llm
 from nmtsmt.cli import options as opt
 from nmtsmt.cli.submission import Name, Plain, printer_for
 from nmtsmt.core.cpus import available_cpus
+from nmtsmt.core.errors import InputError, UnusedOptionError
 from nmtsmt.core.languages import split_pair
 from nmtsmt.core.output import write_lines, write_text
 from nmtsmt.core.wmt.labels import expect_languages
@@ -30,9 +31,21 @@ ScoreTables = Annotated[
 @app.command(cls=opt.FileListsCommand)
 def fit(
     source: Annotated[Path, opt.file("The text that they translated.")],
-    ref: opt.Refs,
     lang: opt.Lang,
     out: Annotated[Path, opt.folder("Where to write the model.")],
+    ref: Annotated[
+        list[Path] | None, opt.files("Reference translations: text, or WMT's XML or SGML.")
+    ] = None,
+    ratings: Annotated[
+        Path | None,
+        opt.file("People's ratings, laid out as --scores: higher is better, blank where unrated."),
+    ] = None,
+    objective: Annotated[
+        Literal["quality", "bleu", "chrf"] | None,
+        typer.Option(
+            help="What to choose by. Default: quality, as people judge; bleu with --fuse."
+        ),
+    ] = None,
     systems: opt.Systems = None,
     nbest: opt.Lists = None,
     feature: Annotated[
@@ -48,7 +61,7 @@ def fit(
         bool,
         opt.flag(
             "--remember",
-            "Gain more by storing hashes of the references, from which they can be guessed.",
+            "Gain more BLEU by storing hashes of the references, from which they can be guessed.",
         ),
     ] = False,
     scores: ScoreTables = None,
@@ -65,26 +78,30 @@ def fit(
     threads: opt.Threads = None,
     encoding: opt.Encoding = "utf-8",
 ) -> None:
-    """Learn whom to trust, and print the held-out gain over the best system."""
+    """Learn whom to trust from references or ratings, and print the held-out gain over the best system."""
     from nmtsmt.analysis.report.files import ReportFiles
     from nmtsmt.core.system_names import name_systems
-    from nmtsmt.selection.combine.score_tables import with_table
+    from nmtsmt.selection.combine.score_tables import RATINGS, with_table
     from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.system.combiner import claim_combiner, fit_batch
     from nmtsmt.system.combiner_features import CombinerFeatures
+    from nmtsmt.system.combiner_fitting import FitOptions, choose_objective
 
     source_language, target = split_pair(lang)
+    given = {"references": bool(ref), "ratings": ratings is not None}
+    chosen = choose_objective(objective, fuse=fuse, remember=remember, **given)
+    options = FitOptions(chosen, fuse, remember, not no_checks, seed, threads or available_cpus())
     files = CandidateFiles(
         nbest,
         systems,
         source,
-        ref,
+        ref or (),
         blank_if_absent=True,
         skip_empty=True,
         forms=form,
         languages=lang,
     )
-    tables = name_systems(scores or ())
+    tables = name_systems(scores or ()) | ({RATINGS: ratings} if ratings else {})
     endpoints = llm.endpoints(endpoint, dry_run)
     features = CombinerFeatures.named(
         feature or (), source_language, target, threads, endpoints, device
@@ -101,10 +118,9 @@ def fit(
         return
     for name, path in tables.items():
         (batch,) = with_table(iter([batch]), name, path, files.given_systems)
-    options = {"fuse": fuse, "remember": remember, "seed": seed, "threads": threads}
     with claim.draft() as draft:
         features.copy_to(draft)
-        combiner, held_out = fit_batch(batch, features, tables, not no_checks, **options)
+        combiner, held_out = fit_batch(batch, features, tables, options)
         combiner.write(draft)
     if report:
         from nmtsmt.analysis.report.combination import combination_page
@@ -121,19 +137,26 @@ def fit(
 
 @app.command(cls=opt.FileListsCommand)
 def apply(
-    model: Annotated[Path, opt.folder("The folder that fit wrote.")],
+    model: Annotated[
+        Path | None, opt.folder("The folder that fit wrote. Without it, built-in weights choose.")
+    ] = None,
     systems: opt.Systems = None,
     nbest: opt.Lists = None,
     source: opt.Source = None,
     lang: Annotated[
-        str | None, opt.value("SRC-TGT", "The languages, if the model does not have them.")
+        str | None, opt.value("SRC-TGT", "The languages, if no model has them.")
     ] = None,
     form: opt.Forms = None,
     no_checks: opt.NoChecks = False,
     explain: Annotated[
-        bool, opt.flag("--explain", "Print JSON Lines with each text's origin and flags.")
+        bool,
+        opt.flag("--explain", "Print JSON Lines with each text's origin, flags and confidence."),
     ] = False,
     scores: ScoreTables = None,
+    feature: Annotated[
+        list[str] | None,
+        opt.value("NAME[,KEY=VALUE...]", "Without a model: a feature to compute, such as QE."),
+    ] = None,
     name: Name = None,
     plain: Plain = False,
     endpoint: llm.Endpoint = None,
@@ -149,13 +172,28 @@ def apply(
     from nmtsmt.core.output import write_whole
     from nmtsmt.core.segments import format_output
     from nmtsmt.core.system_names import name_systems
+    from nmtsmt.selection.combine.blockwise import BLOCK_SEGMENTS
     from nmtsmt.selection.combine.score_tables import with_table
-    from nmtsmt.selection.combine.selector import BLOCK_SEGMENTS
     from nmtsmt.selection.inputs import CandidateFiles
     from nmtsmt.selection.screening import checks_for
     from nmtsmt.system.combiner import Combiner
+    from nmtsmt.system.combiner_features import CombinerFeatures
 
-    combiner = Combiner.load(model, endpoints=llm.endpoints(endpoint, dry_run), device=device)
+    endpoints = llm.endpoints(endpoint, dry_run)
+    if model is not None:
+        if feature:
+            raise UnusedOptionError(
+                "--feature", "with --model, which has its own", "Give it to fit."
+            )
+        combiner = Combiner.load(model, endpoints=endpoints, device=device)
+    elif lang is not None:
+        pair = split_pair(lang)
+        combiner = Combiner(
+            None, CombinerFeatures.named(feature or (), *pair, threads, endpoints, device)
+        )
+    else:
+        remedy = "Give --model for a fitted combiner, or --lang SRC-TGT to combine without one."
+        raise InputError("there is neither a model nor a pair of languages", remedy=remedy)
     expect_languages(languages := combiner.languages(lang))
     files = CandidateFiles(
         nbest,
@@ -163,12 +201,12 @@ def apply(
         source,
         blank_if_absent=True,
         skip_empty=True,
-        known=combiner.systems,
+        known=combiner.systems or None,
         forms=form,
         languages=languages,
     )
     # Which systems a list has shows only as it is read.
-    listed = combiner.systems if files.lists else []
+    listed = (combiner.systems or list(files.lists)) if files.lists else []
     files.leave_out(combiner.unknown_systems([*files.systems, *listed]))
     combiner.check_source(source is not None)
     checks = checks_for(languages, not no_checks, threads or available_cpus())
@@ -185,6 +223,6 @@ def apply(
         json.dumps({"id": segment.id, **result.as_json()}, ensure_ascii=False)
         if explain
         else format_output(segment, result.text, jsonl=jsonl)
-        for segment, result in combiner.combine(batches, checks, threads)
+        for segment, result in combiner.combine(batches, checks, threads, explain)
     )
     write_whole("-", (f"{line}\n".encode() for line in printer.lines(lines)))

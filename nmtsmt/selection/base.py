@@ -40,6 +40,7 @@ _BUILTIN = {
     "drnmt": "drnmt.selector:DrnmtSelector",
     "two-stage": "drnmt.selector:TwoStageSelector",
     "learned": "combine.selector:LearnedSelector",
+    "quality": "quality.selector:QualitySelector",
 }
 
 SELECTORS: Registry[type[Selector]] = Registry(

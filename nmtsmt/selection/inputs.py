@@ -161,14 +161,14 @@ class CandidateFiles:
         return nbest, reference_lines(segments)
 
     def whole(self) -> Batch:
-        """Read everything, with the lists' ids in any order. It needs references.
+        """Read everything, with the lists' ids in any order. It needs references, or a source.
 
         Those are read as far as the lists go, so that neither runs on far past the other.
         """
-        rest = self._segments()
+        rest, wanted = self._segments(), "reference" if self._references else "source"
         segments, overrun = list(islice(rest, MAX_OVERRUN if self.lists else None)), 0
         if not segments:
-            remedy = "Give a reference for each segment."
+            remedy = f"Give a {wanted} for each segment."
             raise InputError("it is empty", path=self._texts[0], remedy=remedy)
 
         def keep_up(rows: Rows, path: StrPath) -> None:
@@ -177,7 +177,7 @@ class CandidateFiles:
             beyond = np.flatnonzero(rows.ids >= len(segments))
             if (overrun := overrun + len(beyond)) > MAX_OVERRUN:
                 row, known = beyond[0], f"{self._texts[0]} has {len(segments)} lines"
-                cause = f"id {rows.ids[row]} has no reference: {known}"
+                cause = f"id {rows.ids[row]} has no {wanted}: {known}"
                 raise rows.error(row, path, cause, _REMEDY)
 
         parts = {

@@ -1,11 +1,11 @@
-"""``combine``: the learned selector over anyone's candidates, with a folder of its own."""
+"""``combine``: a learned selector over anyone's candidates, with a folder of its own."""
 
 import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import ValidationError
@@ -18,32 +18,33 @@ from nmtsmt.core.languages import base_language
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.listing import check_files
 from nmtsmt.core.manifest import read_manifest, write_manifest
-from nmtsmt.core.nbest import NBest
 from nmtsmt.core.ownership import FolderClaim
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.segments import Segment, side_by_side
 from nmtsmt.core.system_names import match_names
 from nmtsmt.llm.endpoints import GivenEndpoints
 from nmtsmt.nmt.settings import Device
-from nmtsmt.selection.combine.direction import check_direction
-from nmtsmt.selection.combine.fitting import HeldOut, fit_model, usable_segments
-from nmtsmt.selection.combine.posterior import find_frequent_words
-from nmtsmt.selection.combine.score_tables import Columns, with_score
-from nmtsmt.selection.combine.selector import BLOCK_SEGMENTS, LearnedSelector
-from nmtsmt.selection.combine.shortlist import score_columns, shortlist, with_voters
+from nmtsmt.selection.combine.blockwise import BLOCK_SEGMENTS, ShortlistSelector
+from nmtsmt.selection.combine.fitting import HeldOut
+from nmtsmt.selection.combine.report import FitReport
+from nmtsmt.selection.combine.score_tables import RATINGS, Columns, with_score
+from nmtsmt.selection.combine.selector import LearnedSelector
+from nmtsmt.selection.combine.shortlist import output_origins, score_columns, with_voters
 from nmtsmt.selection.combine.stored import StoredModel
-from nmtsmt.selection.combine.validation import FitReport
 from nmtsmt.selection.inputs import outputs_as_nbest
+from nmtsmt.selection.quality.prior import Prior, built_in_prior
+from nmtsmt.selection.quality.selector import QualitySelector, confidence_in
+from nmtsmt.selection.quality.stored import QualityModel
 from nmtsmt.selection.screening import (
     Batch,
     Languages,
     checks_for,
     language_pair,
     screen,
-    screen_whole,
     set_aside,
 )
 from nmtsmt.system.combiner_features import CombinerFeatures
+from nmtsmt.system.combiner_fitting import FitOptions, choose_objective, fit_prepared, prepare
 from nmtsmt.system.migrate import current_combiner
 
 logger = logging.getLogger(__name__)
@@ -56,8 +57,6 @@ MODEL_FILE = "combiner.json"
 
 _KIND = "combiner"
 _FORMAT, _VERSION = "nmtsmt-combiner", 2
-# Fewer segments do not show which words are function words, and fusion's safeguards need those.
-_FUSION_SEGMENTS = 50
 
 
 def claim_combiner(
@@ -78,8 +77,10 @@ class Combined(_Result):
 
     ``pieces`` are pairs of a system and a text; joined, those texts are ``text``. Beside the tuple,
     ``flags`` names the checks that it fails, and ``set_aside`` those that other systems lost by.
+    ``confidence`` is from 0 to 1, and lower where more errors are likely.
     """
 
+    confidence: float | None = None
     flags: Sequence[str] = ()
     set_aside: Mapping[str, Sequence[str]] = MappingProxyType({})
 
@@ -88,6 +89,7 @@ class Combined(_Result):
         return {
             "text": self.text,
             "system": self.system,
+            "confidence": self.confidence,
             "pieces": [{"system": system, "text": text} for system, text in self.pieces],
             "flags": list(self.flags),
             "set_aside": dict(self.set_aside),
@@ -96,20 +98,27 @@ class Combined(_Result):
 
 @dataclass(frozen=True, eq=False)
 class Combiner:
-    """Makes one translation from the outputs of the systems that it was fitted on."""
+    """Makes one translation from several systems' outputs. ``Combiner()`` needs no fitting."""
 
-    model: StoredModel
+    model: StoredModel | QualityModel | None = None
     features: CombinerFeatures = field(default_factory=CombinerFeatures)
+    prior: Prior = field(default_factory=built_in_prior, repr=False)
 
     @property
     def report(self) -> FitReport:
         """What fitting found."""
-        return self.model.report
+        return self._fitted.report
 
     @property
     def systems(self) -> list[str]:
-        """The names of the systems that were fitted."""
-        return list(self.report.systems)
+        """The names of the systems that were fitted. Without a model there are none, and any do."""
+        return list(self.model.depths) if self.model else []
+
+    @property
+    def _fitted(self) -> StoredModel | QualityModel:
+        if self.model is None:
+            raise InputError("this combiner is not fitted", remedy="Make one with fit_combiner.")
+        return self.model
 
     def apply(
         self,
@@ -125,8 +134,8 @@ class Combiner:
 
         ``languages``, such as "en-ja", are needed only if the model does not have them.
         """
-        options: dict[str, Any] = {"threads": threads, "languages": languages, "checks": checks}
-        return [result.text for result in self.explain(systems, sources, scores=scores, **options)]
+        results = self._results(systems, sources, scores, threads, languages, checks, False)
+        return [result.text for result in results]
 
     def explain(
         self,
@@ -138,7 +147,19 @@ class Combiner:
         languages: Languages = None,
         checks: bool = True,
     ) -> list[Combined]:
-        """As ``apply``, with the systems that each translation came from, and its flags."""
+        """As ``apply``, with each translation's origin, flags and confidence."""
+        return self._results(systems, sources, scores, threads, languages, checks, True)
+
+    def _results(
+        self,
+        systems: Outputs,
+        sources: Sequence[str] | None,
+        scores: Scores | None,
+        threads: int | None,
+        languages: Languages,
+        checks: bool,
+        confidence: bool,
+    ) -> list[Combined]:
         fitted = dict(zip(systems, match_names(list(systems), self.systems), strict=True))
         systems = {fitted[name]: texts for name, texts in systems.items()}
         unknown = self.unknown_systems(systems)
@@ -158,7 +179,7 @@ class Combiner:
         whole = _from_lists(known, sources, (), scores)
         starts = range(0, len(whole.nbest), BLOCK_SEGMENTS)
         batches = (whole.within(range(n, n + BLOCK_SEGMENTS)) for n in starts)
-        return [result for _, result in self.combine(batches, checker, threads)]
+        return [result for _, result in self.combine(batches, checker, threads, confidence)]
 
     def languages(self, given: Languages) -> tuple[str | None, str | None]:
         """The languages that were fitted. Those ``given`` must agree, and fill any gap."""
@@ -172,6 +193,10 @@ class Combiner:
 
     def unknown_systems(self, names: Collection[str]) -> list[str]:
         """Those that were not fitted, each with a warning. Stop if no other is left."""
+        if not self.model:
+            if not names:
+                raise InputError("there are no candidates", remedy="Give at least one system.")
+            return []
         unknown = [name for name in names if name not in self.systems]
         if len(unknown) == len(names):
             raise InputError(
@@ -185,12 +210,12 @@ class Combiner:
     def check_source(self, given: bool) -> None:
         """Stop if the source is not given and a feature may read it."""
         if not given and (specs := self.features.described.features):
-            cause = f"the model's feature {specs[0].name} is computed with the source"
+            cause = f"the feature {specs[0].name} is computed with the source"
             raise InputError(cause, remedy="Give it with --source.")
 
     def check_scores(self, names: Collection[str]) -> None:
         """Stop at a score that was not fitted, as it would change nothing."""
-        if unknown := set(names) - set(self.model.score_scales):
+        if self.model and (unknown := set(names) - set(self.model.score_scales)):
             raise InputError(
                 f"the model was not fitted with the score {min(unknown)!r}",
                 remedy=f"Its scores are: {', '.join(self.model.score_scales) or 'none'}. "
@@ -198,30 +223,38 @@ class Combiner:
             )
 
     def combine(
-        self, batches: Iterable[Batch], checks: Checks | None, threads: int | None = None
+        self,
+        batches: Iterable[Batch],
+        checks: Checks | None,
+        threads: int | None = None,
+        confidence: bool = False,
     ) -> Iterator[tuple[Segment, Combined]]:
-        """Stream segments with their results."""
+        """Stream segments with their results, which have a ``confidence`` on request."""
         threads, progress = threads or available_cpus(), Progress("Combining")
-        selector = LearnedSelector(fitted=self.model, threads=threads)
-        names, words = selector.output_names, self.model.function_words
+        selector = self._selector(threads)
         origins: set[str] = set()
-        unseen = set(self.model.score_scales)
-        known = (self._known_rows(batch, origins) for batch in batches)
-        for number, batch in enumerate(screen(known, checks)):
+        unseen = set(self.model.score_scales if self.model else ())
+        known = (self._known_rows(batch, origins) for batch in batches) if self.model else batches
+        for batch in screen(known, checks):
             nbest, segments = with_voters(batch.nbest), batch.segments
             nbest = self.features.added_to(nbest, segments, threads)
             unseen -= score_columns(nbest).keys()
-            weighed = selector.weigh(nbest, segments)
-            if number == 0 and words is None and self.report.mode == "fusion":
-                words = find_frequent_words(weighed.table) if _enough_to_fuse(segments) else None
-            flags, losers = nbest.row_flags, set_aside(batch.nbest)
-            for index, (output, pieces) in enumerate(selector.decide(weighed, words)):
-                row = weighed.rows[index, output]
+            decision = selector.decide(nbest, segments)
+            names = [list(decision.depths)[origin] for origin in output_origins(decision.depths)]
+            flags, losers, results = nbest.row_flags, set_aside(batch.nbest), list(decision.results)
+            if confidence:
+                chosen = np.array([output for output, _ in results])
+                by_quality = isinstance(selector, QualitySelector)
+                confidences = confidence_in(decision, chosen, by_quality, self.prior).tolist()
+            for index, (output, pieces) in enumerate(results):
+                row = decision.taken.rows[index, output]
                 mask = int(flags[row]) if row >= 0 else Flag.BLANK * bool(checks)
                 named = [(names[piece.system], piece.text) for piece in pieces]
                 text = "".join(piece.text for piece in pieces)
                 result = Combined(text, names[output] if pieces else None, named)
                 result.flags, result.set_aside = flag_names(mask), losers[index]
+                if confidence:
+                    result.confidence = round(confidences[index], 4)
                 yield segments[index], result
             progress.advance(len(segments))
         # Only the end shows that a system is missing, as its list may start late.
@@ -234,6 +267,13 @@ class Combiner:
                 f"the model was fitted with the score {min(unseen)!r}, which no output has",
                 remedy="Give the same scores as when fitting.",
             )
+
+    def _selector(self, threads: int) -> ShortlistSelector:
+        if isinstance(self.model, StoredModel):
+            return LearnedSelector(fitted=self.model, threads=threads)
+        selector = QualitySelector(fitted=self.model, threads=threads)
+        selector.prior = self.prior
+        return selector
 
     def _known_rows(self, batch: Batch, origins: set[str]) -> Batch:
         """The batch without systems that were not fitted. All are added to ``origins``."""
@@ -255,7 +295,8 @@ class Combiner:
 
     def write(self, folder: Path) -> None:
         """Write the model's file into a folder that has its features' files."""
-        content = self.features.described.model_dump(mode="json") | self.model.model_dump()
+        content = self.features.described.model_dump(mode="json")
+        content |= self._fitted.model_dump(exclude_unset=True)
         write_manifest(folder / MODEL_FILE, _FORMAT, _VERSION, content)
 
     @classmethod
@@ -270,7 +311,8 @@ class Combiner:
             raise InputError(f"there is no {MODEL_FILE} in it", path=folder, remedy=remedy)
         document = current_combiner(read_manifest(path, _FORMAT, _VERSION))
         try:
-            model = StoredModel.model_validate(document)
+            kind = QualityModel if "weights" in document else StoredModel
+            model = kind.model_validate(document)
             return cls(model, CombinerFeatures.stored(document, Path(folder), endpoints, device))
         except ValidationError as error:
             fault = error.errors()[0]
@@ -283,22 +325,14 @@ def _warn_unknown(name: str) -> None:
     logger.warning("the model was not fitted with %s, so it is left out. Fit again with it.", name)
 
 
-def _enough_to_fuse(segments: Sequence[Segment]) -> bool:
-    if len(segments) < _FUSION_SEGMENTS:
-        logger.warning(
-            "selecting without fusion, which needs %d segments to tell function words from others. "
-            "Give more at once, or fit with --remember.",
-            _FUSION_SEGMENTS,
-        )
-    return len(segments) >= _FUSION_SEGMENTS
-
-
 def fit_combiner(
     systems: Outputs,
     sources: Sequence[str],
     references: Sequence[Sequence[str]],
     target_language: str,
     *,
+    objective: str | None = None,
+    ratings: Columns | None = None,
     fuse: bool = False,
     remember: bool = False,
     scores: Scores | None = None,
@@ -309,47 +343,28 @@ def fit_combiner(
 ) -> Combiner:
     """Learn to combine named systems' outputs. ``references`` is a list of lists of lines.
 
-    With ``remember`` the combiner keeps hashes of the references, from which they can be guessed.
-    With ``checks``, outputs that fail them take no part.
+    ``ratings`` are each system's, higher being better and None where there is none; with them,
+    ``references`` may be empty. The ``objective`` is quality, bleu or chrf: by default quality, or
+    bleu with ``fuse``. With ``remember`` the combiner keeps hashes of the references, from which
+    they can be guessed. With ``checks``, outputs that fail them take no part.
     """
+    given = {"references": bool(references), "ratings": ratings is not None}
+    chosen = choose_objective(objective, fuse=fuse, remember=remember, **given)
+    options = FitOptions(chosen, fuse, remember, checks, seed, threads or available_cpus())
     batch = _from_lists(systems, sources, references, scores)
-    options: dict[str, Any] = {"fuse": fuse, "remember": remember, "seed": seed, "threads": threads}
+    if ratings is not None:
+        batch = Batch(with_score(batch.nbest, RATINGS, ratings), batch.segments)
     features = CombinerFeatures.named((), source_language or "", target_language, threads)
-    return fit_batch(batch, features, scores or (), checks, **options)[0]
+    return fit_batch(batch, features, scores or (), options)[0]
 
 
 def fit_batch(
-    batch: Batch,
-    features: CombinerFeatures,
-    given_scores: Collection[str],
-    checks: bool,
-    **options: Any,
+    batch: Batch, features: CombinerFeatures, given_scores: Collection[str], options: FitOptions
 ) -> tuple[Combiner, HeldOut]:
     """As ``fit_combiner``. A score among ``given_scores`` must be able to change something."""
-    if len(batch.nbest.origin_names) < 2 and batch.nbest.sizes.max(initial=0) < 2:
-        remedy = "Give at least two systems, or an n-best list."
-        raise InputError("there is nothing to combine", remedy=remedy)
-    source, target = features.described.source_language or None, features.described.target_language
-    threads = options["threads"] = options["threads"] or available_cpus()
-    depths = dict.fromkeys(sorted(batch.nbest.origin_names), 1)
-    first_rows = shortlist(*batch, depths, np.zeros(len(batch.nbest.texts))).segments
-    nbest = with_voters(screen_whole(batch, checks_for((source, target), checks, threads)).nbest)
-    nbest, segments = usable_segments(nbest, first_rows)
-    check_direction(segments, target, source)
-    nbest = features.added_to(nbest, segments, threads)
-    _check_scores_differ(nbest, given_scores)
-    model, held_out = fit_model(nbest, segments, target, store_words=options["remember"], **options)
+    prepared = prepare(batch, features, given_scores, options)
+    model, held_out = fit_prepared(prepared, options, built_in_prior())
     return Combiner(model, features), held_out
-
-
-def _check_scores_differ(nbest: NBest, given: Collection[str]) -> None:
-    for name in sorted(nbest.features):
-        values, starts = nbest.feature(name), nbest.offsets[:-1]
-        if not (np.fmax.reduceat(values, starts) - np.fmin.reduceat(values, starts) > 1e-12).any():
-            cause = f"the score {name!r} never differs between the outputs of a segment"
-            if name in given:
-                raise InputError(cause, remedy="Give it for two or more systems, or leave it out.")
-            logger.warning("%s, so it changes nothing.", cause)
 
 
 def _from_lists(

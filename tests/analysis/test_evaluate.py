@@ -8,7 +8,7 @@ from sacrebleu.metrics import BLEU, CHRF, TER
 from sacrebleu.significance import PairedTest
 
 import nmtsmt
-from nmtsmt.analysis import significance
+from nmtsmt.metrics import significance
 
 WORDS = [f"w{number}" for number in range(40)]
 

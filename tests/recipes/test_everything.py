@@ -12,7 +12,7 @@ for package in ("django", "faiss", "transformers"):
     pytest.importorskip(package, reason='needs pip install ".[demo,wmt23]"')
 
 GENERATORS = ["smt", "nmt", "r2l1", "knn", "copy"]
-SELECTORS = ["kbmira", "mbr", "learned", "fused", "drnmt", "two-stage"]
+SELECTORS = ["kbmira", "mbr", "quality", "learned", "fused", "drnmt", "two-stage"]
 LISTS = ["smt", "nmt", "nmt.top-p", "r2l1", "r2l1.top-p", "knn", "knn.top-p", "copy", "splice"]
 SMALLER = [
     "smt={nbest: 4, tuning.iterations: 1, training: {buffer_mib: 64, alignment.model: fast_align}}",

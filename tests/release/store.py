@@ -80,6 +80,8 @@ WRITERS = [
     "combine fit --systems smt=wmt19/outputs/smt.dev.txt nmt=data/dev.es --source data/dev.es "
     "--ref data/dev.pt --lang es-pt --out combiner --fuse --no-report "
     "--feature LEX,model=wmt19/model/lex",
+    "combine fit --systems smt=wmt19/outputs/smt.dev.txt nmt=data/dev.es --source data/dev.es "
+    "--ref data/dev.pt --lang es-pt --out quality --no-report",
     "usmt map --source words.vec --target words.vec --out mapping --init identical",
     "knn build --model wmt19/model/nmt/l2r1 --source data/dev.es --target data/dev.pt --out store",
 ]
@@ -91,6 +93,7 @@ READERS = [
     "knn generate --model wmt19/model/nmt/l2r1 --store store --weight 0.5",
     "drnmt apply --model wmt23/model/drnmt --nbest list.nbest --source data/test.es --feature",
     f"combine apply --model combiner {OUTPUTS}",
+    f"combine apply --model quality {OUTPUTS}",
 ]
 # Logs name places on this machine. The rest is large; wmt19's cache stands for the others.
 LEFT_OUT = [

@@ -27,7 +27,7 @@ FEATURES = (
 )
 LINEAR = ("kbmira", "mert", "pro", "linear")
 TWO_STAGE = "two-stage"
-SELECTORS = (*LINEAR, "mbr", "learned", "fused", "drnmt", TWO_STAGE)
+SELECTORS = (*LINEAR, "mbr", "quality", "learned", "fused", "drnmt", TWO_STAGE)
 OWN_FEATURES = {"mbr": ("MBR",), "drnmt": ("DRNMT",), TWO_STAGE: ("DRNMT",)}
 """The selectors that do not read ``rerank.features``."""
 
@@ -116,8 +116,9 @@ def plan_selection(
         place = f"{name}/{WEIGHTS_FILE}" if number else WEIGHTS_FILE
         add(name, "linear", lists, files={"weights": place}, settings=tuning | indicators)
     add("mbr", "mbr", lists)
-    add("learned", "learned", lists)
-    add("fused", "learned", lists, settings={"fuse": True})
+    add("quality", "quality", lists)
+    add("learned", "learned", lists, settings={"metric": settings.metric})
+    add("fused", "learned", lists, settings={"metric": settings.metric, "fuse": True})
     unit = {"length_unit": length_unit}
     add("drnmt", "drnmt", [ENSEMBLE if ENSEMBLE in own else own[0]], settings=unit)
     add(TWO_STAGE, TWO_STAGE, own, files=mbr.spec.files, settings=mbr.spec.settings | unit)

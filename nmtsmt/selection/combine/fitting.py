@@ -1,13 +1,10 @@
 """Fits a combination, and finds by cross-validation whether it beats the best system."""
 
-import logging
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import Progress
 from nmtsmt.core.segments import Segment, reference_lines
@@ -17,16 +14,12 @@ from nmtsmt.selection.combine.decision import Decider, Piece
 from nmtsmt.selection.combine.ngrams import ORDERS, NgramTable
 from nmtsmt.selection.combine.posterior import PosteriorTrainer, find_frequent_words
 from nmtsmt.selection.combine.regression import one_blas_thread
+from nmtsmt.selection.combine.report import FitReport, Mode, SystemResult
+from nmtsmt.selection.combine.sample import folds_of
 from nmtsmt.selection.combine.stored import StoredModel
 from nmtsmt.selection.combine.tokens import choose_tokenizer
-from nmtsmt.selection.combine.validation import FitReport, Judge, Mode, SystemResult
+from nmtsmt.selection.combine.validation import Judge
 
-logger = logging.getLogger(__name__)
-
-_FOLDS = 5
-_FEW_SEGMENTS = 100
-# Memory grows with the outputs' size; the gain has levelled off long before this.
-_MAX_OUTPUT_BYTES = 12_000_000
 # Token costs to try, as shares of the unigram precision. BLEU's slope gives 0 for a text that is
 # shorter than the reference and 1 for a longer one.
 _COSTS = (0.0, 0.15, 0.3, 0.45, 0.6, 0.8, 1.0)
@@ -42,23 +35,47 @@ class HeldOut(NamedTuple):
     pieces: Sequence[Sequence[Piece]]
 
 
+class Trial(NamedTuple):
+    """A model, and what cross-validation found for the shortlist that it was fitted on.
+
+    ``gains`` are by segment and output, and ``lengths`` are in tokens. ``gains_without`` has the
+    gains as they would be without each system's votes. Selection has ``chosen`` these outputs.
+    """
+
+    model: StoredModel
+    held_out: HeldOut
+    taken: shortlist.Shortlist
+    judge: Judge
+    lengths: np.ndarray
+    gains: np.ndarray
+    gains_without: Sequence[np.ndarray]
+    chosen: np.ndarray
+    chosen_without: Sequence[np.ndarray]
+
+
+def best_without(gains: np.ndarray, left_out: np.ndarray) -> np.ndarray:
+    """Each segment's output with the highest gain that is not ``left_out``, even if it has none."""
+    return np.where(left_out, -np.inf, gains.clip(-1e30)).argmax(axis=1)
+
+
 def fit_model(
     nbest: NBest,
     segments: Sequence[Segment],
     target_language: str,
     *,
+    metric: Literal["bleu", "chrf"] = "bleu",
     fuse: bool,
     remember: bool = False,
     store_words: bool,
     seed: int,
     threads: int,
-) -> tuple[StoredModel, HeldOut]:
+) -> Trial:
     """Fit on what ``usable_segments`` gives. ``store_words`` keeps fusion's function words.
 
     The segments' own outputs, if any, are the systems' first rows before the checks, by name.
     """
     tokenizer = choose_tokenizer(target_language, [segment.references[0] for segment in segments])
-    folds = np.arange(len(segments)) % _FOLDS
+    folds = folds_of(len(segments))
     fold_count = int(folds.max()) + 1
     progress = Progress("Fitting", fold_count + 2 + fuse)
 
@@ -66,16 +83,16 @@ def fit_model(
     names, origins = list(depths), shortlist.output_origins(depths)
     priority_weights, priorities = _fit_priorities(nbest, segments, folds, tokenizer, threads)
     given = segments
-    _, scores, segments, voters = shortlist.shortlist(nbest, segments, depths, priorities)
+    _, scores, segments, voters = taken = shortlist.shortlist(nbest, segments, depths, priorities)
     table = NgramTable(segments, tokenizer, scores, voters)
-    judge = Judge(segments, len(names), tokenizer, seed, threads, given)
+    judge = Judge(segments, len(names), tokenizer, seed, threads, given, metric)
     trainer = PosteriorTrainer(table, seed, remember)
     progress.advance()
     probabilities = np.zeros(len(table), np.float32)
     fold_best = np.zeros(len(segments), int)
     for fold in range(fold_count):
-        bleu = judge.bleu(judge.outputs[folds != fold].sum(axis=0))
-        fold_best[folds == fold] = bleu[: len(names)].argmax()
+        bleu = judge.bleu(sums := judge.outputs[folds != fold].sum(axis=0))
+        fold_best[folds == fold] = judge.objective(sums)[: len(names)].argmax()
         entries = np.flatnonzero(folds[table.segment] == fold)
         probabilities[entries] = trainer.fit(folds != fold, bleu).predict(table, entries)
         progress.advance()
@@ -91,13 +108,20 @@ def fit_model(
 
     costs: dict[Mode, float] = {}
     costs["best"] = costs["selection"] = _find_cost(selected_length, reference_length, precision)
+    if metric == "chrf":
+        # chrF favours recall, so it peaks at a greater length than the references'.
+        costs["best"] = costs["selection"] = max(
+            (precision * cost for cost in _COSTS),
+            key=lambda cost: judge.chrf(judge.of_systems(decider.select(cost)).sum(axis=0)).item(),
+        )
     chosen = decider.select(costs["selection"])
     held_out: dict[Mode, np.ndarray] = {"selection": judge.of_systems(chosen)}
     function_words = find_frequent_words(table)
     if fuse:
         settings = (function_words, tokenizer, threads)
+        wanted = selected_length(costs["selection"]) if metric == "chrf" else reference_length
         costs["fusion"] = _find_cost(
-            lambda cost: decider.fuse(cost, *settings).length, reference_length, precision
+            lambda cost: decider.fuse(cost, *settings).length, wanted, precision
         )
         fusion = decider.fuse(costs["fusion"], *settings)
         texts = [["".join(piece.text for piece in fusion.pieces(n))] for n in range(len(segments))]
@@ -105,11 +129,19 @@ def fit_model(
         progress.advance()
 
     mode, reason = judge.choose_mode(held_out, fold_best)
-    weights = np.bincount(origins, _vote_effects(table, probabilities))
+    left_out = [origins == system for system in range(len(names) * (len(names) > 1))]
+    effects, *effects_without = _vote_effects(table, probabilities, [origins < 0, *left_out])
+    weights = np.bincount(origins, effects)
+    gains_without = [
+        Decider(table, changed, order_weights, judge.best).gains(costs["selection"])
+        for changed in (probabilities + table.votes @ (new - effects) for new in effects_without)
+    ]
+    chosen_without = list(map(best_without, gains_without, left_out))
     report = FitReport(
         segments=len(segments),
         folds=fold_count,
         tokenizer=tokenizer,
+        objective=metric,
         best_system=names[judge.best],
         mode=mode,
         reason=reason,
@@ -118,6 +150,7 @@ def fit_model(
                 **dict(judge.result(judge.of_systems(system))),
                 weight=weights[system],
                 chosen=(origins[chosen] == system).mean(),
+                without=judge.changes(chosen, chosen_without[system]) if left_out else {},
             )
             for system, name in enumerate(names)
         },
@@ -140,33 +173,17 @@ def fit_model(
         token_cost=costs[mode],
     )
     pieces = [[Piece(int(origins[output]), text) for output, text in own] for own in pieces]
-    return model, HeldOut(given if given[0].outputs else segments, pieces)
-
-
-def usable_segments(nbest: NBest, segments: Sequence[Segment]) -> tuple[NBest, list[Segment]]:
-    """Those with a source, a reference and a candidate; an even sample if they are too many."""
-    kept = [
-        n
-        for n, (segment, texts) in enumerate(zip(segments, nbest.lists(), strict=True))
-        if all("".join(part).strip() for part in (segment.source or "", segment.references, texts))
-    ]
-    if len(kept) < 2:
-        raise InputError(
-            f"too little to fit on: {len(kept)} of the segments have a source, a reference "
-            "and an output",
-            remedy=f"Give {_FEW_SEGMENTS} or more; without references, use `nmtsmt mbr`.",
-        )
-    if len(kept) < _FEW_SEGMENTS:
-        logger.warning("only %d segments to fit on; a few hundred gain more", len(kept))
-    depth = max(shortlist.choose_depths(nbest).values())
-    counted = np.isin(nbest.row_segments, kept) & (shortlist.list_ranks(nbest) < depth)
-    size = sum(len(nbest.texts[row].encode()) for row in np.flatnonzero(counted).tolist())
-    if size > _MAX_OUTPUT_BYTES:
-        count = max(2, len(kept) * _MAX_OUTPUT_BYTES // size)
-        logger.info("Fitting on %d evenly spaced segments of the %d.", count, len(kept))
-        kept = [kept[n * len(kept) // count] for n in range(count)]
-    rows = nbest.take(np.flatnonzero(np.isin(nbest.row_segments, kept)))
-    return replace(rows, offsets=np.cumsum([0, *nbest.sizes[kept]])), [segments[n] for n in kept]
+    return Trial(
+        model,
+        HeldOut(given if given[0].outputs else segments, pieces),
+        taken,
+        judge,
+        table.lengths,
+        decider.gains(costs["selection"]),
+        gains_without,
+        chosen,
+        chosen_without,
+    )
 
 
 @one_blas_thread
@@ -219,8 +236,17 @@ def _find_cost(length_at: Callable[[float], int], wanted: int, precision: float)
     return precision * _COSTS[index]
 
 
-def _vote_effects(table: NgramTable, probabilities: np.ndarray) -> np.ndarray:
-    """The weights of the plain weighted vote that comes closest to the model."""
+def _vote_effects(
+    table: NgramTable, probabilities: np.ndarray, left_out: Sequence[np.ndarray]
+) -> np.ndarray:
+    """The weights of the plain weighted vote that comes closest to the model.
+
+    There is a row for each mask of outputs that are ``left_out``.
+    """
     overlaps = (table.votes.T @ table.votes).toarray().astype(np.float64)
-    ridge = np.diag(0.01 * overlaps.diagonal() + 1)
-    return np.linalg.solve(overlaps + ridge, table.votes.T @ probabilities.astype(np.float64))
+    overlaps += np.diag(0.01 * overlaps.diagonal() + 1)
+    targets = table.votes.T @ probabilities.astype(np.float64)
+    effects = np.zeros((len(left_out), len(targets)))
+    for row, mask in zip(effects, left_out, strict=True):
+        row[~mask] = np.linalg.solve(overlaps[~mask][:, ~mask], targets[~mask])
+    return effects

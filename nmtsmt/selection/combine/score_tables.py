@@ -15,14 +15,20 @@ from nmtsmt.selection.screening import Batch
 
 Columns = Mapping[str, Sequence[float | None]]
 """For each system that has a score, a value for each segment."""
+RATINGS = "people's ratings"
+"""The column in which a list carries ratings. No feature's name has a space."""
+
+
+def _label(score: str) -> str:
+    return "the rating" if score == RATINGS else f"the score {score!r}"
 
 
 def with_score(nbest: NBest, score: str, columns: Columns) -> NBest:
     """The list with a score for each system's first row. Values that it has fill any gaps."""
-    _check_scored_systems(list(columns), nbest.origin_names, f"the score {score!r}")
+    _check_scored_systems(list(columns), nbest.origin_names, _label(score))
     table = np.full((len(nbest.origin_names), len(nbest)), np.nan)
     for name, values in columns.items():
-        label = f"the score {score!r} of {name}"
+        label = f"{_label(score)} of {name}"
         if len(values) != len(nbest):
             raise unequal_lengths([("the source", len(nbest)), (label, len(values))])
         if not all(value is None or math.isfinite(value) for value in values):
@@ -105,7 +111,7 @@ def _parse_row(
         except ValueError:
             values[name] = math.nan
         if not math.isfinite(values[name]):
-            cause = f"the score {score!r} of {name} is {cell!r}, not a finite number"
+            cause = f"{_label(score)} of {name} is {cell!r}, not a finite number"
             raise InputError(cause, path=path, line=number, remedy=remedy)
     return values
 

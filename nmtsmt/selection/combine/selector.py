@@ -1,9 +1,10 @@
-"""Learned selection and fusion, as a selector. Recipes and ``combine`` both decide here."""
+"""Selection and fusion for BLEU or chrF, as a selector."""
 
+import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -11,78 +12,59 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.segments import Segment, side_by_side
 from nmtsmt.metrics.statistics import References
-from nmtsmt.selection.base import Selector
+from nmtsmt.selection.combine.blockwise import Decision, ShortlistSelector, whole_piece
 from nmtsmt.selection.combine.decision import Decider, Piece
-from nmtsmt.selection.combine.fitting import fit_model, usable_segments
+from nmtsmt.selection.combine.fitting import fit_model
 from nmtsmt.selection.combine.ngrams import NgramTable
-from nmtsmt.selection.combine.posterior import Posterior
-from nmtsmt.selection.combine.shortlist import output_origins, regressors, shortlist
+from nmtsmt.selection.combine.posterior import Posterior, find_frequent_words
+from nmtsmt.selection.combine.sample import usable_segments
+from nmtsmt.selection.combine.shortlist import Shortlist, regressors, shortlist
 from nmtsmt.selection.combine.stored import StoredModel
-from nmtsmt.selection.merge import text_groups
 
-BLOCK_SEGMENTS = 500
+logger = logging.getLogger(__name__)
+
+# Fewer segments do not show which words are function words, and fusion's safeguards need those.
+_FUSION_SEGMENTS = 50
 
 
 class Weighed(NamedTuple):
-    """A block's shortlisted rows, their n-grams and gains, and the priorities of all its rows."""
+    """A block's shortlist, its n-grams and gains, and the priorities of all its rows."""
 
-    rows: np.ndarray
+    taken: Shortlist
     table: NgramTable
     decider: Decider
     priorities: np.ndarray
 
 
 @dataclass(eq=False)
-class LearnedSelector(Selector):
-    """Chooses by each n-gram's probability of being in the reference; may ``fuse`` rows too."""
+class LearnedSelector(ShortlistSelector):
+    """Chooses by each n-gram's probability of being in the reference; may ``fuse`` rows too.
+
+    If the model has no function words for fusion, those of the first block serve.
+    """
 
     fuse: bool = False
+    metric: Literal["bleu", "chrf"] = "bleu"
     fitted: StoredModel | None = None
     target_language: str | None = None
     seed: int = 0
     threads: int = 1
+    _found_words: list[list[str] | None] = field(default_factory=list, init=False)
 
     def fit(self, nbest: NBest, sources: Sequence[str], references: References) -> dict[str, Any]:
-        usable = usable_segments(nbest, side_by_side({}, sources, references))
-        self.fitted, _ = fit_model(
-            *usable,
+        nbest, segments, _ = usable_segments(nbest, side_by_side({}, sources, references))
+        self.fitted = fit_model(
+            nbest,
+            segments,
             self.target_language or "",
+            metric=self.metric,
             fuse=self.fuse,
             store_words=self.fuse,
             seed=self.seed,
             threads=self.threads,
-        )
+        ).model
         vars(self).pop("_posterior", None)
         return {"fitted": self.fitted.model_dump(mode="json")}
-
-    def select(self, nbest: NBest, sources: Sequence[str]) -> list[int | str]:
-        choices: list[int | str] = []
-        for first_row, weighed in self._blocks(nbest, sources):
-            decided = self.decide(weighed, self._model.function_words)
-            for rows, (output, pieces) in zip(weighed.rows.tolist(), decided, strict=True):
-                text, row = "".join(piece.text for piece in pieces), first_row + rows[output]
-                choices.append(row if rows[output] >= 0 and nbest.texts[row] == text else text)
-        return choices
-
-    def rank(self, nbest: NBest, sources: Sequence[str]) -> np.ndarray:
-        """A shortlisted text's gain. The other rows follow, by their priority."""
-        groups, scores = text_groups(nbest), np.full(len(nbest.texts), np.nan)
-        priorities = [np.empty(0)]
-        for first_row, weighed in self._blocks(nbest, sources):
-            gains = weighed.decider.gains(self._model.token_cost)
-            known = np.isfinite(gains)
-            scores[groups[first_row + weighed.rows[known]]] = gains[known]
-            priorities.append(weighed.priorities)
-        scores, segments, lowest = scores[groups], nbest.row_segments, np.zeros(len(nbest))
-        np.fmin.at(lowest, segments, scores)
-        others = lowest[segments] - 2 + np.arctan(np.concatenate(priorities))
-        return np.where(np.isnan(scores), others, scores)
-
-    @property
-    def output_names(self) -> list[str]:
-        """The origin of each of a shortlist's outputs."""
-        names = list(self._model.depths)
-        return [names[origin] for origin in output_origins(self._model.depths)]
 
     def weigh(self, nbest: NBest, segments: Sequence[Segment]) -> Weighed:
         """The evidence about one block."""
@@ -93,36 +75,37 @@ class LearnedSelector(Selector):
         table = NgramTable(taken.segments, model.report.tokenizer, taken.scores, taken.voters)
         probabilities = self._posterior.predict(table, np.arange(len(table)))
         decider = Decider(table, probabilities, np.array(model.order_weights), model.best)
-        return Weighed(taken.rows, table, decider, priorities)
+        return Weighed(taken, table, decider, priorities)
 
-    def decide(
-        self, weighed: Weighed, function_words: Sequence[str] | None
-    ) -> Iterator[tuple[int, list[Piece]]]:
-        """Each segment's selected output and the pieces of its result; none if that is blank.
+    def decide(self, nbest: NBest, segments: Sequence[Segment]) -> Decision:
+        model, (taken, table, decider, priorities) = self._model, self.weigh(nbest, segments)
+        gains = decider.gains(model.token_cost)
+        return Decision(taken, model.depths, priorities, gains, self._results(table, decider))
 
-        Fusion's safeguards need the ``function_words``, so without them this only selects.
-        """
-        model, table, fusion = self._model, weighed.table, None
-        report, decider = model.report, weighed.decider
+    def _results(self, table: NgramTable, decider: Decider) -> Iterator[tuple[int, list[Piece]]]:
+        model, fusion = self._model, None
         chosen = decider.select(model.token_cost)
-        if report.mode == "best":
+        if model.report.mode == "best":
             chosen[table.lengths[:, model.best] > 0] = model.best
-        elif report.mode == "fusion" and function_words is not None:
-            fusion = decider.fuse(model.token_cost, function_words, report.tokenizer, self.threads)
+        elif model.report.mode == "fusion" and (words := self._function_words(table)) is not None:
+            fusion = decider.fuse(model.token_cost, words, model.report.tokenizer, self.threads)
         for index, output in enumerate(chosen.tolist()):
-            segment = table.segments[index]
-            blank_source = segment.source is not None and not segment.source.strip()
-            if blank_source or not table.lengths[index, output]:
-                yield output, []
-            else:
-                whole = [Piece(output, segment.outputs[output])]
-                yield output, fusion.pieces(index) if fusion else whole
+            whole = whole_piece(table.segments[index], output)
+            yield output, fusion.pieces(index) if fusion and whole else whole
 
-    def _blocks(self, nbest: NBest, sources: Sequence[str]) -> Iterator[tuple[int, Weighed]]:
-        for start in range(0, len(nbest), BLOCK_SEGMENTS):
-            stop = start + BLOCK_SEGMENTS
-            segments = side_by_side({}, sources[start:stop])
-            yield int(nbest.offsets[start]), self.weigh(nbest.block(start, stop), segments)
+    def _function_words(self, table: NgramTable) -> list[str] | None:
+        if self._model.function_words is not None:
+            return self._model.function_words
+        if not self._found_words:
+            enough = len(table.segments) >= _FUSION_SEGMENTS
+            self._found_words.append(find_frequent_words(table) if enough else None)
+            if not enough:
+                logger.warning(
+                    "selecting without fusion, which needs %d segments to tell function words from "
+                    "others. Give more at once, or fit with --remember.",
+                    _FUSION_SEGMENTS,
+                )
+        return self._found_words[0]
 
     @property
     def _model(self) -> StoredModel:

@@ -11,7 +11,7 @@ from nmtsmt.selection.combine.memory import Memory
 from nmtsmt.selection.combine.ngrams import ORDERS
 from nmtsmt.selection.combine.posterior import Posterior
 from nmtsmt.selection.combine.regression import Network
-from nmtsmt.selection.combine.validation import FitReport
+from nmtsmt.selection.combine.report import FitReport
 
 _KEY_DIGITS = 16
 _Key = Annotated[str, Field(pattern="^[0-9a-f]{16}$")]

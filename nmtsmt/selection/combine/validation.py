@@ -1,83 +1,36 @@
 """Cross-validated results with their uncertainty, and the choice of a mode from them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
-from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
 
 from nmtsmt.core.segments import Segment, reference_lines
+from nmtsmt.metrics import significance
 from nmtsmt.metrics.statistics import Bleu, Chrf
-
-Mode = Literal["best", "selection", "fusion"]
+from nmtsmt.selection.combine.report import LABELS, Mode, Result, Score
 
 _RESAMPLES = 1000
 # The share of resamples that one result must win for it to be surely better than another.
 _SURE = 0.9
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+def draw_resamples(count: int, seed: int) -> np.ndarray:
+    """How often each bootstrap resample has each of so many segments."""
+    draws = np.random.default_rng(seed).multinomial(count, [1 / count] * count, _RESAMPLES)
+    return draws.astype(np.float64)
 
 
-class Score(_Record):
-    """A corpus score, its gain over the best system, and that gain's 95% interval."""
+def compared(
+    pair: np.ndarray, metric: Callable[[np.ndarray], np.ndarray], resamples: np.ndarray
+) -> Score:
+    """The score of the first of two sets of statistics, and its gain over the second.
 
-    score: float
-    gain: float
-    low: float
-    high: float
-
-
-class Result(_Record):
-    """How one way of translating did."""
-
-    bleu: Score
-    chrf: Score
-
-
-class SystemResult(Result):
-    """``weight`` is what its vote adds to an n-gram's probability; ``chosen`` is a share."""
-
-    weight: float
-    chosen: float
-
-
-class FitReport(_Record):
-    """What ``fit`` found. ``methods`` has selection, fusion if it was asked for, and the oracle."""
-
-    segments: int
-    folds: int
-    tokenizer: Annotated[str, Field(pattern="^(13a|zh|char|ja-mecab|ko-mecab)$")]
-    best_system: str
-    mode: Mode
-    reason: str
-    systems: dict[str, SystemResult]
-    methods: dict[str, Result]
-
-    def __str__(self) -> str:
-        width = max(map(len, [*self.systems, *self.methods])) + 2
-        lines = [f"{'System':<{width}}{'BLEU':>6}{'chrF':>7}{'Weight':>8}{'Chosen':>8}"]
-        for name, system in sorted(self.systems.items(), key=lambda item: -item[1].bleu.score):
-            lines.append(
-                f"{name:<{width}}{system.bleu.score:6.2f}{system.chrf.score:7.2f}"
-                f"{system.weight:8.3f}{system.chosen:8.0%}"
-            )
-        lines += [
-            "",
-            f"Held out ({self.folds} folds of {self.segments} segments, BLEU tokeniser "
-            f"{self.tokenizer}), with gains over {self.best_system} and 95% intervals:",
-            f"{'':<{width}}{'BLEU':>6}{'chrF':>7}  {'BLEU gain':<26}chrF gain",
-        ]
-        for name, method in self.methods.items():
-            bleu, chrf = (
-                f"{s.gain:+.2f} [{s.low:+.2f}, {s.high:+.2f}]" for s in (method.bleu, method.chrf)
-            )
-            scores = f"{method.bleu.score:6.2f}{method.chrf.score:7.2f}"
-            lines.append(f"{name:<{width}}{scores}  {bleu:<26}{chrf}")
-        using = self.best_system if self.mode == "best" else self.mode
-        return "\n".join([*lines, "", f"Using {using}: {self.reason}."])
+    A resample that has no score is passed over.
+    """
+    ours, theirs = metric(pair.sum(axis=1))
+    low, high = np.nanpercentile(np.subtract(*metric(resamples @ pair)), [2.5, 97.5])
+    return Score(score=ours, gain=ours - theirs, low=low, high=high)
 
 
 class Judge:
@@ -86,6 +39,7 @@ class Judge:
     Statistics are a row for each segment, BLEU's and then chrF's. The first outputs are the
     ``systems``' own choices, and only those compete for the best system. Where a system has no
     output, that of ``stand_ins`` is scored, so that the gap does not count as a blank.
+    The ``metric`` decides which system is best, and the mode.
     """
 
     def __init__(
@@ -96,16 +50,16 @@ class Judge:
         seed: int,
         threads: int,
         stand_ins: Sequence[Segment] = (),
+        metric: str = "bleu",
     ) -> None:
         self._systems = systems
         self._references = reference_lines(segments)
         self._bleu, self._chrf, self._threads = Bleu(tokenizer), Chrf(), threads
-        count = len(segments)
-        draws = np.random.default_rng(seed).multinomial(count, [1 / count] * count, _RESAMPLES)
-        self._resamples = draws.astype(np.float64)
+        self.objective, self._label = {"bleu": self.bleu, "chrf": self.chrf}[metric], LABELS[metric]
+        self._resamples = draw_resamples(len(segments), seed)
         self._absent = np.array([[text is None for text in s.outputs] for s in segments])
         self.outputs = self.statistics(list(map(_filled, segments, stand_ins or segments)))
-        self.best = int(self.bleu(self.outputs.sum(axis=0))[:systems].argmax())
+        self.best = int(self.objective(self.outputs.sum(axis=0))[:systems].argmax())
 
     def statistics(self, lists: Sequence[Sequence[str]]) -> np.ndarray:
         """The statistics of equally many texts for each segment, by segment and text."""
@@ -136,16 +90,23 @@ class Judge:
     def result(self, statistics: np.ndarray) -> Result:
         """The scores of some statistics, and their gains over the best system."""
         pair = np.stack([statistics, self.of_systems(self.best)])
-        scores = {}
-        for name, metric in (("bleu", self.bleu), ("chrf", self.chrf)):
-            ours, theirs = metric(pair.sum(axis=1))
-            gains = np.subtract(*metric(self._resamples @ pair))
-            low, high = np.percentile(gains, [2.5, 97.5])
-            scores[name] = Score(score=ours, gain=ours - theirs, low=low, high=high)
-        return Result(**scores)
+        bleu, chrf = (compared(pair, metric, self._resamples) for metric in (self.bleu, self.chrf))
+        return Result(bleu=bleu, chrf=chrf)
+
+    def changes(self, before: np.ndarray, after: np.ndarray) -> dict[str, float]:
+        """How the scores change if other outputs are chosen."""
+        sums = np.stack([self.of_systems(chosen).sum(axis=0) for chosen in (after, before)])
+        return {"bleu": np.subtract(*self.bleu(sums)), "chrf": np.subtract(*self.chrf(sums))}
+
+    def _is_clearly_best(self) -> bool:
+        """Whether ``evaluate`` finds the best system significantly better than each other one."""
+        test, outputs = "randomization", self.outputs[:, : self._systems]
+        trials = significance.TRIALS[test]
+        found = significance.compare(test, outputs, self.objective, self.best, trials)
+        return all(result["p_holm"] < significance.LEVEL for result in found.values())
 
     def _surely_beats(self, ours: np.ndarray, theirs: np.ndarray) -> bool:
-        wins = self.bleu(self._resamples @ ours) > self.bleu(self._resamples @ theirs)
+        wins = self.objective(self._resamples @ ours) > self.objective(self._resamples @ theirs)
         return bool(wins.mean() >= _SURE)
 
     def choose_mode(
@@ -156,7 +117,7 @@ class Judge:
         A system that surely beats all the others is a safe choice, and only a sure gain replaces
         it. Otherwise the leader owes part of its lead to luck, so it too is chosen fold by fold.
         """
-        scores = {mode: self.bleu(rows.sum(axis=0)) for mode, rows in held_out.items()}
+        scores = {mode: self.objective(rows.sum(axis=0)) for mode, rows in held_out.items()}
         mode = max(scores, key=scores.__getitem__)
 
         def alone(chosen: np.ndarray | int) -> np.ndarray:
@@ -167,17 +128,22 @@ class Judge:
         others = (alone(n) for n in range(self._systems) if n != self.best)
         rivals = (other for other in others if not np.array_equal(other, best))
         if self._surely_beats(held_out[mode], best):
-            return mode, "it has the highest held-out BLEU"
+            return mode, f"it has the highest held-out {self._label}"
         if all(self._surely_beats(best, rival) for rival in rivals):
-            return "best", "it is clearly the best system, and combining shows no sure gain over it"
-        lead = scores[mode] - self.bleu(best.sum(axis=0))
-        fair_lead = scores[mode] - self.bleu(alone(fold_best).sum(axis=0))
+            if self._is_clearly_best():
+                standing = "it is clearly the best system"
+            else:
+                standing = "it leads, though not significantly over every other system"
+            return "best", f"{standing}, and combining shows no sure gain over it"
+        lead = scores[mode] - self.objective(best.sum(axis=0))
+        fair_lead = scores[mode] - self.objective(alone(fold_best).sum(axis=0))
         if fair_lead > 0 and lead > 0:
-            return mode, "it has the highest held-out BLEU, though its gain may be chance"
+            return mode, f"it has the highest held-out {self._label}, though its gain may be chance"
         if fair_lead > 0:
             return mode, (
-                f"it is {abs(lead):.2f} BLEU below the best system, but which system is best is "
-                f"not clear, and it is {fair_lead:.2f} above the one that each fold would choose"
+                f"it is {abs(lead):.2f} {self._label} below the best system, but which system is "
+                f"best is not clear, and it is {fair_lead:.2f} above the one that each fold would "
+                "choose"
             )
         return "best", "combining does not beat it on held-out segments"
 

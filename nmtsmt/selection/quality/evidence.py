@@ -1,9 +1,10 @@
 """Named signs of errors in each output, from its source and its peers. They need no language."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
+from nmtsmt.checks.characters import Mark
 from nmtsmt.checks.texts import Texts
 from nmtsmt.metrics.pairwise import pairwise_scores
 from nmtsmt.selection.combine.shortlist import Shortlist, output_origins
@@ -43,20 +44,21 @@ class Evidence:
         self.to_references = chrf[:, :width, width + 1 :]
         self._words = words = WordTable(lists)
         self._held, self._in_source = words.held[:, :width], words.held[:, width]
-        self._lengths = words.total(self._held)
+        self.lengths = words.total(self._held)
 
         letters = Texts(texts, sources)
         rows = letters.of_row.reshape(-1, width)
         self.sizes, self.source_sizes = letters.size[rows], letters.size[letters.offsets[1:] - 1]
         asked = letters.questions != letters.questions[letters.source]
         self._other_questions = asked[rows] & (self.source_sizes > 0)[:, None]
+        self.ends_with_stop = letters.gaps_with(Mark.STOP, letters.gap_is_last)[rows] > 0
         self._lower_start = np.array([[text[:1].islower() for text in own] for own in texts])
 
         # A list has one vote, however many of its rows take part.
         voters = self.origins if len(depths) > 1 else np.arange(width)
-        self._peers = ((voters[:, None] != voters) / np.bincount(voters)[voters][:, None]).astype(
-            np.float32
-        )
+        shares = 1 / np.bincount(voters)[voters]
+        self._peers = ((voters[:, None] != voters) * shares[:, None]).astype(np.float32)
+        self._near = np.maximum(self._likeness**_KINSHIP_POWER, np.eye(width, dtype=np.float32))
 
     def faults(self, present: np.ndarray | None = None) -> Measures:
         """Measures that are higher where errors are likelier, as if only these were ``present``."""
@@ -67,7 +69,7 @@ class Evidence:
         agreement = (self._likeness * self._peers.T * present[:, None]).sum(axis=2) / votes
         support = (held & present[segment]).astype(np.float32) @ self._peers / votes[segment]
         unsupported, missing = held * (1 - support), ~held * support
-        usual = mean_of(self._lengths, present) + 2
+        usual = mean_of(self.lengths, present) + 2
         median = np.ma.median(np.ma.array(self.sizes, mask=~present), axis=1).filled(0)[:, None]
 
         def share(values: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
@@ -88,21 +90,18 @@ class Evidence:
             "lower-case start": self._lower_start,
         }
 
-    def against_references(self) -> Measures:
+    def against_references(self) -> tuple[np.ndarray, np.ndarray]:
         """Each output's chrF and its share of the references' words, both times their length."""
         references = self._words.held[:, len(self.origins) + 1 :].mean(axis=1, keepdims=True)
-        return {
-            "chrF": self.to_references.mean(axis=2) * self._words.total(references),
-            "recall": self._words.total(self._held * references),
-        }
+        chrf = self.to_references.mean(axis=2) * self._words.total(references)
+        return chrf, self._words.total(self._held * references)
 
     def kinship(self, present: np.ndarray | None = None) -> np.ndarray:
         """By segment and output, each system's share in it: its own, and those of like texts."""
         present = self.present if present is None else present
         depths = np.bincount(self.origins)
         members = (self.origins[:, None] == np.arange(len(depths))) / depths
-        near = np.maximum(self._likeness**_KINSHIP_POWER, np.eye(len(self.origins)))
-        shares = (near * present[:, None]) @ members
+        shares = (self._near * present[:, None]) @ members
         return shares / shares.sum(axis=2, keepdims=True).clip(1e-9)
 
 
@@ -117,11 +116,3 @@ def centred(values: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Values less their segment's mean. Those outside the mask, and NaN, count as average."""
     known = among.reshape(among.shape + (1,) * (values.ndim - among.ndim)) & ~np.isnan(values)
     return np.where(known, values - mean_of(values, known), 0.0)
-
-
-def stacked(measures: Measures, names: Sequence[str], shape: tuple[int, ...]) -> np.ndarray:
-    """The named measures along a third axis. One that is not there is NaN."""
-    table = np.full((*shape, len(names)), np.nan)
-    for number, name in enumerate(names):
-        table[..., number] = measures.get(name, np.nan)
-    return table

@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 
+from nmtsmt.analysis.evaluation import evaluate
 from nmtsmt.cli.options import target_language
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines
@@ -40,7 +41,9 @@ def corpus(seed, rates=ERROR_RATES, size=100):
 
 
 def fit(systems, sources, references, **options):
-    return fit_combiner(systems, sources, [references], "de", threads=1, **options)
+    return fit_combiner(
+        systems, sources, [references], "de", threads=1, objective="bleu", **options
+    )
 
 
 def bleu(texts, references):
@@ -313,6 +316,44 @@ def test_the_reason_admits_a_loss():
     mode, reason = judge.choose_mode({"selection": judge.of_systems(chosen)}, worst)
     assert mode == "selection"
     assert "BLEU below the best system" in reason
+
+
+def test_clearly_best_is_said_only_where_evaluate_agrees():
+    _, sources, references = corpus(0, {}, size=40)
+    said = []
+    for spoiled in (4, 30):
+        rival = [line.partition(" ")[2] for line in references[:spoiled]] + references[spoiled:]
+        systems = {"a": references, "b": rival}
+        report = fit(systems, sources, references).report
+        p = evaluate(systems, [references], "de", metrics=["bleu"]).systems["b"]["bleu_p_holm"]
+        assert report.mode == "best"
+        said.append(("clearly the best" in report.reason, p < 0.05))
+    assert said == [(False, False), (True, True)]
+
+
+def test_chrf_prefers_the_fuller_output_and_bleu_the_more_precise():
+    _, sources, references = corpus(0, {})
+    rng = random.Random(0)
+    systems = {
+        "precise": [" ".join([*line.split()[:-2], "x."]) for line in references],
+        "full": [" ".join([*rng.choices(WORDS, k=4), line]) for line in references],
+    }
+    for objective, best in [("bleu", "precise"), ("chrf", "full")]:
+        options = {"objective": objective, "checks": False, "threads": 1}
+        combiner = fit_combiner(systems, sources, [references], "de", **options)
+        assert (combiner.report.objective, combiner.report.best_system) == (objective, best)
+        texts = combiner.apply(systems, sources, checks=False)
+        assert np.mean([text in systems[best] for text in texts]) > 0.7
+
+
+def test_the_cost_of_leaving_out_a_system_is_near_that_of_fitting_without_it(selector):
+    systems, sources, references = corpus(0)
+    whole = selector.report.methods["selection"].bleu.score
+    for name in ("a", "poor"):
+        rest = {other: texts for other, texts in systems.items() if other != name}
+        change = fit(rest, sources, references).report.methods["selection"].bleu.score - whole
+        assert selector.report.systems[name].without["bleu"] == pytest.approx(change, abs=0.5)
+        assert (change < -1) == (name == "a")
 
 
 def test_the_commands(cli, tmp_path, fuser):
