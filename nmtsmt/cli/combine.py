@@ -78,7 +78,7 @@ def fit(
     threads: opt.Threads = None,
     encoding: opt.Encoding = "utf-8",
 ) -> None:
-    """Learn whom to trust from references or ratings, and print the held-out gain over the best system."""
+    """Learn whom to trust from references or ratings, and print the held-out gain."""
     from nmtsmt.analysis.report.files import ReportFiles
     from nmtsmt.core.system_names import name_systems
     from nmtsmt.selection.combine.score_tables import RATINGS, with_table
