@@ -12,7 +12,7 @@ from nmtsmt.selection.quality.evidence import centred
 from nmtsmt.selection.quality.prior import SPREAD
 
 # In mean absolute deviations. A few very bad outputs would otherwise decide every weight.
-_FARTHEST = 6
+_FARTHEST = 4
 # A rating that is alone in its segment also shows how hard the segment is, so it says less.
 _LONE_WEIGHT = 0.7
 

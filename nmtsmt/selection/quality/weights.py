@@ -16,9 +16,9 @@ logger = logging.getLogger(__name__)
 # No one habit may cost more. Between close languages, many words are rightly "untranslated".
 _COSTLIEST_HABIT = 0.2
 # Ridge penalties, each worth so many rated outputs. That of a measure is for a spread of 1, and
-# that of a score is shared among all the scores.
+# that of a score grows with their number.
 _PENALTIES = {SYSTEM: 100.0, LIKE: 30.0, LIKE_IF_LONG: 150.0}
-_MEASURE_PENALTY, _SCORE_PENALTY, _PRIOR_PENALTY = 2500.0, 30.0, 100.0 * SPREAD**2
+_MEASURE_PENALTY, _SCORE_PENALTY, _PRIOR_PENALTY = 4000.0, 5.0, 100.0 * SPREAD**2
 # A reference, and the prior even more, is a noisy judge: a score that agrees with it a little
 # agrees with people this many times as much.
 _BEYOND_REFERENCES, _BEYOND_PRIOR = 4.0, 6.0

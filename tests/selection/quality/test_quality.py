@@ -8,8 +8,9 @@ import pytest
 
 from nmtsmt.core.component import build
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.lines import read_lines, write_lines
+from nmtsmt.core.lines import read_lines
 from nmtsmt.core.nbest import NBest
+from nmtsmt.core.output import write_lines
 from nmtsmt.selection.base import SELECTORS
 from nmtsmt.selection.combine import sample
 from nmtsmt.selection.merge import merge
