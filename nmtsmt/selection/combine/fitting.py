@@ -38,8 +38,8 @@ class HeldOut(NamedTuple):
 class Trial(NamedTuple):
     """A model, and what cross-validation found for the shortlist that it was fitted on.
 
-    ``gains`` are by segment and output, and ``lengths`` are in tokens. ``gains_without`` has the
-    gains as they would be without each system's votes. Selection has ``chosen`` these outputs.
+    ``gains`` are by segment and output, and ``lengths`` are in tokens. Selection has ``chosen``
+    these outputs, and those of ``chosen_without`` if each system in turn is left out.
     """
 
     model: StoredModel
@@ -48,7 +48,6 @@ class Trial(NamedTuple):
     judge: Judge
     lengths: np.ndarray
     gains: np.ndarray
-    gains_without: Sequence[np.ndarray]
     chosen: np.ndarray
     chosen_without: Sequence[np.ndarray]
 
@@ -129,14 +128,11 @@ def fit_model(
         progress.advance()
 
     mode, reason = judge.choose_mode(held_out, fold_best)
-    left_out = [origins == system for system in range(len(names) * (len(names) > 1))]
-    effects, *effects_without = _vote_effects(table, probabilities, [origins < 0, *left_out])
-    weights = np.bincount(origins, effects)
-    gains_without = [
-        Decider(table, changed, order_weights, judge.best).gains(costs["selection"])
-        for changed in (probabilities + table.votes @ (new - effects) for new in effects_without)
-    ]
-    chosen_without = list(map(best_without, gains_without, left_out))
+    weights = np.bincount(origins, _vote_effects(table, probabilities))
+    gains = decider.gains(costs["selection"])
+    # A fit without a system would make up for most of its votes, but not for its outputs.
+    left_out = range(len(names)) if len(names) > 1 else ()
+    chosen_without = [best_without(gains, origins == system) for system in left_out]
     report = FitReport(
         segments=len(segments),
         folds=fold_count,
@@ -179,8 +175,7 @@ def fit_model(
         taken,
         judge,
         table.lengths,
-        decider.gains(costs["selection"]),
-        gains_without,
+        gains,
         chosen,
         chosen_without,
     )
@@ -236,17 +231,8 @@ def _find_cost(length_at: Callable[[float], int], wanted: int, precision: float)
     return precision * _COSTS[index]
 
 
-def _vote_effects(
-    table: NgramTable, probabilities: np.ndarray, left_out: Sequence[np.ndarray]
-) -> np.ndarray:
-    """The weights of the plain weighted vote that comes closest to the model.
-
-    There is a row for each mask of outputs that are ``left_out``.
-    """
+def _vote_effects(table: NgramTable, probabilities: np.ndarray) -> np.ndarray:
+    """The weights of the plain weighted vote that comes closest to the model."""
     overlaps = (table.votes.T @ table.votes).toarray().astype(np.float64)
-    overlaps += np.diag(0.01 * overlaps.diagonal() + 1)
-    targets = table.votes.T @ probabilities.astype(np.float64)
-    effects = np.zeros((len(left_out), len(targets)))
-    for row, mask in zip(effects, left_out, strict=True):
-        row[~mask] = np.linalg.solve(overlaps[~mask][:, ~mask], targets[~mask])
-    return effects
+    ridge = np.diag(0.01 * overlaps.diagonal() + 1)
+    return np.linalg.solve(overlaps + ridge, table.votes.T @ probabilities.astype(np.float64))

@@ -35,7 +35,8 @@ def fit_quality(
     taken = trial.taken if trial else shortlist(nbest, segments, depths, -list_ranks(nbest))
     evidence = Evidence(taken, depths)
     scales, origins = Scales.of(evidence), evidence.origins
-    inputs = Inputs(evidence, scales, trial and ExpectedBleu(trial.gains, trial.lengths))
+    expected = ExpectedBleu(trial.gains, trial.lengths) if trial else None
+    inputs = Inputs(evidence, scales, expected)
     rated = None if ratings is None else Ratings(ratings, segments, taken.segments)
     if rated:
         warn_if_reversed(inputs, prior, rated)
@@ -50,7 +51,6 @@ def fit_quality(
     costs = inputs.costs(weights)
     chosen, chosen_without = costs.argmin(axis=1), []
     for system in range(len(depths) * (len(depths) > 1)):
-        expected = trial and ExpectedBleu(trial.gains_without[system], trial.lengths)
         gains = -Inputs(evidence, scales, expected, system).costs(weights)
         chosen_without.append(best_without(gains, origins == system))
 

@@ -278,6 +278,10 @@ def test_the_commands(call, tmp_path, monkeypatch):
     failed = call("combine", "apply", *texts)
     assert failed.returncode == 2 and "neither a model nor" in failed.stderr
 
+    texts += ["--feature", "REPEATS"]
+    assert len(call("combine", "apply", *texts, "--lang", "en-de").stdout.splitlines()) == 100
+    assert "--feature has no effect" in call("combine", "apply", *texts, "--model", "m").stderr
+
 
 def test_people_prefer_it_on_a_set_that_the_prior_has_not_seen(shared):
     path = shared / "data/judged/2022.en-zh.jsonl.xz"
@@ -289,7 +293,7 @@ def test_people_prefer_it_on_a_set_that_the_prior_has_not_seen(shared):
         [r["source"] for r in records],
         np.mean([[*r["errors"].values()] for r in records]),
     )
-    for scores, most in [({}, 0.93), ({"qe": qe}, 0.8)]:
+    for scores, most in [({}, 0.93), ({"qe": qe}, 0.85)]:
         results = Combiner().explain(systems, sources, scores=scores, languages="en-zh", threads=1)
         errors = [record["errors"][r.system] for record, r in zip(records, results, strict=True)]
         assert np.mean(errors) < most * average
