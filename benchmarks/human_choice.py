@@ -56,6 +56,8 @@ OUTPUT_PENALTY, TRAIT_PENALTY = 0.05, {"with_references": 0.05, "without_referen
 # This is set, not fitted. It keeps a point of BLEU, and people find no more errors.
 BLEU_BONUS = 0.06
 FEW_RATED, RATED_DRAWS = 100, 3
+# What following the references more closely would cost.
+MORE_FOR_BLEU = (1, 3, 5)
 
 
 @dataclass(eq=False)
@@ -179,6 +181,7 @@ class Judged:
             steps = -(-len(records) // DRAW_SEGMENTS)
             halves = [Half(languages, half.records[::steps], drawn) for half in self.halves]
             groups.append((DRAW_WEIGHT, both_ways(halves)))
+        self.draws = [directions for _, directions in groups[1:]]
         self.moments = {kind: self._moments(kind, groups) for kind in TRAIT_PENALTY}
 
     def _moments(self, kind, groups):
@@ -199,9 +202,7 @@ class Judged:
         return penalties | dict.fromkeys(of_systems, TRAIT_PENALTY[kind]), products
 
     def figure(self, chosen):
-        """``chosen`` has the outputs of each direction."""
-        chosen = np.concatenate(chosen)
-        return self.errors[np.arange(len(chosen)), chosen].mean() / self.errors.mean()
+        return figure(self.directions, chosen)
 
     @cached_property
     def _statistics(self):
@@ -214,6 +215,12 @@ class Judged:
     def bleu(self, chosen):
         chosen = np.concatenate(chosen)
         return Bleu().score(self._statistics[np.arange(len(chosen)), chosen].sum(axis=0))
+
+
+def figure(directions, chosen):
+    """``chosen`` has the outputs of each direction."""
+    errors, chosen = np.vstack([way.scored.errors for way in directions]), np.concatenate(chosen)
+    return errors[np.arange(len(chosen)), chosen].mean() / errors.mean()
 
 
 def both_ways(halves):
@@ -270,6 +277,10 @@ def unfitted_choices(half, prior):
     return np.array([half.systems.index(result.system or half.systems[0]) for result in results])
 
 
+def bleu_best(way):
+    return np.full(len(way.scored.records), way.best)
+
+
 def best_rated(way, ratings):
     return np.full(len(way.scored.records), np.nanmean(ratings, axis=0).argmax())
 
@@ -283,12 +294,17 @@ def measure(one, prior):
     ways = one.directions
     choices = {
         "nothing": [unfitted_choices(way.scored, prior) for way in ways],
-        "BLEU-best system": [np.full(len(way.scored.records), way.best) for way in ways],
+        "BLEU-best system": [bleu_best(way) for way in ways],
         "--objective bleu": [way.for_bleu for way in ways],
         "references": [way.costs(prior).argmin(axis=1) for way in ways],
         "best-rated system": [best_rated(way, way.ratings()) for way in ways],
         "ratings": [way.costs(prior, way.ratings()).argmin(axis=1) for way in ways],
     }
+    for more in MORE_FOR_BLEU:
+        weights = dict(prior.with_references)
+        weights["expected BLEU lost"] += more
+        bent = prior.model_copy(update={"with_references": weights})
+        choices[f"references, BLEU's weight +{more}"] = [way.costs(bent).argmin(1) for way in ways]
     found = {name: one.figure(chosen) for name, chosen in choices.items()}
     few = [[(way, way.ratings(draw)) for way in ways] for draw in range(RATED_DRAWS)]
     found["best-rated on 100"] = np.mean([one.figure([best_rated(*p) for p in own]) for own in few])
@@ -302,6 +318,12 @@ def measure(one, prior):
     lengths = np.array([len(source) for way in ways for source in way.scored.sources])
     found["errors in the least confident fifth"] = worst_fifth(sure, np.concatenate(errors))
     found["errors in the longest fifth"] = worst_fifth(-lengths, np.concatenate(errors))
+
+    for ways in one.draws:
+        label = f"{len(ways[0].scored.systems)} systems"
+        found[f"{label}: nothing"] = figure(ways, [unfitted_choices(w.scored, prior) for w in ways])
+        found[f"{label}: BLEU-best system"] = figure(ways, list(map(bleu_best, ways)))
+        found[f"{label}: references"] = figure(ways, [way.costs(prior).argmin(1) for way in ways])
 
     if ways := one.with_qe:
         for name, chosen in {
