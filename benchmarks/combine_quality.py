@@ -1,10 +1,10 @@
 """How much `combine` gains on WMT submissions: fitted on odd lines, scored on even lines.
 
-    python benchmarks/combine_quality.py DATA [gains] [human] [dominant] [few] [small] [characters]
+    python benchmarks/combine_quality.py DATA [gains] [dominant] [few] [small] [characters]
         [--remember] [--objective bleu|chrf|quality]
 
-DATA holds a folder YEAR.SRC-TGT for each set, with source.txt.xz, ref.A.txt.xz,
-systems/NAME.txt.xz and, where there are human scores, human.tsv.xz (system, line, score).
+DATA holds a folder YEAR.SRC-TGT for each set, with source.txt.xz, ref.A.txt.xz and
+systems/NAME.txt.xz.
 """
 
 import argparse
@@ -159,49 +159,8 @@ def characters(sets):
         show(label, wmt.gain(combiner), f"uses {combiner.report.mode}")
 
 
-def human(sets):
-    """Selection among the systems with human scores, on the lines where each of them has one."""
-    for wmt in sets:
-        if not (path := wmt.folder / "human.tsv.xz").exists():
-            continue
-        ratings = defaultdict(lambda: defaultdict(list))
-        for name, line, score in (row.split("\t") for row in read_lines(path)):
-            if name in wmt.whole.systems:
-                ratings[name][int(line) - 1].append(float(score))
-        rated = sorted(set.intersection(*map(set, ratings.values())))
-        halves = [[index for index in rated if index % 2 == half] for half in (0, 1)]
-        fitted, scored = (wmt.whole.only(ratings).lines(half) for half in halves)
-        combiner = fitted.fit(fuse=False)
-        results = combiner.explain(scored.systems, scored.sources)
-
-        def human_scores(names, lines, ratings=ratings):
-            return np.array([np.mean(ratings[n][i]) for n, i in zip(names, lines, strict=True)])
-
-        def best_on(lines, ratings=ratings):
-            means = {each: human_scores([each] * len(lines), lines).mean() for each in ratings}
-            return max(means, key=means.get)
-
-        ours = human_scores([result.system for result in results], halves[1])
-        bleu = scored.scores([result.text for result in results])[0]
-        print(f"  {wmt.folder.name}: {len(ratings)} systems, {len(ours)} scored lines")
-        print(f"  {combiner.report.mode}: human {ours.mean():.2f}, BLEU {bleu:.2f}")
-        for label, name in [
-            ("BLEU-best on the fitted lines", combiner.report.best_system),
-            ("human-best on the fitted lines", best_on(halves[0])),
-            ("human-best on the scored lines", best_on(halves[1])),
-        ]:
-            theirs = human_scores([name] * len(ours), halves[1])
-            margin = 1.96 * (ours - theirs).std(ddof=1) / np.sqrt(len(ours))
-            print(
-                f"  {label}, {name}: human {theirs.mean():.2f}, "
-                f"BLEU {scored.scores(scored.systems[name])[0]:.2f}; "
-                f"ours less its human score {(ours - theirs).mean():+.2f} ± {margin:.2f}",
-                flush=True,
-            )
-
-
 def main():
-    experiments = {run.__name__: run for run in (gains, human, dominant, few, small, characters)}
+    experiments = {run.__name__: run for run in (gains, dominant, few, small, characters)}
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("experiments", nargs="*", help=f"{', '.join(experiments)}; default: all")

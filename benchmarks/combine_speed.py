@@ -1,6 +1,6 @@
-"""Time and peak memory of `combine fit --fuse` and `combine apply`, each on a whole set.
+"""Time and peak memory of `combine fit` and `combine apply`, each on a whole set.
 
-    python benchmarks/combine_speed.py DATA/2023.ja-en
+    python benchmarks/combine_speed.py DATA/2023.ja-en [--quality]
 
 The folder is laid out as for combine_quality.py. Start-up is included.
 """
@@ -34,10 +34,13 @@ def measure(*arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
+    parser.add_argument("--quality", action="store_true", help="the default objective, not --fuse")
+    arguments = parser.parse_args()
+    folder = arguments.folder
     systems = sorted((folder / "systems").iterdir())
     inputs = ["--systems", *systems, "--source", folder / "source.txt.xz"]
-    fitting = ["--ref", folder / "ref.A.txt.xz", "--lang", folder.name.split(".")[-1], "--fuse"]
+    fitting = ["--ref", folder / "ref.A.txt.xz", "--lang", folder.name.split(".")[-1]]
+    fitting += [] if arguments.quality else ["--fuse"]
     with tempfile.TemporaryDirectory() as temporary:
         model = Path(temporary, "model")
         report = measure("fit", *inputs, *fitting, "--out", model)

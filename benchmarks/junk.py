@@ -250,7 +250,9 @@ def errors(data, lines):
         found.append([])
         for on in (False, True):
             mbr = Mbr(languages=part.languages, threads=1, checks=on)
-            combined = fitted.fit(checks=on).apply(part.systems, part.sources, threads=1, checks=on)
+            combined = fitted.fit(objective="bleu", checks=on).apply(
+                part.systems, part.sources, threads=1, checks=on
+            )
             for texts in (mbr.select(lists, part.sources), combined):
                 chosen = [own.index(text) for own, text in zip(lists, texts, strict=True)]
                 found[-1].append(points[np.arange(len(points)), chosen].mean() / points.mean())

@@ -64,7 +64,7 @@ def usable_segments(
         kept = np.union1d(first, _evenly(kept[~rated[kept]], count - len(first)))
     rows = nbest.take(np.flatnonzero(np.isin(nbest.row_segments, kept)))
     rows = replace(rows, offsets=np.cumsum([0, *nbest.sizes[kept]]))
-    return Sample(rows, [segments[n] for n in kept], kept)
+    return Sample(rows, [segments[n] for n in kept.tolist()], kept)
 
 
 def folds_of(count: int) -> np.ndarray:

@@ -99,6 +99,8 @@ def _parse_row(
 ) -> dict[str, float]:
     remedy = "Give a number or nothing for each system of the header, with tabs between."
     cells = _cells(line, len(header))
+    if not any(cells):
+        return {}
     if len(cells) != len(header):
         cause = f"the row has {len(cells)} cells and the header has {len(header)}"
         raise InputError(cause, path=path, line=number, remedy=remedy)

@@ -87,7 +87,8 @@ class QualitySelector(ShortlistSelector):
 
     @cached_property
     def _ngrams(self) -> LearnedSelector:
-        return LearnedSelector(fitted=self.fitted and self.fitted.ngrams, threads=self.threads)
+        ngrams = self.fitted.ngrams if self.fitted else None
+        return LearnedSelector(fitted=ngrams, threads=self.threads)
 
 
 def confidence_in(

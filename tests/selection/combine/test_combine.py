@@ -221,6 +221,7 @@ def test_language_pairs(pair):
     [
         ("a\n1.5\n\n", None),
         ('"a"\t\r\n"1.5"\t\r\n\t\r\n\r\n\r\n', None),
+        ("a\tb\n1.5\t\n\n", None),
         ("a,b\n1,2\n3,4\n", "line 1: the header has 'a,b'.* with tabs between"),
         ("", "line 1: the header has ''"),
         ("a\tz\n1\t2\n", "names 'z'"),
@@ -233,7 +234,7 @@ def test_language_pairs(pair):
 def test_score_tables(tmp_path, table, message):
     (text := tmp_path / "text").write_text("x\ny\n")
     (path := tmp_path / "table").write_text(table)
-    batches = with_table(CandidateFiles(systems=[f"a={text}"]).batches(1), "qe", path)
+    batches = with_table(CandidateFiles(systems=[f"a={text}"]).batches(1), "qe", path, ["b"])
     if message is None:
         values = [batch.nbest.feature("qe").item() for batch in batches]
         assert values == pytest.approx([1.5, np.nan], nan_ok=True)
