@@ -15,7 +15,7 @@ from nmtsmt import cli
 from nmtsmt.cli.options import StrictCommand
 from nmtsmt.core.cpus import brief_spinning
 from nmtsmt.core.errors import GpuMemoryError, NmtsmtError, ProgramError, is_disk_full, is_gpu_full
-from nmtsmt.core.interrupts import INTERRUPTED, interrupt_deadline
+from nmtsmt.core.interrupts import INTERRUPTED, exit_promptly, interrupt_deadline
 from nmtsmt.pipeline.display import show_progress
 
 _FAILURE, _USER_MISTAKE = 1, 2
@@ -50,6 +50,7 @@ class _Stderr(logging.Handler):
 def main() -> None:
     """Run the command line."""
     os.environ.update(brief_spinning())
+    exit_promptly()
     logger = logging.getLogger("nmtsmt")
     logger.handlers = [_Stderr()]
     logger.setLevel(logging.INFO)

@@ -1,6 +1,8 @@
 """Ending promptly: on Ctrl-C whatever is running, and with the parent however that dies."""
 
+import atexit
 import ctypes
+import gc
 import os
 import signal
 import sys
@@ -13,6 +15,11 @@ INTERRUPTED = 130
 _SECONDS_TO_TIDY_UP = 4
 _SHOW_CURSOR = b"\x1b[?25h\n"
 _PR_SET_PDEATHSIG = 1
+
+
+def exit_promptly() -> None:
+    """Skip the last garbage collection, which takes a third of a second once torch is loaded."""
+    atexit.register(gc.freeze)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from time import monotonic
 
 import psutil
 
-from nmtsmt.core.interrupts import tie_to_this_process
+from nmtsmt.core.interrupts import exit_promptly, tie_to_this_process
 from nmtsmt.pipeline.job import Event, Job
 from nmtsmt.pipeline.worker import run_job
 
@@ -34,6 +34,7 @@ def main() -> None:
     worker = os.fork()
     if worker == 0:
         tie()
+        exit_promptly()
         os.close(events_in)
         sys.exit(_work(job, events_out))
     try:
