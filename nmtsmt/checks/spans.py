@@ -34,6 +34,8 @@ def damaged_spans(
         loose, adaptable = _joined(span), kind in _ADAPTABLE or _PRICE.fullmatch(span)
         for model in models:
             due = model.count(span), _joined(model).count(loose)
+            if adaptable and not due[0]:
+                continue
             kept = {
                 text: text.count(span) == due[0]
                 or (text in joined and joined[text].count(loose) == due[1])

@@ -13,6 +13,10 @@ _NO_TEXT = re.compile("[\0\ud800-\udfff]")
 _REASONING_END = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]")
 _REASONING_START = re.compile(r"\s*(?:<(?:think|thinking|thought|reasoning)>|\[THINK\])")
 _FENCE = re.compile(r"```\w*")
+# Any other first line, such as a letter's greeting, may be part of the translation.
+_HEADING = re.compile(
+    r"(?i).*(transl|tradu|übersetz|перевод|翻[译訳譯]|번역|^\W*(here|sure)\b).*[:：]\**"
+)
 _QUOTED = re.compile(r'["“«„「]([^"“”«»„「」]+)["”»“」]')
 
 _NUMBER = r"([-+−]?\d+(?:[.,]\d+)*)"
@@ -62,7 +66,7 @@ def read_translation(text: str, source: str) -> str | None:
     Further lines may be a note or the rest of the translation, so they stay for the checks to see.
     """
     lines = _lines(text)
-    if len(lines) > 1 and lines[0].rstrip("*").endswith((":", "：")) and not {*":："} & {*source}:
+    if len(lines) > 1 and _HEADING.fullmatch(lines[0]) and not {*":："} & {*source}:
         del lines[0]
     line = " ".join(lines)
     if (quoted := _QUOTED.fullmatch(line)) and not re.match("\\W*[\"'“‘«»„「『—–]", source):

@@ -55,6 +55,7 @@ Scores = Mapping[str, Columns]
 
 MODEL_FILE = "combiner.json"
 
+_IF_FLAGGED = 0.1
 _KIND = "combiner"
 _FORMAT, _VERSION = "nmtsmt-combiner", 2
 
@@ -254,7 +255,7 @@ class Combiner:
                 result = Combined(text, names[output] if pieces else None, named)
                 result.flags, result.set_aside = flag_names(mask), losers[index]
                 if confidence:
-                    result.confidence = round(confidences[index], 4)
+                    result.confidence = round(confidences[index] * (_IF_FLAGGED if mask else 1), 4)
                 yield segments[index], result
             progress.advance(len(segments))
         # Only the end shows that a system is missing, as its list may start late.
@@ -328,7 +329,7 @@ def _warn_unknown(name: str) -> None:
 def fit_combiner(
     systems: Outputs,
     sources: Sequence[str],
-    references: Sequence[Sequence[str]],
+    references: Sequence[Sequence[str]] | None,
     target_language: str,
     *,
     objective: str | None = None,
@@ -344,14 +345,14 @@ def fit_combiner(
     """Learn to combine named systems' outputs. ``references`` is a list of lists of lines.
 
     ``ratings`` are each system's, higher being better and None where there is none; with them,
-    ``references`` may be empty. The ``objective`` is quality, bleu or chrf: by default quality, or
+    ``references`` may be None. The ``objective`` is quality, bleu or chrf: by default quality, or
     bleu with ``fuse``. With ``remember`` the combiner keeps hashes of the references, from which
     they can be guessed. With ``checks``, outputs that fail them take no part.
     """
     given = {"references": bool(references), "ratings": ratings is not None}
     chosen = choose_objective(objective, fuse=fuse, remember=remember, **given)
     options = FitOptions(chosen, fuse, remember, checks, seed, threads or available_cpus())
-    batch = _from_lists(systems, sources, references, scores)
+    batch = _from_lists(systems, sources, references or (), scores)
     if ratings is not None:
         batch = Batch(with_score(batch.nbest, RATINGS, ratings), batch.segments)
     features = CombinerFeatures.named((), source_language or "", target_language, threads)

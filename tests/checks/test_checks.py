@@ -125,6 +125,10 @@ def test_spans_come_out_once(span, damaged, has_source):
     assert "spans" in first and not any(others)
 
 
+def test_without_a_source_an_emoji_that_peers_lack_is_no_fault():
+    assert failed([f"{GOOD} 🎉", *PEERS]) == [[], [], []]
+
+
 def test_a_users_pattern_is_kept_and_a_key_may_be_adapted():
     assert failed(["Press OK"], "Pulse Vale", patterns=["Vale"]) == [["spans"]]
     assert not any(failed(["Drücke Strg+S"] * 3, "Press Ctrl+S", ("en", "de")))

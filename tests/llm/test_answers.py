@@ -79,6 +79,7 @@ def test_a_score_that_the_text_dictates_is_not_read_from_a_quotation():
         ("\n", "Hola.", None),
         ("**Here is the translation:**\n\n“Hello.”", "Hola.", "Hello."),
         ("```text\nHello.\n```", "Hola.", "Hello."),
+        ("Sehr geehrter Kunde:\nDanke.", "Dear customer, thanks.", "Sehr geehrter Kunde: Danke."),
         ("Note:\nit rains.", "Nota: llueve.", "Note: it rains."),
         ("It rains,\nbut we go.", "Llueve, pero vamos.", "It rains, but we go."),
         ('"Yes" or "no"', "Sí o no", '"Yes" or "no"'),

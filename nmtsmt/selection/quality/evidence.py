@@ -13,6 +13,9 @@ from nmtsmt.selection.quality.words import WordTable
 Measures = dict[str, np.ndarray]
 """Named arrays with a row for each segment and a column for each output."""
 
+BY_PEERS = ("disagreement", "words of its own", "missing words", "other numbers", "repeated words")
+"""The faults that an output has by differing from its peers."""
+
 # To this power, chrF is about the chance that two texts have the same errors.
 _KINSHIP_POWER = 8
 
@@ -95,6 +98,14 @@ class Evidence:
         references = self._words.held[:, len(self.origins) + 1 :].mean(axis=1, keepdims=True)
         chrf = self.to_references.mean(axis=2) * self._words.total(references)
         return chrf, self._words.total(self._held * references)
+
+    def distances(self, among: np.ndarray) -> np.ndarray:
+        """One less the mean chrF of each two systems' first rows, in some segments."""
+        count = len(self.systems)
+        present = self.present[among, :count]
+        both = present[:, :, None] & present[:, None] & ~np.eye(count, dtype=bool)
+        sums = ((1 - self._likeness[among, :count, :count]) * both).sum(axis=0)
+        return np.where(both.any(axis=0), sums / both.sum(axis=0).clip(1), 1 - np.eye(count))
 
     def kinship(self, present: np.ndarray | None = None) -> np.ndarray:
         """By segment and output, each system's share in it: its own, and those of like texts."""

@@ -39,7 +39,7 @@ def fit_quality(
     inputs = Inputs(evidence, scales, expected)
     rated = None if ratings is None else Ratings(ratings, segments, taken.segments)
     if rated:
-        warn_if_reversed(inputs, prior, rated)
+        warn_if_reversed(evidence, inputs, prior, rated)
 
     # Few segments may be rated, so they are dealt out to the folds separately.
     folds = folds_of(len(segments))

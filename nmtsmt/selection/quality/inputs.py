@@ -1,5 +1,6 @@
 """The named inputs of which an output's cost is a weighted sum."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, NamedTuple, Self
 
@@ -12,6 +13,7 @@ NOT_BLEUS_CHOICE = "not the choice for BLEU"
 SCORE, SYSTEM, LIKE, LIKE_IF_LONG = "score:", "system:", "like:", "like, by length:"
 """The prefixes of the inputs that are named after a column or a system."""
 
+_JUDGE = re.compile(rf"{SCORE}(QE|JUDGE)(_\d+)?")
 # An output that lacks this much expected BLEU for each token is no longer a near tie.
 _NEAR_TIE = 0.02
 
@@ -42,7 +44,8 @@ class Scales(BaseModel, allow_inf_nan=False):
 class Inputs:
     """``table`` is by segment, output and name, less the mean of a segment's ``eligible`` outputs.
 
-    The system number ``without`` is left out, as a candidate and as a peer.
+    The system number ``without`` is left out, as a candidate and as a peer. ``judges`` marks the
+    names of scores in which higher is known to be better.
     """
 
     def __init__(
@@ -67,6 +70,7 @@ class Inputs:
             measures[LIKE + name] = kinship[..., number]
             measures[LIKE_IF_LONG + name] = kinship[..., number] * longer.clip(-2, 2)
         self.names = list(measures)
+        self.judges = np.array([bool(_JUDGE.fullmatch(name)) for name in self.names])
         self.table = np.empty((*present.shape, len(measures)), np.float32)
         for number, values in enumerate(measures.values()):
             self.table[..., number] = centred(values, self.eligible)

@@ -9,12 +9,10 @@ from nmtsmt.selection.quality.evidence import Evidence, centred
 from nmtsmt.selection.quality.inputs import LIKE, LIKE_IF_LONG, SCORE, SYSTEM, Inputs
 from nmtsmt.selection.quality.prior import SPREAD, Prior
 from nmtsmt.selection.quality.ratings import Ratings
-from nmtsmt.selection.quality.traits import USUAL, traits
+from nmtsmt.selection.quality.traits import system_costs
 
 logger = logging.getLogger(__name__)
 
-# No one habit may cost more. Between close languages, many words are rightly "untranslated".
-_COSTLIEST_HABIT = 0.2
 # Ridge penalties, each worth so many rated outputs. That of a measure is for a spread of 1, and
 # that of a score grows with their number.
 _PENALTIES = {SYSTEM: 100.0, LIKE: 30.0, LIKE_IF_LONG: 150.0}
@@ -22,6 +20,8 @@ _MEASURE_PENALTY, _SCORE_PENALTY, _PRIOR_PENALTY = 4000.0, 5.0, 100.0 * SPREAD**
 # A reference, and the prior even more, is a noisy judge: a score that agrees with it a little
 # agrees with people this many times as much.
 _BEYOND_REFERENCES, _BEYOND_PRIOR = 4.0, 6.0
+# Half of what ratings give the best quality estimators together.
+_LEAST_FOR_JUDGES = 0.2
 
 
 @one_blas_thread
@@ -36,9 +36,7 @@ def fit_weights(
     among = np.ones(len(inputs.table), bool) if among is None else among
     known = prior.with_references if evidence.to_references.size else prior.without_references
     weights = inputs.vector(known)
-    for name, values in traits(evidence, inputs, among).items():
-        most = _COSTLIEST_HABIT if name.startswith(USUAL) else np.inf
-        weights[inputs.named(SYSTEM)] += (known.get(name, 0.0) * values).clip(-most, most)
+    weights[inputs.named(SYSTEM)] += system_costs(evidence, inputs, among, known)
     if (scores := inputs.named(SCORE)).any() and inputs.eligible[among].any():
         weights[scores] = _score_weights(evidence, inputs, weights, among)
     if ratings is not None:
@@ -48,11 +46,11 @@ def fit_weights(
     return weights
 
 
-def warn_if_reversed(inputs: Inputs, prior: Prior, ratings: Ratings) -> None:
+def warn_if_reversed(evidence: Evidence, inputs: Inputs, prior: Prior, ratings: Ratings) -> None:
     """Warn if the outputs with the most signs of errors surely have the highest ratings."""
     everywhere = np.ones(len(inputs.table), bool)
     rows, errors = ratings.contrasts(inputs.table, inputs.eligible, everywhere)
-    products = rows @ inputs.vector(prior.without_references) * errors
+    products = rows @ fit_weights(evidence, inputs, prior) * errors
     if products.sum() < -3 * np.sqrt(products @ products):
         logger.warning(
             "the ratings are highest for the outputs that look worst. Higher must be better: "
@@ -71,7 +69,9 @@ def _score_weights(
         found = _ridge(scores, costs, penalties)
         # A score that merely repeats the signs of errors has nothing to add.
         repeated = (scores @ found) @ costs / (costs @ costs + 1e-9)
-        return _BEYOND_PRIOR * max(0.0, 1 - repeated / 0.6) * found
+        found *= _BEYOND_PRIOR * max(0.0, 1 - repeated / 0.6)
+        judges = inputs.judges[inputs.named(SCORE)]
+        return np.where(judges, found.clip(max=-_LEAST_FOR_JUDGES / max(judges.sum(), 1)), found)
     # Only what a score knows beyond the other measures counts.
     others = rows[:, ~inputs.named(SCORE, *_PENALTIES)]
     chrf = centred(evidence.to_references.mean(axis=2), inputs.eligible)

@@ -73,6 +73,43 @@ def test_with_nothing_or_references_it_beats_the_best_system(fitted):
     assert report.systems["a"].without["bleu"] < -1
 
 
+def echoed(seed, good=0.08):
+    """One good system, and four that are small variants of one bad one."""
+    corpus, rng = Corpus(seed, {"good": good, "bad": 0.4}), random.Random(seed)
+    bad = corpus.systems.pop("bad")
+    for name in "wxyz":
+        varied = ([rng.choice(WORDS) if rng.random() < 0.05 else w for w in t.split()] for t in bad)
+        corpus.systems[name] = list(map(" ".join, varied))
+    return corpus
+
+
+@pytest.mark.parametrize(("good", "least"), [(0, 0.95), (0.08, 0.95), (0.28, 0.6)])
+def test_weak_systems_that_echo_each_other_do_not_outvote_the_references(good, least):
+    combiner = echoed(0, good).fit()
+    assert share_of("good", echoed(1, good).explain(combiner)) > least
+    systems = combiner.report.systems
+    assert min(systems, key=lambda name: systems[name].errors) == "good"
+
+
+def test_nor_do_they_outvote_a_judge_or_make_right_ratings_look_reversed(caplog):
+    corpus = echoed(0)
+    judged = {name: [90 if name == "good" else 40] * 100 for name in corpus.systems}
+    results = corpus.explain(Combiner(), languages="en-de", scores={"JUDGE": judged})
+    assert share_of("good", results) > 0.9
+    corpus.fit(ratings=judged)
+    assert "minus sign" not in caplog.text
+
+
+def test_a_flagged_line_is_the_least_confident():
+    corpus = Corpus(0)
+    corpus.sources[7] = "please close the door now"
+    for texts in corpus.systems.values():
+        texts[7] = corpus.sources[7]
+    results = corpus.explain(Combiner(), languages="en-de")
+    assert min(results, key=lambda result: result.confidence) is results[7]
+    assert results[7].flags == ["copied"]
+
+
 def test_references_tell_two_systems_apart():
     rates = {"a": 0.3, "b": 0.05}
     assert share_of("b", Corpus(1, rates).explain(Corpus(0, rates).fit())) > 0.9
