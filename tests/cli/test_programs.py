@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from nmtsmt.metrics.pairwise import python_tokenizer
 from nmtsmt.smt import align
 
 ALIGNING = "smt train --source src --target ref --lm lm.arpa --out out"
@@ -70,6 +71,7 @@ def test_an_aligner_that_loses_a_line_or_fails(desk, monkeypatch, script, phrase
 def test_what_is_missing_is_named_before_any_work(desk, monkeypatch, words, phrases):
     from sacrebleu.tokenizers import tokenizer_ja_mecab
 
+    python_tokenizer.cache_clear()
     monkeypatch.setattr(tokenizer_ja_mecab, "MeCab", None)
     monkeypatch.setitem(sys.modules, "transformers", None)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)

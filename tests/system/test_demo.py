@@ -159,7 +159,7 @@ def test_an_accelerator_and_an_icu_message_keep_their_syntax(translate):
     message = "{n, plural, one {Hay # archivo} other {Hay # archivos}}"
     accelerated, plural = translate(["_Archivo", message])
     assert accelerated == "_Arquivo"
-    assert re.fullmatch(r"\{n, plural, one \{\w+ # arquivo\} other \{\w+ # arquivos\}\}", plural)
+    assert re.sub(r"\w+ #", "#", plural) == "{n, plural, one {# arquivo} other {# arquivos}}"
 
 
 def test_a_user_s_pattern_is_kept(work, call):

@@ -75,7 +75,9 @@ def test_a_faulty_utility_is_named(register, function, message):
 def test_bleu_warns_once_about_unspaced_text(caplog):
     japanese = [["猫が窓辺で眠る。", "猫が窓辺で寝る。"]]
     Mbr("bleu", tokenize="char").select(japanese)
-    rule = Mbr("bleu")
+    Mbr("bleu").select(japanese)
+    assert "have no spaces" not in caplog.text
+    rule = Mbr("bleu", tokenize="13a")
     rule.select(japanese)
     rule.select(japanese)
     assert caplog.text.count("have no spaces between words") == 1
