@@ -32,20 +32,19 @@ def system_costs(
     References, or else a judge, also correct what the prior has not seen: a few systems that only
     echo each other, and a lead that leaves no doubt.
     """
-    costs, for_differing = np.zeros((2, len(evidence.systems)))
-    for name, values in traits(evidence, inputs, among).items():
+    found, costs = traits(evidence, inputs, among), np.zeros(len(evidence.systems))
+    for name, values in found.items():
         most = _COSTLIEST_HABIT if name.startswith(USUAL) else np.inf
-        costs += (cost := (weights.get(name, 0.0) * values).clip(-most, most))
-        if (fault := name.removeprefix(USUAL)) in BY_PEERS:
-            for_differing += cost + weights.get(fault, 0.0) * values
+        costs += (weights.get(name, 0.0) * values).clip(-most, most)
+    for_differing = sum(weights.get(name, 0.0) * found[USUAL + name] for name in BY_PEERS)
     if evidence.to_references.size:
-        merit = _lead(evidence.against_references()[0], evidence, among)
-        costs += _COST_BEYOND * (merit.max() - merit - _GREATEST_LEAD).clip(0)
-    elif inputs.judges.any():
-        merit = inputs.table[among, : len(costs)][..., inputs.judges].sum(axis=(0, 2))
-    else:
-        return costs
-    return costs - _echo(evidence, merit, among) * for_differing
+        chrf = _lead(evidence.against_references()[0], evidence, among)
+        costs += _COST_BEYOND * (chrf.max() - chrf - _GREATEST_LEAD).clip(0)
+        return costs - _echo(evidence, chrf, among) * for_differing
+    if inputs.judges.any():
+        judged = inputs.table[among, : len(costs)][..., inputs.judges].sum(axis=(0, 2))
+        return costs - _echo(evidence, judged, among) * (costs + for_differing)
+    return costs
 
 
 def traits(evidence: Evidence, inputs: Inputs, among: np.ndarray) -> Measures:
