@@ -90,6 +90,7 @@ def test_every_requirement_has_a_lower_bound():
         ("typer", "0.26"),  # Before it, arguments lose their help.
         ("transformers", "5.27"),  # 5.0 silently drops XLM-R's normaliser.
         ("torch", "2.6"),  # Before it, weights_only can run code: CVE-2025-32434.
+        ("fasttext-community", "0.11.9"),  # Before it, one thread trains on uninitialised memory.
     ],
 )
 def test_versions_that_are_known_to_fail_are_ruled_out(name, lowest):
