@@ -88,8 +88,9 @@ def fit(
     from nmtsmt.system.combiner_fitting import FitOptions, choose_objective
 
     source_language, target = split_pair(lang)
-    given = {"references": bool(ref), "ratings": ratings is not None}
-    chosen = choose_objective(objective, fuse=fuse, remember=remember, **given)
+    chosen = choose_objective(
+        objective, fuse=fuse, remember=remember, references=bool(ref), ratings=ratings is not None
+    )
     options = FitOptions(chosen, fuse, remember, not no_checks, seed, threads or available_cpus())
     files = CandidateFiles(
         nbest,

@@ -8,7 +8,7 @@ import typer
 
 from nmtsmt.cli import options as opt
 from nmtsmt.core.cpus import available_cpus
-from nmtsmt.core.languages import split_pair
+from nmtsmt.core.languages import language_pair, split_pair
 from nmtsmt.core.output import write_text, write_whole
 from nmtsmt.nmt.devices import check_device
 from nmtsmt.pipeline.display import show_progress
@@ -125,7 +125,6 @@ def apply(
     from nmtsmt.core.nbest_io import format_nbest
     from nmtsmt.selection.drnmt.model import Drnmt, read_description
     from nmtsmt.selection.drnmt.weights import FEATURE
-    from nmtsmt.selection.screening import language_pair
     from nmtsmt.selection.sourced import checked_blocks, raw_blocks, sourced_blocks
 
     _, weights = read_description(model)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import StrPath, split_tokens
+from nmtsmt.core.unspaced import KANA_OR_HAN
 
 RAW, MOSES, BPE, PIECES = FORM_NAMES = ("raw", "moses", "bpe", "pieces")
 """What a user may declare."""
@@ -35,8 +36,7 @@ _SENTENCE_END = re.compile(" [.?!] ")
 _FIRST_WORD = re.compile(r" (?:(?:&#?\w+;|[^\w\s])+ )*(\w+)")
 # Wide ranges are slow to compile, so these wait until they are needed.
 _NO_PLAIN_WORD = r"(?:^|\s)[^\w\s]|[&'@|<▁\u2e80-\U0003ffff]"
-_UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"
-_ROW_OF_PIECES = rf"▁\S* (?:.* )?▁\w|▁ ?(?:{_UNSPACED}+ ){{2}}"
+_ROW_OF_PIECES = rf"▁\S* (?:.* )?▁\w|▁ ?(?:{KANA_OR_HAN}+ ){{2}}"
 
 _JOINT = re.compile(r"(?<=[^ \t])@@(?:[ \t]+|$)")
 # The ends of a sentence, padding, and the language tags of M2M-100, mBART and NLLB.
@@ -255,7 +255,7 @@ def _is_truecased(sample: Sequence[str]) -> bool:
 
 
 def _fitting_language(sample: Sequence[str]) -> str:
-    if 2 * _count(re.compile(_UNSPACED), sample) > len(sample):
+    if 2 * _count(re.compile(KANA_OR_HAN), sample) > len(sample):
         return "ja"
     counts = {language: _count(rule, sample) for language, rule in _OWN_RULES.items()}
     most = max(counts.values())

@@ -33,6 +33,13 @@ def split_pair(pair: str) -> tuple[str, str]:
     return cuts[0]
 
 
+def language_pair(
+    languages: str | tuple[str | None, str | None] | None,
+) -> tuple[str | None, str | None]:
+    """The two codes, either of which may be unknown."""
+    return split_pair(languages) if isinstance(languages, str) else languages or (None, None)
+
+
 def one_or_pair(text: str) -> tuple[str, ...]:
     """One code, such as ``pt-BR`` or ``pt-br``, or the two of a pair, such as ``es-pt``."""
     if not _CODE.fullmatch(text) or len(text) > _LONGEST_PAIR:

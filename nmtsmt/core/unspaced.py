@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 _KANA, _HAN = "\u3040-\u30ff", "\u3400-\u9fff"
 _SOUTHEAST_ASIAN = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Myanmar and Khmer.
+KANA_OR_HAN = f"[{_KANA}{_HAN}]"
 UNSPACED_LETTER = f"[{_KANA}{_HAN}{_SOUTHEAST_ASIAN}]"
 _TEXTS_SAMPLED = 200
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from nmtsmt.core.folders import stays_inside
+
 
 @dataclass(frozen=True)
 class Output:
@@ -71,10 +73,9 @@ class Step:
     """None if it cannot be known."""
 
     def __truediv__(self, name: str) -> Output:
-        path = PurePosixPath(name)
-        if path.is_absolute() or ".." in path.parts:
+        if not stays_inside(name):
             raise ValueError(f"{name} is outside the folder of step {self.name}")
-        return Output(self, str(path))
+        return Output(self, str(PurePosixPath(name)))
 
     @property
     def needs(self) -> list["Step"]:

@@ -13,6 +13,7 @@ import numpy as np
 from nmtsmt.checks.checks import Checks
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.forms import PIECES, RAW, recognize
+from nmtsmt.core.languages import language_pair
 from nmtsmt.core.lines import (
     MAX_CANDIDATES,
     MAX_OVERRUN,
@@ -33,7 +34,7 @@ from nmtsmt.core.system_names import name_systems
 from nmtsmt.core.wmt.files import Column, TextFiles
 from nmtsmt.selection.conversion import Converter, declared_forms
 from nmtsmt.selection.merge import check_complete, merge_parts, name_lists, share_features
-from nmtsmt.selection.screening import Batch, Languages, language_pair, screen, screen_whole
+from nmtsmt.selection.screening import Batch, Languages, screen, screen_whole
 
 logger = logging.getLogger(__name__)
 

@@ -12,11 +12,12 @@ import numpy as np
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.forms import shown_form
+from nmtsmt.core.languages import language_pair
 from nmtsmt.core.lines import StrPath, check_one_stdin
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import check_name, usable_name
 from nmtsmt.selection.conversion import Converter
-from nmtsmt.selection.screening import Languages, language_pair
+from nmtsmt.selection.screening import Languages
 from nmtsmt.selection.shared_scores import anonymous_scores
 
 _NAMED_FILE = re.compile(r"([^=/]+)=(.+)", re.DOTALL)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from nmtsmt.core.errors import InputError, UnusedOptionError
+from nmtsmt.core.languages import language_pair
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.segments import Segment
 from nmtsmt.core.weights import Weights
@@ -16,7 +17,7 @@ from nmtsmt.metrics.tokenizers import fitting_tokenizer
 from nmtsmt.selection.columns import FIRST, ORIGIN, DesignMatrix
 from nmtsmt.selection.merge import check_complete
 from nmtsmt.selection.omissions import OMITTED, as_linear, charged
-from nmtsmt.selection.screening import Batch, Languages, checks_for, language_pair, passing
+from nmtsmt.selection.screening import Batch, Languages, checks_for, passing
 from nmtsmt.selection.shared_scores import shared_as_in
 from nmtsmt.tuning import OPTIMIZERS, Optimizer, Problem
 from nmtsmt.tuning.kbmira import KbMira

@@ -13,7 +13,7 @@ from nmtsmt.checks.constants import ConstantWatch
 from nmtsmt.checks.flags import Flag
 from nmtsmt.checks.slips import LOOK_AHEAD, SlipWatch, watched_origins
 from nmtsmt.checks.strays import StrayWatch
-from nmtsmt.core.languages import split_pair
+from nmtsmt.core.languages import language_pair
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.segments import Segment
 
@@ -43,11 +43,6 @@ class Batch(NamedTuple):
     def passing(self) -> "Batch":
         """The batch with only the rows that its flags allow."""
         return Batch(_allowed(self.nbest), self.segments)
-
-
-def language_pair(languages: Languages) -> tuple[str | None, str | None]:
-    """The two codes, either of which may be unknown."""
-    return split_pair(languages) if isinstance(languages, str) else languages or (None, None)
 
 
 def checks_for(languages: Languages, wanted: bool = True, threads: int = 1) -> Checks | None:

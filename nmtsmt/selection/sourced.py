@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from itertools import islice
 
 from nmtsmt.checks.checks import Checks
+from nmtsmt.core.languages import language_pair
 from nmtsmt.core.lines import StrPath, check_one_stdin
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.nbest_io import read_nbest_blocks
@@ -12,7 +13,7 @@ from nmtsmt.core.progress import Progress, silenced
 from nmtsmt.core.segments import side_by_side
 from nmtsmt.core.shard import Lines, Shard, shard_lines
 from nmtsmt.selection.conversion import BesideRaw, form_checked
-from nmtsmt.selection.screening import Batch, Languages, language_pair, screen
+from nmtsmt.selection.screening import Batch, Languages, screen
 from nmtsmt.text.raw import raw_beside, raw_rows
 
 Blocks = Generator[tuple[NBest, list[str]], None, None]

@@ -14,7 +14,7 @@ from nmtsmt.checks.checks import Checks, flag_names
 from nmtsmt.checks.flags import Flag
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.languages import base_language
+from nmtsmt.core.languages import base_language, language_pair
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.listing import check_files
 from nmtsmt.core.manifest import read_manifest, write_manifest
@@ -39,7 +39,6 @@ from nmtsmt.selection.screening import (
     Batch,
     Languages,
     checks_for,
-    language_pair,
     screen,
     set_aside,
 )
@@ -349,8 +348,13 @@ def fit_combiner(
     bleu with ``fuse``. With ``remember`` the combiner keeps hashes of the references, from which
     they can be guessed. With ``checks``, outputs that fail them take no part.
     """
-    given = {"references": bool(references), "ratings": ratings is not None}
-    chosen = choose_objective(objective, fuse=fuse, remember=remember, **given)
+    chosen = choose_objective(
+        objective,
+        fuse=fuse,
+        remember=remember,
+        references=bool(references),
+        ratings=ratings is not None,
+    )
     options = FitOptions(chosen, fuse, remember, checks, seed, threads or available_cpus())
     batch = _from_lists(systems, sources, references or (), scores)
     if ratings is not None:

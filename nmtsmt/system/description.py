@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from nmtsmt.core.component import SUPPLIED
+from nmtsmt.core.folders import stays_inside
 from nmtsmt.core.manifest import write_manifest
 
 MANIFEST = "system.json"
@@ -21,7 +22,7 @@ BLOCK_LINES = 250
 
 def _inside_folder(path: str) -> str:
     parts = PurePosixPath(path)
-    if parts.is_absolute() or ".." in parts.parts:
+    if not stays_inside(path):
         raise ValueError(f"the path {path} leaves the model folder")
     if not parts.parts:
         raise ValueError(f"the path {path} is this very folder")

@@ -6,7 +6,7 @@ from locale import locale_alias
 from typing import TYPE_CHECKING
 
 from nmtsmt.core.errors import InputError
-from nmtsmt.core.languages import is_code, same_language, split_pair
+from nmtsmt.core.languages import is_code, language_pair, same_language
 
 if TYPE_CHECKING:
     from nmtsmt.core.wmt.model import Pick, Role
@@ -26,8 +26,7 @@ def expect_languages(pair: str | Languages | None) -> None:
 
 def expected_languages() -> Languages:
     """What ``expect_languages`` was last given."""
-    pair = _expected.get()
-    return split_pair(pair) if isinstance(pair, str) else pair or (None, None)
+    return language_pair(_expected.get())
 
 
 def code_of(label: str | None) -> str | None:

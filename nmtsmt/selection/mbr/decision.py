@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError, UnusedOptionError
+from nmtsmt.core.languages import language_pair
 from nmtsmt.core.nbest import NBest
 from nmtsmt.metrics.tokenizers import tokenizer_for
 from nmtsmt.metrics.votes import Votes
@@ -16,7 +17,7 @@ from nmtsmt.nmt.devices import check_device, check_no_gpu_asked
 from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.mbr.terms import Term, parse_term
 from nmtsmt.selection.mbr.utility import UTILITIES, Batch, Utility, UtilitySettings
-from nmtsmt.selection.screening import Languages, checks_for, language_pair, passing
+from nmtsmt.selection.screening import Languages, checks_for, passing
 
 _log = logging.getLogger(__name__)
 
