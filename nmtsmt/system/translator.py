@@ -45,8 +45,11 @@ class Translator:
         checks: bool | None = None,
         protect: Sequence[str] = (),
         endpoints: GivenEndpoints = None,
+        glossary: StrPath | None = None,
+        memory: StrPath | None = None,
     ) -> None:
         check_device(device, marian=True)
+        self._glossary, self._memory = glossary, memory
         self._folder, patterns = Path(folder), list(several(protect, "patterns"))
         self._endpoints, threads = Endpoints.of(endpoints), threads or available_cpus()
         self._system = System(self._folder, threads, device, checks, patterns, self._endpoints)
