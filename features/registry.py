@@ -16,6 +16,7 @@ _BUILTIN = {
     "QE": "qe:QeFeature",
     "MBR": "mbr:MbrFeature",
     "DRNMT": "drnmt:DrnmtFeature",
+    "MEMORY": "memory:MemoryFeature",
     "JUDGE": "judge:JudgeFeature",
 }
 

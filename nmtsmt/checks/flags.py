@@ -17,6 +17,7 @@ class Flag(IntFlag):
     LOOP = 256
     SHORT = 512
     COPIED = 1024
-    CONSTANT = 2048
-    SLIPPED = 4096
-    BLANK = 8192
+    TERM = 2048
+    CONSTANT = 4096
+    SLIPPED = 8192
+    BLANK = 16384

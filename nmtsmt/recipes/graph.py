@@ -9,6 +9,7 @@ from nmtsmt.core.component import WORDS
 from nmtsmt.pipeline.step import Cost, Output, Step
 from nmtsmt.recipes.costs import per_word
 from nmtsmt.recipes.parts.base import EARLY, Offer
+from nmtsmt.recipes.parts.known import Known
 from nmtsmt.recipes.parts.selection import Rerank
 from nmtsmt.recipes.parts.text import Corpus
 from nmtsmt.recipes.sizes import Size
@@ -38,6 +39,7 @@ class Graph:
         selectors: Sequence[Offer[SelectorSpec]],
         rerank: Rerank,
         tuning: str,
+        known: Known,
     ) -> None:
         self.corpus, self.generators, self.features = corpus, generators, features
         self.tuning, self._metric, self._unfitted = tuning, rerank.metric, selectors
@@ -47,7 +49,8 @@ class Graph:
         views = [view for offer in self._offers for view in offer.views]
         views += [WORDS] if self.splices else []
         self._texts = {view: corpus.folder(view) for view in views}
-        self._whole_lines = any(offer.supplied for offer in generators)
+        self._known, whole_lines = known, any(offer.supplied for offer in generators)
+        self._splitting = {"whole_lines": whole_lines, **known.arguments}
         self._planned: dict[str, Step] = {}
         self._generated = {name: self._generate(name) for name in corpus.sets}
 
@@ -61,7 +64,7 @@ class Graph:
         self, action: str, name: str, offer: Offer[Any], suffix: str = "", **arguments: Any
     ) -> Step:
         if action != "score":
-            arguments |= {"source": self.corpus.pair(name)[0], "whole_lines": self._whole_lines}
+            arguments |= {"source": self.corpus.pair(name)[0], **self._splitting}
         size = self.corpus.size(name) if action == "generate" else self._size(name)
         label = "fit" if action == "fit" else f"{action}.{name}"
         # The tuning set goes first, so that fitting runs beside the other sets.
@@ -74,7 +77,7 @@ class Graph:
 
     def _joining(self, name: str) -> Steps:
         """Steps that split and join a set's lines, without a component."""
-        shared = {"context": self.corpus.context(), "whole_lines": self._whole_lines}
+        shared = {"context": self.corpus.context(), **self._splitting}
         return Steps(_STEPS, shared={"source": self.corpus.pair(name)[0], **shared})
 
     def _size(self, name: str) -> Size:
@@ -142,6 +145,7 @@ class Graph:
         chosen = bool(selectors) and selectors[0].name != COMBINED
         return Description(
             **self.corpus.context(),
+            **self._known.described,
             generators=tuple(offer.spec for offer in self.generators),
             splices=self.splices,
             features=tuple(offer.spec for offer in self.features),
@@ -183,7 +187,8 @@ class Graph:
         step = Steps(_RESULTS)(
             "model",
             "assemble_model",
-            files={place: file for offer in offers for place, file in offer.files.items()},
+            files={place: file for offer in offers for place, file in offer.files.items()}
+            | self._known.files,
             texts=list(self._texts.values()),
             tuned={offer.spec.name: offer.tuned for offer in offers if offer.tuned},
             dev=dev and dev / "scores.json",

@@ -2,8 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from nmtsmt.core.lines import read_lines
 from nmtsmt.core.progress import silenced
@@ -18,6 +20,8 @@ from nmtsmt.recipes.settings import BaseRecipe
 from nmtsmt.recipes.text_check import text_sets
 from nmtsmt.system.components import Components, with_features
 from nmtsmt.system.views import Block, in_blocks
+from nmtsmt.text.known.glossary import Glossary
+from nmtsmt.text.known.memory_cache import open_memory
 
 
 def count_calls(recipe: BaseRecipe, plan: Plan, work: Path) -> Iterator[str]:
@@ -27,6 +31,7 @@ def count_calls(recipe: BaseRecipe, plan: Plan, work: Path) -> Iterator[str]:
     states = dict(cache.foresee(steps))
     sources = _sources(recipe, plan.details["overlap"].step)
     unsent, cached = (defaultdict[str, set[str]](set) for _ in range(2))
+    known = _known(recipe)
     more: Counter[str] = Counter()
     calling = [step for step in steps if "endpoint" in step.settings]
     for step in (step for step in calling if not states[step]):
@@ -42,6 +47,7 @@ def count_calls(recipe: BaseRecipe, plan: Plan, work: Path) -> Iterator[str]:
             dry_run=True,
             **given,
         )
+        components.fidelity = replace(components.fidelity, **known)
         blocks = _blocks(components, sources[source.name.rpartition(".")[0]])
         with silenced():
             if not isinstance(merged, Output):
@@ -59,6 +65,16 @@ def count_calls(recipe: BaseRecipe, plan: Plan, work: Path) -> Iterator[str]:
         cached[spec.name] |= client.cached
     for name in dict.fromkeys(step.settings["spec"].name for step in calling):
         yield count_line(name, len(unsent[name]), len(cached[name]), more.get(name))
+
+
+def _known(recipe: BaseRecipe) -> dict[str, Any]:
+    """The user's glossary and memory, which change what is asked."""
+    languages = (recipe.source, recipe.target)
+    return {
+        "glossary": recipe.glossary and Glossary.read(recipe.glossary, languages),
+        "memories": [open_memory(recipe.memory, languages)] if recipe.memory else [],
+        "near_match": recipe.near_match,
+    }
 
 
 def _blocks(components: Components, lines: list[str]) -> Iterator[Block]:

@@ -17,6 +17,7 @@ from nmtsmt.recipes.parts.backtranslation import plan_back_translation
 from nmtsmt.recipes.parts.base import Offer, Part
 from nmtsmt.recipes.parts.drnmt import plan_drnmt
 from nmtsmt.recipes.parts.knn import DATASTORE, plan_knn
+from nmtsmt.recipes.parts.known import plan_known
 from nmtsmt.recipes.parts.llm import plan_llms
 from nmtsmt.recipes.parts.nmt import NeuralModels, check_engine
 from nmtsmt.recipes.parts.outside import plan_outside
@@ -39,14 +40,15 @@ class Plan:
     def __init__(self, recipe: Recipe, raw: RawFiles, sizes: Sizes) -> None:
         held_out = recipe.rerank.held_out if recipe.uses_drnmt else 0
         corpus = Corpus(recipe, recipe.text, raw, sizes, held_out)
-        parts = _parts(recipe, corpus)
+        known, parts = plan_known(recipe, corpus)
+        parts += _parts(recipe, corpus)
         features, selectors = _listed(recipe, parts)
         _check_names([*parts.generators, *selectors], parts.baselines)
         if selectors and (missing := {"dev", recipe.data.tuning} - set(corpus.sets)):
             cause = f"selectors need the set {min(missing)}, and there is none"
             raise InputError(cause, path=recipe.data.dir, remedy="Add it, or set selectors=[].")
         graph = Graph(
-            corpus, parts.generators, features, selectors, recipe.rerank, recipe.data.tuning
+            corpus, parts.generators, features, selectors, recipe.rerank, recipe.data.tuning, known
         )
         self.rows = graph.rows
         """A segment's candidates, at most."""
@@ -92,7 +94,7 @@ def plan(recipe: Recipe, *, measure: bool = False) -> Plan:
 
 def _raw_files(recipe: Recipe) -> tuple[RawFiles, Output]:
     """Without supervision, dev and the default test set are used only if they exist."""
-    required, optional = ["train"] if recipe.trains else [], []
+    required, optional = ["train"] if recipe.reads_train else [], []
     if recipe.kind == "usmt":
         named = recipe.data.tests if "tests" in recipe.data.model_fields_set else ()
         required += ["mono", *named]

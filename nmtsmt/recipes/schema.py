@@ -10,6 +10,7 @@ from nmtsmt.llm.settings import JUDGE
 from nmtsmt.recipes.parts import smt
 from nmtsmt.recipes.parts.backtranslation import BackTranslation
 from nmtsmt.recipes.parts.knn import DATASTORE, Knn
+from nmtsmt.recipes.parts.known import FEATURE as MEMORY
 from nmtsmt.recipes.parts.llm import Judge, Llm
 from nmtsmt.recipes.parts.nmt import Candidates, Nmt
 from nmtsmt.recipes.parts.outside import Outside
@@ -112,6 +113,11 @@ class Recipe(UsmtRecipe):
         """Whether anything learns from parallel text."""
         fine_tunes = any(model.fine_tune for model in self.pretrained.values())
         return bool(self.uses_smt or self.nmt.models or self.uses_drnmt or fine_tunes)
+
+    @property
+    def reads_train(self) -> bool:
+        """Whether there is a use for parallel text."""
+        return self.trains or self.remember or (MEMORY in self.feature_names and not self.memory)
 
     @property
     def reads_mono(self) -> bool:

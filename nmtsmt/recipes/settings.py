@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.system.description import NEAR_MATCH
 from nmtsmt.text.faults.alarms import Alarm
 
 
@@ -105,6 +106,19 @@ class BaseRecipe(Group):
     )
     protect: Annotated[tuple[Pattern, ...], BeforeValidator(_one_or_more)] = Field(
         default=(), description="Regular expressions for more [text to keep as it is](fidelity.md)."
+    )
+    glossary: UserPath | None = Field(
+        default=None, description="A table of [terms and their translations](terms.md#glossaries)."
+    )
+    memory: UserPath | None = Field(
+        default=None, description="A [translation memory](terms.md#translation-memories)."
+    )
+    remember: bool = Field(default=False, description="Add the training text to the memory.")
+    near_match: float | None = Field(
+        default=NEAR_MATCH,
+        gt=0,
+        le=1,
+        description="The least likeness of a match that is mended; null: only exact matches.",
     )
     data: Data = Data()
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from nmtsmt.core.errors import MissingDependencyError
 from nmtsmt.moses_wrappers.installation import DECODER, find_moses
 from nmtsmt.smt.ini import read_ini
+from nmtsmt.smt.markup import MarkedSentence
 from nmtsmt.smt.search_settings import SearchSettings
 from nmtsmt.smt.settings import MOSES_FOLDER, EngineName
 
@@ -23,7 +24,7 @@ class PhraseDecoder(Protocol):
 
     def decode(
         self,
-        sentences: Sequence[str],
+        sentences: Sequence[str | MarkedSentence],
         search: SearchSettings | None = None,
         nbest: int = 1,
         *,

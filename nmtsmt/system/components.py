@@ -85,7 +85,7 @@ class Components:
             return replace(self.fidelity.flagged(found, block.lines), origin_names=(spec.name,))
 
         def search(method: Search, sentences: Sequence[str], first_id: int) -> NBest:
-            sources = Block(sentences, first_id, self.views).sources(spec.view)
+            sources = self.views.termed(sentences, spec.view)
             found = self.views.to_raw(method(sources, first_id), spec.view)
             return replace(found, origin_names=(spec.name,))
 

@@ -16,6 +16,7 @@ TEXT_FOLDER = "text"
 WEIGHTS_FILE = "weights.txt"
 COMBINED = "combined"
 SPLICE = "splice"
+NEAR_MATCH = 0.5
 BLOCK_LINES = 250
 """Sources are always taken in blocks of this size, so a run and ``translate`` batch alike."""
 
@@ -97,6 +98,9 @@ class Description(BaseModel):
     seed: int = Field(default=1, ge=0)
     checks: bool = True
     protect: tuple[str, ...] = ()
+    glossary: Place | None = None
+    memory: Place | None = None
+    near_match: float | None = Field(default=NEAR_MATCH, gt=0, le=1)
     generators: tuple[GeneratorSpec, ...] = Field(min_length=1)
     splices: int = Field(default=0, ge=0)
     features: tuple[Spec, ...] = ()

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from nmtsmt.core.component import SUPPLIED, parameters
 from nmtsmt.core.errors import InputError
+from nmtsmt.core.lines import MAX_CANDIDATES
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import silenced
 from nmtsmt.llm.endpoints import Endpoints
@@ -18,15 +18,21 @@ from nmtsmt.nmt.model_text import load_text
 from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.merge import interleave, text_groups
 from nmtsmt.system.components import Components, allowed, gather, with_features
-from nmtsmt.system.description import SPLICE, TEXT_FOLDER, Spec
+from nmtsmt.system.description import SPLICE, TEXT_FOLDER, GeneratorSpec, Spec
 from nmtsmt.system.fidelity import Fidelity
 from nmtsmt.system.folder import read_description
 from nmtsmt.system.views import Block, Views
-from nmtsmt.text.faithful import Split, by_rank
+from nmtsmt.text.faithful import Split
+from nmtsmt.text.known.glossary import Glossary
+from nmtsmt.text.known.memory import Memory
+from nmtsmt.text.known.memory_cache import open_memory
 
 
 class System(Components):
-    """All the systems of one folder, by name. Each runs only the components that it needs."""
+    """All the systems of one folder, by name. Each runs only the components that it needs.
+
+    A user's ``glossary`` and ``memory`` come before the folder's own.
+    """
 
     def __init__(
         self,
@@ -36,6 +42,8 @@ class System(Components):
         checks: bool | None = None,
         protect: Sequence[str] = (),
         endpoints: Endpoints | None = None,
+        glossary: Path | None = None,
+        memory: Path | None = None,
     ) -> None:
         self.description = own = read_description(folder)
         context = own.model_dump(include={"source_language", "target_language", "seed"})
@@ -43,12 +51,17 @@ class System(Components):
         context |= {"threads": threads, "device": device, "checks": checks}
         context["llm_endpoints"] = endpoints or Endpoints()
         views = Views(partial(load_text, folder=folder / TEXT_FOLDER))
+        languages = (own.source_language, own.target_language)
+        terms = Glossary.load(folder / own.glossary) if own.glossary else None
+        memories = [open_memory(memory, languages)] if memory else []
         fidelity = Fidelity(
-            own.source_language,
-            own.target_language,
+            *languages,
             (*own.protect, *protect),
             checks,
             own.whole_lines,
+            Glossary.read(glossary, languages).over(terms) if glossary else terms,
+            memories + ([Memory.load(folder / own.memory)] if own.memory else []),
+            own.near_match,
         )
         if protect:
             _ = fidelity.keeper  # Refuses a bad pattern before any input is read.
@@ -79,21 +92,31 @@ class System(Components):
     @silenced()
     def translate(self, block: Block, name: str) -> NBest:
         """One row for each line, with its flags."""
-        if generator := self.description.generator_of(name):
-            return self.generate(generator, block, only_best=True)
-        spec, split = self.description.selector_of(name), self._split(block)
-        chunks = self.blocks(split, block.supplied)
-        return split.join(self.select(spec, self._scored(c, name), c) for c in chunks)
+        split = self._split(block)
+        if answered := split.answered:
+            return split.output([answered])
+        return split.output(self._chosen(c, name) for c in self.blocks(split, block.supplied))
 
     @silenced()
     def nbest(self, block: Block, name: str, size: int) -> NBest:
         """Up to ``size`` different translations for each line, the system's own first."""
         split = self._split(block)
+        if answered := split.answered:
+            return split.output([answered])
         chunks = self.blocks(split, block.supplied)
-        ranked = split.take(_distinct(self._ranked(chunk, name), size) for chunk in chunks)
-        rows = [range(start, stop) for start, stop in pairwise(ranked.offsets.tolist())]
-        picks = [list(by_rank(rows[own.start : own.stop])) for own in split.segments]
-        return _distinct(split.join_rows(ranked, picks), size)
+        ranked = (_distinct(self._ranked(chunk, name), size) for chunk in chunks)
+        return _distinct(split.output(ranked, size), size)
+
+    def candidates(self, block: Block, spec: GeneratorSpec) -> NBest:
+        """A generator's whole list for each line."""
+        split = self._split(block)
+        lists = (self.generate(spec, chunk) for chunk in self.blocks(split, block.supplied))
+        return split.output(lists, MAX_CANDIDATES)
+
+    def _chosen(self, block: Block, name: str) -> NBest:
+        if generator := self.description.generator_of(name):
+            return self.generate(generator, block, only_best=True)
+        return self.select(self.description.selector_of(name), self._scored(block, name), block)
 
     def _split(self, block: Block) -> Split:
         return self.fidelity.split(block.lines, block.first_id)

@@ -33,7 +33,8 @@ class Translator:
     """The systems in a folder that ``nmtsmt run`` wrote. Each model loads when first used.
 
     ``checks`` overrules the recipe's key, and the patterns in ``protect`` add to the recipe's.
-    ``endpoints`` has ``URL[,KEY=VALUE...]`` for each LLM that takes part, by its name.
+    ``endpoints`` has ``URL[,KEY=VALUE...]`` for each LLM that takes part, by its name. A
+    ``glossary`` or ``memory`` is a file or folder of pairs, and comes before the recipe's.
     """
 
     def __init__(
@@ -49,10 +50,12 @@ class Translator:
         memory: StrPath | None = None,
     ) -> None:
         check_device(device, marian=True)
-        self._glossary, self._memory = glossary, memory
         self._folder, patterns = Path(folder), list(several(protect, "patterns"))
         self._endpoints, threads = Endpoints.of(endpoints), threads or available_cpus()
-        self._system = System(self._folder, threads, device, checks, patterns, self._endpoints)
+        known = [None if path is None else Path(path) for path in (glossary, memory)]
+        self._system = System(
+            self._folder, threads, device, checks, patterns, self._endpoints, *known
+        )
         self._checked: set[str] = set()
         if self._endpoints.given:
             own = self._system.description

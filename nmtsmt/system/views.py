@@ -9,6 +9,8 @@ from nmtsmt.core.lines import batched
 from nmtsmt.core.nbest import NBest
 from nmtsmt.nmt.model_text import ModelText
 from nmtsmt.system.description import BLOCK_LINES
+from nmtsmt.text.known.tokens import as_tokens
+from nmtsmt.text.processor import TextPair
 
 
 class Views:
@@ -17,6 +19,16 @@ class Views:
     def __init__(self, load: Callable[[str], ModelText | None]) -> None:
         self.text = cache(load)
         """A view's text processing, which loads when first used."""
+
+    def termed(self, sentences: Sequence[str], view: str) -> Sequence[str]:
+        """A generator's sources. As words they keep their terms, and as pieces they have none."""
+        if not (text := self.text(view)):
+            return sentences
+        encoded = text.source.encode(list(map(str, sentences)))
+        if not isinstance(text, TextPair):
+            return list(encoded)
+        pairs = zip(sentences, encoded, strict=True)
+        return [as_tokens(raw, words, text.target.language) for raw, words in pairs]
 
     def to_raw(self, nbest: NBest, view: str) -> NBest:
         """A generator's list as raw text.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice, pairwise
 
 import numpy as np
@@ -9,7 +10,9 @@ import numpy as np
 from nmtsmt.core.nbest import NBest
 from nmtsmt.text.fidelity.layout import Splitter
 from nmtsmt.text.fidelity.spans import SpanFinder
-from nmtsmt.text.fidelity.stand_ins import mask
+from nmtsmt.text.fidelity.stand_ins import Masked, mask
+from nmtsmt.text.fidelity.terms import Demands, Term
+from nmtsmt.text.known.glossary import Glossary
 
 Search = Callable[[Sequence[str], int], NBest]
 """From raw sentences, and the number of lines before them, to their lists of raw text."""
@@ -18,29 +21,57 @@ _CHUNK_SENTENCES = 400
 
 
 class Keeper:
-    """Keeps the layout and the spans of one pair of languages, and a user's ``patterns``."""
+    """Keeps the layout and spans of one pair of languages, a user's ``patterns``, and terms."""
 
     def __init__(
-        self, source_language: str | None, target_language: str | None, patterns: Sequence[str] = ()
+        self,
+        source_language: str | None,
+        target_language: str | None,
+        patterns: Sequence[str] = (),
+        glossary: Glossary | None = None,
     ) -> None:
-        self._finder = SpanFinder(source_language, target_language, patterns)
-        self.splitter = Splitter(self._finder, source_language, target_language)
+        self._finder = finder = SpanFinder(source_language, target_language, patterns)
+
+        @lru_cache(4 * _CHUNK_SENTENCES)
+        def demands(sentence: str) -> Demands:
+            return glossary.demands(sentence, finder.find(sentence)) if glossary else Demands()
+
+        self.demands: Callable[[str], Demands] = demands
+        """The terms of a sentence, as the splitter gives it."""
+        self.splitter = Splitter(finder, source_language, target_language, demands)
+
+    def line_demands(self, line: str) -> Demands:
+        """The terms of all of a line's sentences."""
+        own = list(map(self.demands, self.splitter.split(line).sentences))
+        return Demands([t for one in own for t in one.terms], [s for one in own for s in one.spans])
 
     def spans(self, text: str) -> list[str]:
         """The protected parts of a text, in order."""
         return [text[span.start : span.end] for span in self._finder.find(text)]
 
-    def search(self, search: Search, sentences: Sequence[str], first_id: int) -> NBest:
+    def search(
+        self,
+        search: Search,
+        sentences: Sequence[str],
+        first_id: int,
+        held: Sequence[Sequence[Term]] = (),
+    ) -> NBest:
         """The search sees stand-ins, and each of its rows gets the spans back.
 
         A sentence whose best row loses a stand-in or a number is tried again with stricter ones.
+        The search is told of terms, but for those of each sentence that are ``held`` as spans.
         """
-        masks = [mask(sentence, self._finder) for sentence in sentences]
+
+        def masked_sentence(number: int, strict: bool = False) -> Masked:
+            terms, own = self.demands(sentences[number]).terms, held[number] if held else ()
+            return mask(sentences[number], self._finder, strict=strict, terms=terms, held=own)
+
+        masks = list(map(masked_sentence, range(len(sentences))))
         found = search([masked.text for masked in masks], first_id)
         firsts = enumerate(zip(masks, found.firsts().texts, strict=True))
         if lost := [number for number, (masked, text) in firsts if not masked.is_kept(text)]:
             for number in lost:
-                masks[number] = mask(sentences[number], self._finder, strict=True)
+                masks[number] = masked_sentence(number, strict=True)
             found = found.with_segments(lost, search([masks[n].text for n in lost], first_id))
         texts: list[str] = []
         for masked, rows in zip(masks, found.lists(), strict=True):
@@ -57,6 +88,8 @@ class Keeper:
 
     def _cased(self, sentence: str, rows: Sequence[str]) -> Sequence[str]:
         """Rows start as the sentence does, so that they are scored as they will be printed."""
+        if (demands := self.demands(sentence)).terms:
+            rows = list(map(demands.respelt, rows))
         if not sentence.lstrip("¿¡\"'([“«")[:1].islower():
             return rows
         layout = self.splitter.split(sentence)
@@ -72,10 +105,18 @@ class Split:
         sentences = list(lines)
         if self._layouts:
             sentences = [sentence for layout in self._layouts for sentence in layout.sentences]
+        self._cut(sentences)
+
+    def _cut(self, sentences: list[str]) -> None:
         count = -(-len(sentences) // _CHUNK_SENTENCES) if self._layouts else 1
         bounds = [len(sentences) * number // count for number in range(count + 1)]
-        self.chunks = [(sentences[a:b], first_id + a) for a, b in pairwise(bounds)]
+        self.chunks = [(sentences[a:b], self._first_id + a) for a, b in pairwise(bounds)]
         """Each with the id that its list is to start at."""
+
+    @property
+    def answered(self) -> NBest | None:
+        """A list to give to ``output``, if nothing has to be translated."""
+        return None
 
     def apply(self, search: Search) -> NBest:
         """The lines' list, from a search of each chunk."""
@@ -89,6 +130,21 @@ class Split:
         """The lines' list. Each origin's row of rank r is made of its sentences' rows of rank r."""
         nbest = self.take(lists)
         return self.join_rows(nbest, [list(_by_origin(nbest, own)) for own in self.segments])
+
+    def output(self, lists: Iterable[NBest], size: int = 1) -> NBest:
+        """Up to ``size`` rows for each line, from the sentences' lists, which are in order."""
+        ranked = self.ranked(lists, size)
+        rows = [range(start, stop) for start, stop in pairwise(ranked.offsets.tolist())]
+        picks = [list(by_rank(rows[own.start : own.stop]))[:size] for own in self.segments]
+        return self.flagged(self.join_rows(ranked, picks))
+
+    def ranked(self, lists: Iterable[NBest], size: int) -> NBest:
+        """The sentences' rows that ``output`` joins."""
+        return self.take(lists)
+
+    def flagged(self, lines: NBest) -> NBest:
+        """The joined list, with any flags that only a whole line can have."""
+        return lines
 
     @property
     def segments(self) -> list[range]:

@@ -22,6 +22,7 @@ from nmtsmt.smt.ini import (
     read_ini,
     write_ini,
 )
+from nmtsmt.smt.markup import MarkedSentence
 from nmtsmt.smt.search_settings import SearchSettings
 from nmtsmt.smt.settings import MOSES_FOLDER
 from nmtsmt.usmt.spelling import WEIGHTS, SpellingTable
@@ -97,7 +98,7 @@ class UsmtDecoder:
 
     def decode(
         self,
-        sentences: Sequence[str],
+        sentences: Sequence[str | MarkedSentence],
         search: SearchSettings | None = None,
         nbest: int = 1,
         *,
@@ -106,7 +107,8 @@ class UsmtDecoder:
     ) -> NBest:
         """Up to ``nbest`` translations of each tokenised sentence, best first."""
         with TemporaryDirectory(prefix="usmt-") as name:
-            self.prepare(sentences, Path(name), threads)
+            texts = (item if isinstance(item, str) else item.text for item in sentences)
+            self.prepare(texts, Path(name), threads)
             decoder = load_decoder(Path(name))
             return decoder.decode(sentences, search, nbest, threads=threads, first_id=first_id)
 

@@ -25,6 +25,8 @@ from nmtsmt.system.description import GeneratorSpec, SelectorSpec, Spec
 from nmtsmt.system.fidelity import Fidelity
 from nmtsmt.system.views import Block, Views, in_blocks
 from nmtsmt.text.faithful import Split
+from nmtsmt.text.known.glossary import Glossary
+from nmtsmt.text.known.memory import Memory
 
 S = TypeVar("S", bound=Spec)
 Files = list[Path]
@@ -40,9 +42,9 @@ def load_component(
     spec: S,
     context: Json,
     parts: Json,
-    whole_lines: bool = False,
     endpoint: Endpoint | None = None,
     dry_run: bool = False,
+    **splitting: Any,
 ) -> tuple[Components, S]:
     """What ``Offer.steps`` passes, ready for use."""
     if parts["tuned"]:
@@ -52,13 +54,22 @@ def load_component(
     if endpoint:
         given["llm_endpoints"] = endpoints = Endpoints({spec.name: endpoint}, dry_run)
         endpoints.require([spec.name])
-    return Components(find, views, given, fidelity=fidelity_of(context, whole_lines)), spec
+    return Components(find, views, given, fidelity=fidelity_of(context, **splitting)), spec
 
 
-def fidelity_of(context: Json, whole_lines: bool) -> Fidelity:
-    """That of the model which a run makes."""
+def fidelity_of(
+    context: Json,
+    whole_lines: bool = False,
+    known: Mapping[str, Path] | None = None,
+    near_match: float | None = None,
+) -> Fidelity:
+    """That of the model which a run makes. ``known`` may have its glossary and its memory."""
     kept = {key: value for key, value in context.items() if key != "seed"}
-    return Fidelity(**kept, whole_lines=whole_lines)
+    if known and "glossary" in known:
+        kept["glossary"] = Glossary.load(known["glossary"])
+    if known and "memory" in known:
+        kept["memories"] = [Memory.load(known["memory"])]
+    return Fidelity(**kept, whole_lines=whole_lines, near_match=near_match)
 
 
 def line_blocks(components: Components, source: Path) -> Iterator[Block]:
@@ -95,8 +106,10 @@ def with_sources(
         progress.advance(len(nbest))
 
 
-def write_output(out: Path, lines: Iterable[NBest]) -> None:
+def write_output(out: Path, fidelity: Fidelity, source: Path, chunks: Iterable[NBest]) -> None:
     """Write a system's ``output``, and the ``flags`` of each of its lines."""
+    stream = iter(chunks)
+    lines = (split.output(stream) for split in splits(fidelity, source))
     rows = (row for block in lines for row in zip(block.texts, block.row_flags, strict=True))
     named = ((text, " ".join(flag_names(int(flags)))) for text, flags in rows)
     write_parallel([out / "output", out / "flags"], named)
@@ -123,7 +136,7 @@ def generate(
                 yield components.generate(spec, block, only_best=only_best)
 
     write_blocks(out / "list", lists())
-    write_output(out, line_lists(fidelity, source, map(NBest.firsts, read_blocks(out / "list"))))
+    write_output(out, fidelity, source, map(NBest.firsts, read_blocks(out / "list")))
 
 
 def merge_lists(
@@ -180,4 +193,4 @@ def select(out: Path, source: Path, lists: Files, threads: int, **component: Any
     components, spec = load_component(threads, **component)
     chunks = with_sources(components, lists[0], scored_blocks(lists), "Choosing")
     chosen = (components.select(spec, allowed(rows), block) for rows, block in chunks)
-    write_output(out, line_lists(components.fidelity, source, chosen))
+    write_output(out, components.fidelity, source, chosen)

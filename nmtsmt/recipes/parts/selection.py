@@ -23,7 +23,7 @@ from nmtsmt.tuning import OPTIMIZERS
 
 FEATURES = (
     *("L2R", "R2L", "LEX", "LM", "LEN", "SMT", "CONSENSUS", "REPEATS"),
-    *("MBR", "DRNMT", "QE", "JUDGE"),
+    *("MBR", "DRNMT", "QE", "JUDGE", "MEMORY"),
 )
 LINEAR = ("kbmira", "mert", "pro", "linear")
 TWO_STAGE = "two-stage"

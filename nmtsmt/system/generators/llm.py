@@ -11,6 +11,7 @@ from nmtsmt.llm.client import Request
 from nmtsmt.llm.prompts import translation_prompt
 from nmtsmt.llm.settings import SAMPLING_TEMPERATURE, Samples, Temperature, TopP
 from nmtsmt.system.generator import Generator
+from nmtsmt.text.fidelity.terms import terms_of
 
 
 @dataclass(eq=False, kw_only=True)
@@ -59,7 +60,8 @@ class LlmGenerator(Asker, Generator):
         return [lists[source] for source in sources]
 
     def _request(self, source: str, sample: int) -> Request:
-        prompt = translation_prompt(self.languages, self.instructions, source)
+        terms = {term.source: term.spellings for term in terms_of(source)}
+        prompt = translation_prompt(self.languages, self.instructions, source, terms)
         if not sample:
             return self.request(prompt, temperature=None if self.temperature is None else 0.0)
         # From the text and not from its place, and within the range that every server takes.

@@ -37,7 +37,7 @@ class ModelGenerator(Generator):
         if not (spec := self.inner.description.generator_of(self.system)):
             return self.best(sources, first_id)
         # Its tokens are not those of the folder around it.
-        found = self.inner.generate(spec, Block(sources, first_id, self.inner.views))
+        found = self.inner.candidates(Block(sources, first_id, self.inner.views), spec)
         return replace(found, views={}, flags=None)
 
     def best(self, sources: Sequence[str], first_id: int) -> NBest:

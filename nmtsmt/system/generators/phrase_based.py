@@ -10,8 +10,10 @@ from pydantic import Field, PositiveInt
 from nmtsmt.core.component import WORDS
 from nmtsmt.core.nbest import NBest
 from nmtsmt.smt.engine import PhraseDecoder, load_decoder
+from nmtsmt.smt.markup import ForcedPhrase, MarkedSentence
 from nmtsmt.smt.search_settings import SearchSettings
 from nmtsmt.system.generator import Generator
+from nmtsmt.text.fidelity.terms import terms_of
 
 
 class SmtGenerator(Generator):
@@ -29,10 +31,17 @@ class SmtGenerator(Generator):
         return load_decoder(model)
 
     def candidates(self, sources: Sequence[str], first_id: int) -> NBest:
-        return self._decode(sources, nbest=self._nbest, first_id=first_id)
+        return self._decode(list(map(_marked, sources)), nbest=self._nbest, first_id=first_id)
 
     def best(self, sources: Sequence[str], first_id: int) -> NBest:
-        return self._decode(sources, nbest=1, first_id=first_id)
+        return self._decode(list(map(_marked, sources)), nbest=1, first_id=first_id)
+
+
+def _marked(source: str) -> str | MarkedSentence:
+    """Only a table's phrase that has a term's translation may compete with the term itself."""
+    terms = terms_of(source)
+    phrases = [ForcedPhrase(t.start, t.end, target) for t in terms for target in t.targets]
+    return MarkedSentence(str(source), phrases, mode="constraint") if phrases else source
 
 
 class UsmtGenerator(SmtGenerator):

@@ -1,7 +1,7 @@
 """Lines to the sentences that are translated, and their translations back to lines."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import regex
@@ -19,6 +19,7 @@ from nmtsmt.text.fidelity.cutting import ShadowedText
 from nmtsmt.text.fidelity.patterns import UNSPACED
 from nmtsmt.text.fidelity.sentences import MARK
 from nmtsmt.text.fidelity.spans import SpanFinder
+from nmtsmt.text.fidelity.terms import Demands
 from nmtsmt.text.spacing import UNSPACED_CHARACTER
 
 # Zero-width spaces and joiners mean something in other scripts than these.
@@ -43,6 +44,7 @@ class _Sentence:
     spans: frozenset[str]
     finder: SpanFinder
     language: str
+    demands: Demands
 
     def as_written(self, translation: str) -> str:
         """A translation with the source's case and accelerator."""
@@ -53,6 +55,7 @@ class _Sentence:
             translation = with_first_letter(
                 translation, shadow, self.case, self.text, self.language
             )
+        translation = self.demands.respelt(translation, capitals_only=True)
         if self.accelerator and translation:
             return self.accelerator.put_into(translation, self._shadow(translation))
         return translation
@@ -118,12 +121,19 @@ class Layout:
 
 
 class Splitter:
-    """Splits the lines of one pair of languages. Either may be unknown."""
+    """Splits the lines of one pair of languages. Either may be unknown.
+
+    The terms that a sentence ``demands`` keep their capitals, whatever the sentence's case.
+    """
 
     def __init__(
-        self, finder: SpanFinder, source_language: str | None, target_language: str | None
+        self,
+        finder: SpanFinder,
+        source_language: str | None,
+        target_language: str | None,
+        demands: Callable[[str], Demands] = lambda _: Demands(),
     ) -> None:
-        self._finder = finder
+        self._finder, self._demands = finder, demands
         self._source = base_language(source_language or "en")
         self._target = base_language(target_language or "")
 
@@ -172,4 +182,5 @@ class Splitter:
         if (case := case_of(shadow)) == "capitals":
             text = in_normal_case(text, shadow, self._source)
         spans = frozenset(sentence.text[start:end] for start, end, _ in sentence.spans)
-        return _Sentence(text, case, accelerator, spans, self._finder, self._target)
+        demands = self._demands(text)
+        return _Sentence(text, case, accelerator, spans, self._finder, self._target, demands)

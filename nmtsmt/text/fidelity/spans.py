@@ -27,7 +27,7 @@ class Span(NamedTuple):
 
     The kinds are placeholder, tag, entity, url, email, hashtag, phone, path, code, key, emoji,
     escape, foreign, link (a Markdown link's target), long, icu (the syntax around a message's
-    branches) and user.
+    branches), user, and term (a glossary's, while it has a stand-in).
     """
 
     start: int

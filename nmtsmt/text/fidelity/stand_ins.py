@@ -20,6 +20,7 @@ from nmtsmt.text.fidelity.patterns import UNSPACED
 from nmtsmt.text.fidelity.placing import Placer
 from nmtsmt.text.fidelity.slots import MAY_HAVE_DEBRIS, NUMBER, find_slots, match_slots
 from nmtsmt.text.fidelity.spans import Span, SpanFinder, blanked
+from nmtsmt.text.fidelity.terms import Term, with_terms
 from nmtsmt.text.fidelity.units import SPACED_LETTER, Unit, units_of
 
 # The tokeniser keeps these whole, and ``find_slots`` knows them again.
@@ -39,24 +40,29 @@ _CAPITAL = regex.compile(r"""[¿¡"«“(]*+\p{Lu}""")
 
 
 class Masked:
-    """``text`` is what a generator is given."""
+    """``text`` is what a generator is given, with those ``terms`` that no stand-in hides."""
 
-    def __init__(self, sentence: str, units: Sequence[Unit], forms: Sequence[str]) -> None:
+    def __init__(
+        self, sentence: str, units: Sequence[Unit], forms: Sequence[str], terms: Sequence[Term] = ()
+    ) -> None:
         self._sentence, self._units, self._forms = sentence, units, forms
         pieces = _between(sentence, [(unit.start, unit.end) for unit in units])
         self._prose = " ".join(pieces)
         self._printf = any(unit.text.startswith("%") for unit in units)
         self._places = [unit.start / len(sentence) for unit in units]
         self.text = pieces[0]
-        for form, piece in zip(forms, pieces[1:], strict=True):
+        shown = list(_within(terms, 0, len(pieces[0]), 0))
+        for unit, form, piece in zip(units, forms, pieces[1:], strict=True):
             # A stand-in must not run into a word, or make another with its neighbour.
             left = SPACED_LETTER.match(self.text[-1:]) or self.text.endswith(tuple("$%#{"))
             right = SPACED_LETTER.match(piece) or piece.startswith("}")
-            self.text += " " * bool(left) + form + " " * bool(right) + piece
+            self.text += " " * bool(left) + form + " " * bool(right)
+            shown += _within(terms, unit.end, unit.end + len(piece), len(self.text) - unit.end)
+            self.text += piece
         # After a stand-in, a truecaser would not know the first word for what it is.
         self._withheld = f"{forms[0]} " if units and _opens(sentence, units[0]) else ""
-        if self._withheld:
-            self.text = self.text.removeprefix(forms[0]).lstrip()
+        rest = self.text.removeprefix(forms[0]).lstrip() if self._withheld else self.text
+        self.text = with_terms(rest, _within(shown, 0, len(self.text), len(rest) - len(self.text)))
 
     def is_kept(self, translation: str) -> bool:
         """Whether a generator's raw output has each stand-in once, each number and each symbol."""
@@ -95,21 +101,65 @@ class Masked:
         return Placer(self._sentence, self._units)
 
 
-def mask(sentence: str, finder: SpanFinder, *, strict: bool = False) -> Masked:
-    """The sentence with its stand-ins. If ``strict``, digits, for numbers and symbols too."""
+def mask(
+    sentence: str,
+    finder: SpanFinder,
+    *,
+    strict: bool = False,
+    terms: Sequence[Term] = (),
+    held: Sequence[Term] = (),
+) -> Masked:
+    """The sentence with its stand-ins. If ``strict``, digits, for numbers and symbols too.
+
+    Those of its ``terms`` that are ``held`` get stand-ins too, and come back translated.
+    """
     spans = finder.find(sentence)
+    if terms:
+        sentence, spans, terms = _translated(sentence, spans, terms, held)
     if strict:
-        prose = blanked(sentence, spans, " ")
+        prose = blanked(sentence, sorted([*spans, *map(_as_span, terms)]), " ")
         found = [*_WITH_DIGITS.finditer(prose), *_SYMBOL.finditer(prose)]
         spans = sorted([*spans, *(Span(n.start(), n.end(), "number") for n in found)])
         units = units_of(sentence, spans, apart=False)
         # A model writes 1 as a word.
-        return Masked(sentence, units, [str(number + 2) for number in range(len(units))])
+        return Masked(sentence, units, [str(number + 2) for number in range(len(units))], terms)
     units = units_of(sentence, spans, apart=True)
     own = [unit.text if _PLAIN.fullmatch(unit.text) else None for unit in units]
     taken = {*own, *(f"{{{number}}}" for number in NUMBER.findall(sentence) if units)}
     others = (form for number in count() if (form := f"{{{number}}}") not in taken)
-    return Masked(sentence, units, [form or next(others) for form in own])
+    return Masked(sentence, units, [form or next(others) for form in own], terms)
+
+
+def _as_span(term: Term) -> Span:
+    return Span(term.start, term.end, "term")
+
+
+def _within(terms: Sequence[Term], start: int, end: int, shift: int) -> list[Term]:
+    inside = (term for term in terms if start <= term.start and term.end <= end)
+    return [term.moved(term.start + shift, term.end + shift) for term in inside]
+
+
+def _translated(
+    sentence: str, spans: Sequence[Span], terms: Sequence[Term], held: Sequence[Term]
+) -> tuple[str, list[Span], list[Term]]:
+    """The sentence with the ``held`` terms' targets as spans, its spans, and its other terms."""
+    by_start = {term.start: term for term in terms}
+    outside = [s for s in spans if not any(t.start <= s.start < t.end for t in terms)]
+    text, position, kept, shown = "", 0, [], []
+    for start, end, kind in sorted([*outside, *map(_as_span, terms)]):
+        term, piece = by_start.get(start), sentence[start:end]
+        text += sentence[position:start]
+        if term and term in held:
+            piece = term.spellings[0]
+            text += " " * bool(SPACED_LETTER.match(text[-1:]) and SPACED_LETTER.match(piece))
+        if term and term not in held:
+            shown.append(term.moved(len(text), len(text) + len(piece)))
+        else:
+            kept.append(Span(len(text), len(text) + len(piece), kind))
+        text, position = text + piece, end
+        if term in held and SPACED_LETTER.match(piece[-1]) and SPACED_LETTER.match(sentence, end):
+            text += " "
+    return text + sentence[position:], kept, shown
 
 
 def _opens(sentence: str, unit: Unit) -> bool:

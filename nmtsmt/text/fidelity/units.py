@@ -17,7 +17,7 @@ SPACED_LETTER = regex.compile(rf"[^\W{UNSPACED}]")
 _LETTERS = r"[\p{Latin}\p{M}\d]"
 _BEFORE, _AFTER = regex.compile(f"(?r){_LETTERS}*"), regex.compile(f"{_LETTERS}*")
 _LONGEST_PREFIX, _LONGEST_SUFFIX = 1, 3
-_BETWEEN_WORDS = ("tag", "link", "entity", "escape", "icu")
+_BETWEEN_WORDS = ("tag", "link", "entity", "escape", "icu", "term")
 _JOINS = re.compile(r"[^\w\s]{0,3}")
 _HAS_NAME = re.compile(r"[({]\w")
 _UNNUMBERED = re.compile(r"%(?!\d+\$)[-+#0'\d.*]*[A-Za-z@]|\{(?:[:!][^{}]*)?\}")
@@ -88,6 +88,8 @@ def _with_affixes(sentence: str, span: Span) -> tuple[int, int]:
 def _belong_together(sentence: str, between: str, before: Span, after: Span, apart: bool) -> bool:
     """As in ``<b>{name}</b>``, ``%Y-%m`` and a name of two foreign words."""
     placeholders = before.kind == after.kind == "placeholder"
+    if before.kind == after.kind == "term":
+        return False
     if between.isspace():
         return before.kind == after.kind and not placeholders
     if apart and placeholders and between and _HAS_NAME.search(sentence, before.start, after.end):

@@ -1,0 +1,1 @@
+"""Translations that the user knows already: glossaries and translation memories."""
