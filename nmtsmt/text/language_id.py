@@ -1,5 +1,6 @@
-"""Telling, with fastText, that a line is not in the language that it should be in."""
+"""Telling a text's language, and that a line is not in the language that it should be in."""
 
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +13,24 @@ from nmtsmt.core.lines import StrPath
 from nmtsmt.core.output import write_lines
 
 _LABEL = "__label__"
+_OTHER_CODES = {"nb": "no", "fil": "tl"}
+_SAMPLE_CHARACTERS = 2000
+
+
+def language_chances(text: str, languages: Iterable[str]) -> dict[str, float]:
+    """The probability of each of these languages that py3langid knows, among all that it knows.
+
+    Its model comes with the package. Varieties of one language get the same probability.
+    """
+    sample = text.strip()[:_SAMPLE_CHARACTERS]
+    scores = dict(require("py3langid", extra="serve", purpose="Detection").rank(sample))
+    # Naive Bayes is ever surer of longer texts. This temperature is py3langid's own.
+    best, temperature = max(scores.values()), math.sqrt(len(sample.encode()) or 1)
+    odds = {code: math.exp((score - best) / temperature) for code, score in scores.items()}
+    total = sum(odds.values())
+    bases = {language: base_language(language) for language in languages}
+    codes = {language: _OTHER_CODES.get(base, base) for language, base in bases.items()}
+    return {own: odds[code] / total for own, code in codes.items() if code in odds}
 
 
 def _library() -> ModuleType:
@@ -71,5 +90,5 @@ class LanguageFilter:
 def _label(language: str, known: Sequence[str]) -> str:
     """The code as written if the model has that, or else its usual one."""
     base = base_language(language)
-    codes = (language, subtags(language)[0], base, {"nb": "no", "fil": "tl"}.get(base, base))
+    codes = (language, subtags(language)[0], base, _OTHER_CODES.get(base, base))
     return _LABEL + next((code for code in codes if _LABEL + code in known), base)

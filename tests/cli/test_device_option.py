@@ -19,8 +19,8 @@ MORE = [
     "score --nbest x.nbest --source src --l2r model/nmt",
     "nmt generate --model model/nmt model/nmt --sample top-p < src",
 ]
-# A recipe has keys for its devices; the others load no neural model.
-NOT_TRIED = {"run", "clean", "doctor", "tokenize", "detokenize"}
+# A recipe has keys for its devices, and tests/server tries serve. The others load no neural model.
+NOT_TRIED = {"run", "serve", "clean", "doctor", "tokenize", "detokenize"}
 
 
 def flags_by_command(command=None, words=""):

@@ -1,0 +1,1 @@
+"""Model folders behind LibreTranslate's HTTP API."""
