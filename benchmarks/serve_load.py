@@ -18,7 +18,6 @@ import time
 from collections import Counter
 from itertools import cycle, islice
 from pathlib import Path
-
 from tempfile import TemporaryFile
 
 import psutil

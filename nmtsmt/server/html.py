@@ -10,6 +10,8 @@ from html import unescape
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+import regex
+
 
 def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -38,16 +40,16 @@ _ENDS = {
 }
 
 # As in a browser, what is not closed runs to the end. So no match fails late, or takes long.
-_MARKUP = re.compile(
+_MARKUP = regex.compile(
     r"""<!-- (?: -?> | .*? (?:--!?>|\Z) )
       | <!\[CDATA\[ .*? (?:\]\]>|\Z)
       | < (?P<closes>/)? (?P<name>[a-z][^\s/>]*+)
         (?P<attributes> (?: =\s*+ (?: "[^"]*+"? | '[^']*+'? | [^\s>]*+ ) | [^>] )*+ ) (?P<end>>)?
       | <[!?/] [^>]*+ >?""",
-    re.VERBOSE | re.DOTALL | re.IGNORECASE | re.ASCII,
+    regex.VERBOSE | regex.DOTALL | regex.IGNORECASE | regex.ASCII,
 )
-_ATTRIBUTE = re.compile(r"""([^\s/=]++) (?:\s*+=\s*+ ("[^"]*+"|'[^']*+'|\S*+))?""", re.VERBOSE)
-_PLAIN_TAG = re.compile(r'</?[a-z][a-z0-9]*+(?: [a-z-]++="[^"<>\s]*+")*+ ?/?>')
+_ATTRIBUTE = regex.compile(r"""([^\s/=]++) (?:\s*+=\s*+ ("[^"]*+"|'[^']*+'|\S*+))?""", regex.X)
+_PLAIN_TAG = regex.compile(r'</?[a-z][a-z0-9]*+(?: [a-z-]++="[^"<>\s]*+")*+ ?/?>')
 _LONGEST_PLAIN_TAG = 200
 _SHOWN_TAG = re.compile(r"(<[^<>]*+>)")
 _SPECIAL = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});|[&<]", re.A)
@@ -88,7 +90,7 @@ class _OpenElements:
             translated = True
         else:
             translated = self.translated and name not in _CODE
-        if name not in _VOID and not attributes.endswith("/"):
+        if name not in _VOID and not _closes_itself(attributes):
             self._stack.append((name, translated))
             self._counts[name] += 1
         return translated
@@ -100,6 +102,11 @@ class _OpenElements:
             inner, translated = self._stack.pop()
             self._counts[inner] -= 1
         return translated
+
+
+def _closes_itself(attributes: str) -> bool:
+    """As in XHTML and SVG. In ``<a href=x/>`` the slash belongs to the value."""
+    return attributes == "/" or attributes[-2:] in (" /", '"/', "'/")
 
 
 def _tokens(html: str) -> Iterator[_Token]:

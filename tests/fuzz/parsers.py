@@ -103,6 +103,23 @@ def llm_endpoint(data):
     assert "@" not in parse_endpoint("a", data.decode("latin-1")).origin
 
 
+def request_body(kind, data):
+    from nmtsmt.server.fields import order_of, parse_fields, texts_of
+    from nmtsmt.server.limits import Limits, Refusal
+
+    with suppress(Refusal):
+        fields = parse_fields(data, kind)
+        assert b"\0" not in "".join(texts_of(fields, Limits())).encode()
+        order_of(fields)
+
+
+def request_html(data):
+    from nmtsmt.server.html import Html
+
+    page = Html(html := data.decode(errors="replace"))
+    assert page.join(page.parts).count(">") == html.count(">")
+
+
 def system_outputs(data):
     from nmtsmt.core.segments import format_output, read_segments
 
@@ -627,6 +644,15 @@ TARGETS = {
     "llm": [
         Parser(llm_response, LLM_RESPONSE),
         Parser(llm_endpoint, "https://[::1]:8080/v1,key_env=KEY,timeout=2.5"),
+    ],
+    "request": [
+        Parser(partial(request_body, "application/json"), '{"q": ["a"], "source": "es"}'),
+        Parser(partial(request_body, ""), "q=a%C3%B1&source=es&target=pt&alternatives=1"),
+        Parser(
+            partial(request_body, "multipart/form-data; boundary=x"),
+            '--x\r\nContent-Disposition: form-data; name="q"\r\n\r\na\r\n--x--\r\n',
+        ),
+        Parser(request_html, "<p translate=no>a<p><A b='c'>&#241;</A><!-- d --><style>e</style>"),
     ],
     "scored-text": [Parser(scored_text, "A &amp; b, 1.5-2 (é)?\nA & b, 1.5 - 2 (é)!\n")],
 }
