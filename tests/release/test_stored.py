@@ -111,3 +111,15 @@ def test_every_format_is_documented_and_each_that_is_read_is_stored():
                         case {"format": name, "version": version}:
                             found.add((name, str(version)))
     assert read <= found
+
+
+@pytest.mark.parametrize("stored", ARCHIVES[:1], ids=lambda path: path.name, indirect=True)
+def test_every_system_takes_a_glossary_and_a_memory(stored):
+    (stored / "terms.tsv").write_text("es\tpt\nperro\tSnoopy\n")
+    (stored / "memory.tsv").write_text("Buenos días.\tBom dia.\n")
+    known = {"glossary": stored / "terms.tsv", "memory": stored / "memory.tsv"}
+    for kind in ("wmt19", "usmt", "wmt23"):
+        translator = nmtsmt.Translator(stored / kind / "model", threads=1, **known)
+        for system in translator.systems:
+            first, second = translator.translate(["El perro ve un gato.", "Buenos días."], system)
+            assert "Snoopy" in first and second == "Bom dia.", (kind, system)

@@ -5,6 +5,7 @@ translation has to change, and is carried over if the stored one has the same wo
 """
 
 from difflib import SequenceMatcher
+from itertools import product, starmap
 
 import regex
 
@@ -30,7 +31,7 @@ def mended(match: Match, source: str, old: str, new: str) -> str | None:
     due = max(round(gone * len(base) / len(before)), 1) if gone else 0
     if not ours or len(ours) < len(asked) or _removed(ours) < due:
         return None
-    if any(a <= d and c <= b for a, b, _ in ours for c, d, _ in theirs):
+    if any(starmap(_clash, product(ours, theirs))):
         return None
     for start, end, tokens in sorted([*ours, *theirs], reverse=True):
         base[start:end] = tokens
@@ -45,6 +46,12 @@ def _tokens(text: str) -> list[str]:
 def _edits(before: list[str], after: list[str]) -> list[_Edit]:
     steps = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     return [(a, b, after[c:d]) for kind, a, b, c, d in steps if kind != "equal"]
+
+
+def _clash(first: _Edit, second: _Edit) -> bool:
+    """Edits may touch, unless one only inserts: it may then say what the other says."""
+    (a, b, _), (c, d, _) = first, second
+    return a <= d and c <= b if a == b or c == d else a < d and c < b
 
 
 def _removed(edits: list[_Edit]) -> int:
