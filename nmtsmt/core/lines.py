@@ -29,6 +29,7 @@ MAX_SETTINGS_BYTES = 16 << 20
 _BLOCK_BYTES = 1 << 20
 
 _user_encoding: ContextVar[str] = ContextVar("encoding", default="utf-8")
+_standard_input: ContextVar[IO[bytes] | None] = ContextVar("standard input", default=None)
 
 
 def set_user_encoding(name: str) -> None:
@@ -48,10 +49,20 @@ def user_encoding() -> str:
 
 
 @contextmanager
+def standard_input_from(stream: IO[bytes]) -> Iterator[None]:
+    """Let ``-`` be read through a stream that has looked ahead."""
+    token = _standard_input.set(stream)
+    try:
+        yield
+    finally:
+        _standard_input.reset(token)
+
+
+@contextmanager
 def open_bytes(path: StrPath) -> Iterator[IO[bytes]]:
     """Open a file for reading, decompressing by its suffix."""
     if str(path) == "-":
-        yield sys.stdin.buffer
+        yield _standard_input.get() or sys.stdin.buffer
         return
     file = Path(path)
     try:
@@ -87,7 +98,12 @@ def read_lines(path: StrPath, encoding: str | None = None) -> Iterator[str]:
 
 def read_whole(path: StrPath, most_bytes: int, encoding: str | None = None) -> Iterator[str]:
     """As ``read_lines``, for a file that is parsed whole: no line comes if it is too large."""
-    return _decoded(io.BytesIO(whole_bytes(path, most_bytes)), path, encoding)
+    return lines_in(whole_bytes(path, most_bytes), path, encoding)
+
+
+def lines_in(content: bytes, path: StrPath, encoding: str | None = None) -> Iterator[str]:
+    """As ``read_lines``, for a file that has been read."""
+    return _decoded(io.BytesIO(content), path, encoding)
 
 
 def whole_bytes(path: StrPath, most_bytes: int) -> bytes:

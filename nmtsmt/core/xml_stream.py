@@ -23,7 +23,7 @@ _CHUNK_BYTES = 1 << 16
 # NUL is left for the parser to refuse, and ISO 2022 encodings need SO, SI and ESC.
 _SUSPECT = re.compile(r"&#(?:x([0-9a-fA-F]{1,8})|([0-9]{1,8}));|[\x01-\x08\v\f\x10-\x1a\x1c-\x1f]")
 _CUT_REFERENCE = re.compile(r"&(?:#x?[0-9a-fA-F]{0,8})?\Z")
-_UTF_16 = {
+UTF_16 = {
     b"\xff\xfe": "utf-16-le",
     b"<\0": "utf-16-le",
     b"\xfe\xff": "utf-16-be",
@@ -100,7 +100,7 @@ def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
         yield from chunks
         return
     # The parser decodes. Latin-1 shows the ASCII of the other encodings and loses nothing.
-    view = _UTF_16.get(first[:2], "latin-1")
+    view = UTF_16.get(first[:2], "latin-1")
     decoder, held = codecs.getincrementaldecoder(view)("surrogatepass"), ""
     for chunk in chunks:
         text = held + decoder.decode(chunk)

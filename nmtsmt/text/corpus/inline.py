@@ -41,7 +41,7 @@ def plain_text(parts: Iterable[str | Code]) -> str:
     pieces: list[str] = []
     gap = False
     for part in parts:
-        piece = part if isinstance(part, str) else _replacement(part)
+        piece = part if isinstance(part, str) else replacement(part)
         if piece is None:
             gap = True
         elif piece:
@@ -58,7 +58,7 @@ def unit_fault(source: str, target: str) -> str | None:
     return "with a character that XML forbids" if forbidden else None
 
 
-def _replacement(code: Code) -> str | None:
+def replacement(code: Code) -> str | None:
     """The text for a code, or None for one that leaves a gap."""
     native = code.native[:_LONGEST_CODE]
     if value := _MEMOQ_VALUE.match(native):

@@ -26,7 +26,9 @@ def read_catalogues(paths: Sequence[Path], layout: Layout) -> Iterator[Unit]:
     first_files: dict[str, Path] = {}
     for path in paths:
         declared, messages = read_catalogue(path)
-        language = "-".join(subtags(declared or _implied(path, languages, alone=len(paths) == 1)))
+        language = "-".join(
+            subtags(declared or implied_language(path, languages, alone=len(paths) == 1))
+        )
         first_files.setdefault(language, path)
         if 0 in by_language((language,), languages):
             varieties.setdefault(language, []).extend(messages)
@@ -45,7 +47,7 @@ def read_catalogues(paths: Sequence[Path], layout: Layout) -> Iterator[Unit]:
         yield from _with_msgids(targets, 1, languages)
 
 
-def _implied(path: Path, languages: Pair, alone: bool) -> str:
+def implied_language(path: Path, languages: Pair, alone: bool) -> str:
     """From ``LANG/LC_MESSAGES/`` or ``LANG.po``, or else the target. ``my.po`` alone is no code."""
     if path.parent.name == "LC_MESSAGES":
         return path.absolute().parents[1].name

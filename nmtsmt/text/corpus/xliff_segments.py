@@ -10,10 +10,10 @@ from nmtsmt.text.corpus.units import Pair
 
 Content = tuple[str | Code, ...]
 
-_EXPORT_AGAIN = "Export it again, as XLIFF 1.2 or 2.0."
-_PLACEHOLDERS = frozenset({"x", "ph"})
-_PAIRED_CODES = frozenset({"bx", "ex", "bpt", "ept", "it", "sc", "ec"})
-_TRADOS_SEGMENTS = "{http://sdl.com/FileTypes/SdlXliff/1.0}seg"
+EXPORT_AGAIN = "Export it again, as XLIFF 1.2 or 2.0."
+PLACEHOLDERS = frozenset({"x", "ph"})
+PAIRED_CODES = frozenset({"bx", "ex", "bpt", "ept", "it", "sc", "ec"})
+TRADOS_SEGMENTS = "{http://sdl.com/FileTypes/SdlXliff/1.0}seg"
 
 
 class Segment(NamedTuple):
@@ -35,7 +35,7 @@ class Segment(NamedTuple):
 
 def read_segments(path: Path) -> Iterator[Segment]:
     """The segments of every file and group. Suggestions, such as ``<alt-trans>``, are left out."""
-    for unit in unit_elements(path, "xliff", ["trans-unit", "unit"], _EXPORT_AGAIN):
+    for unit in unit_elements(path, "xliff", ["trans-unit", "unit"], EXPORT_AGAIN):
         if name_of(unit) == "trans-unit":
             yield from _version_1(unit, path)
         else:
@@ -43,28 +43,23 @@ def read_segments(path: Path) -> Iterator[Segment]:
 
 
 def _version_1(unit: Any, path: Path) -> Iterator[Segment]:
-    source, target = _child(unit, "source"), _child(unit, "target")
-    languages = (
-        _attribute(source, XML_LANG) or _inherited(unit, "source-language"),
-        _attribute(target, XML_LANG) or _inherited(unit, "target-language"),
-    )
-    is_header = unit.get("restype") == "x-gettext-domain-header"
+    source, target = child_of(unit, "source"), child_of(unit, "target")
     whole = Segment(
         line=unit.sourceline,
         name=unit.get("resname") or unit.get("id", ""),
-        languages=languages,
+        languages=languages_of(source, target, unit),
         source=(),
         target=(),
-        translate=_inherited(unit, "translate") != "no" and not is_header,
-        state=_attribute(target, "state"),
-        qualifier=_attribute(target, "state-qualifier"),
+        translate=is_translatable(unit),
+        state=attribute(target, "state"),
+        qualifier=attribute(target, "state-qualifier"),
         approved=unit.get("approved") == "yes",
-        equivalent=_attribute(target, "equiv-trans") != "no",
+        equivalent=attribute(target, "equiv-trans") != "no",
     )
-    sources, targets = _marked_segments(_child(unit, "seg-source")), _marked_segments(target)
+    sources, targets = marked_segments(child_of(unit, "seg-source")), marked_segments(target)
     if not targets or not targets.keys() <= sources.keys():
         sources, targets = {"": source}, {"": target}
-    states = {seg.get("id"): seg.get("conf") for seg in unit.iter(_TRADOS_SEGMENTS)}
+    states = {seg.get("id"): seg.get("conf") for seg in unit.iter(TRADOS_SEGMENTS)}
     for mid, marked in sources.items():
         yield whole._replace(
             source=_content(marked, {}, path),
@@ -73,7 +68,7 @@ def _version_1(unit: Any, path: Path) -> Iterator[Segment]:
         )
 
 
-def _marked_segments(element: Any) -> dict[str, Any]:
+def marked_segments(element: Any) -> dict[str, Any]:
     """The ``<mrk mtype="seg">`` elements by id; none if they cannot be told apart."""
     if element is None:
         return {}
@@ -83,15 +78,13 @@ def _marked_segments(element: Any) -> dict[str, Any]:
 
 
 def _version_2(unit: Any, path: Path) -> Iterator[Segment]:
-    languages = _inherited(unit, "srcLang"), _inherited(unit, "trgLang")
-    translate = _inherited(unit, "translate") != "no"
-    data = {item.get("id"): item.text or "" for item in unit.iterfind("{*}originalData/{*}data")}
+    translate, data = is_translatable(unit), original_data(unit)
     for segment in unit.iterchildren("{*}segment"):
-        source, target = _child(segment, "source"), _child(segment, "target")
+        source, target = child_of(segment, "source"), child_of(segment, "target")
         yield Segment(
             line=segment.sourceline,
             name=unit.get("name") or unit.get("id", ""),
-            languages=(languages[0], languages[1] or _attribute(target, XML_LANG)),
+            languages=languages_of(source, target, unit),
             source=_content(source, data, path),
             target=_content(target, data, path),
             translate=translate,
@@ -99,18 +92,51 @@ def _version_2(unit: Any, path: Path) -> Iterator[Segment]:
         )
 
 
-def _child(element: Any, name: str) -> Any:
+def languages_of(source: Any, target: Any, unit: Any) -> Pair:
+    """The languages that are declared for a unit's source and target. Either may be absent."""
+    if name_of(unit) == "unit":
+        return inherited(unit, "srcLang"), inherited(unit, "trgLang") or attribute(target, XML_LANG)
+    return (
+        attribute(source, XML_LANG) or inherited(unit, "source-language"),
+        attribute(target, XML_LANG) or inherited(unit, "target-language"),
+    )
+
+
+def is_translatable(unit: Any) -> bool:
+    """Whether neither a unit nor the nearest group or file that speaks of it forbids that."""
+    return inherited(unit, "translate") != "no" and unit.get("restype") != "x-gettext-domain-header"
+
+
+def original_data(unit: Any) -> dict[str, str]:
+    """What the inline codes of an XLIFF 2 unit stand for, by id."""
+    return {item.get("id"): item.text or "" for item in unit.iterfind("{*}originalData/{*}data")}
+
+
+def code_of(element: Any, data: Mapping[str, str]) -> Code:
+    """The code that a placeholder, or one half of a pair, stands for."""
+    native = element.text or _native(element, "", data)
+    return Code(native, _kind(element), standalone=name_of(element) in PLACEHOLDERS)
+
+
+def _kind(code: Any) -> str:
+    return code.get("ctype") or code.get("subType", "")
+
+
+def child_of(element: Any, name: str) -> Any:
+    """The first child of that name, or None."""
     return next(element.iterchildren(f"{{*}}{name}"), None)
 
 
-def _attribute(element: Any, name: str) -> str:
+def attribute(element: Any, name: str) -> str:
+    """An attribute's value, which is empty if it or the element is absent."""
     return "" if element is None else element.get(name, "")
 
 
-def _inherited(element: Any, name: str) -> str:
+def inherited(element: Any, name: str) -> str:
+    """An attribute's value on the element, or else on its nearest ancestor that has one."""
     while element is not None and not element.get(name):
         element = element.getparent()
-    return _attribute(element, name)
+    return attribute(element, name)
 
 
 def _content(element: Any, data: Mapping[str, str], path: Path) -> Content:
@@ -120,10 +146,9 @@ def _content(element: Any, data: Mapping[str, str], path: Path) -> Content:
 def _parts(element: Any, data: Mapping[str, str], path: Path) -> Iterator[str | Code]:
     yield element.text or ""
     for child in children(element, path):
-        name, kind = name_of(child), child.get("ctype") or child.get("subType", "")
-        if name in _PLACEHOLDERS or name in _PAIRED_CODES:
-            native = child.text or _native(child, "", data)
-            yield Code(native, kind, standalone=name in _PLACEHOLDERS)
+        name, kind = name_of(child), _kind(child)
+        if name in PLACEHOLDERS or name in PAIRED_CODES:
+            yield code_of(child, data)
         elif name in ("g", "pc"):
             yield Code(_native(child, "Start", data), kind, standalone=False)
             yield from _parts(child, data, path)
