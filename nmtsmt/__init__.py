@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from nmtsmt.system.generator import Generator as Generator
     from nmtsmt.system.scoring import Scorer as Scorer
     from nmtsmt.system.translator import Translator as Translator
+    from nmtsmt.text.localisation.files import translate_file as translate_file
     from nmtsmt.text.processor import TextPair as TextPair
 
 

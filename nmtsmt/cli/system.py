@@ -1,10 +1,5 @@
 """``nmtsmt translate`` and ``score``: using trained models."""
 
-import json
-import logging
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,24 +7,30 @@ import typer
 
 from nmtsmt.cli import llm_options as llm
 from nmtsmt.cli import options as opt
-from nmtsmt.cli.submission import Name, Plain, Printer
+from nmtsmt.cli.submission import Name, Plain
+from nmtsmt.cli.translating import Job
 from nmtsmt.core.errors import InputError, UnusedOptionError
-from nmtsmt.core.lines import batched
 from nmtsmt.core.output import write_lines
-from nmtsmt.core.progress import Progress
-from nmtsmt.core.shard import shard_lines
-
-logger = logging.getLogger(__name__)
 
 app = typer.Typer()
 
 
 @app.command()
 def translate(
+    ctx: typer.Context,
     model: Annotated[Path, opt.folder("The model folder of a run.")],
     system: Annotated[
         str | None, opt.name("smt, nmt, combined... Default: the best on dev.")
     ] = None,
+    file: Annotated[
+        Path | None, opt.file("Fill what is untranslated in a PO, POT or XLIFF file.")
+    ] = None,
+    out: Annotated[Path | None, opt.file("Where that file goes. It may be the same.")] = None,
+    force: Annotated[
+        bool, opt.flag("--force", "Replace --out even if it holds other translations.")
+    ] = False,
+    glossary: Annotated[Path | None, opt.file("Terms, and the translations they must get.")] = None,
+    memory: Annotated[Path | None, opt.file("Known translations, which are used again.")] = None,
     command: Annotated[
         list[str] | None, opt.value("NAME=COMMAND", "How to run an outside system of the model.")
     ] = None,
@@ -57,14 +58,10 @@ def translate(
     threads: opt.Threads = None,
     encoding: opt.Encoding = "utf-8",
 ) -> None:
-    """Translate raw text, from standard input to standard output.
+    """Translate raw text, from standard input to standard output; or a PO or XLIFF file.
 
     A test set in WMT's XML or SGML gives a submission in the same format.
     """
-    from nmtsmt.core.nbest_io import write_nbest
-    from nmtsmt.core.wmt.files import TextFiles
-    from nmtsmt.system.description import BLOCK_LINES
-    from nmtsmt.system.outside import check_length
     from nmtsmt.system.translator import Translator
 
     commands, files = _named(command, "--command", "COMMAND"), _named(outputs, "--outputs", "FILE")
@@ -72,71 +69,32 @@ def translate(
         raise UnusedOptionError("--explain", "with --nbest" if nbest else "with --no-checks")
     if dry_run and commands:
         raise InputError("--dry-run runs no --command", remedy="Give that system's --outputs.")
-    endpoints = llm.endpoints(endpoint, dry_run)
-    settings: dict[str, Any] = {"checks": False if no_checks else None, "protect": protect or ()}
-    translator = Translator(model, threads=threads, device=device, endpoints=endpoints, **settings)
-    counts: Counter[tuple[str, ...]] = Counter()
-
     if "-" in files.values():
         raise InputError("--outputs needs files", remedy="Save the input and the outputs.")
-    opened = TextFiles(translator.languages)
-    columns = opened.columns_of("-", (), files.values())
-    instead = "--nbest" if nbest else "--explain" if explain else None
-    printer = Printer(opened, columns, name, plain, instead)
-    # Beside a plain source, each output is taken in its own order.
-    groups = [columns] if opened.dataset("-") else [[column] for column in columns]
-    sources, *supplied = (lines for group in groups for lines in opened.columns(group))
-
-    def texts(lines: Iterable[str], progress: Progress | None, **options: Any) -> Iterator[str]:
-        for block in batched(translator.explain(lines, system, **options), BLOCK_LINES):
-            counts.update(tuple(line.flags) for line in block)
-            yield from (_as_json(line) if explain else line.text for line in block)
-            if progress:
-                progress.advance(len(block))
-
-    def answer(lines: Iterable[str], progress: Progress | None, **options: Any) -> None:
-        options["commands"] = commands
-        if not nbest:
-            printed = printer.lines(texts(lines, progress, **options), shard)
-            for block in batched(printed, BLOCK_LINES):
-                write_lines("-", () if dry_run else block)
-            return
-        for candidates in translator.nbest(lines, nbest, system, **options):
-            write_nbest("-", [] if dry_run else [candidates], form="raw")
-            if progress:
-                progress.advance(len(candidates))
-
-    with shard_lines("-", shard, sources) as (lines, first_id, count, total), ExitStack() as stack:
-        if files and total is None:
-            raise InputError("--outputs needs files", remedy="Save the input and the outputs.")
-        if total is None:
-            translator.translate([], system, commands=commands)  # Refuses before anything is typed.
-            for number, line in enumerate(lines):
-                answer([line], None, first_id=number)
-        else:
-            saved = {}
-            for (other, file), read in zip(files.items(), supplied, strict=True):
-                present = (line for line in read if line is not None)
-                saved[other], _, _, found = stack.enter_context(shard_lines(file, shard, present))
-                check_length(other, found or 0, total, file)
-            answer(lines, Progress("Translating", count), first_id=first_id, outputs=saved)
+    if file:
+        others = ("outputs", "nbest", "explain", "name", "plain", "shard")
+        opt.refuse_given(ctx, *others, reason="with --file")
+        if not out and not dry_run:
+            raise InputError("--file needs --out", remedy="Name the same file to fill it in place.")
+    else:
+        opt.refuse_given(ctx, "out", "force", reason="without --file")
+    endpoints = llm.endpoints(endpoint, dry_run)
+    settings: dict[str, Any] = {"checks": False if no_checks else None, "protect": protect or ()}
+    settings |= {"glossary": glossary, "memory": memory}
+    translator = Translator(model, threads=threads, device=device, endpoints=endpoints, **settings)
+    job = Job(translator, system, commands, nbest, explain, dry_run)
+    if file:
+        job.fill(file, out or file, force, _describe(model, commands, endpoint, *settings.values()))
+    else:
+        job.answer_input(files, name, plain, shard)
     if dry_run:
         write_lines("-", endpoints.counts())
-    else:
-        _summarise(counts, explain)
 
 
-def _as_json(line: Any) -> str:
-    return json.dumps(line._asdict(), ensure_ascii=False)
-
-
-def _summarise(counts: Counter[tuple[str, ...]], explain: bool) -> None:
-    kinds = Counter(name for flags in counts.elements() for name in flags)
-    if kinds or explain:
-        flagged, names = counts.total() - counts[()], (f"{n} {k}" for k, n in kinds.most_common())
-        details = f" ({', '.join(names)})" if kinds else ""
-        advice = "" if explain else " --explain shows which."
-        logger.info("%d of %d lines are flagged%s.%s", flagged, counts.total(), details, advice)
+def _describe(*settings: object) -> str:
+    """Settings as a text that changes when one of them does, or a file that one names."""
+    paths = (setting for setting in settings if isinstance(setting, Path))
+    return repr((settings, [path.stat().st_mtime_ns for path in paths if path.exists()]))
 
 
 def _named(arguments: list[str] | None, option: str, what: str) -> dict[str, str]:

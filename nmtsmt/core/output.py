@@ -73,6 +73,8 @@ def write_bytes(path: StrPath) -> Iterator[IO[bytes]]:
         sys.stdout.buffer.flush()
         return
     with atomic_path(path) as temporary, temporary.open("wb") as raw:
+        with suppress(OSError):  # A file that is replaced stays as private as it was.
+            shutil.copymode(path, temporary)
         if temporary.suffix == ".gz":
             # No name or time in the header: equal content gives equal bytes, and equal cache keys.
             with gzip.GzipFile("", "wb", compresslevel=1, fileobj=raw, mtime=0) as packed:

@@ -59,12 +59,19 @@ def shard_lines(
             raise InputError("typed lines cannot be cut into shards", remedy="Give a file.")
         yield Lines(read_lines(path), 0, None, None)
         return
+    whole = TextFiles().columns([(path, "source")])[0] if read is None else read
+    with spooled(whole) as (lines, total):
+        ids = (shard or Shard()).of(total)
+        yield Lines(islice(lines, ids.start, ids.stop), ids.start, len(ids), total)
+
+
+@contextmanager
+def spooled(lines: Iterable[str]) -> Iterator[tuple[Iterator[str], int]]:
+    """The lines again, once all have been read, and their number."""
     with SpooledTemporaryFile(SPOOLED_IN_MEMORY) as spool:
         total = 0
-        for line in TextFiles().columns([(path, "source")])[0] if read is None else read:
+        for line in lines:
             spool.write(f"{line}\n".encode())
             total += 1
         spool.seek(0)
-        ids = (shard or Shard()).of(total)
-        lines = (line[:-1].decode() for line in islice(spool, ids.start, ids.stop))
-        yield Lines(lines, ids.start, len(ids), total)
+        yield (line[:-1].decode() for line in spool), total

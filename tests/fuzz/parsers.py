@@ -73,6 +73,24 @@ def corpus(suffix, data):
     assert all(len(text.splitlines()) == 1 and text.encode() for pair in pairs for text in pair)
 
 
+def localised(suffix, data):
+    """What is written can be read, and leaves nothing more to fill."""
+    from types import SimpleNamespace
+
+    from nmtsmt.core.errors import InputError
+    from nmtsmt.text.localisation.files import translate_file
+
+    def explain(lines, **_):
+        return [(f"é{line}", ["long"]) for line in lines]
+
+    translator = SimpleNamespace(languages=("es", "pt"), explain=explain)
+    translate_file(translator, path := saved(data, f"a.{suffix}"), path)
+    try:
+        assert not translate_file(translator, path, path).filled
+    except InputError as error:
+        raise AssertionError(error) from None
+
+
 LLM_RESPONSE = (
     'Thu, 01 Jan 1970 00:02:00 GMT\n{"error": {"code": 1}, "choices": [{"finish_reason": "stop", '
     '"message": {"content": "<think>a</think>Here:\\n**Score:** 85.5/100"}}]}'
@@ -494,6 +512,9 @@ XLIFF_2 = """<xliff version="2.0" srcLang="pt" trgLang="spa_Latn"><file><unit na
 <originalData><data id="d">%s</data></originalData><segment state="final"><source>a<ph dataRef="d"/>
 <pc dispStart="&lt;b>">b</pc></source><target>c<sc/><ph/>d</target></segment><ignorable/>
 <segment><source><cp hex="1"/></source></segment></unit></file></xliff>"""
+UNTRANSLATED_XLIFF = """<xliff version="2.0" srcLang="es"><file><unit><segment state='initial'>
+<source>a<sc id="1"/><pc>b<mrk translate="no">c</mrk></pc><ec startRef="1"/></source><target/>
+</segment><ignorable><source><ph/></source></ignorable></unit></file></xliff>"""
 PO = """msgid ""\nmsgstr "Language: pt\\nContent-Type: text/plain; charset=UTF-8\\n"
 "Plural-Forms: nplurals=2; plural=n%10 != 1 ? 1 : 0;\\n"\n
 #. Default: "Open"\nmsgid "menu.open"\nmsgstr "Abrir"\n
@@ -579,6 +600,14 @@ TARGETS = {
     "tmx": [Parser(partial(corpus, "tmx"), TMX)],
     "xliff": [Parser(partial(corpus, "xlf"), XLIFF_1), Parser(partial(corpus, "xlf"), XLIFF_2)],
     "po": [Parser(partial(corpus, "po"), PO)],
+    "localised": [
+        Parser(partial(localised, "po"), PO.replace('"um"', '""').replace('"Abrir"', '""')),
+        Parser(
+            partial(localised, "xlf"),
+            XLIFF_1.replace("final", "new").replace(">b<ph>&amp;amp;</ph><", "><"),
+        ),
+        Parser(partial(localised, "xlf"), UNTRANSLATED_XLIFF),
+    ],
     "table": [
         Parser(partial(corpus, "tsv"), 'a\tb\n"c\nd"\t"""e"""\nf\n'),
         Parser(partial(corpus, "csv"), 'Title\nid;Spanish;pt-BR\n1;"a;\n""b""";c\n;;\n'),

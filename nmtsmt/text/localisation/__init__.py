@@ -1,0 +1,1 @@
+"""Filling what is untranslated in gettext catalogues and XLIFF files."""
