@@ -81,12 +81,11 @@ class Load:
         for second in range(1, seconds + 1):
             await asyncio.sleep(start + second - time.perf_counter())
             memory.append(server.memory_info().rss / 2**20)
-        lines, cpu = self.counts["lines"], sum(server.cpu_times()[:4]) - cpu
-        rates = lines / (time.perf_counter() - start), lines / cpu
         self.stopping = True
         server.terminate()
         await running
-        return rates, memory
+        times = time.perf_counter() - start, sum(server.cpu_times()[:4]) - cpu
+        return [self.counts["lines"] / spent for spent in times], memory
 
 
 def main():

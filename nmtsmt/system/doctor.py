@@ -41,7 +41,7 @@ _EXTRAS = {
     "llm": ("LLM endpoints", ("httpx2",)),
     "serve": ("The server", ("fastapi", "uvicorn", "python-multipart", "py3langid")),
     "wmt23": ("kNN-MT and the language filter", ("faiss-cpu", "fasttext-community")),
-    "usmt": ("Unsupervised SMT", ("gensim", "rapidfuzz")),
+    "usmt": ("Unsupervised SMT", ("gensim",)),
 }
 
 
