@@ -16,7 +16,7 @@ TEXT_FOLDER = "text"
 WEIGHTS_FILE = "weights.txt"
 COMBINED = "combined"
 SPLICE = "splice"
-NEAR_MATCH = 0.5
+NEAR_MATCH = 0.6
 BLOCK_LINES = 250
 """Sources are always taken in blocks of this size, so a run and ``translate`` batch alike."""
 

@@ -485,6 +485,29 @@ def checked_text(data):
         Checks("es", "ja").flags(found, sources)
 
 
+def known_text(data):
+    """One table as a glossary and as a memory, for its own lines."""
+    from nmtsmt.core.nbest import NBest
+    from nmtsmt.system.fidelity import Fidelity
+    from nmtsmt.text.corpus.units import Unit
+    from nmtsmt.text.known.glossary import Glossary
+    from nmtsmt.text.known.memory import Memory, preferred
+
+    def copy(sentences, first_id):
+        return NBest.from_lists([[text, text[::-1]] for text in sentences], first_id=first_id)
+
+    sources = lines("input", data)
+    pairs = [
+        row for line in sources if len(row := line.split("\t")) == 2 and all(map(str.strip, row))
+    ]
+    memory = Memory.of(preferred(Unit(Path(), 0, *pair) for pair in pairs))
+    fidelity = Fidelity("es", "ja", glossary=Glossary.of(pairs), memories=[memory], near_match=0.3)
+    if sources := [*sources, *(source for source, _ in pairs)]:
+        split = fidelity.split(sources, 0)
+        found = split.output((fidelity.generate(copy, None, *chunk) for chunk in split.chunks), 3)
+        assert len(found) == len(sources) and found.sizes.all()
+
+
 def scored_text(data):
     """The C++ tokeniser of BLEU, and both metrics' splitting, against sacreBLEU's."""
     import sacrebleu
@@ -669,6 +692,12 @@ TARGETS = {
     "lm-text": [Parser(lm_text, "a b c\n\na\tb &lt; é\n")],
     "checked-text": [
         Parser(checked_text, '- <a x="y">_Ver</a> %s. 2,5 €\n{n, plural, other {# 日}} a.org/b\n')
+    ],
+    "known-text": [
+        Parser(
+            known_text,
+            "la red\t網\nC++\tiOS 7\nVe 2 de hoy\tSee 2\nVe 3 de hoy\n<b>LA RED</b> %s c++\n",
+        )
     ],
     "llm": [
         Parser(llm_response, LLM_RESPONSE),

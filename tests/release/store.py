@@ -54,6 +54,8 @@ rerank: {{splices: 2, ablation_seeds: 1}}{SMT}""",
     "selectors": f"""base: wmt19-small
 nmt.enabled: false
 selectors: [kbmira, mert, mbr, learned, fused]
+glossary: terms.tsv
+remember: true
 rerank: {{ablation_seeds: 0}}{SMT}""",
     "usmt": f"""base: usmt-small
 data.dir: related
@@ -120,6 +122,7 @@ def write_inputs():
         patterns = ("El {} {} {} un {} {}.", "O {} {} {} um {} {}.")
         pairs.append([pattern.format(*side) for pattern, side in zip(patterns, words, strict=True)])
     write_lines("pairs.tsv", map("\t".join, pairs))
+    write_lines("terms.tsv", ["coche\tautomóvel"])
     languages = Languages()
     for name, count in {"mono": 1500, "dev": 20, "test": 4}.items():
         write_lines(f"related/{name}.es", languages.sentences(count, name))

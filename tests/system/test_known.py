@@ -54,7 +54,10 @@ def translator(tmp_path, monkeypatch):
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_any_generator_delivers_terms_in_their_case(translator, system, checks):
     terms = [("móvil", "iPhone"), ("fotos", "e-pics"), ("red", "network"), ("hoy", "Heute")]
+    terms += [("Node.js", "Deno"), ("Yahoo! Correo", "Ymail")]
     due = {
+        "Node.js": "Deno",
+        "El Yahoo! Correo tiene. Y Node.js": "The Ymail has. And Deno",
         "El móvil tiene fotos. Fotos y Fotos": "The iPhone has e-pics. E-pics and E-pics",
         "Móvil y <b>fotos</b> %s": "iPhone and <b>e-pics</b> %s",
         "EL MÓVIL TIENE FOTOS": "THE iPhone HAS E-PICS",

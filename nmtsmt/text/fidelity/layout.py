@@ -19,7 +19,7 @@ from nmtsmt.text.fidelity.cutting import ShadowedText
 from nmtsmt.text.fidelity.patterns import UNSPACED
 from nmtsmt.text.fidelity.sentences import MARK
 from nmtsmt.text.fidelity.spans import SpanFinder
-from nmtsmt.text.fidelity.terms import Demands
+from nmtsmt.text.fidelity.terms import Demands, outside_terms
 from nmtsmt.text.spacing import UNSPACED_CHARACTER
 
 # Zero-width spaces and joiners mean something in other scripts than these.
@@ -156,7 +156,16 @@ class Splitter:
         return Layout(whole.text[: found[0][0]], parts)
 
     def _shadowed(self, text: str) -> ShadowedText:
-        return ShadowedText(text, self._finder.find(text))
+        return ShadowedText(text, outside_terms(self._finder.find(text), self._demands(text).terms))
+
+    def _stretches(self, whole: ShadowedText) -> list[tuple[int, int]]:
+        """No sentence ends inside a term, such as ``Yahoo! Mail``."""
+        terms, stretches = self._demands(whole.text).terms, list[tuple[int, int]]()
+        for start, end in whole.sentences(self._source):
+            if stretches and any(t.start < stretches[-1][1] and start < t.end for t in terms):
+                start = stretches.pop()[0]
+            stretches.append((start, end))
+        return stretches
 
     def _visible(self, line: str) -> ShadowedText:
         """Without the soft hyphens and direction marks that would make a word unknown."""
@@ -171,7 +180,7 @@ class Splitter:
 
     def _sentences(self, whole: ShadowedText, offset: int) -> Iterator[tuple[int, ShadowedText]]:
         """Each with its start. A part is split again, since it may read differently alone."""
-        for start, end in whole.sentences(self._source):
+        for start, end in self._stretches(whole):
             if end - start == len(whole.text):
                 yield offset, whole
             else:

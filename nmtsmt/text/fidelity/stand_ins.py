@@ -20,7 +20,7 @@ from nmtsmt.text.fidelity.patterns import UNSPACED
 from nmtsmt.text.fidelity.placing import Placer
 from nmtsmt.text.fidelity.slots import MAY_HAVE_DEBRIS, NUMBER, find_slots, match_slots
 from nmtsmt.text.fidelity.spans import Span, SpanFinder, blanked
-from nmtsmt.text.fidelity.terms import Term, with_terms
+from nmtsmt.text.fidelity.terms import Term, outside_terms, with_terms
 from nmtsmt.text.fidelity.units import SPACED_LETTER, Unit, units_of
 
 # The tokeniser keeps these whole, and ``find_slots`` knows them again.
@@ -144,9 +144,8 @@ def _translated(
 ) -> tuple[str, list[Span], list[Term]]:
     """The sentence with the ``held`` terms' targets as spans, its spans, and its other terms."""
     by_start = {term.start: term for term in terms}
-    outside = [s for s in spans if not any(t.start <= s.start < t.end for t in terms)]
     text, position, kept, shown = "", 0, [], []
-    for start, end, kind in sorted([*outside, *map(_as_span, terms)]):
+    for start, end, kind in sorted([*outside_terms(spans, terms), *map(_as_span, terms)]):
         term, piece = by_start.get(start), sentence[start:end]
         text += sentence[position:start]
         if term and term in held:

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import regex
 
 from nmtsmt.text.fidelity.phrases import Found, Phrases, folded
+from nmtsmt.text.fidelity.spans import Span
 
 _OPENS_SENTENCE = regex.compile(r"(?r)(?:^|[.?!…:]\s)(?:[\W\0]|<[^<>]*>)*")
 _ACCELERATOR = regex.compile(r"[_&~](?=\p{L})")
@@ -50,6 +51,11 @@ def with_terms(text: str, terms: Iterable[Term]) -> str:
 def terms_of(source: str) -> tuple[Term, ...]:
     """A source's terms. Their places count characters, or tokens if it is tokenised."""
     return source.terms if isinstance(source, Termed) else ()
+
+
+def outside_terms(spans: Iterable[Span], terms: Sequence[Term]) -> list[Span]:
+    """The spans that are no part of a term."""
+    return [span for span in spans if not any(t.start <= span.start < t.end for t in terms)]
 
 
 def opens_sentence(text: str, offset: int) -> bool:

@@ -12,7 +12,7 @@ from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.text.corpus.formats import corpus_files
 from nmtsmt.text.fidelity.phrases import Found, Phrases, folded
 from nmtsmt.text.fidelity.spans import Span, blanked
-from nmtsmt.text.fidelity.terms import Demands, Term, capitalised, opens_sentence
+from nmtsmt.text.fidelity.terms import Demands, Term, capitalised, opens_sentence, outside_terms
 from nmtsmt.text.known.reading import Languages, usable_units
 
 _FORMAT, _VERSION = "nmtsmt-glossary", 1
@@ -74,8 +74,8 @@ class Glossary:
 
         text = blanked(sentence, (span for span in spans if span.kind not in _MAY_BE_TERMS), "\0")
         terms = [self._term(text, found) for found in self._phrases.find(text, is_whole)]
-        kept = (s for s in spans if not any(t.start <= s.start < t.end for t in terms))
-        return Demands(terms, [sentence[span.start : span.end] for span in kept] if terms else ())
+        kept = outside_terms(spans, terms) if terms else []
+        return Demands(terms, [sentence[span.start : span.end] for span in kept])
 
     def _term(self, text: str, found: Found) -> Term:
         """Of entries that differ only in case, as Polish and polish do, the sentence's counts."""
