@@ -84,17 +84,11 @@ def translate(
     translator = Translator(model, threads=threads, device=device, endpoints=endpoints, **settings)
     job = Job(translator, system, commands, nbest, explain, dry_run)
     if file:
-        job.fill(file, out or file, force, _describe(model, commands, endpoint, *settings.values()))
+        job.fill(file, out or file, force, [model, commands, endpoint, *settings.values()])
     else:
         job.answer_input(files, name, plain, shard)
     if dry_run:
         write_lines("-", endpoints.counts())
-
-
-def _describe(*settings: object) -> str:
-    """Settings as a text that changes when one of them does, or a file that one names."""
-    paths = (setting for setting in settings if isinstance(setting, Path))
-    return repr((settings, [path.stat().st_mtime_ns for path in paths if path.exists()]))
 
 
 def _named(arguments: list[str] | None, option: str, what: str) -> dict[str, str]:

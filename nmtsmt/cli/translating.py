@@ -36,7 +36,7 @@ class Job:
     dry_run: bool
     _counts: Counter[tuple[str, ...]] = field(default_factory=Counter)
 
-    def fill(self, file: Path, out: Path, force: bool, settings: str) -> None:
+    def fill(self, file: Path, out: Path, force: bool, settings: list[object]) -> None:
         """Translate a PO or XLIFF file, and say what became of it."""
         from nmtsmt.text.localisation.files import rehearse_file, translate_file
 

@@ -42,6 +42,16 @@ def test_what_is_refused(desk, options, message):
     desk.stops(f"{TRANSLATE} {options}", message)
 
 
+def test_a_glossary_and_a_memory_reach_a_file(desk):
+    desk.write("terms.tsv", ["es\tpt", "gato\tbichano"])
+    desk.write("pt.po", ['msgid "Hay %s aquí"', 'msgstr "Cá estão %s"'])
+    desk.write("a.pot", ['msgid "el gato"', 'msgstr ""', 'msgid "Hay %s aquí\\n"', 'msgstr ""'])
+    command = f"{TRANSLATE} --glossary terms.tsv --memory pt.po --file a.pot --out"
+    term, known = (entry.msgstr for entry in polib.pofile(desk.result(f"{command} out")))
+    assert "bichano" in term and known == "Cá estão %s\n"
+    desk.stops(f"{command} pt.po --force", "pt.po: is an input")
+
+
 def test_a_writer_that_waits_gets_each_answer(desk):
     desk.write("src", lines := ["", "<b>el gato</b>", *desk.lines("src")[:3]])
     expected = desk.output(f"{TRANSLATE} < src")

@@ -1,8 +1,9 @@
 """Getting a translation that its file can take, in up to three ever safer ways."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import count
+from itertools import count, zip_longest
 from typing import NamedTuple
 
 from nmtsmt.text.localisation.gaps import Kept, Parts, Text, written
@@ -20,7 +21,11 @@ _FORMS = {
     "opens": "<g{}>",
     "closes": "</g{}>",
 }
-_STAND_IN = re.compile(r'(\{\d+\}|<x\d+/>|<br id="\d+"/>|</?g\d+>)')
+_STAND_IN = re.compile(r'\{\d+\}|<x\d+/>|<br id="\d+"/>|</?g\d+>')
+_FAMILIAR = re.compile(
+    r"%(?:\d+\$|\(\w+\))?(?:\.\d)?[sdf@]|\$?\{\w*\}|\{\{ ?[\w.]+ ?\}\}", re.ASCII
+)
+_IN_TURN = re.compile(r"%(?!\d+\$|\()|\{[:!}]")
 _CONTROL = re.compile("[\0-\x08\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -91,23 +96,44 @@ def _joined(parts: Parts) -> Parts:
 def _with_stand_ins(parts: Parts) -> _Attempt:
     """Codes become placeholders and tags of the kinds that every translation keeps."""
     prose = "".join(part for part in parts if isinstance(part, str))
-    taken = {digits for found in _STAND_IN.findall(prose) for digits in re.findall(r"\d+", found)}
-    free = (number for number in count() if str(number) not in taken)
-    numbers: dict[object, int] = {}
-    forms: dict[Kept, str] = {}
-    for part in parts:
-        if isinstance(part, Kept):
-            if (key := part.pair or part) not in numbers:
-                numbers[key] = next(free)
-            forms[part] = _FORMS[part.role].format(numbers[key])
-    codes = {form: part for part, form in forms.items()}
+    forms = _stand_ins(parts, prose)
+    own = map(re.escape, sorted(set(forms.values()), key=len, reverse=True))
+    pattern = re.compile(f"({'|'.join([*own, _STAND_IN.pattern])})")
 
     def assemble(translations: list[str]) -> Parts | None:
-        pieces = _STAND_IN.split(translations[0])
+        pieces, codes = pattern.split(translations[0]), defaultdict(list)
+        for code, form in reversed(forms.items()):
+            codes[form].append(code)
         found = [form for form in pieces[1::2] if form in codes or form not in prose]
-        return [codes.get(p, p) for p in pieces] if sorted(found) == sorted(codes) else None
+        if sorted(found) != sorted(forms.values()):
+            return None
+        made = [codes[piece].pop() if piece in codes else piece for piece in pieces]
+        return made if _in_turn(made) == _in_turn(parts) else None
 
     return _Attempt(["".join(p if isinstance(p, str) else forms[p] for p in parts)], assemble)
+
+
+def _stand_ins(parts: Parts, prose: str) -> dict[Kept, str]:
+    """A familiar placeholder stands for itself, as it does in a memory and in training text."""
+    visible = "".join(part if isinstance(part, str) else part.shown for part in parts)
+    taken = {digits for found in _STAND_IN.findall(visible) for digits in re.findall(r"\d+", found)}
+    free = (number for number in count() if str(number) not in taken)
+    numbers: dict[object, int] = defaultdict(lambda: next(free))
+    forms = {}
+    for part, following in zip_longest(parts, parts[1:], fillvalue=""):
+        if isinstance(part, Kept):
+            touches = isinstance(following, str) and following[:1].isalnum()
+            is_familiar = _FAMILIAR.fullmatch(part.shown) and part.shown not in prose
+            plain = is_familiar and not (touches and part.shown[-1].isalpha())
+            forms[part] = (
+                part.shown if plain else _FORMS[part.role].format(numbers[part.pair or part])
+            )
+    return forms
+
+
+def _in_turn(parts: Parts) -> list[Kept]:
+    """The codes that take their arguments by their order."""
+    return [part for part in parts if isinstance(part, Kept) and _IN_TURN.match(part.shown)]
 
 
 def _piecemeal(parts: Parts) -> _Attempt:

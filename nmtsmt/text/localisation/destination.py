@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,7 +21,9 @@ class Destination:
     input, or if the user's cache has its digest from a run on the same input.
     """
 
-    def __init__(self, source: Path, content: bytes, out: Path, settings: str, force: bool) -> None:
+    def __init__(
+        self, source: Path, content: bytes, out: Path, settings: Sequence[object], force: bool
+    ) -> None:
         self._source, self._content, self._out = source, content, out
         self._is_file = str(out) != "-"
         self._in_place = self._is_file and out.exists() and out.samefile(source)
@@ -28,9 +31,11 @@ class Destination:
         names = os.fsencode(f"{source.resolve()}\0{out.resolve()}")
         self._receipt = cache / "nmtsmt" / "written" / _digest(names)
         what = f"the unedited result of translating {source.name}"
-        claim_file(out, what, self._is_ours, force=force)
+        inputs = [path for path in settings if isinstance(path, Path) and path.exists()]
+        claim_file(out, what, self._is_ours, () if self._in_place else inputs, force=force)
         self._found = self._state()
-        key = _digest(content + settings.encode(errors="replace"))[:12]
+        times = [path.stat().st_mtime_ns for path in inputs if path.is_file()]
+        key = _digest(content + ascii((settings, times)).encode())[:12]
         self.draft = out.with_name(f".{out.name}.{key}.unfinished") if self._is_file else None
         """The file as far as an interrupted run with the same input and settings got."""
 

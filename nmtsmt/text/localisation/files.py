@@ -67,19 +67,19 @@ def translate_file(
     *,
     commands: _Commands | None = None,
     force: bool = False,
-    settings: str = "",
+    settings: Sequence[object] = (),
 ) -> FileReport:
     """Fill what is untranslated in a PO, POT or XLIFF file, and mark it as needing review.
 
     Every other byte stays. ``out`` may be ``path``. An interrupted run is continued by the next
-    that has the same input, ``system`` and ``settings``, which is any text that names the rest.
+    that has the same input, ``system`` and ``settings``: whatever else decides the translations.
+    A ``Path`` among those is an input, which is never replaced.
     """
     path, out = Path(path), Path(out)
     translate = partial(translator.explain, system=system, commands=commands)
     translate([])  # Refuses an unknown system even if there is nothing to do.
     content, document = open_document(translator, path, out)
-    key = repr((translator.languages, system, settings))
-    destination = Destination(path, content, out, key, force)
+    destination = Destination(path, content, out, (translator.languages, system, *settings), force)
     if destination.draft and destination.draft.is_file():
         logger.info("Continuing an interrupted run. To start anew, delete %s.", destination.draft)
         document = open_document(translator, path, out, destination.draft)[1]

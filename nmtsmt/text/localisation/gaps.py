@@ -11,11 +11,15 @@ Role = Literal["variable", "mark", "break", "opens", "closes"]
 
 @dataclass(frozen=True, eq=False)
 class Kept:
-    """A part of a text that its translation has as ``written``. ``pair`` joins two halves."""
+    """A part of a text that its translation has as ``written``. ``pair`` joins two halves.
+
+    ``shown`` is what the program has there, such as ``%s``, if that is known.
+    """
 
     written: str
     role: Role = "variable"
     pair: int = 0
+    shown: str = ""
 
 
 Parts = Sequence[str | Kept]

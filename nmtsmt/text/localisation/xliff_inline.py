@@ -79,7 +79,7 @@ class Unit:
                     self._enter(child.get("id", "?"), says)
                 elif name == "em":
                     self._leave(child.get("startRef", "?"))
-                yield child, Kept(tag + inside, self._role(child))
+                yield child, self._code(child, tag + inside)
             yield self._prose(child.tail, element)
 
     def _enter(self, scope: str, says: bool | None) -> None:
@@ -95,11 +95,12 @@ class Unit:
             return (text or "") if is_exact else _INDENTATION.sub(" ", text or "")
         return Kept(markup([text], self._original))
 
-    def _role(self, code: Any) -> Role:
+    def _code(self, code: Any, written: str) -> Kept:
         if name_of(code) in _CONTAINERS:
-            return "variable" if code.text or len(code) else "mark"
-        shown = replacement(code_of(code, self._data))
-        return "break" if shown == " " else "variable" if shown else "mark"
+            return Kept(written, "variable" if code.text or len(code) else "mark")
+        shown = replacement(code_of(code, self._data)) or ""
+        role: Role = "break" if shown == " " else "variable" if shown else "mark"
+        return Kept(written, role, shown=shown)
 
     def _copied_tag(self, child: Any) -> str:
         """In a target of version 1.2, the schema lets a marker's id name only a segment."""

@@ -166,13 +166,22 @@ def test_every_code_is_kept_within_its_parent_whatever_a_model_writes(fill, vers
 
 
 def test_codes_move_with_their_words_unless_they_may_not(fill):
-    source = '<pc id="1">red</pc> <ph id="2" equiv="{n}"/> {0}'
+    source = '<pc id="1">red</pc> <ph id="2" equiv="NAME"/> {0}'
     known = {"<g1>red</g1> {2} {0}": "{0} {2} <g1>rojo</g1>"}
-    moved = '{0} <ph id="2" equiv="{n}"/> <pc id="1">rojo</pc>'
+    moved = '{0} <ph id="2" equiv="NAME"/> <pc id="1">rojo</pc>'
     assert target(fill("a.xlf", document(source), known)) == moved
     fixed = source.replace('id="1"', 'id="1" canReorder="firstNo"')
     assert target(fill("a.xlf", document(fixed), known)) == fixed.replace("red", "RED")
     assert fill.report.flagged == [(1, ["piecemeal"])]
+
+
+def test_placeholders_are_seen_as_a_memory_has_them_and_keep_their_turn(fill):
+    codes = [f'<ph id="{n}" disp="{shown}"/>' for n, shown in enumerate(["%s", "%d", "%s"])]
+    content = document("{} a {} b {}".format(*codes))
+    made = fill("a.xlf", content, {"%s a %d b %s": "c %s %d %s"})
+    assert target(made) == "c {} {} {}".format(*codes)
+    made = fill("a.xlf", content, {"%s a %d b %s": "c %d %s %s"})
+    assert target(made) == "{} A {} B {}".format(*codes)
 
 
 def test_what_xml_cannot_hold_is_left(fill):
