@@ -108,3 +108,10 @@ def test_translate_counts_its_requests(model, server, call):
     counted = call(*command, "--dry-run", "--nbest", "3", stdin=text).stdout
     assert counted == "gpt: 5 requests to send, and 1 cached\n"
     assert call(*command, "--nbest", "3", stdin=text).returncode == 0 and len(server.bodies) == 6
+
+
+def test_a_dry_run_counts_a_files_requests(model, server, call, tmp_path):
+    (tmp_path / "a.po").write_text(f'msgid "{CAT} {DOG}"\nmsgstr ""\n')
+    command = ("translate", "--model", model(), "--endpoint", f"gpt={server.url}", "--dry-run")
+    assert call(*command, "--file", "a.po", "--out", "b.po").stdout == "gpt: 2 requests to send\n"
+    assert not server.bodies and not (tmp_path / "b.po").exists()

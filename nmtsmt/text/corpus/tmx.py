@@ -19,11 +19,16 @@ def read_tmx(path: Path, layout: Layout) -> Iterator[Unit]:
     for unit in unit_elements(path, "tmx", ["tu"], _EXPORT_AGAIN):
         variants = list(unit.iterchildren("{*}tuv"))
         codes = tuple(tuv.get(XML_LANG) or tuv.get("lang") or "" for tuv in variants)
-        source, target = (
-            "" if n is None else _text(variants[n], path) for n in labels.sides(codes)
-        )
-        yield Unit(path, unit.sourceline, source, target, unit_fault(source, target))
+        sides = [None if n is None else variants[n] for n in labels.sides(codes)]
+        source, target = ("" if side is None else _text(side, path) for side in sides)
+        changed = _changed(unit) if sides[1] is None else _changed(sides[1], unit)
+        yield Unit(path, unit.sourceline, source, target, unit_fault(source, target), changed)
     labels.warn()
+
+
+def _changed(*elements: Any) -> str:
+    dates = (element.get(name) for name in ("changedate", "creationdate") for element in elements)
+    return next(filter(None, dates), "")
 
 
 def _text(variant: Any, path: Path) -> str:

@@ -20,6 +20,8 @@ class Unit(NamedTuple):
     source: str = ""
     target: str = ""
     fault: str | None = None
+    changed: str = ""
+    """When it was last changed, as in 20240131T120000Z, if the file says."""
 
 
 @dataclass(frozen=True)

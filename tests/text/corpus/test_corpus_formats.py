@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.languages import split_pair
-from nmtsmt.text.corpus.units import one_line
+from nmtsmt.text.corpus.formats import read_units
+from nmtsmt.text.corpus.units import Layout, one_line
 
 PAIRS = [("Hola, mundo", "Olá, mundo"), ('Di "sí"', 'Diz "sim"'), ("Adiós", "Adeus")]
 
@@ -293,3 +294,9 @@ def test_damaged_and_unclear_files_stop(read, name, text, message):
 )
 def test_language_pairs(codes):
     assert split_pair("-".join(codes)) == codes
+
+
+def test_a_tmx_unit_has_the_date_of_its_last_change(tmp_path):
+    text = tmx(*[{"es": "a", "pt": "b"}] * 3).replace("<tu>", '<tu creationdate="1">', 2)
+    (path := tmp_path / "a.tmx").write_text(text.replace('"pt"', '"pt" changedate="2"', 1))
+    assert [unit.changed for unit in read_units([path], Layout(("es", "pt")))] == ["2", "1", ""]
