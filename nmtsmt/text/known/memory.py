@@ -87,8 +87,10 @@ class Memory:
             ends[number] = len(text)
         hashes = np.frombuffer(b"".join(map(_hash, translations)), "<u8")
         units = hashes.argsort(kind="stable").astype(np.uint32)
-        arrays = {"text": np.frombuffer(text, np.uint8), "ends": ends, "hashes": hashes[units]}
-        return cls(arrays | {"units": units} | index_texts(translations))
+        arrays = index_texts(translations)
+        arrays.update(text=np.frombuffer(text, np.uint8), ends=ends)
+        arrays.update(hashes=hashes[units], units=units)
+        return cls(arrays)
 
     def save(self, folder: Path) -> None:
         """Write it into a folder."""

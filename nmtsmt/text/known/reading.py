@@ -6,10 +6,14 @@ from pathlib import Path
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.languages import base_language
+from nmtsmt.core.lines import read_lines
 from nmtsmt.text.corpus.formats import format_of, read_units
+from nmtsmt.text.corpus.labels import language_of
 from nmtsmt.text.corpus.units import Layout, Pair, Tally, Unit
 
 logger = logging.getLogger(__name__)
+
+_BOM = "\ufeff"
 
 Languages = tuple[str | None, str | None]
 """A model's source and target, as far as it knows them."""
@@ -21,6 +25,8 @@ def usable_units(files: Sequence[Path], languages: Languages) -> Iterator[Unit]:
     codes = (source, target) if source and target else _languages_in(files[0], target)
     tally, usable = Tally(), False
     for unit in read_units(files, Layout(codes)):
+        if _BOM in unit.source:  # Files that were joined keep theirs.
+            unit = unit._replace(source=unit.source.replace(_BOM, ""))
         if not unit.fault and unit.source.strip() and unit.target.strip():
             usable = True
             yield unit
@@ -36,9 +42,7 @@ def usable_units(files: Sequence[Path], languages: Languages) -> Iterator[Unit]:
 
 def _languages_in(path: Path, target: str | None) -> Pair:
     """For a model that has no language codes: the file's own two, in their order."""
-    from nmtsmt.core.lines import read_lines
     from nmtsmt.core.xml_stream import XML_LANG, unit_elements
-    from nmtsmt.text.corpus.labels import language_of
 
     codes: list[str] = []
     if format_of(path) == ".tmx":
