@@ -75,12 +75,13 @@ class Load:
         writer.close()
 
     async def run(self, server, clients, seconds):
-        """Lines per second of wall and of CPU time, and the resident memory at each second."""
+        """Lines per second of wall and of CPU time, and each second's times and memory."""
         start, cpu, memory = time.perf_counter(), sum(server.cpu_times()[:4]), []
         running = asyncio.gather(*(self.client() for _ in range(clients)))
         for second in range(1, seconds + 1):
             await asyncio.sleep(start + second - time.perf_counter())
-            memory.append(server.memory_info().rss / 2**20)
+            spent = sum(server.cpu_times()[:4]) - cpu
+            memory.append(({"wall": second, "CPU": spent}, server.memory_info().rss / 2**20))
         self.stopping = True
         server.terminate()
         await running
@@ -127,9 +128,10 @@ def main():
         print(f"lines/s of {clock} time: {served:.1f}, translate {piped:.1f}, {served / piped:.0%}")
     waits = sorted(load.waits)
     print(f"wait: median {waits[len(waits) // 2] * 1000:.0f} ms, longest {waits[-1] * 1000:.0f} ms")
-    if later := memory[SETTLED_SECONDS - 1 :]:
-        growth = max(later) / later[0] - 1
-        print(f"memory: {later[0]:.0f} MiB at {SETTLED_SECONDS} s, then at most {growth:.1%} more")
+    for clock in ("wall", "CPU"):
+        if later := [size for times, size in memory if times[clock] >= SETTLED_SECONDS]:
+            first = f"{later[0]:.0f} MiB after {SETTLED_SECONDS} s of {clock} time"
+            print(f"memory: {first}, then at most {max(later) / later[0] - 1:.1%} more")
     print(f"{load.counts['after SIGTERM']} requests answered after SIGTERM, exit code {status}")
     sys.exit(bool(status or load.counts["failed"] or load.counts["different"]))
 

@@ -18,7 +18,6 @@ Work = Callable[[Sequence[tuple[str, int]]], list[list[str]]]
 
 BATCH_CHARACTERS = 4000
 _BATCH_SECONDS = 1.0
-_WAITED_SHARE, _LONGEST_WAIT = 0.5, 0.02
 
 
 @dataclass(eq=False)
@@ -75,7 +74,7 @@ class Lane:
             size = sum(len(text) for texts in batch.values() for text in texts)
             self._characters = max(self._least, int(size * _BATCH_SECONDS / max(seconds, 1e-3)))
             answered = sum(job.answer.done() for job in batch)
-            await self._await_more(answered, min(seconds * _WAITED_SHARE, _LONGEST_WAIT))
+            await self._await_more(answered, min(seconds / 2, 0.02 + seconds / 20))
 
     async def _await_more(self, count: int, seconds: float) -> None:
         """Clients that were just answered often ask again. They would miss every other batch."""

@@ -8,6 +8,7 @@ from nmtsmt.core.languages import english_name, variety_distance
 
 _OLD_CODES = {"pb": "pt-BR", "zt": "zh-Hant"}
 _CHINESE = {"zh": "zh-Hans", "zh-CN": "zh-Hans", "zh-TW": "zh-Hant"}
+_NAMES = {"zh-Hans": "Chinese (simplified)", "zh-Hant": "Chinese (traditional)"}
 _MODIFIERS = {"latin": "Latn", "cyrillic": "Cyrl"}
 
 
@@ -24,6 +25,11 @@ def listed_code(code: str) -> str:
     except ValueError:
         return code
     return _CHINESE.get(standard, standard)
+
+
+def listed_name(code: str) -> str:
+    """The name of a listed code, in English."""
+    return _NAMES.get(code) or english_name(code) or code
 
 
 @lru_cache(maxsize=4096)

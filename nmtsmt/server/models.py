@@ -4,9 +4,8 @@ import asyncio
 from collections.abc import Sequence
 from functools import partial
 
-from nmtsmt.core.languages import english_name
 from nmtsmt.server.batching import BATCH_CHARACTERS, Lane, Work
-from nmtsmt.server.languages import distance
+from nmtsmt.server.languages import distance, listed_name
 from nmtsmt.server.limits import Refusal
 from nmtsmt.server.options import Setup
 from nmtsmt.system.translator import Translator
@@ -74,7 +73,7 @@ class Models:
     def __init__(self, models: Sequence[Model]) -> None:
         self.all = models
         codes = dict.fromkeys(code for model in models for code in model.setup.pair)
-        self.names = {code: english_name(code) or code for code in codes}
+        self.names = {code: listed_name(code) for code in codes}
         self._detecting = asyncio.Lock()
 
     def targets(self, source: str) -> list[str]:

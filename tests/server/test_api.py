@@ -32,7 +32,9 @@ def api(tmp_path_factory, model, llm):
     write_description(folder / "asking", "fra_Latn", "zh_CN", "llm", "gpt", settings={"model": "m"})
     options = ["--model", model, "asking", "--endpoint", f"gpt={llm.url},retries=0"]
     options += ["--max-characters", 6000, "--max-queue", 20, "--protect", "té verde"]
-    options += ["--device", "cpu"]
+    options += ["--device", "cpu", "--glossary", "es-pt:terms.tsv", "--memory", "en-de:known.tsv"]
+    (folder / "terms.tsv").write_text("es\tpt\nleche\tleite\n")
+    (folder / "known.tsv").write_text("en\tde\nGood morning\tGuten Morgen\n")
     with serving(folder, *options, NMTSMT_API_KEY=KEY, XDG_CACHE_HOME=f"{folder}/cache") as server:
         yield server
 
@@ -60,7 +62,7 @@ def test_a_real_client(api, monkeypatch):
         {"code": "es", "name": "Spanish", "targets": ["pt"]},
         {"code": "pt", "name": "Portuguese", "targets": []},
         {"code": "fr", "name": "French", "targets": ["zh-Hans"]},
-        {"code": "zh-Hans", "name": "Chinese (Han (Simplified variant))", "targets": []},
+        {"code": "zh-Hans", "name": "Chinese (simplified)", "targets": []},
         {"code": "en", "name": "English", "targets": ["de"]},
         {"code": "de", "name": "German", "targets": []},
     ]
@@ -145,6 +147,11 @@ def test_html(api):
         "<A HREF='a>b'>pão</A></P><p>a menina bebe <span translate=no>el <i>agua</i></span>"
         "<p class='x notranslate'>el gato<p>o gato &amp; a menina"
     )
+
+
+def test_a_glossary_and_a_memory(api):
+    assert translated(api, "el gato bebe leche") == "o gato bebe leite"
+    assert translated(api, "Good morning", SHOUTED) == "Guten Morgen"
 
 
 def test_a_command_keeps_line_breaks_and_does_not_get_the_key(api):

@@ -1,11 +1,17 @@
 """Starting and stopping, and a server without a key."""
 
+import asyncio
 import signal
 import socket
 import sys
 from pathlib import Path
 
 import pytest
+
+from nmtsmt.server.access import Access, read_key
+from nmtsmt.server.api import Api
+from nmtsmt.server.limits import Limits
+from nmtsmt.server.models import Models
 
 from .conftest import serving, until, write_description
 
@@ -42,6 +48,15 @@ def test_web_pages_are_refused_and_sigterm_finishes_what_is_under_way(tmp_path):
         assert server.process.wait(60) == 0
 
 
+def test_a_body_that_never_ends_cannot_hold_up_the_stop(monkeypatch):
+    monkeypatch.setattr("nmtsmt.server.api.BODY_SECONDS", 0.01)
+    monkeypatch.setattr("nmtsmt.server.api._DISCARD_SECONDS", 0.01)
+    app, sent = Api(Models([]), Access("localhost"), Limits()).app(), asyncio.Queue()
+    scope = {"type": "http", "method": "POST", "path": "/detect", "headers": []}
+    asyncio.run(app(scope | {"query_string": b""}, asyncio.Queue().get, sent.put))
+    assert sent.get_nowait()["status"] == 408
+
+
 @pytest.fixture
 def refusal(call, monkeypatch):
     """The message with which ``serve`` stops. It cannot come to listen."""
@@ -75,8 +90,6 @@ def test_an_empty_key_is_not_taken_for_none(refusal, monkeypatch):
 
 
 def test_a_key_file_as_editors_save_it(tmp_path):
-    from nmtsmt.server.access import read_key
-
     (tmp_path / "key").write_bytes(b"\xef\xbb\xbfabc-1 \r\n\r\n")
     assert read_key(tmp_path / "key") == "abc-1"
 
