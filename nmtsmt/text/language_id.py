@@ -23,6 +23,8 @@ def language_chances(text: str, languages: Iterable[str]) -> dict[str, float]:
     Its model comes with the package. Varieties of one language get the same probability.
     """
     sample = text.strip()[:_SAMPLE_CHARACTERS]
+    if not any(map(str.isalpha, sample)):
+        return dict.fromkeys(languages, 0.0)
     scores = dict(require("py3langid", extra="serve", purpose="Detection").rank(sample))
     # Naive Bayes is ever surer of longer texts. This temperature is py3langid's own.
     best, temperature = max(scores.values()), math.sqrt(len(sample.encode()) or 1)

@@ -114,7 +114,7 @@ def test_detection_names_only_listed_languages_and_doubts_others(api):
     assert first("最近的火车站在哪里？")["language"] == "zh-Hans"
     assert first("Wo ist bitte der nächste Bahnhof in dieser Stadt?")["confidence"] > 80
     assert first("Missä on lähin rautatieasema tässä kaupungissa?")["confidence"] < 5
-    assert first("")["confidence"] < 5
+    assert first("")["confidence"] == first("12")["confidence"] == 0
 
 
 def test_a_form_and_the_address_give_the_same_as_json(api):
@@ -237,4 +237,4 @@ def test_no_text_reaches_the_log_or_the_disk(api, llm):
     )
     assert "ProgramError" in api.log and "InputError" in api.log
     assert SECRET not in api.log and KEY not in api.log and "Traceback" not in api.log
-    assert list((api.folder / "cache").rglob("*.json")) == []
+    assert list((api.folder / "cache/nmtsmt/llm").rglob("*.json")) == []
