@@ -49,8 +49,9 @@ class Recalled(Split):
                 self._near[number] = match
         self._again: dict[int, int] = {}
         """The segment that translates a sentence's match."""
-        for number, match in self._near.items() if splitter else ():
-            if len(own := splitter.split(match.source).sentences) == 1 and own[0]:
+        for number, match in self._near.items():
+            own = splitter.split(match.source).sentences if splitter else []
+            if len(own) == 1 and own[0]:
                 self._again[number] = len(sentences)
                 sentences += own
         self._cut(sentences)

@@ -36,6 +36,13 @@ def test_each_source_gets_its_most_frequent_and_then_latest_target(pairs):
     assert memory.exact("c") is None and memory.near("c", 1) == [] == memory.near("", 1)
 
 
+def test_a_date_says_which_is_the_latest():
+    dated = [("new", "20240131T120000Z"), ("old", "20190131T120000Z")]
+    assert preferred(Unit(Path(), 0, "a", text, changed=date) for text, date in dated) == {
+        "a": "new"
+    }
+
+
 def test_white_space_follows_the_line_and_case_counts():
     memory = memory_of([("Sí,\nclaro", "Yes,\nsure")])
     assert memory.exact(" Si\u0301, claro\t") == " Yes, sure\t"

@@ -45,8 +45,7 @@ def preferred(units: Iterable[Unit]) -> dict[str, str]:
     dates: dict[str, str] = {}
     rivals: dict[str, list[tuple[str, str]]] = {}
     for unit in units:
-        source, target = _core(unit.source), unit.target.strip()
-        date = getattr(unit, "changed", "")
+        source, target, date = _core(unit.source), unit.target.strip(), unit.changed
         if source in chosen:
             first = (dates.get(source, ""), chosen[source])
             rivals.setdefault(source, [first]).append((date, target))
