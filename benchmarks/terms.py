@@ -8,7 +8,7 @@ DATA has train.SRC, train.TGT and the set, plain or packed, and a dictionary dic
 
 glossary   200 terms of one target that the model misses, and then those that the references use
 memory     the training text as a memory: its own sources, and BLEU of the set
-sizes      the CPU time that 50,000 terms add, and that a million units take to open
+sizes      the whole command's CPU time with 50,000 terms, and with a million units
 
 Terms are counted with a pattern of this script's own. All runs on one thread.
 """
@@ -17,8 +17,9 @@ import argparse
 import os
 import random
 import re
+import subprocess
+import sys
 import tempfile
-import time
 from collections import Counter, defaultdict
 from itertools import islice, product
 from pathlib import Path
@@ -113,22 +114,24 @@ class Bench:
         print(f"BLEU {self.bleu(before)} without and {self.bleu(after)} with; {changed} changed")
 
     def sizes(self):
-        def seconds(lines, **known):
-            start = time.process_time()
-            self.translate(self.translator(**known), lines)
-            return time.process_time() - start
+        def seconds(lines, *arguments):
+            command = [sys.executable, "-m", "nmtsmt", "translate", "--threads", "1", *arguments]
+            command += ["--model", self.options.model]
+            command += ["--system", self.options.system] if self.options.system else []
+            start, text = sum(os.times()[2:4]), "\n".join(lines).encode()
+            subprocess.run(command, input=text, capture_output=True, check=True)
+            return sum(os.times()[2:4]) - start
 
         lines, dictionary = self.sources[:200], self.dictionary()
-        seconds(lines)
         phrases = product(dictionary.items(), islice(dictionary.items(), 20))
         terms = ((f"{a} {b}", f"{x} {y}") for (a, x), (b, y) in phrases)
         table = self.table("terms", islice(terms, 50_000))
-        times = [min(seconds(lines, glossary=path) for _ in range(2)) for path in (None, table)]
+        times = [seconds(lines), seconds(lines, "--glossary", table)]
         print("200 lines take {:.2f} s, and {:.2f} s with 50,000 terms".format(*times))
         pairs = [(s, t) for s, t in zip(*self.read("train"), strict=True) if "\t" not in s + t]
         units = ((f"{s} {n}", f"{t} {n}") for n in range(10**6) for s, t in pairs)
         table, line = self.table("memory", islice(units, 10**6)), [f"{pairs[0][0]} 0"]
-        times = [seconds(line, memory=table) for _ in range(2)]
+        times = [seconds(line, "--memory", table) for _ in range(2)]
         print("a million units: {:.1f} s at first, and then {:.2f} s".format(*times))
 
 
