@@ -60,9 +60,8 @@ def serve(
 
     With several models, a PAIR such as es-pt says which of them a value is for.
     """
-    require_installed(
-        "fastapi", "uvicorn", "python_multipart", "py3langid", extra="serve", purpose="The server"
-    )
+    packages = ("fastapi", "uvicorn", "httptools", "python_multipart", "py3langid")
+    require_installed(*packages, extra="serve", purpose="The server")
     from nmtsmt.server import running
     from nmtsmt.server.access import Access, read_key
     from nmtsmt.server.options import setups

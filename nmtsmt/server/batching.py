@@ -54,6 +54,11 @@ class Lane:
         """Load the translator and use it once. Any failure is raised as it is."""
         self._thread.submit(lambda: self._work()([(text, 0)])).result()
 
+    def close(self) -> None:
+        """End the thread, and let go of the translator."""
+        self._thread.shutdown(cancel_futures=True)
+        self._work.cache_clear()
+
     async def translate(self, texts: Sequence[str], alternatives: int) -> list[list[str]]:
         """Each text's translations. Cancelling this drops the texts that are not yet begun."""
         if not texts:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from python_multipart import FormParser
-from python_multipart.multipart import parse_options_header
+from python_multipart.multipart import File, parse_options_header
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.json_text import parse_json
@@ -63,10 +63,14 @@ def _multipart(body: bytes, boundary: bytes | None) -> list[tuple[str, str]]:
             raise _too_many()
         found.append(((name or b"").decode(), (value or b"").decode()))
 
+    def add_file(file: File) -> None:
+        file.file_object.seek(0)
+        add(file.field_name, file.file_object.read())
+
     parser = FormParser(
         "multipart/form-data",
         lambda field: add(field.field_name, field.value),
-        lambda file: add(file.field_name, file.file_object.getvalue()),
+        add_file,
         boundary=boundary,
         config={"MAX_MEMORY_FILE_SIZE": len(body) + 1},
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 MAX_TEXTS = 1000
 MAX_ALTERNATIVES = 10
+MAX_HEAD_BYTES = 64 << 10
 BODY_SECONDS = 30
 
 

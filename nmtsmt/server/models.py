@@ -32,6 +32,11 @@ class Model:
         """Translate a line, which loads every part, and tries commands and endpoints."""
         self._short.try_out(_TRIAL)
 
+    def close(self) -> None:
+        """Unload it. nanobind would report a decoder that is still there at exit."""
+        self._short.close()
+        self._long.close()
+
     async def translate(self, texts: Sequence[str], alternatives: int) -> list[list[str]]:
         """Each text's translation, and then up to so many others."""
         if self._requests >= self._queue:

@@ -48,10 +48,8 @@ def setups(
     models = _by_pair(folders, device)
     chosen = _shared_out("--system", system, models, shared=True)
     names = {pair: model.checked_name(chosen.get(pair)) for pair, model in models.items()}
-    files = {
-        "glossary": _shared_out("--glossary", glossary, models, shared=False),
-        "memory": _shared_out("--memory", memory, models, shared=False),
-    }
+    glossaries = _shared_out("--glossary", glossary, models, shared=False)
+    memories = _shared_out("--memory", memory, models, shared=False)
     outside = {pair: model.outside_needs(names[pair]) for pair, model in models.items()}
     commands = _by_name("--command", "COMMAND", command, outside, shared=False)
     llms = {pair: model.llm_needs(names[pair]) for pair, model in models.items()}
@@ -65,7 +63,8 @@ def setups(
             folder,
             device=device if pair in neural or not neural else "cpu",
             endpoints=(Endpoints if cache_answers else ForgetfulEndpoints)(endpoints[pair]),
-            **{keyword: given[pair] for keyword, given in files.items() if pair in given},
+            glossary=glossaries.get(pair),
+            memory=memories.get(pair),
             **settings,
         )
 

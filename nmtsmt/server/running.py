@@ -4,6 +4,7 @@ import logging
 import signal
 import socket
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 import uvicorn
 
@@ -15,6 +16,7 @@ from nmtsmt.server.limits import Limits
 from nmtsmt.server.models import Model, Models
 from nmtsmt.server.options import Setup
 from nmtsmt.server.privacy import redacted_logs
+from nmtsmt.server.protocol import BoundedHttp
 
 logger = logging.getLogger(__name__)
 
@@ -24,15 +26,16 @@ _IDLE_SECONDS = 75
 
 def serve(setups: Sequence[Setup], access: Access, port: int, limits: Limits) -> None:
     """Answer requests until SIGTERM, and then those that are under way."""
-    with _bound(access, port) as listener, silenced():
+    with _bound(access, port) as listener, silenced(), ExitStack() as stack:
         models = [Model(setup, limits.queue) for setup in setups]
         for model in models:
+            stack.callback(model.close)
             model.load()
             logger.info("%s: %s of %s", model.name, model.setup.system, model.setup.folder)
         config = uvicorn.Config(
             Api(Models(models), access, limits).app(),
             loop="asyncio",
-            http="h11",
+            http=BoundedHttp,
             ws="none",
             lifespan="off",
             workers=1,
@@ -46,12 +49,10 @@ def serve(setups: Sequence[Setup], access: Access, port: int, limits: Limits) ->
         server = uvicorn.Server(config)
         # uvicorn raises the signal again when it has finished, for the handler that it found.
         previous = signal.signal(signal.SIGTERM, lambda *_: setattr(server, "should_exit", True))
-        try:
-            _listen(listener)
-            with redacted_logs():
-                server.run([listener])
-        finally:
-            signal.signal(signal.SIGTERM, previous)
+        stack.callback(signal.signal, signal.SIGTERM, previous)
+        _listen(listener)
+        with redacted_logs():
+            server.run([listener])
 
 
 def _bound(access: Access, port: int) -> socket.socket:

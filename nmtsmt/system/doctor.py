@@ -39,7 +39,7 @@ _EXTRAS = {
     "hf": ("Hugging Face models, COMET and QE", ("transformers", "sentencepiece", "protobuf")),
     "ja": ("Japanese BLEU", ("mecab-python3", "ipadic")),
     "llm": ("LLM endpoints", ("httpx2",)),
-    "serve": ("The server", ("fastapi", "uvicorn", "python-multipart", "py3langid")),
+    "serve": ("The server", ("fastapi", "uvicorn", "httptools", "python-multipart", "py3langid")),
     "wmt23": ("kNN-MT and the language filter", ("faiss-cpu", "fasttext-community")),
     "usmt": ("Unsupervised SMT", ("gensim",)),
 }

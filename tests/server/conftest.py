@@ -15,7 +15,7 @@ from nmtsmt.system.description import Description, GeneratorSpec
 
 from ..cli.clean_files import write_files
 
-if not all(map(find_spec, ("fastapi", "uvicorn", "python_multipart", "py3langid"))):
+if not all(map(find_spec, ("fastapi", "uvicorn", "httptools", "python_multipart", "py3langid"))):
     collect_ignore_glob = ["test_*.py"]
 
 SHOUT = """

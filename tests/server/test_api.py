@@ -1,6 +1,7 @@
 """A real server with a key and several models, as clients use it."""
 
 import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from urllib.error import HTTPError
 from urllib.parse import urlencode
@@ -189,6 +190,12 @@ def test_a_large_body_is_refused_before_it_ends(api):
     chunked = api.send("/translate", method="POST", **{"Transfer-Encoding": "chunked"})
     chunked.send((b"10000\r\n" + b"a" * 0x10000 + b"\r\n") * 3)
     assert [api.answer(connection)[0] for connection in (declared, chunked)] == [413, 413]
+
+
+def test_headers_that_never_end(api):
+    with socket.create_connection(("127.0.0.1", api.port), timeout=60) as connection:
+        connection.sendall(b"GET /health HTTP/1.1\r\nA: ".ljust((64 << 10) + 1, b"a"))
+        assert connection.recv(100).startswith(b"HTTP/1.1 400")
 
 
 def test_routes_without_a_key(api):

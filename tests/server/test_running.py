@@ -18,8 +18,8 @@ from .conftest import serving, until, write_description
 SHOUTED = {"source": "en", "target": "de"}
 
 
-def test_web_pages_are_refused_and_sigterm_finishes_what_is_under_way(tmp_path):
-    with serving(tmp_path) as server:
+def test_web_pages_are_refused_and_sigterm_finishes_what_is_under_way(tmp_path, model):
+    with serving(tmp_path, "--model", model, "--system", "es-pt:smt") as server:
         fields = SHOUTED | {"q": "a", "api_key": "whatever Weblate has"}
         for host in ("localhost", f"LOCALHOST:{server.port}", "127.0.0.1", "[::1]:1"):
             assert server.ask("/translate", fields, Host=host) == (200, {"translatedText": "A"})
@@ -46,6 +46,7 @@ def test_web_pages_are_refused_and_sigterm_finishes_what_is_under_way(tmp_path):
         answers = [server.answer(c)[1]["translatedText"] for c in (running, waiting, sending)]
         assert answers == ["PLEASE WAIT", ["B"] * 300, "C"]
         assert server.process.wait(60) == 0
+        assert server.log.endswith(f"Ready at {server.url}\n")
 
 
 def test_a_body_that_never_ends_cannot_hold_up_the_stop(monkeypatch):
