@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 DEFAULT_BUFFER_MIB = 1024
 MAX_LM_ORDER = 6
@@ -39,14 +39,24 @@ class TrainingSettings(BaseModel, frozen=True, extra="forbid"):
     reordering: Literal["wbe", "hier"] = Field(
         default="wbe", description="Lexicalised reordering: wbe, word-based, or hier, hierarchical."
     )
-    osm_order: Literal[0, 2, 3, 4, 5, 6] = Field(
-        default=0, description="Order of the operation sequence model, usually 5; 0 for none."
+    osm_order: int = Field(
+        default=0,
+        ge=0,
+        le=MAX_LM_ORDER,
+        description="Order of the operation sequence model, usually 5; 0 for none.",
     )
     buffer_mib: int = Field(
         default=DEFAULT_BUFFER_MIB,
         ge=1,
         description="Memory for sorting, in MiB; the rest goes to disk.",
     )
+
+    @field_validator("osm_order")
+    @classmethod
+    def _check_order(cls, order: int) -> int:
+        if order == 1:
+            raise ValueError(f"the order must be 2 to {MAX_LM_ORDER}, or 0 for no model.")
+        return order
 
     @property
     def reordering_type(self) -> str:
