@@ -110,6 +110,9 @@ class ForcedSearch {
         double rank = before.rank + added;
         if (!kHistory && rank <= cutoff_.value()) continue;
         if (coverages_.next(before.coverage, true, span.start, span.end) < span.end) continue;
+        if (kHistory && rank + history_.ceiling(before.past, *match.phrase, among_kept(span)) <
+                            cutoff_.value())
+          continue;
         uint64_t key = extend_hash(coverages_.hash_with(before.coverage, span),
                                    match.phrase->leave_key + (uint32_t(span.start) << 16) + span.end);
         if constexpr (kHistory) {

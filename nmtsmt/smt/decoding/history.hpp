@@ -99,6 +99,13 @@ class History {
     return float(most);
   }
 
+  // The most that score() can give, without a query.
+  float ceiling(uint32_t number, const Phrase& phrase, Span span) const {
+    Approach way = approach(number, span);
+    return way.leave_score + phrase.details->enter[way.enter] + phrase.details->ceiling +
+           gap_ceiling(number, span);
+  }
+
   [[gnu::noinline]] Step score(uint32_t number, const Phrase& phrase, Span span) {
     Step step{0, 0};
     if (hierarchical_) {
