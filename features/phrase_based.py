@@ -7,6 +7,7 @@ import numpy as np
 
 from nmtsmt.features.base import PairFeature
 from nmtsmt.smt.decoder import Decoder
+from nmtsmt.smt.spelling.decoder import respelling_decoder
 
 
 class PhraseBasedFeature(PairFeature):
@@ -15,7 +16,8 @@ class PhraseBasedFeature(PairFeature):
     name = "SMT"
 
     def __init__(self, model: Path, threads: int = 1) -> None:
-        self._decoder, self._threads = Decoder.load(model / "moses.ini"), threads
+        self._decoder = respelling_decoder(model) or Decoder.load(model / "moses.ini")
+        self._threads = threads
 
     def score(self, sources: Sequence[str], hypotheses: Sequence[Sequence[str]]) -> np.ndarray:
         return self._decoder.force(sources, hypotheses, threads=self._threads)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from nmtsmt.core.errors import require
 from nmtsmt.core.progress import Progress
-from nmtsmt.usmt.phrases import count_words
+from nmtsmt.smt.counting.words import count_words
 from nmtsmt.usmt.settings import VectorSettings
 from nmtsmt.usmt.vector_files import Vectors
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from nmtsmt.core.lines import read_lines, split_tokens
-from nmtsmt.usmt.phrases import count_words
+from nmtsmt.smt.counting.words import count_words
 
 _PRIOR_COUNT = 2
 

@@ -1,16 +1,10 @@
 """How alike two words are spelt."""
 
 from collections.abc import Sequence
-from types import ModuleType
 
 import numpy as np
 
-from nmtsmt.core.errors import require
-
-
-def rapidfuzz() -> ModuleType:
-    """The package that computes edit distances."""
-    return require("rapidfuzz", extra="usmt", purpose="Comparing spellings")
+from nmtsmt.smt.spelling.speller import rapidfuzz
 
 
 def likeness(first: Sequence[str], second: Sequence[str]) -> np.ndarray:

@@ -1,27 +1,18 @@
 """A language's inventory: its words, and the phrases that word2phrase finds."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from nmtsmt.core.errors import InputError, require
+from nmtsmt.core.errors import require
 from nmtsmt.core.lines import count_lines, read_lines, split_tokens
-from nmtsmt.core.output import write_lines
 from nmtsmt.core.progress import track
+from nmtsmt.smt.counting.words import count_words
 from nmtsmt.text.escape import unescape
 from nmtsmt.usmt.settings import PhraseSettings
 
 # No token holds a tab, so a pass can tell its own join from the spaces of earlier passes.
 _JOIN = "\t"
-
-
-def count_words(text: Path) -> Counter[str]:
-    """How often each token occurs."""
-    counts: Counter[str] = Counter()
-    for line in read_lines(text):
-        counts.update(split_tokens(line))
-    return counts
 
 
 def find_phrases(text: Path, settings: PhraseSettings) -> dict[str, int]:
@@ -75,20 +66,3 @@ def _joined(text: Path, joiners: Sequence[Any]) -> Iterator[list[str]]:
         for joiner in joiners:
             units = [unit.replace(_JOIN, " ") for unit, _ in joiner.analyze_sentence(units)]
         yield units
-
-
-def write_counts(path: Path, counts: dict[str, int]) -> None:
-    """Write a line of ``phrase TAB count`` for each entry."""
-    write_lines(path, (f"{phrase}\t{count}" for phrase, count in counts.items()))
-
-
-def read_counts(path: Path) -> dict[str, int]:
-    """Read what ``write_counts`` wrote."""
-    counts = {}
-    for number, line in enumerate(read_lines(path, "utf-8"), 1):
-        phrase, _, count = line.partition("\t")
-        if not (count.isdecimal() and len(count) < 20):
-            remedy = "Copy the model folder again."
-            raise InputError("not a phrase and its count", path=path, line=number, remedy=remedy)
-        counts[phrase] = int(count)
-    return counts

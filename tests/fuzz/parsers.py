@@ -194,7 +194,7 @@ def vectors(data):
 
 
 def word_counts(data):
-    from nmtsmt.usmt.phrases import read_counts
+    from nmtsmt.smt.counting.words import read_counts
 
     assert all(count >= 0 for count in read_counts(saved(data)).values())
 

@@ -6,8 +6,10 @@ from functools import cached_property
 
 from nmtsmt.core.component import WORDS
 from nmtsmt.core.cpus import available_cpus, half_of_cpus
+from nmtsmt.core.errors import require_installed
 from nmtsmt.features.settings import LexicalSettings
 from nmtsmt.pipeline.step import Output, Step
+from nmtsmt.recipes.costs import per_word
 from nmtsmt.recipes.parts import smt_plans as plans
 from nmtsmt.recipes.parts.base import Offer, Part
 from nmtsmt.recipes.parts.given_smt import plan_given_model
@@ -32,7 +34,10 @@ class PhraseModels:
         text, mono = corpus.training(WORDS), corpus.mono(WORDS)
         size = corpus.size("train") + corpus.size("mono", 1)
         lm = plans.plan_lm(settings, "smt.lm", [text[1], *([mono] if mono else [])], size)
-        tables, untuned = self._model("smt", text, self._alignment / "forward", lm)
+        tables, untuned = self._model(
+            "smt", text, self._alignment / "forward", lm, settings.count_scores
+        )
+        untuned = self._extended(untuned, tables / "lex")
         passes = settings.tuning.iterations * settings.effort
         tuning = plans.on_engine(settings).needing(threads=available_cpus(), memory_gib=2)(
             "smt.tune",
@@ -52,9 +57,10 @@ class PhraseModels:
         whole = settings.enabled or settings.model or "SMT" in features
         lex = (given_lex or tables) / "lex"
         lm_place, lm_file = ("smt", model) if whole else ("lm.bin", lm / "lm.bin")
+        lms = {"count": 2} if settings.word_classes and whole and not settings.model else {}
         offered = {
             "LEX": plans.model_feature("LEX", "lex", lex, settings=lexical.model_dump()),
-            "LM": plans.model_feature("LM", lm_place, lm_file),
+            "LM": plans.model_feature("LM", lm_place, lm_file, **lms),
             "SMT": plans.model_feature("SMT", "smt", model),
         }
         return Part(
@@ -78,14 +84,43 @@ class PhraseModels:
         text, size = corpus.training(WORDS), corpus.size("train")
         return plans.plan_alignment(settings, "smt.align", text, size, corpus.seed, threads)
 
-    def _model(self, name: str, text: Pair, alignment: Output, lm: Step) -> tuple[Step, Output]:
+    def _extended(self, model: Output, lex: Output) -> Output:
+        """The compiled model with the class language model and the table for rare words."""
+        settings, corpus, steps = self.settings, self.corpus, Steps(plans.STEPS)
+        text, mono = corpus.training(WORDS), corpus.mono(WORDS)
+        size, parts = corpus.size("train") + corpus.size("mono", 1), {}
+        if settings.word_classes:
+            step = steps.needing(memory_gib=settings.training.memory_gib)(
+                "smt.class-lm",
+                "estimate_class_lm",
+                per_word(size, 2 + settings.word_classes / 200, disk=8),
+                texts=[text[1], *([mono] if mono else [])],
+                classes=settings.word_classes,
+                buffer_mib=settings.training.buffer_mib,
+            )
+            parts["class_lm"] = step / "lm.bin"
+        if settings.spelling:
+            require_installed("rapidfuzz", extra="usmt", purpose="smt.spelling")
+            inputs = {"text": text, "mono": mono, "lex": lex, "seed": corpus.seed}
+            step = steps("smt.spelling", "learn_spelling", per_word(size, 1.5), **inputs)
+            parts["rare_words"] = step / "."
+        return (
+            steps("smt.extend", "extend_model", model=model, **parts) / "model" if parts else model
+        )
+
+    def _model(
+        self, name: str, text: Pair, alignment: Output, lm: Step, count_scores: bool = False
+    ) -> tuple[Step, Output]:
         settings, size = self.settings, self.corpus.size("train")
         training, aligned = settings.training, [*text, alignment]
         steps = plans.on_engine(settings).needing(threads=half_of_cpus()).given(aligned=aligned)
         # Neither step is keyed by the other's settings, so each outlives a change to those.
         own = training.model_copy(update={"osm_order": 0})
-        tables = steps(f"{name}.tables", "extract_tables", plans.extracting(size), settings=own)
-        assemble = Steps(plans.STEPS).given(tables=tables / ".", **settings.shape)
+        more = {"count_scores": True} if count_scores else {}
+        tables = steps(
+            f"{name}.tables", "extract_tables", plans.extracting(size), settings=own, **more
+        )
+        assemble = Steps(plans.STEPS).given(tables=tables / ".", **settings.shape, **more)
         if training.osm_order:
             own = TrainingSettings(osm_order=training.osm_order, buffer_mib=training.buffer_mib)
             osm = steps(f"{name}.osm", "estimate_osm", plans.sequencing(size), settings=own)

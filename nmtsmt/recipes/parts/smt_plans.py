@@ -1,8 +1,9 @@
 """The phrase-based keys, and the steps that supervised and unsupervised SMT plan alike."""
 
 import logging
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from nmtsmt.core.component import WORDS
 from nmtsmt.core.errors import InputError
@@ -15,7 +16,11 @@ from nmtsmt.recipes.settings import Count, Group, UserPath
 from nmtsmt.recipes.sizes import Size
 from nmtsmt.recipes.steps import Steps
 from nmtsmt.smt.search_settings import SearchSettings
-from nmtsmt.smt.settings import MAX_LM_ORDER, EngineName, TrainingSettings
+from nmtsmt.smt.settings import (
+    MAX_LM_ORDER,
+    EngineName,
+    TrainingSettings,
+)
 from nmtsmt.smt.tune_settings import TuningSettings
 from nmtsmt.system.description import GeneratorSpec, Spec
 from nmtsmt.tuning import OPTIMIZERS
@@ -23,6 +28,8 @@ from nmtsmt.tuning import OPTIMIZERS
 logger = logging.getLogger(__name__)
 
 STEPS = f"{__package__}.smt_steps"
+ADDITIONS = ("word_classes", "count_scores", "spelling")
+"""The keys that ask for more than Moses' training gives."""
 _LOWEST_LM_ORDER = 2
 _POPS_LIKE_ONE_IN_A_STACK = 2.5
 
@@ -37,6 +44,18 @@ class Smt(Group):
     )
     lm_order: int = Field(
         default=4, ge=1, le=MAX_LM_ORDER, description="Order of the language model."
+    )
+    word_classes: int = Field(
+        default=0,
+        ge=0,
+        le=2000,
+        description="Classes for a language model of word classes; 0 for none.",
+    )
+    count_scores: bool = Field(
+        default=False, description="Four more phrase scores, for how rare a pair is."
+    )
+    spelling: bool = Field(
+        default=False, description="Respell rare and unknown words, and try their other cases."
     )
     distortion_limit: int = Field(
         default=6, ge=0, le=20, description="Longest jump in source tokens; smt.model has its own."
@@ -58,7 +77,15 @@ class Smt(Group):
     @property
     def effort(self) -> float:
         """About how many times as long decoding takes as with the default features."""
-        return (1.3 if self.training.reordering == "hier" else 1) + bool(self.training.osm_order)
+        more = bool(self.training.osm_order) + 0.5 * bool(self.word_classes)
+        return (1.3 if self.training.reordering == "hier" else 1) + more
+
+    @model_validator(mode="after")
+    def _check_additions(self) -> Self:
+        asked = [key for key in ADDITIONS if getattr(self, key)]
+        if asked and self.engine == "moses":
+            raise ValueError(f"the engine moses has no {asked[0]}. Turn it off, or use builtin.")
+        return self
 
 
 def check_engine(settings: Smt) -> None:

@@ -1,5 +1,7 @@
 """Steps that train and tune a phrase-based system."""
 
+import shutil
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,12 +11,19 @@ from nmtsmt.core.output import write_lines
 from nmtsmt.moses_wrappers.installation import find_moses
 from nmtsmt.recipes.files import link_files
 from nmtsmt.recipes.steps import Sides
+from nmtsmt.smt import ini as kinds
 from nmtsmt.smt.engine import engine_named
-from nmtsmt.smt.ini import MosesIni, default_ini, read_ini, write_ini
-from nmtsmt.smt.settings import MOSES_FOLDER, AlignmentSettings, EngineName, TrainingSettings
+from nmtsmt.smt.ini import Feature, MosesIni, default_ini, read_ini, write_ini
+from nmtsmt.smt.settings import (
+    MOSES_FOLDER,
+    AlignmentSettings,
+    EngineName,
+    TrainingSettings,
+)
 from nmtsmt.smt.tune_settings import TuningSettings
 
 LEX_FILES = ("lex.e2f", "lex.f2e")
+_CLASS_LM_WEIGHT = 0.2
 
 
 def align_words(
@@ -39,12 +48,33 @@ def estimate_lm(
     compile_lm(out / "lm.arpa", out / "lm.bin")
 
 
+def estimate_class_lm(
+    out: Path, texts: list[Path], classes: int, buffer_mib: int, threads: int
+) -> None:
+    """Write a compiled language model of word classes."""
+    from nmtsmt.smt.lm.classes import train_class_lm
+
+    train_class_lm(texts, out / "lm.bin", classes, threads, buffer_mib)
+
+
+def learn_spelling(out: Path, text: Sides, mono: Path | None, lex: Path, seed: int) -> None:
+    """Write what translating rare words needs."""
+    from nmtsmt.smt.spelling.rare_words import learn_rare_words
+
+    learn_rare_words(text[0], text[1], mono, lex, out, seed)
+
+
 def extract_tables(
-    out: Path, aligned: list[Path], settings: TrainingSettings, threads: int, engine: EngineName
+    out: Path,
+    aligned: list[Path],
+    settings: TrainingSettings,
+    threads: int,
+    engine: EngineName,
+    **more: bool,
 ) -> None:
     """Write Moses' text tables, with the word tables in a folder of their own."""
     source, target, alignment = aligned
-    engine_named(engine).write_tables(source, target, alignment, out, settings, threads)
+    engine_named(engine).write_tables(source, target, alignment, out, settings, threads, **more)
     (out / "lex").mkdir(exist_ok=True)
     for name in LEX_FILES:
         (out / name).replace(out / "lex" / name)
@@ -67,10 +97,40 @@ def compile_tables(out: Path, tables: Path, lm: Path, buffer_mib: int, **shape: 
         compile_model(Path(scratch, "moses.ini"), out / "model", buffer_mib=buffer_mib)
 
 
-def _untuned_ini(tables: Path, lm: Path, **shape: Any) -> MosesIni:
-    from nmtsmt.smt.phrases.tables import PHRASE_TABLE, REORDERING_TABLE
+def _untuned_ini(tables: Path, lm: Path, count_scores: bool = False, **shape: Any) -> MosesIni:
+    from nmtsmt.smt.phrases.tables import COUNT_WEIGHTS, PHRASE_TABLE, REORDERING_TABLE
 
-    return default_ini(tables / PHRASE_TABLE, tables / REORDERING_TABLE, [lm], **shape)
+    more = [*COUNT_WEIGHTS.values()] if count_scores else []
+    files = (tables / PHRASE_TABLE, tables / REORDERING_TABLE)
+    ini = default_ini(*files, [lm], scores=4 + len(more), **shape)
+    name = ini.of_kind(kinds.PHRASE_TABLE)[0].name
+    return ini.with_weights({name: [*ini.weights[name][:4], *more]})
+
+
+def extend_model(
+    out: Path, model: Path, class_lm: Path | None = None, rare_words: Path | None = None
+) -> None:
+    """Write a compiled model with a class language model, a table for rare words, or both."""
+    from nmtsmt.smt.compile import compile_model
+    from nmtsmt.smt.spelling.decoder import SPELLING, stub_line
+    from nmtsmt.smt.spelling.rare_words import RARE_WORDS, WEIGHTS
+
+    ini = read_ini(model / "moses.ini")
+    paths = ini.decoding_paths
+    added: dict[Feature, tuple[float, ...]] = {}
+    if class_lm:
+        added[Feature(kinds.LANGUAGE_MODEL, "ClassLM0", path=class_lm)] = (_CLASS_LM_WEIGHT,)
+    with TemporaryDirectory(dir=out) as scratch:
+        if rare_words:
+            write_lines(stub := Path(scratch, "stub"), [stub_line(len(WEIGHTS))])
+            added[Feature(kinds.PHRASE_TABLE, SPELLING, len(WEIGHTS), stub)] = (*WEIGHTS.values(),)
+            paths += ((1,),)
+        weights = {**ini.weights, **{f.name: row for f, row in added.items()}}
+        ini = replace(ini, features=(*ini.features, *added), weights=weights, decoding_paths=paths)
+        write_ini(Path(scratch, "moses.ini"), ini)
+        compile_model(Path(scratch, "moses.ini"), out / "model")
+    if rare_words:
+        link_files(rare_words, out / "model" / RARE_WORDS)
 
 
 def tune_weights(
@@ -83,7 +143,16 @@ def tune_weights(
     engine: EngineName,
 ) -> None:
     """Run the decode-and-tune loop on dev."""
+    from nmtsmt.smt.spelling.decoder import respelling_decoder
+
+    prepared = out / "prepared-for-dev"
+    if decoder := respelling_decoder(model):
+        model = prepared
+        if not (prepared / "moses.ini").exists():  # Tuning resumes only on unchanged files.
+            shutil.rmtree(prepared, ignore_errors=True)
+            decoder.prepare(read_lines(dev[0]), prepared, threads)
     engine_named(engine).tune(model / "moses.ini", dev[0], dev[1], out, settings, seed, threads)
+    shutil.rmtree(prepared, ignore_errors=True)
 
 
 def set_weights(out: Path, model: Path, weights: Path) -> None:

@@ -2,6 +2,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "nmtsmt/core/native/numpy.hpp"
@@ -38,6 +39,7 @@ NB_MODULE(_query, module) {
 
   nb::class_<lm::ArpaCompiler>(module, "ArpaCompiler")
       .def(nb::init<std::string, std::filesystem::path, uint64_t>())
+      .def("set_class", &lm::ArpaCompiler::set_class)
       .def("feed",
            [](lm::ArpaCompiler& compiler, nb::bytes block) {
              std::string_view text(block.c_str(), block.size());

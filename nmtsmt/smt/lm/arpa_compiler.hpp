@@ -16,6 +16,11 @@ class ArpaCompiler {
   ArpaCompiler(std::string arpa_name, std::filesystem::path out, uint64_t most)
       : lines_(std::move(arpa_name)), out_(std::move(out)), most_(most) {}
 
+  // Before the first block.
+  void set_class(std::string_view word, uint16_t number) {
+    classes_.emplace_back(hash_word(word), number);
+  }
+
   void feed(std::string_view block) {
     lines_.split(block, [this](std::string_view line) {
       if (ended_) lines_.fail("there is text after \\end\\");
@@ -85,16 +90,18 @@ class ArpaCompiler {
 
   void create_tables() {
     if (counts_.empty()) lines_.fail("expected 'ngram 1=COUNT'");
-    header_.format = kFormat;
+    header_.format = classes_.empty() ? kFormat : kClassFormat;
+    header_.class_slots = 2 * classes_.size();
     header_.order = uint32_t(counts_.size());
-    uint64_t size = sizeof(Header);
+    uint64_t size = sizeof(Header) + header_.class_slots * sizeof(Entry);
     for (size_t n = 0; n < counts_.size(); ++n) {
       // Most queries end on an absent bigram, which is found soonest in a roomy table.
       header_.slots[n] = (n < 2 ? 2 * counts_[n] : counts_[n] + counts_[n] / 2) + 4;
       size += header_.slots[n] * sizeof(Entry);
     }
     file_.emplace(out_, size).prefer_huge_pages();
-    locate_tables(*file_, header_, tables_);
+    Table classes = locate_tables(*file_, header_, tables_);
+    for (auto [word, number] : classes_) classes.slot(word)->tag = Entry::tag_of(word) | number;
   }
 
   void read_ngram(std::string_view line) {
@@ -152,6 +159,7 @@ class ArpaCompiler {
   Header header_{};
   Table tables_[kMaxOrder];
   std::vector<uint64_t> counts_;
+  std::vector<std::pair<uint64_t, uint16_t>> classes_;
   std::vector<Pending> pending_;
   bool started_ = false, ended_ = false;
   uint32_t order_ = 0;

@@ -54,10 +54,12 @@ def estimate_lm(
     buffer_mib: int,
     *,
     prune: bool = False,
+    few_words: bool = False,
 ) -> None:
     """As ``train_lm``, from each text's name and lines.
 
-    ``prune`` leaves out the n-grams of three or more words that occur once.
+    ``prune`` leaves out the n-grams of three or more words that occur once. With ``few_words``,
+    such as letters or classes, it is no cause for a warning if discounts cannot be estimated.
     """
     names = ", ".join("standard input" if str(text) == "-" else str(text) for text, _ in texts)
     folder = tempfile.gettempdir() if str(out_arpa) == "-" else Path(out_arpa).parent
@@ -72,7 +74,8 @@ def estimate_lm(
                 remedy="Give tokenised text, a sentence on each line.",
             )
         tallies = model.adjust_counts()
-        model.interpolate([_discounts(tally, n, names) for n, tally in enumerate(tallies, 1)])
+        level = logging.DEBUG if few_words else logging.WARNING
+        model.interpolate([_discounts(t, n, names, level) for n, t in enumerate(tallies, 1)])
         progress = Progress("Writing n-grams", sum(model.sizes))
 
         def write_ngrams(block: bytes, count: int) -> None:
@@ -109,14 +112,15 @@ def _count(model: KneserNey, text: StrPath, lines: Iterable[str]) -> int:
     return words
 
 
-def _discounts(tally: Sequence[int], order: int, names: str) -> Sequence[float]:
+def _discounts(tally: Sequence[int], order: int, names: str, level: int) -> Sequence[float]:
     """Chen and Goodman's estimates, from the numbers of n-grams with counts 1 to 4."""
     if all(tally[:3]):
         y = tally[0] / (tally[0] + 2 * tally[1])
         discounts = [k - (k + 1) * y * tally[k] / tally[k - 1] for k in (1, 2, 3)]
         if min(discounts) > 0:
             return discounts
-    logger.warning(
+    logger.log(
+        level,
         "%s: the text is too small or repetitive to estimate discounts for %d-grams; "
         "using %g, %g and %g.",
         names,

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +18,11 @@ def _is_mappable(path: StrPath) -> bool:
     return starts_with(path, _query.MAGIC) or starts_with(path, KENLM_MAGIC)
 
 
-def compile_lm(arpa: StrPath, out: StrPath) -> None:
-    """Write an ARPA file as a memory-mapped one. A compiled or KenLM binary file is copied."""
+def compile_lm(arpa: StrPath, out: StrPath, classes: Mapping[str, int] | None = None) -> None:
+    """Write an ARPA file as a memory-mapped one. A compiled or KenLM binary file is copied.
+
+    With ``classes``, the file's words are their numbers, and the result scores a text's classes.
+    """
     if _is_mappable(arpa):
         _query.Model(Path(arpa))
         # KenLM's tools overwrite a file in place, which would change it under a second name too.
@@ -33,6 +36,8 @@ def compile_lm(arpa: StrPath, out: StrPath) -> None:
                 )
     with atomic_path(out) as temporary:
         compiler = _query.ArpaCompiler(str(arpa), temporary, _most_ngrams(Path(arpa)))
+        for word, number in (classes or {}).items():
+            compiler.set_class(word, number)
         for block in read_blocks(arpa):
             compiler.feed(block)
         compiler.finish()

@@ -2,6 +2,9 @@
 //
 // There is no vocabulary. A word is the hash of its text, and an n-gram's key extends its last
 // word with the earlier ones, newest first, so a query finds longer matches one word at a time.
+//
+// Version 3 is a model of word classes. Its n-grams are of class numbers, and one more table has
+// each word's class in place of a signature. Any other word is of class 0.
 #pragma once
 
 #include <cmath>
@@ -12,6 +15,7 @@
 namespace nmtsmt::lm {
 
 constexpr FormatTag kFormat{{'\0', 'n', 'm', 't', 's', 'l', 'm', '\n'}, 2};
+constexpr FormatTag kClassFormat{{'\0', 'n', 'm', 't', 's', 'l', 'm', '\n'}, 3};
 constexpr uint32_t kMaxOrder = 9;
 constexpr float kLn10 = 2.302585093f;
 
@@ -33,7 +37,8 @@ struct Header {
   uint32_t order;
   uint32_t has_gaps;  // Pruning has removed some n-gram that a longer one ends with.
   uint64_t slots[kMaxOrder];
-  uint64_t padding[4];  // To whole cache lines.
+  uint64_t class_slots;
+  uint64_t padding[3];  // To whole cache lines.
 };
 
 // A word's bit in a signature, which is a 16-bit sketch of a set of words.
@@ -80,15 +85,17 @@ struct Table {
   }
 };
 
-// Points tables[n - 1] at the n-grams of `file`.
-inline void locate_tables(const MappedFile& file, const Header& header, Table* tables) {
+// Points tables[n - 1] at the n-grams of `file`, and returns the table of classes.
+inline Table locate_tables(const MappedFile& file, const Header& header, Table* tables) {
   if (header.order < 1 || header.order > kMaxOrder) file.damaged();
   uint64_t offset = sizeof(Header);
   for (uint32_t n = 0; n < header.order; ++n) {
     tables[n] = {file.array<Entry>(offset, header.slots[n]), header.slots[n]};
     offset += header.slots[n] * sizeof(Entry);
   }
-  if (offset != file.size()) file.damaged();
+  Table classes{file.array<Entry>(offset, header.class_slots), header.class_slots};
+  if (offset + classes.slots * sizeof(Entry) != file.size()) file.damaged();
+  return classes;
 }
 
 }  // namespace nmtsmt::lm

@@ -24,9 +24,12 @@ class Model {
       kenlm_ = std::make_unique<KenLmBinary>(file_, path.string());
       header_.order = kenlm_->order();  // It has no gaps: KenLM fills those that pruning left.
     } else {
-      file_.require_format(kFormat, "language model");
+      bool of_classes = file_.array<const FormatTag>(0)->version == kClassFormat.version;
+      file_.require_format(of_classes ? kClassFormat : kFormat, "language model");
       header_ = *file_.array<const Header>(0);
-      locate_tables(file_, header_, tables_);
+      classes_ = locate_tables(file_, header_, tables_);
+      for (int number = 0; classes_.slots && number <= UINT16_MAX; ++number)
+        class_keys_.push_back(hash_word(std::to_string(number)));
       unknown_ = tables_[0].find(kUnknown);
       if (!unknown_) file_.damaged();
     }
@@ -40,6 +43,7 @@ class Model {
   // The log probability of `word` after `in`. `out` must be another object.
   float score(const State& in, uint64_t word, State& out) const {
     if (kenlm_) return score_in_kenlm(in, word, out);
+    if (classes_.slots) word = class_of(word);
     const Entry* entry = tables_[0].find(word);
     uint64_t key = entry ? word : kUnknown;
     if (!entry) entry = unknown_;
@@ -66,6 +70,7 @@ class Model {
   // The model's own name for `word` or else for the unknown word. It is never zero.
   uint64_t known(uint64_t word) const {
     if (kenlm_) return uint64_t(kenlm_->number(word)) + 1;
+    if (classes_.slots) word = class_of(word);
     return tables_[0].find(word) ? word : kUnknown;
   }
 
@@ -106,6 +111,12 @@ class Model {
   }
 
  private:
+  uint64_t class_of(uint64_t word) const {
+    if (word == kBegin || word == kEnd) return word;
+    const Entry* entry = classes_.find(word);
+    return class_keys_[entry ? entry->signature() : 0];
+  }
+
   // KenLM tells only whether any word extends an n-gram to the left.
   static uint16_t signature(const KenLmBinary::Ngram& ngram) {
     return ngram.extends_left ? 0xFFFF : 0;
@@ -138,7 +149,8 @@ class Model {
   MappedFile file_;
   std::unique_ptr<KenLmBinary> kenlm_;
   Header header_{};
-  Table tables_[kMaxOrder];
+  Table tables_[kMaxOrder], classes_;
+  std::vector<uint64_t> class_keys_;
   const Entry* unknown_ = nullptr;
   State begin_;
 };

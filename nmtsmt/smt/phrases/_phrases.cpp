@@ -24,6 +24,8 @@ class PhraseTrainer {
   // Before the first pair. Otherwise orientations are word-based.
   void use_hierarchical_orientations() { hierarchy_.emplace(); }
 
+  void add_count_scores() { count_scores_ = true; }
+
   // A pair without links says nothing about its words, not even that they go untranslated.
   void add_pair(std::string_view source, std::string_view target, std::string_view links) {
     pair_.source.clear();
@@ -70,7 +72,7 @@ class PhraseTrainer {
     counting::transform_blocks(
         scored_.finish(), threads_,
         [&](std::string_view record) { return order.take_phrase(record); },
-        [&](const Block& block) { return format_tables(block, order); },
+        [&](const Block& block) { return format_tables(block, order, count_scores_); },
         [&](TableLines lines) {
           counting::send(write_phrases, lines.phrases, lines.count);
           counting::send(write_reordering, lines.reordering);
@@ -82,6 +84,7 @@ class PhraseTrainer {
  private:
   int max_length_;
   size_t threads_;
+  bool count_scores_ = false;
   counting::Words words_{"|||"};  // Both languages'. The first is kNoWord.
   Lexicon lexicon_;
   std::optional<WordOrder> order_;
@@ -99,6 +102,7 @@ NB_MODULE(_phrases, module) {
   nb::class_<PhraseTrainer>(module, "PhraseTrainer")
       .def(nb::init<int, size_t, size_t, nb::bytes>())
       .def("use_hierarchical_orientations", &PhraseTrainer::use_hierarchical_orientations)
+      .def("add_count_scores", &PhraseTrainer::add_count_scores)
       .def("add_pair", &PhraseTrainer::add_pair, NoGil())
       .def("score", &PhraseTrainer::score, NoGil())
       .def("write_lexicon", &PhraseTrainer::write_lexicon, NoGil())

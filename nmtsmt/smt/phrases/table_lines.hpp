@@ -45,9 +45,17 @@ class ScorePrinter {
     text += known;
   }
 
+  // The logarithm of this score is minus one over the root of the count.
+  void print_rarity(std::string& text, uint64_t count) {
+    auto score = [count] { return std::exp(-1 / std::sqrt(double(count))); };
+    if (count >= kSmall) return print(text, score());
+    if (rarities_[count].empty()) print(rarities_[count], score());
+    text += rarities_[count];
+  }
+
  private:
   static constexpr size_t kSmall = 64;
-  std::vector<std::string> ratios_{kSmall * kSmall};
+  std::vector<std::string> ratios_{kSmall * kSmall}, rarities_{kSmall};
 };
 
 struct TableLines {
@@ -56,7 +64,7 @@ struct TableLines {
 };
 
 // Takes the sorted, scored pairs of whole source phrases.
-inline TableLines format_tables(const Block& pairs, const WordOrder& order) {
+inline TableLines format_tables(const Block& pairs, const WordOrder& order, bool count_scores) {
   TableLines lines{{}, {}, pairs.size()};
   ScorePrinter scores;
   auto split = [&](std::string_view record) {
@@ -90,6 +98,11 @@ inline TableLines format_tables(const Block& pairs, const WordOrder& order) {
     scores.print(text, pair.lexical_weights[kSource]);
     scores.print_ratio(text, pair.count, source_count);
     scores.print(text, pair.lexical_weights[kTarget]);
+    if (count_scores) {
+      text += pair.count == 1 ? "0.367879 " : "1 ";  // Its logarithm is -1 or 0.
+      for (uint64_t count : {pair.count, source_count, pair.target_count})
+        scores.print_rarity(text, count);
+    }
     text += "|||";
     for (char link : pair.links) {
       counting::print(text += ' ', link_position(link, kSource));

@@ -16,6 +16,13 @@ logger = logging.getLogger(__name__)
 
 PHRASE_TABLE = "phrase-table.gz"
 REORDERING_TABLE = "reordering-table.gz"
+COUNT_WEIGHTS = {
+    "the pair was seen once": 0.4,
+    "one over the root of the pair's count": 0.3,
+    "the same for its source phrase": 0.2,
+    "and for its target phrase": 0.2,
+}
+"""The first weight of each count score. Its logarithm is minus what is named here."""
 
 
 def check_no_separator(paths: Iterable[StrPath], lines: Iterable[str], number: int) -> None:
@@ -37,13 +44,20 @@ def write_tables(
     folder: Path,
     settings: TrainingSettings,
     threads: int,
+    *,
+    count_scores: bool = False,
 ) -> None:
-    """Write the phrase and reordering tables, ``lex.e2f`` and ``lex.f2e`` into ``folder``."""
+    """Write the phrase and reordering tables, ``lex.e2f`` and ``lex.f2e`` into ``folder``.
+
+    With ``count_scores``, the scores of ``COUNT_WEIGHTS`` follow Moses' four.
+    """
     trainer = PhraseTrainer(
         settings.max_phrase_length, settings.buffer_mib << 20, threads, os.fsencode(folder)
     )
     if settings.reordering == "hier":
         trainer.use_hierarchical_orientations()
+    if count_scores:
+        trainer.add_count_scores()
     rows = track(read_parallel(source, target, alignment), "Extracting phrases")
     for number, row in enumerate(rows, 1):
         check_no_separator((source, target), row[:2], number)

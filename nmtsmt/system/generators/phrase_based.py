@@ -9,9 +9,10 @@ from pydantic import Field, PositiveInt
 
 from nmtsmt.core.component import WORDS
 from nmtsmt.core.nbest import NBest
-from nmtsmt.smt.engine import PhraseDecoder, load_decoder
+from nmtsmt.smt.engine import PhraseDecoder
 from nmtsmt.smt.markup import ForcedPhrase, MarkedSentence
 from nmtsmt.smt.search_settings import SearchSettings
+from nmtsmt.smt.spelling.decoder import load_model
 from nmtsmt.system.generator import Generator
 from nmtsmt.text.fidelity.terms import terms_of
 
@@ -28,7 +29,7 @@ class SmtGenerator(Generator):
         self._nbest = nbest
 
     def _load(self, model: Path) -> PhraseDecoder:
-        return load_decoder(model)
+        return load_model(model)
 
     def candidates(self, sources: Sequence[str], first_id: int) -> NBest:
         return self._decode(list(map(_marked, sources)), nbest=self._nbest, first_id=first_id)

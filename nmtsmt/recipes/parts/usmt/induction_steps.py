@@ -13,12 +13,12 @@ from nmtsmt.core.output import write_bytes, write_lines, write_text
 from nmtsmt.nmt.runtime import choose_device, computing
 from nmtsmt.nmt.settings import Device
 from nmtsmt.recipes.steps import Sides
+from nmtsmt.smt.counting.words import read_counts
+from nmtsmt.smt.spelling.speller import is_spellable
 from nmtsmt.usmt.induction import compare, fit_beta, table_lines
 from nmtsmt.usmt.mapping import map_vectors
-from nmtsmt.usmt.phrases import read_counts
 from nmtsmt.usmt.settings import InductionSettings, MappingSettings
 from nmtsmt.usmt.space import best_translations, cognates, only_words, phrase_vectors, with_contexts
-from nmtsmt.usmt.spelling import is_spellable
 from nmtsmt.usmt.vector_files import Vectors, read_vectors
 
 logger = logging.getLogger(__name__)

@@ -7,8 +7,8 @@ from pathlib import Path
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines
 from nmtsmt.core.output import write_lines
-from nmtsmt.usmt.phrases import count_words, read_counts, write_counts
-from nmtsmt.usmt.spelling import (
+from nmtsmt.smt.counting.words import count_words, read_counts, write_counts
+from nmtsmt.smt.spelling.speller import (
     FEWEST_PAIRS,
     SOURCE_WORDS,
     SPELLER,

@@ -7,9 +7,10 @@ from pathlib import Path
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines
 from nmtsmt.core.output import write_bytes, write_lines
+from nmtsmt.smt.counting.words import read_counts, write_counts
 from nmtsmt.text.processor import TextProcessor
 from nmtsmt.text.truecase import Truecaser
-from nmtsmt.usmt.phrases import find_phrases, read_counts, write_counts
+from nmtsmt.usmt.phrases import find_phrases
 from nmtsmt.usmt.settings import PhraseSettings, VectorSettings
 
 _HELD_OUT = 2000

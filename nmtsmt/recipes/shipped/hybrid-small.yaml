@@ -1,0 +1,36 @@
+# The best mix for about 150,000 sentence pairs on two cores: a richer phrase-based model, and one
+# neural model that is trained twice as long.
+base: wmt19-small
+
+smt:
+  training: {reordering: hier, osm_order: 5}
+  count_scores: true
+  word_classes: 200
+  tuning:
+    search: {cube_pruning: 200}
+  search: {cube_pruning: 400}
+
+nmt:
+  right_to_left: 0
+  threads: 1
+  beams: [2]
+  training: {max_updates: 8400, validate_every: 600}
+
+backtranslation:
+  lines: 0
+
+rerank:
+  features: [L2R, LEX, LM, LEN, SMT, CONSENSUS, MEMORY]
+
+when:
+  smt.enabled=false:
+    rerank.features: [L2R, LEN, CONSENSUS, MEMORY]
+  # Such languages share their words' order and many of their letters.
+  languages=close:
+    smt:
+      spelling: true
+      training: {reordering: wbe}
+      tuning: {search: {cube_pruning: 60}}
+      search: {cube_pruning: 100}
+  smt.engine=moses:
+    smt: {count_scores: false, word_classes: 0, spelling: false}
