@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-EXTRAS ?= cluster,demo,dev,hf,ja,llm,serve,usmt,wmt23
+EXTRAS ?= cluster,ctranslate2,demo,dev,hf,ja,llm,serve,usmt,wmt23
 NATIVE := $(shell find nmtsmt features tuning -name '*.cpp' -o -name '*.hpp')
 
 .PHONY: install demo test lint

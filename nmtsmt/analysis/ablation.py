@@ -91,7 +91,7 @@ def ablate(
 
 def ablate_sets(sets: Mapping[str, Candidates], options: Options, indicators: bool) -> Ablation:
     """As ``ablate``. ``indicators`` says whether each origin gets a weight."""
-    study = _Study(sets[options.tuning], options, indicators)
+    study = Study(sets[options.tuning], options, indicators)
     settings = {ALL: study.everything}
     for mode in dict.fromkeys(options.modes):
         settings |= study.settings(mode)
@@ -120,7 +120,9 @@ def ablate_sets(sets: Mapping[str, Candidates], options: Options, indicators: bo
     )
 
 
-class _Setting(NamedTuple):
+class Setting(NamedTuple):
+    """The columns and origins that take part."""
+
     features: frozenset[str]
     generators: frozenset[str]
 
@@ -129,29 +131,29 @@ class _Axis(NamedTuple):
     """Things that can be left out, by label, and the setting that keeps some of their members."""
 
     items: Mapping[str, Collection[str]]
-    keeping: Callable[[Collection[str]], _Setting]
+    keeping: Callable[[Collection[str]], Setting]
 
 
-class _Study:
+class Study:
     """Finds the settings of each mode, and tunes each setting once for each seed."""
 
     def __init__(self, dev: Candidates, options: Options, indicators: bool) -> None:
         self._dev, self._options, self._indicators = dev, options, indicators
         self._names = dev.nbest.origin_names
-        self._tuned: dict[_Setting, list[Weights]] = {}
+        self._tuned: dict[Setting, list[Weights]] = {}
         self.groups = feature_groups(dev.nbest, options.groups)
-        self.everything = _Setting(frozenset(dev.nbest.features), frozenset(self._names))
+        self.everything = Setting(frozenset(dev.nbest.features), frozenset(self._names))
         self.lists = {
             f"{name} list" if name in self.groups else name: [name] for name in self._names
         }
         self._axes = [
-            _Axis(self.groups, lambda kept: self._setting(kept, self._names)),
-            _Axis(self.lists, lambda kept: self._setting(dev.nbest.features, kept)),
+            _Axis(self.groups, lambda kept: self.setting(kept, self._names)),
+            _Axis(self.lists, lambda kept: self.setting(dev.nbest.features, kept)),
         ]
 
-    def settings(self, mode: str) -> dict[str, _Setting]:
+    def settings(self, mode: str) -> dict[str, Setting]:
         """The settings of a mode by label, without those that leave no candidate."""
-        found: dict[str, _Setting] = {}
+        found: dict[str, Setting] = {}
         for axis in self._axes:
             if mode == "greedy":
                 found |= self._greedy(axis) if len(axis.items) > 1 else ()
@@ -164,7 +166,7 @@ class _Study:
                     found[f"only:{label}"] = axis.keeping(item)
         return {label: setting for label, setting in found.items() if setting.generators}
 
-    def tune(self, setting: _Setting, seeds: int) -> list[Weights]:
+    def tune(self, setting: Setting, seeds: int) -> list[Weights]:
         """The weights for each of the first seeds."""
         options, done = self._options, self._tuned.setdefault(setting, [])
         if len(done) < seeds:
@@ -181,38 +183,40 @@ class _Study:
         return done[:seeds]
 
     def apply(
-        self, setting: _Setting, weights: Sequence[Weights], candidates: Candidates
+        self, setting: Setting, weights: Sequence[Weights], candidates: Candidates
     ) -> list[np.ndarray]:
         """What each seed's weights choose in a set."""
         part = self._part(setting, candidates)
         design = DesignMatrix(part.nbest)
         return [part.choices(best_rows(part.nbest, row, design)) for row in weights]
 
-    def _part(self, setting: _Setting, candidates: Candidates) -> Part:
+    def _part(self, setting: Setting, candidates: Candidates) -> Part:
         rows = candidates.allowed(np.flatnonzero(candidates.rows_of(setting.generators)))
         names = [name for name in self._names if name in setting.generators]
         return candidates.part(rows, setting.features, names)
 
-    def _setting(self, features: Collection[str], generators: Collection[str]) -> _Setting:
+    def setting(self, features: Collection[str], generators: Collection[str]) -> Setting:
+        """Those of them that could work without the rest."""
         kept = self._dev.usable(generators)
         owners = {*kept, None}
-        return _Setting(frozenset(f for f in features if owner(f, self._names) in owners), kept)
+        return Setting(frozenset(f for f in features if owner(f, self._names) in owners), kept)
 
-    def _greedy(self, axis: _Axis) -> Iterator[tuple[str, _Setting]]:
+    def _greedy(self, axis: _Axis) -> Iterator[tuple[str, Setting]]:
         """Add what does best on dev with the first seed, and again, until all is in."""
         waiting, kept = dict(axis.items), set[str]()
         progress = Progress("Adding greedily", len(waiting))
         while waiting:
             trials = {label: axis.keeping({*kept, *item}) for label, item in waiting.items()}
             useful = [label for label in trials if trials[label] != axis.keeping(kept)] or [*trials]
-            best = max(useful, key=lambda label: self._dev_score(trials[label]))
+            best = max(useful, key=lambda label: self.dev_score(trials[label]))
             kept.update(waiting.pop(best))
             progress.advance()
             yield f"+{best}", trials[best]
 
-    def _dev_score(self, setting: _Setting) -> float:
-        (choices,) = self.apply(setting, self.tune(setting, 1), self._dev)
-        return self._dev.score(choices, self._options.metric)
+    def dev_score(self, setting: Setting, seeds: int = 1) -> float:
+        """The mean over the first seeds, on the set that is tuned on."""
+        runs = self.apply(setting, self.tune(setting, seeds), self._dev)
+        return float(np.mean([self._dev.score(run, self._options.metric) for run in runs]))
 
 
 def _summaries(

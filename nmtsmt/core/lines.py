@@ -262,4 +262,5 @@ def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 def split_tokens(line: str) -> list[str]:
     """Split tokenised text as Moses does: at spaces and tabs, never at other Unicode space."""
-    return [token for token in line.replace("\t", " ").split(" ") if token]
+    tokens = line.replace("\t", " ").split(" ")
+    return [token for token in tokens if token] if "" in tokens else tokens

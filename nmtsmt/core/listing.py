@@ -17,7 +17,14 @@ SECONDS_TO_SETTLE = 2
 """File times tick coarsely, so a file this fresh could change again and keep its time."""
 
 _FORMAT, _VERSION = "nmtsmt-files", 1
-_EDITABLE = {"weights.txt", "moses.ini", "system.json", "combiner.json", "drnmt.json"}
+_EDITABLE = {
+    "weights.txt",
+    "shortlist.txt",
+    "moses.ini",
+    "system.json",
+    "combiner.json",
+    "drnmt.json",
+}
 """Weights and settings, which people change by hand. Their readers check them."""
 _LARGEST_HASHED_ON_LOAD = 1 << 30
 

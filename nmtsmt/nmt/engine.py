@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from weakref import WeakValueDictionary
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from nmtsmt.nmt.huggingface.model import HuggingFaceModel
 
 EngineName = Literal["torch", "marian", "ctranslate2"]
+EngineChoice = Literal["torch", "marian", "ctranslate2", "auto"]
+"""``auto`` is torch, but searches with CTranslate2 in 8 bits where that is installed."""
 
 _in_use: WeakValueDictionary[object, Any] = WeakValueDictionary()
 
@@ -25,6 +28,8 @@ class Engine:
     train: Callable[..., None]
     load: Callable[..., Any]
     beam_search: Callable[..., "NBest"]
+    beam_searches: Callable[..., list["NBest"]] | None = None
+    """Several beams at once, if that is quicker than each by itself."""
 
     def load_shared(self, model: Path, device: str, languages: str | None = None) -> Any:
         """As ``load``. A system's generators and features hold a model in memory only once."""
@@ -33,7 +38,12 @@ class Engine:
         return _in_use.get(key) or _in_use.setdefault(key, self.load(model, device, languages))
 
 
-def engine_named(name: EngineName) -> Engine:
+def has_ctranslate2() -> bool:
+    """Whether ``auto`` is other than torch here."""
+    return find_spec("ctranslate2") is not None
+
+
+def engine_named(name: EngineChoice) -> Engine:
     """Import an engine. Until then this module is light enough for a recipe's schema."""
     if name == "marian":
         from nmtsmt.nmt.marian import search as marian_search
@@ -42,14 +52,15 @@ def engine_named(name: EngineName) -> Engine:
 
         return Engine(train_marian, MarianModel.load, marian_search.beam_search)
     from nmtsmt.nmt.model import NmtModel
-    from nmtsmt.nmt.search import beam_search
+    from nmtsmt.nmt.search import beam_search, beam_searches
     from nmtsmt.nmt.train import train_nmt
 
-    if name == "ctranslate2":
+    if name == "ctranslate2" or (name == "auto" and has_ctranslate2()):
         from nmtsmt.nmt.ctranslate2 import search
 
-        return Engine(train_nmt, search.CTranslate2Model.load, search.beam_search)
-    return Engine(train_nmt, NmtModel.load, beam_search)
+        kind = search.QuantisedModel if name == "auto" else search.CTranslate2Model
+        return Engine(train_nmt, kind.load, search.beam_search)
+    return Engine(train_nmt, NmtModel.load, beam_search, beam_searches)
 
 
 def pretrained_beam_search(

@@ -80,6 +80,35 @@ def beam_search(
     return ranked(models, found, nbest, normalize, first_id)
 
 
+def beam_searches(
+    models: Sequence[NmtModel],
+    sources: Sequence[str],
+    beams: Sequence[int],
+    normalize: float = 1.0,
+    *,
+    ensemble: Ensemble = "log-sum",
+    adjust: Adjust | None = None,
+    threads: int | None = None,
+    first_id: int = 0,
+) -> list[NBest]:
+    """The whole list of ``beam_search`` for each beam.
+
+    With few sources a step costs much the same whatever it holds, so the beams share their steps.
+    """
+    check_beam(min(beams), 1)
+    encoded = _encode(models, sources, first_id)
+    count, (_, rows) = len(encoded[0]), _limits(models[0].network.device)
+    groups = [beams] if count * len(beams) * max(beams) <= rows else [[beam] for beam in beams]
+    found: list[list[Hypothesis]] = []
+    for group in groups:
+        copies, widths = [ids * len(group) for ids in encoded], np.repeat(group, count)
+        found += find_hypotheses(models, copies, widths, ensemble, adjust, threads)
+    return [
+        ranked(models, found[number * count : (number + 1) * count], beam, normalize, first_id)
+        for number, beam in enumerate(beams)
+    ]
+
+
 def sample(
     models: Sequence[NmtModel],
     sources: Sequence[str],
@@ -134,7 +163,7 @@ def check_ensemble(models: Sequence[NmtModel]) -> None:
 def find_hypotheses(
     models: Sequence[NmtModel],
     encoded: Sequence[Sequence[Sequence[int]]],
-    width: int,
+    width: int | np.ndarray,
     ensemble: Ensemble = "log-sum",
     adjust: Adjust | None = None,
     threads: int | None = None,
@@ -150,14 +179,15 @@ def find_hypotheses(
     order = order[lengths[order] > 1]
     # An adjustment may have threads of its own.
     workers = 1 if adjust else count_workers(device, threads)
-    tokens, rows = _CUDA_LIMITS if device.type == "cuda" else _CPU_LIMITS
-    costs = np.maximum(lengths[order], tokens // rows) * max(width, 2)
-    parts = split_by_tokens(costs, min(tokens, int(costs.sum()) // workers + 1))
+    widths, (tokens, rows) = np.broadcast_to(width, len(lengths)), _limits(device)
+    costs = np.maximum(lengths[order], tokens // rows) * int(widths.max(initial=2))
+    padded = int(costs.max(initial=0)) * len(costs)
+    parts = split_by_tokens(costs, min(tokens, padded // workers + 1))
     batches = [order[part].tolist() for part in reversed(parts)]
 
     def work(batch: list[int], cancelled: Event) -> list[list[Hypothesis]]:
         inputs = [[ids[index] for index in batch] for ids in encoded]
-        return _search(models, inputs, chooser(batch), width, ensemble, adjust, cancelled)
+        return _search(models, inputs, chooser(batch), widths[batch], ensemble, adjust, cancelled)
 
     lists = [[Hypothesis([], [0.0] * (len(models) + 1))] for _ in lengths]
     progress = Progress("Translating with a neural model", int(lengths[order].sum()))
@@ -201,6 +231,10 @@ def as_nbest(lists: Sequence[Sequence[Row]], models: int, first_id: int) -> NBes
     )
 
 
+def _limits(device: torch.device) -> tuple[int, int]:
+    return _CUDA_LIMITS if device.type == "cuda" else _CPU_LIMITS
+
+
 def _encode(
     models: Sequence[NmtModel], sources: Sequence[str], first_id: int
 ) -> list[list[list[int]]]:
@@ -212,19 +246,19 @@ def _search(
     models: Sequence[NmtModel],
     inputs: Sequence[Sequence[Sequence[int]]],
     chooser: Chooser,
-    width: int,
+    widths: np.ndarray,
     ensemble: Ensemble,
     adjust: Adjust | None,
     cancelled: Event,
 ) -> list[list[Hypothesis]]:
-    """Up to ``width`` hypotheses for each source. As in Marian, each that ends narrows the beam."""
+    """Up to its width of hypotheses for a source. As in Marian, each that ends narrows the beam."""
     vocabulary, device = models[0].target.vocabulary, models[0].network.device
     steppers = [Stepper(m.network, sources) for m, sources in zip(models, inputs, strict=True)]
     found: list[list[Hypothesis]] = [[] for _ in inputs[0]]
     # For each line of the grid: its source, its length, and the hypotheses still wanted.
     sources = torch.arange(len(found), device=device)
     lengths = torch.tensor([len(ids) for ids in inputs[0]], device=device)
-    wanted = torch.full_like(sources, width)
+    wanted = torch.tensor(widths, device=device)
     # For each live row: its place on the grid, its parent, its tokens and its scores.
     lines, places, parents, tokens = sources, torch.zeros_like(sources), sources, sources * 0
     history = sources.new_empty(len(found), 0)

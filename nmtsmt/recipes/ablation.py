@@ -17,6 +17,7 @@ from nmtsmt.recipes.analysis_steps import (
     reference_files,
     weighs_origins,
 )
+from nmtsmt.recipes.parts.selection import WHOLE
 from nmtsmt.recipes.published_lists import read_list, with_unscored
 from nmtsmt.recipes.publishing import read_results
 from nmtsmt.selection.omissions import as_linear
@@ -44,7 +45,9 @@ def ablate_run(work: StrPath, **options: Any) -> Ablation:
     for name in systems[results["best"]]:
         references = read_references(reference_files(work, name))
         kinds = ("nbest.gz", "words.gz", "failed.gz", "originals.gz")
-        files = {kind: work / "nbest" / f"{name}.{kind}" for kind in kinds}
+        whole = (work / "nbest" / f"{WHOLE}/{name}.nbest.gz").exists()
+        label = f"{WHOLE}/{name}" if whole else name
+        files = {kind: work / "nbest" / f"{label}.{kind}" for kind in kinds}
         there = {kind: path for kind, path in files.items() if kind == "nbest.gz" or path.exists()}
         nbest = with_raw_rows(
             read_list(there, len(references[0]), description.lists), model, files["originals.gz"]

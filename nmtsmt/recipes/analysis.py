@@ -8,9 +8,9 @@ from nmtsmt.core.cpus import available_cpus
 from nmtsmt.pipeline.step import Output
 from nmtsmt.recipes.graph import Graph
 from nmtsmt.recipes.parts.base import Part
-from nmtsmt.recipes.parts.selection import TWO_STAGE, Rerank
+from nmtsmt.recipes.parts.selection import TWO_STAGE, WHOLE, Rerank
 from nmtsmt.recipes.steps import Steps
-from nmtsmt.system.description import WEIGHTS_FILE
+from nmtsmt.system.description import WEIGHTS_FILE, SelectorSpec
 
 _ROWS = {
     "nmt": "Ensemble",
@@ -30,9 +30,18 @@ def plan_analysis(
     linear = next((offer for offer in graph.selectors if WEIGHTS_FILE in offer.files), None)
     features = linear.spec.features if linear else [offer.spec.name for offer in graph.features]
     weights = linear.files[WEIGHTS_FILE] if linear else None
-    lists = {name: graph.published(name, features, weights) for name in corpus.sets}
-    for name, files in lists.items():
-        part.copies |= {f"nbest/{name}.{file}": output for file, output in files.items()}
+    every = SelectorSpec(kind="", name="", lists=graph.description.lists, features=features)
+    lists, shortlists = {}, {}
+    for name in corpus.sets:
+        whole = graph.lists(name, linear.spec if linear else every)
+        short = graph.shortlists(name, linear) if linear else whole
+        labels = {name: short} | ({f"{WHOLE}/{name}": whole} if short != whole else {})
+        found = {label: graph.published(name, label, own, weights) for label, own in labels.items()}
+        for label, files in found.items():
+            part.copies |= {f"nbest/{label}.{file}": output for file, output in files.items()}
+        shortlists[name], lists[name] = found[name], found.get(f"{WHOLE}/{name}", found[name])
+    if graph.trimming:
+        part += Part(details={"trimming": graph.trimming}, figures=[_trimming])
     references = {name: corpus.references(name) for name in corpus.sets}
     options = {
         "optimizer": linear.spec.settings["optimizer"] if linear else settings.optimizer,
@@ -48,6 +57,7 @@ def plan_analysis(
         "analyse",
         graph.tuning_cost(tunings),
         lists=lists,
+        shortlists=shortlists,
         origins=graph.description.lists,
         references=references,
         weights=weights,
@@ -59,7 +69,7 @@ def plan_analysis(
     for offer in (offer for offer in graph.selectors if offer.spec.name == TWO_STAGE):
         sets = {
             name: {
-                "lists": graph.lists(name, offer.spec.features, offer.spec),
+                "lists": graph.lists(name, offer.spec),
                 "source": corpus.pair(name)[0],
                 "references": references[name],
             }
@@ -69,6 +79,16 @@ def plan_analysis(
         part.copies |= {f"sets/oracle.{name}.txt": stages / f"{name}.txt" for name in sets}
         part += Part(details={"analysis": stages / "analysis.json"}, figures=[_stages])
     return step / "analysis.json", part
+
+
+def _trimming(results: dict[str, Any]) -> Iterator[Figure]:
+    rows: list[list[Cell]] = [
+        [trial["name"], trial["role"], trial["loss"], "kept" if trial["kept"] else "left out"]
+        for trial in results["trimming"]
+    ]
+    note = "Each loss is on the tuning set, and includes those of the parts left out above it."
+    if rows:
+        yield Table("What earns its time", ["Part", "Role", "Loss without it", ""], rows, note)
 
 
 def _stages(results: dict[str, Any]) -> Iterator[Figure]:

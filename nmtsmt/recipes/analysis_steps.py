@@ -21,7 +21,7 @@ from nmtsmt.recipes.parts.selection import TWO_STAGE
 from nmtsmt.recipes.parts.stored_lists import scored_blocks
 from nmtsmt.recipes.published_lists import read_list, with_unscored
 from nmtsmt.selection.columns import ORIGIN
-from nmtsmt.selection.omissions import as_linear
+from nmtsmt.selection.omissions import OMITTED, as_linear
 from nmtsmt.system.components import allowed
 from nmtsmt.system.description import SPLICE
 from nmtsmt.system.system import System
@@ -46,6 +46,7 @@ def weighs_origins(weights: Weights | None) -> bool:
 def analyse(
     out: Path,
     lists: dict[str, dict[str, Path]],
+    shortlists: dict[str, dict[str, Path]],
     origins: list[str],
     references: dict[str, list[Path]],
     weights: Path | None,
@@ -56,13 +57,17 @@ def analyse(
     threads: int,
 ) -> None:
     """Write what the report says of the lists and the reranker. No seeds, no ablation."""
-    sets, analysis = {}, dict[str, Any](reranker=selector)
-    stored = reranker = read_weights(weights) if weights else Weights({})
-    for name, files in lists.items():
+    analysis = dict[str, Any](reranker=selector)
+    stored = read_weights(weights) if weights else Weights({})
+    reranker = Weights({name: row for name, row in stored.items() if name != OMITTED})
+
+    def read(name: str, files: dict[str, Path]) -> Candidates:
         lines = read_references(references[name])
         nbest = with_unscored(read_list(files, len(lines[0]), origins), stored)
-        nbest, reranker = as_linear(nbest, stored)
-        sets[name] = Candidates(nbest, lines, tokenizer_for(language), SPLICE, threads)
+        tokenize = tokenizer_for(language)
+        return Candidates(as_linear(nbest, stored)[0], lines, tokenize, SPLICE, threads)
+
+    sets = {name: read(name, files) for name, files in lists.items()}
     tuned = sets[options["tuning"]].nbest
     tests = {
         name: own for name, own in sets.items() if name not in ("dev", options["tuning"])
@@ -71,10 +76,14 @@ def analyse(
         scores = json.loads(dev.read_bytes())
         singles = [name for name in tuned.origin_names if name in scores] or tuned.origin_names[:1]
         baseline = max(singles, key=lambda name: scores.get(name, {}).get(options["metric"], 0))
+        among = {
+            name: whole if shortlists[name] == lists[name] else read(name, shortlists[name])
+            for name, whole in tests.items()
+        }
         analysis |= {
             "weights": {name: row.tolist() for name, row in reranker.items()},
             "influence": influence(tuned, reranker),
-            "choices": {name: explain_choices(c, reranker, baseline) for name, c in tests.items()},
+            "choices": {name: explain_choices(c, reranker, baseline) for name, c in among.items()},
         }
     if options["seeds"]:
         ablation = ablate_sets(sets, Options(**options, threads=threads), weighs_origins(reranker))

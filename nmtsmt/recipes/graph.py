@@ -6,11 +6,12 @@ from functools import cached_property, partial
 from typing import Any
 
 from nmtsmt.core.component import WORDS
+from nmtsmt.core.cpus import available_cpus
 from nmtsmt.pipeline.step import Cost, Output, Step
 from nmtsmt.recipes.costs import per_word
 from nmtsmt.recipes.parts.base import EARLY, Offer
 from nmtsmt.recipes.parts.known import Known
-from nmtsmt.recipes.parts.selection import Rerank
+from nmtsmt.recipes.parts.selection import TRIMMING_SEEDS, Rerank, with_shortlist
 from nmtsmt.recipes.parts.text import Corpus
 from nmtsmt.recipes.sizes import Size
 from nmtsmt.recipes.steps import Steps
@@ -24,6 +25,7 @@ from nmtsmt.system.description import (
 )
 
 _STEPS, _RESULTS = f"{__package__}.parts.component_steps", f"{__package__}.result_steps"
+_UNTRIMMED = ".untrimmed"
 _TUNING_SECONDS_PER_ROW = 0.02
 """For each row of a segment. The tuner visits about as many segments whatever their number."""
 
@@ -42,7 +44,8 @@ class Graph:
         known: Known,
     ) -> None:
         self.corpus, self.generators, self.features = corpus, generators, features
-        self.tuning, self._metric, self._unfitted = tuning, rerank.metric, selectors
+        self.tuning, self._rerank, self._metric = tuning, rerank, rerank.metric
+        self._unfitted = [replace(o, spec=self._with_shortlist(o.spec)) for o in selectors]
         self.splices = rerank.splices if any(SPLICE in s.spec.lists for s in selectors) else 0
         self.rows = sum(offer.rows for offer in generators) + self.splices
         self._offers: list[Offer[Any]] = [*generators, *features, *selectors]
@@ -53,6 +56,10 @@ class Graph:
         self._splitting = {"whole_lines": whole_lines, **known.arguments}
         self._planned: dict[str, Step] = {}
         self._generated = {name: self._generate(name) for name in corpus.sets}
+
+    def _with_shortlist(self, spec: SelectorSpec) -> SelectorSpec:
+        read = [offer for offer in self.features if offer.spec.name in spec.features]
+        return with_shortlist(spec, self._rerank.shortlist, read)
 
     @property
     def checks(self) -> list[Output]:
@@ -88,35 +95,73 @@ class Graph:
         step = partial(self._step, "generate", name, only_best=not self._unfitted)
         return [step(offer, supplied=offer.supplied.get(name)) for offer in self.generators]
 
-    def lists(
-        self, name: str, features: Sequence[str], selector: SelectorSpec | None = None
-    ) -> list[Output]:
-        """What ``scored_blocks`` reads, for a set's merged list with these features.
+    def lists(self, name: str, selector: SelectorSpec) -> list[Output]:
+        """What ``scored_blocks`` reads, for a set's merged list with a selector's features.
 
-        A ``selector`` of only some lists gets a merge of its own, as its rows have fewer peers.
+        A selector of only some lists gets a merge of its own, as its rows have fewer peers.
         """
-        origins, suffix = self.description.lists, ""
-        if selector and list(selector.lists) != origins:
-            origins, suffix = list(selector.lists), f".for.{selector.name}"
+        if list(selector.lists) != self.description.lists:
+            return self._scored(name, selector, f".for.{selector.name}")
+        if trimming := self._trimming_of(selector):
+            return self._scored(name, selector, "", trimming=trimming)
+        return self._scored(name, selector, _UNTRIMMED if self.trimming else "")
+
+    def _scored(
+        self, name: str, selector: SelectorSpec, suffix: str, **more: Output
+    ) -> list[Output]:
         own = zip(self.generators, self._generated[name], strict=True)
-        lists = [step / "list" for offer, step in own if offer.spec.name in origins]
-        splices, cost = self.splices * (SPLICE in origins), per_word(self._size(name), 3)
-        merging = self._joining(name).given(texts=self._texts, splices=splices, lists=lists)
+        lists = [step / "list" for offer, step in own if offer.spec.name in selector.lists]
+        splices, cost = self.splices * (SPLICE in selector.lists), per_word(self._size(name), 3)
+        merging = self._joining(name).given(texts=self._texts, splices=splices, lists=lists, **more)
         merged = self._once(merging(f"merge.{name}{suffix}", "merge_lists", cost)) / "."
-        wanted = (offer for offer in self.features if offer.spec.name in features)
+        wanted = (offer for offer in self.features if offer.spec.name in selector.features)
         return [
             merged,
-            *(self._step("score", name, f, suffix, merged=merged) / "." for f in wanted),
+            *(self._step("score", name, f, suffix, merged=merged, **more) / "." for f in wanted),
         ]
 
+    def shortlists(self, name: str, selector: Offer[SelectorSpec]) -> list[Output]:
+        """The same, with only the rows that a fitted selector chooses from."""
+        lists = self.lists(name, selector.spec)
+        if "costly" not in selector.spec.settings:
+            return lists
+        return [self._step("shortlist", name, selector, lists=lists) / "."]
+
+    @cached_property
+    def trimming(self) -> Output | None:
+        """The file that says which generators and features the linear selectors leave out."""
+        linear = next((o.spec for o in self._unfitted if o.spec.kind == "linear"), None)
+        if not linear or not self._rerank.tolerance:
+            return None
+        # Splices are made of the first generator's translation, and one list has to remain.
+        generators = [offer.spec.name for offer in self.generators[1:] if offer.costly]
+        features = [o.spec.name for o in self.features if o.costly]
+        features = [name for name in features if name in linear.features]
+        if not (parts := len(generators) + len(features)):
+            return None
+        step = self._joining(self.tuning).needing(threads=available_cpus(), memory_gib=2)(
+            "rerank.trim",
+            f"{__package__}.trimming:choose_parts",
+            self.tuning_cost(2 * parts * TRIMMING_SEEDS),
+            lists=self._scored(self.tuning, linear, _UNTRIMMED),
+            references=self.corpus.references(self.tuning),
+            parts={"generators": generators, "features": features},
+            tolerance=self._rerank.tolerance,
+            tuning={key: linear.settings[key] for key in ("optimizer", "metric", "indicators")},
+        )
+        return step / "trimming.json"
+
+    def _trimming_of(self, selector: SelectorSpec) -> Output | None:
+        return self.trimming if selector.kind == "linear" else None
+
     def published(
-        self, name: str, features: Sequence[str], weights: Output | None
+        self, name: str, label: str, lists: Sequence[Output], weights: Output | None
     ) -> dict[str, Output]:
-        """That list as ``nbest.gz``, beside ``failed.gz``, and ``words.gz`` if it has that view."""
+        """A list as ``nbest.gz``, beside ``failed.gz``, and ``words.gz`` if it has that view."""
         words, cost = WORDS in self._texts, per_word(self._size(name), 1.5)
-        listing = self._joining(name).given(lists=self.lists(name, features), weights=weights)
+        listing = self._joining(name).given(lists=lists, weights=weights)
         step = listing(
-            f"list.{name}", f"{__package__}.published_lists:publish_list", cost, words=words
+            f"list.{label}", f"{__package__}.published_lists:publish_list", cost, words=words
         )
         files = ("nbest.gz", "failed.gz", *(["words.gz"] if words else []))
         return {file: step / file for file in files}
@@ -130,7 +175,7 @@ class Graph:
         """The selectors, with what they have learnt on the tuning set."""
         fitted = []
         for offer in self._unfitted:
-            lists = self.lists(self.tuning, offer.spec.features, offer.spec)
+            lists = self.lists(self.tuning, offer.spec)
             references = self.corpus.references(self.tuning)
             step = self._step("fit", self.tuning, offer, lists=lists, references=references)
             files = {place: step / place for place in offer.spec.places} | dict(offer.files)
@@ -161,7 +206,7 @@ class Graph:
             own = zip(self.generators, generated, strict=True)
             steps = {offer.spec.system: step for offer, step in own if offer.spec.system}
             for offer in self.selectors:
-                lists = self.lists(name, offer.spec.features, offer.spec)
+                lists = self.shortlists(name, offer)
                 steps[offer.spec.name] = self._step("select", name, offer, lists=lists)
             outputs = {system: sets[name] for system, sets in baselines.items()}
             outputs |= {system: step / "output" for system, step in steps.items()}
@@ -191,6 +236,7 @@ class Graph:
             | self._known.files,
             texts=list(self._texts.values()),
             tuned={offer.spec.name: offer.tuned for offer in offers if offer.tuned},
+            trimmed={o.spec.name: t for o in self.selectors if (t := self._trimming_of(o.spec))},
             dev=dev and dev / "scores.json",
             description=self.description,
             metric=self._metric,

@@ -8,6 +8,7 @@ from nmtsmt.core.lines import read_lines
 from nmtsmt.core.output import write_text
 from nmtsmt.metrics.report import corpus_scores
 from nmtsmt.recipes.files import link_files
+from nmtsmt.recipes.parts.stored_lists import left_out
 from nmtsmt.system.description import COMBINED, TEXT_FOLDER, Description
 
 SCORES = "scores.json"
@@ -50,6 +51,7 @@ def assemble_model(
     files: dict[str, Path],
     texts: list[Path],
     tuned: dict[str, Path],
+    trimmed: dict[str, Path],
     dev: Path | None,
     description: Description,
     metric: str,
@@ -61,6 +63,10 @@ def assemble_model(
     for spec in (*content["generators"], *content["selectors"]):
         if spec["name"] in tuned:
             spec["settings"] |= json.loads(tuned[spec["name"]].read_bytes())
+    for spec in content["selectors"]:
+        for key, role in (("lists", "generator"), ("features", "feature")):
+            gone = left_out(trimmed.get(spec["name"]), role)
+            spec[key] = [name for name in spec[key] if name not in gone]
     if dev:
         choice = "combined" if description.combined else "best"
         systems = [name for name in description.systems if name != COMBINED or choice == "best"]

@@ -206,7 +206,7 @@ class Recipe(UsmtRecipe):
         return self
 
     def _check_pieces(self) -> None:
-        if self.nmt.engine != "torch":
+        if self.nmt.engine not in ("torch", "auto"):
             raise ValueError("models on each language's own pieces need nmt.engine=torch.")
         if self.nmt.model.tying in ("source", "all"):
             raise ValueError("each language has its own pieces, so model.tying is target or none.")

@@ -15,6 +15,8 @@ class Selector(ABC):
     """Makes one translation from each segment's scored rows, which it gets in its ``view``."""
 
     view: str = RAW
+    costly: Sequence[str] = ()
+    """Features that ``shortlist`` does without, and that are computed only for its rows."""
 
     def fit(
         self, nbest: NBest, sources: Sequence[str], references: Sequence[Sequence[str]]
@@ -24,6 +26,10 @@ class Selector(ABC):
         What it returns is stored as JSON, and from then on given to the constructor as settings.
         """
         return None
+
+    def shortlist(self, nbest: NBest) -> np.ndarray:
+        """The rows that ``select`` is to choose from, in order."""
+        return np.arange(len(nbest.texts))
 
     @abstractmethod
     def select(self, nbest: NBest, sources: Sequence[str]) -> Sequence[int | str]:

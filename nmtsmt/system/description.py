@@ -13,7 +13,7 @@ from nmtsmt.core.manifest import write_manifest
 MANIFEST = "system.json"
 FORMAT, VERSION = "nmtsmt-system", 2
 TEXT_FOLDER = "text"
-WEIGHTS_FILE = "weights.txt"
+WEIGHTS_FILE, SHORTLIST_FILE = "weights.txt", "shortlist.txt"
 COMBINED = "combined"
 SPLICE = "splice"
 NEAR_MATCH = 0.6

@@ -121,20 +121,27 @@ class System(Components):
     def _split(self, block: Block) -> Split:
         return self.fidelity.split(block.lines, block.first_id)
 
-    def _scored(self, block: Block, name: str) -> NBest:
+    def _scored(self, block: Block, name: str, *, whole: bool = False) -> NBest:
+        """The rows of a selector's shortlist, or the ``whole`` list, with all of its features."""
         generators, features = self.description.needs(name)
         selector = self.description.selector_of(name)
         limit = self.description.splices if SPLICE in selector.lists else 0
         lists = [self.generate(spec, block) for spec in generators]
         merged = gather(lists, limit, self.views, self.fidelity.keeper)
         merged = self.fidelity.passing(merged, block.lines)
-        return allowed(with_features(merged, block, list(map(self.load, features))))
+        chooser = self.load(selector)
+        cheap = [self.load(spec) for spec in features if spec.name not in chooser.costly]
+        costly = [self.load(spec) for spec in features if spec.name in chooser.costly]
+        rows = allowed(with_features(merged, block, cheap))
+        rows = rows if whole else rows.take(chooser.shortlist(rows))
+        return with_features(rows, block, costly)
 
     def _ranked(self, block: Block, name: str) -> NBest:
         if generator := self.description.generator_of(name):
             return self.generate(generator, block)
-        spec, scored = self.description.selector_of(name), self._scored(block, name)
-        chosen, shown = self.select(spec, scored, block), self.views.shown(scored, spec.view)
+        spec, scored = self.description.selector_of(name), self._scored(block, name, whole=True)
+        chosen = self.select(spec, scored.take(self.load(spec).shortlist(scored)), block)
+        shown = self.views.shown(scored, spec.view)
         totals = np.asarray(self.load(spec).rank(shown, block.sources(spec.view)), np.float64)
         ranked = replace(scored, totals=totals)
         new = [text not in texts for text, texts in zip(chosen.texts, scored.lists(), strict=True)]

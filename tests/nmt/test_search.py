@@ -8,7 +8,7 @@ import torch
 from nmtsmt.core.errors import InputError
 from nmtsmt.nmt.choosers import truncate
 from nmtsmt.nmt.lengths import must_end
-from nmtsmt.nmt.search import beam_search, sample
+from nmtsmt.nmt.search import beam_search, beam_searches, sample
 from nmtsmt.nmt.workers import map_batches
 
 
@@ -174,3 +174,13 @@ def test_an_interrupt_stops_the_other_threads():
         next(results)
         raise KeyboardInterrupt
     assert all(stopped)
+
+
+@pytest.mark.parametrize("copies", [0, 1, 20])
+def test_beams_that_share_their_steps_give_the_same_lists(random_model, copies):
+    models, sources = [random_model(0, "abcde")], ["a b c", "", "e", "d a"] * copies
+    models[0].network.output_layer[1][0, 0] += 1
+    for beam, found in zip((1, 5, 2), beam_searches(models, sources, (1, 5, 2)), strict=True):
+        alone = beam_search(models, sources, beam, beam)
+        assert found.lists() == alone.lists()
+        assert found.totals == pytest.approx(alone.totals, abs=1e-4)

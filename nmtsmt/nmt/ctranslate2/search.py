@@ -41,6 +41,14 @@ class CTranslate2Model(NmtModel):
         return ConvertedModel(partial(convert, self), self.network.device, self.asked_device)
 
 
+class QuantisedModel(CTranslate2Model):
+    """One that searches with 8-bit products, on the CPU."""
+
+    @cached_property
+    def converted(self) -> ConvertedModel:
+        return ConvertedModel(partial(convert, self), self.network.device, compute_type="int8")
+
+
 def convert(model: NmtModel, folder: Path) -> None:
     """Write CTranslate2's files. Its own converter gives Marian's models the wrong positions."""
     from ctranslate2.converters.marian import set_transformer_spec

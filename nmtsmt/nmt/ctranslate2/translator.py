@@ -37,12 +37,16 @@ class ConvertedModel:
     """
 
     def __init__(
-        self, convert: Callable[[Path], None], device: torch.device, asked: Device = "auto"
+        self,
+        convert: Callable[[Path], None],
+        device: torch.device,
+        asked: Device = "auto",
+        compute_type: str = "float32",
     ) -> None:
         package = find_ctranslate2()
         self._folder = TemporaryDirectory(prefix="nmtsmt-ctranslate2-")
         convert(Path(self._folder.name))
-        load = partial(package.Translator, self._folder.name, compute_type="float32")
+        load = partial(package.Translator, self._folder.name, compute_type=compute_type)
         self._load = lru_cache(maxsize=1)(load)
         self._device = device.type
         if self._device == "cuda" and (fault := self._gpu_fault()):

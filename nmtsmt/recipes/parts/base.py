@@ -42,6 +42,8 @@ class Offer(Generic[S]):
     """An outside system's translations, by set."""
     indicator: bool = False
     """Whether the features say too little of this generator, so that each list needs a weight."""
+    costly: bool = False
+    """Whether it runs a network. A feature then scores each row apart from the list's others."""
     endpoint: Endpoint | None = None
     """Where its LLM is. Its steps get that, and the model folder does not."""
 

@@ -10,7 +10,9 @@ from itertools import islice, starmap
 from pathlib import Path
 from typing import Any, TypeVar
 
-from nmtsmt.checks.checks import flag_names
+import numpy as np
+
+from nmtsmt.checks.checks import eligible, flag_names
 from nmtsmt.core.component import CONTEXT, RAW
 from nmtsmt.core.lines import count_lines, read_lines
 from nmtsmt.core.nbest import NBest
@@ -19,7 +21,8 @@ from nmtsmt.core.progress import Progress, silenced
 from nmtsmt.llm.endpoints import Endpoints
 from nmtsmt.llm.settings import Endpoint
 from nmtsmt.nmt.model_text import load_text
-from nmtsmt.recipes.parts.stored_lists import read_blocks, scored_blocks, write_blocks
+from nmtsmt.recipes.files import link_files
+from nmtsmt.recipes.parts.stored_lists import left_out, read_blocks, scored_blocks, write_blocks
 from nmtsmt.system.components import Components, allowed, gather, with_features
 from nmtsmt.system.description import GeneratorSpec, SelectorSpec, Spec
 from nmtsmt.system.fidelity import Fidelity
@@ -140,17 +143,24 @@ def generate(
 
 
 def merge_lists(
-    out: Path, source: Path, lists: Files, texts: dict[str, Path], splices: int, **fidelity: Any
+    out: Path,
+    source: Path,
+    lists: Files,
+    texts: dict[str, Path],
+    splices: int,
+    trimming: Path | None = None,
+    **fidelity: Any,
 ) -> None:
     """Write the checked rows as one ``list``, and their sources, in the views with ``texts``."""
-    views, checker = _views(texts), fidelity_of(**fidelity)
+    views, checker, gone = _views(texts), fidelity_of(**fidelity), left_out(trimming, "generator")
 
     def chunks() -> Iterator[Block]:
         return (Block(*c, views) for split in splits(checker, source) for c in split.chunks)
 
     def merged() -> Iterator[NBest]:
         for block, *parts in zip(chunks(), *map(read_blocks, lists), strict=True):
-            nbest = checker.passing(gather(parts, splices, views, checker.keeper), block.lines)
+            kept = [part for part in parts if part.origin_names[0] not in gone]
+            nbest = checker.passing(gather(kept, splices, views, checker.keeper), block.lines)
             for view in texts:
                 nbest = views.completed(nbest, view)
             yield nbest
@@ -161,11 +171,14 @@ def merge_lists(
         write_lines(out / f"source.{view}", map(json.dumps, sources))
 
 
-def score(out: Path, merged: Path, threads: int, **component: Any) -> None:
-    """Write one feature's columns, as a list without its text."""
+def score(
+    out: Path, merged: Path, threads: int, trimming: Path | None = None, **component: Any
+) -> None:
+    """Write one feature's columns, as a list without its text. One that is left out has none."""
     components, spec = load_component(threads, **component)
+    features = [] if spec.name in left_out(trimming, "feature") else [components.load(spec)]
     chunks = with_sources(components, merged, read_blocks(merged / "list"), "Scoring")
-    scored = (with_features(rows, block, [components.load(spec)]) for rows, block in chunks)
+    scored = (with_features(rows, block, features) for rows, block in chunks)
     write_blocks(out / "list", (replace(s, texts=[""] * len(s.texts), views={}) for s in scored))
 
 
@@ -185,6 +198,20 @@ def fit(
     write_text(
         out / "settings.json", json.dumps(learnt or {}, default=lambda array: array.tolist())
     )
+
+
+def shortlist(out: Path, source: Path, lists: Files, threads: int, **component: Any) -> None:
+    """Write a scored list again, without the rows that a selector's first pass rules out."""
+    components, spec = load_component(threads, **component)
+
+    def kept(nbest: NBest) -> NBest:
+        rows = eligible(nbest, nbest.row_flags)
+        chosen = rows[components.load(spec).shortlist(nbest.take(rows))]
+        return nbest.take(np.union1d(chosen, np.setdiff1d(np.arange(len(nbest.texts)), rows)))
+
+    write_blocks(out / "list", map(kept, scored_blocks(lists)))
+    for file in lists[0].glob("source.*"):
+        link_files(file, out / file.name)
 
 
 def select(out: Path, source: Path, lists: Files, threads: int, **component: Any) -> None:

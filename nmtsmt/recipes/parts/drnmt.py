@@ -62,6 +62,7 @@ def plan_drnmt(
         {"drnmt": trained / "model"},
         lambda rows: computing(2 * weights * rows.words) + per_word(rows, 2),
         needs,
+        costly=True,
     )
     details = {"pretrained": fetched / "pretrained.json", "drnmt": trained / "record.json"}
     return Part(features={FEATURE: [feature]}, details=details, figures=[_training_curve])

@@ -72,6 +72,8 @@ def plan_llms(generators: Mapping[str, Llm], judge: Judge | None) -> Part:
         )
     if judge:
         feature = Spec(kind=JUDGE, name=JUDGE, settings=judge.settings())
-        offer = Offer(feature, needs={"threads": 1}, preload=True, endpoint=judge.endpoint)
+        offer = Offer(
+            feature, needs={"threads": 1}, preload=True, costly=True, endpoint=judge.endpoint
+        )
         part.features[JUDGE] = [offer]
     return part

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from nmtsmt.core.component import WORDS
 from nmtsmt.core.cpus import available_cpus
-from nmtsmt.nmt.engine import EngineName, engine_named
+from nmtsmt.nmt.engine import EngineChoice, EngineName, engine_named, has_ctranslate2
 from nmtsmt.nmt.marian.options import unsupported
 from nmtsmt.nmt.settings import ModelSettings, TrainingSettings
 from nmtsmt.pipeline.step import Output, on_device
@@ -49,9 +49,10 @@ class Nmt(Group):
     """The neural systems."""
 
     enabled: bool = Field(default=True, description="Train these generators.")
-    engine: EngineName = Field(
+    engine: EngineChoice = Field(
         default="torch",
-        description="What trains and decodes. ctranslate2 is torch with a faster search.",
+        description="What trains and decodes. ctranslate2 is torch with a faster search, which "
+        "auto uses, in 8 bits, where it is installed.",
     )
     left_to_right: int = Field(default=4, ge=0, description="Models in the ensemble.")
     variants: Annotated[tuple[Variant, ...], Field(min_length=1)] | None = Field(
@@ -75,7 +76,7 @@ class Nmt(Group):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.engine != "torch" and self.ensemble == "average":
+        if self.engine not in ("torch", "auto") and self.ensemble == "average":
             raise ValueError(
                 f"{self.engine} has no ensembles that average probabilities. Use nmt.engine=torch."
             )
@@ -199,6 +200,7 @@ class NeuralModels:
                 self.needs(settings.get("engine")),
                 rows=rows,
                 indicator=bool(store) or "samples" in settings,
+                costly=True,
             )
 
         searching = {"beams": [*beams], "engine": engine}
@@ -217,7 +219,8 @@ class NeuralModels:
     def needs(self, engine: str | None = None, replicas: int = 1) -> dict[str, Any]:
         """What a step that runs a model asks of the machine."""
         gpus = on_device(self.settings.training.device, replicas, uses_torch=engine != "marian")
-        return {"memory_gib": 2 * replicas, **gpus}
+        version = {"version": "1-int8"} if engine == "auto" and has_ctranslate2() else {}
+        return {"memory_gib": 2 * replicas, **gpus, **version}
 
     def _feature(
         self, models: Mapping[str, Output], kind: str, name: str, places: dict, **settings: Any
@@ -227,6 +230,7 @@ class NeuralModels:
             models,
             lambda rows: self.network().scoring(rows) * len(models),
             self.needs(settings.get("engine")),
+            costly=True,
         )
 
     def _training(
@@ -234,7 +238,7 @@ class NeuralModels:
     ) -> Output:
         nmt = self.settings
         model, training = variant.of(nmt.model, nmt.training)
-        steps = Steps(needs=self.needs(nmt.engine, training.replicas)).needing(
+        steps = Steps(needs=self.needs(nmt.trainer, training.replicas)).needing(
             threads=max(nmt.threads or threads, training.replicas), priority=TRAINING_PRIORITY
         )
         step = steps(

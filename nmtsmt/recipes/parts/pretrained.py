@@ -88,7 +88,8 @@ def plan_pretrained(
             remedy = f"Correct pretrained.{name}.path, or give a name as pretrained.{name}.hub."
             raise InputError("there is no such file or folder", path=path, remedy=remedy)
         system = name if nmt.members or part.generators else ENSEMBLE
-        search: dict[str, Any] = {"beams": model.beams, "engine": nmt.engine}
+        engine = "torch" if nmt.engine == "auto" else nmt.engine
+        search: dict[str, Any] = {"beams": model.beams, "engine": engine}
         scoring: dict[str, Any] = {"per_subword": per_subword}
         own: dict[str, Any] = {"model": place}
         places: dict[str, Any]
@@ -104,10 +105,11 @@ def plan_pretrained(
         files, needs = {place: folder}, {"memory_gib": _RUN_GIB, **gpus}
         if model.generate:
             spec = GeneratorSpec.of_system(kind, system, view=view, files=places, settings=search)
-            part.generators.append(Offer(spec, files, needs=needs, rows=sum(model.beams)))
+            rows = sum(model.beams)
+            part.generators.append(Offer(spec, files, needs=needs, rows=rows, costly=True))
         if model.score:
             feature = Spec(kind=scorer, name=name.upper(), view=view, files=own, settings=scoring)
-            part.unlisted_features.append(Offer(feature, files, needs=needs))
+            part.unlisted_features.append(Offer(feature, files, needs=needs, costly=True))
     return part
 
 

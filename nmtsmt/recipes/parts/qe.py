@@ -68,7 +68,7 @@ def plan_qe(settings: Qe, device: Device) -> Part:
 
     spec = Spec(kind=FEATURE, name=FEATURE, files={"model": _PLACE})
     needs = {"threads": half_of_cpus(), "memory_gib": 1 + 4 * weights / GIB, **on_device(device)}
-    offer = Offer(spec, {_PLACE: imported / "."}, cost, needs, preload=True)
+    offer = Offer(spec, {_PLACE: imported / "."}, cost, needs, preload=True, costly=True)
     return Part(features={FEATURE: [offer]})
 
 

@@ -1,7 +1,7 @@
 """The selection part: the built-in selectors, and the features that need no trained model."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_serializer
@@ -18,7 +18,14 @@ from nmtsmt.recipes.settings import Commas, ComponentName, Count, Group
 from nmtsmt.recipes.sizes import Size
 from nmtsmt.selection.drnmt.settings import LengthUnit
 from nmtsmt.selection.mbr.terms import parse_term, with_model
-from nmtsmt.system.description import COMBINED, SPLICE, WEIGHTS_FILE, SelectorSpec, Spec
+from nmtsmt.system.description import (
+    COMBINED,
+    SHORTLIST_FILE,
+    SPLICE,
+    WEIGHTS_FILE,
+    SelectorSpec,
+    Spec,
+)
 from nmtsmt.tuning import OPTIMIZERS
 
 FEATURES = (
@@ -31,6 +38,9 @@ SELECTORS = (*LINEAR, "mbr", "quality", "learned", "fused", "drnmt", TWO_STAGE)
 OWN_FEATURES = {"mbr": ("MBR",), "drnmt": ("DRNMT",), TWO_STAGE: ("DRNMT",)}
 """The selectors that do not read ``rerank.features``."""
 
+WHOLE = "whole"
+"""Where a run publishes shortlists, this folder beside them has the whole lists."""
+TRIMMING_SEEDS = 3
 _COMET_WEIGHTS = 3e8
 
 
@@ -46,6 +56,17 @@ class Rerank(Group):
         default=0,
         ge=0,
         description="More candidates: the first generator's translation with a span of another's.",
+    )
+    shortlist: int = Field(
+        default=0,
+        ge=0,
+        description="Rows that cheap features keep for the neural ones to score; 0 for all.",
+    )
+    tolerance: float = Field(
+        default=0,
+        ge=0,
+        allow_inf_nan=False,
+        description="Points on dev to give up by leaving out neural generators and features.",
     )
     per_subword: bool = Field(default=False, description="Divide L2R and R2L by the length.")
     lex: LexicalSettings = LexicalSettings()
@@ -123,6 +144,16 @@ def plan_selection(
     add("drnmt", "drnmt", [ENSEMBLE if ENSEMBLE in own else own[0]], settings=unit)
     add(TWO_STAGE, TWO_STAGE, own, files=mbr.spec.files, settings=mbr.spec.settings | unit)
     return part
+
+
+def with_shortlist(spec: SelectorSpec, size: int, features: Sequence[Offer[Spec]]) -> SelectorSpec:
+    """A linear selector with a first pass, if it reads both cheap and costly features."""
+    costly = [offer.spec.name for offer in features if offer.costly]
+    if spec.kind != "linear" or not size or len(costly) in (0, len(features)):
+        return spec
+    place = PurePosixPath(spec.places[0]).with_name(SHORTLIST_FILE).as_posix()
+    spec = spec.model_copy(update={"files": {**spec.files, "first_pass": place}})
+    return spec.with_settings({"costly": costly, "size": size})
 
 
 def _selecting(rows: Size) -> Cost:

@@ -31,6 +31,12 @@ def read_blocks(path: Path) -> Iterator[NBest]:
             yield NBest(**rest, **{name: np.load(file) for name in _ARRAYS})
 
 
+def left_out(trimming: Path | None, role: str) -> set[str]:
+    """The generators or the features that a run's ``trimming.json`` does without."""
+    trials = json.loads(trimming.read_bytes()) if trimming else []
+    return {trial["name"] for trial in trials if trial["role"] == role and not trial["kept"]}
+
+
 def scored_blocks(lists: Iterable[Path]) -> Iterator[NBest]:
     """The merged list, whose folder comes first, with the columns in the others."""
     for nbest, *others in zip(*(read_blocks(path / "list") for path in lists), strict=True):

@@ -19,6 +19,7 @@ nmt:
   training: {batch_tokens: 600, accumulate: 1, warmup: 20, max_updates: 800, validate_every: 100}
 
 rerank:
+  tolerance: 0
   ablation_seeds: 1
   held_out: 300
 

@@ -13,7 +13,6 @@ smt:
 nmt:
   right_to_left: 0
   threads: 1
-  beams: [2]
   training: {max_updates: 8400, validate_every: 600}
 
 backtranslation:

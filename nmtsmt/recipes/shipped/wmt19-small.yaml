@@ -16,9 +16,10 @@ smt:
   nbest: 50
 
 nmt:
+  engine: auto
   left_to_right: 1
   right_to_left: 1
-  beams: [2, 8]
+  beams: [4]
   model:
     width: 128
     feed_forward: 512
@@ -59,6 +60,8 @@ backtranslation:
 rerank:
   splices: 20
   features: [L2R, R2L, LEX, LM, LEN, SMT, CONSENSUS]
+  shortlist: 10
+  tolerance: 0.1
   held_out: 2000
 
 # These take part only if they are asked for.

@@ -11,7 +11,7 @@ from pydantic import Field, PositiveInt
 from nmtsmt.core.component import WORDS
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
-from nmtsmt.nmt.engine import EngineName, engine_named, pretrained_beam_search
+from nmtsmt.nmt.engine import EngineChoice, EngineName, engine_named, pretrained_beam_search
 from nmtsmt.nmt.knn.settings import Vote
 from nmtsmt.nmt.settings import Device
 from nmtsmt.selection.merge import interleave
@@ -25,10 +25,17 @@ Ensemble = Literal["log-sum", "average"]
 class Searching(Generator):
     """Gives a list from each beam. The first beam's best is its own translation."""
 
-    def __init__(self, search: Callable[..., NBest], beams: Sequence[int]) -> None:
-        self._search, self._beams = search, beams
+    def __init__(
+        self,
+        search: Callable[..., NBest],
+        beams: Sequence[int],
+        together: Callable[..., list[NBest]] | None = None,
+    ) -> None:
+        self._search, self._beams, self._together = search, beams, together
 
     def candidates(self, sources: Sequence[str], first_id: int) -> NBest:
+        if self._together:
+            return interleave(self._together(sources, self._beams, first_id=first_id))
         return interleave([self._search(sources, b, b, first_id=first_id) for b in self._beams])
 
     def best(self, sources: Sequence[str], first_id: int) -> NBest:
@@ -45,21 +52,29 @@ class BeamGenerator(Searching):
         models: Models,
         beams: Beams,
         normalize: float = 1,
-        engine: EngineName = "torch",
+        engine: EngineChoice = "torch",
         ensemble: Ensemble = "log-sum",
         store: Path | None = None,
         vote: Vote | None = None,
         threads: int = 1,
         device: Device = "auto",
     ) -> None:
+        if engine == "auto":
+            from nmtsmt.nmt.runtime import choose_device
+
+            if len(models) > 1 or store or choose_device(device).type == "cuda":
+                engine = "torch"
+            else:
+                ensemble = "log-sum"  # For one model, both kinds are the same.
         loaded = [engine_named(engine).load_shared(model, device) for model in models]
         options = _options(loaded, ensemble, store, vote, threads)
         if options and engine != "torch":
             cause = f"{engine} has neither kNN-MT nor averaged probabilities"
             raise InputError(cause, remedy="Use the engine torch.")
-        search = engine_named(engine).beam_search
+        search, searches = engine_named(engine).beam_search, engine_named(engine).beam_searches
         options |= {"normalize": normalize, "threads": threads}
-        super().__init__(partial(search, loaded, **options), beams)
+        together = partial(searches, loaded, **options) if searches else None
+        super().__init__(partial(search, loaded, **options), beams, together)
 
 
 class PretrainedGenerator(Searching):
