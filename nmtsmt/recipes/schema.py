@@ -17,7 +17,15 @@ from nmtsmt.recipes.parts.outside import Outside
 from nmtsmt.recipes.parts.plugins import Plugin
 from nmtsmt.recipes.parts.pretrained import Pretrained
 from nmtsmt.recipes.parts.qe import Qe
-from nmtsmt.recipes.parts.selection import FEATURES, OWN_FEATURES, SELECTORS, TWO_STAGE, Rerank
+from nmtsmt.recipes.parts.selection import (
+    FEATURES,
+    LINEAR,
+    OWN_FEATURES,
+    SELECTORS,
+    TWO_STAGE,
+    Rerank,
+)
+from nmtsmt.recipes.parts.smt_plans import ADDITIONS
 from nmtsmt.recipes.parts.usmt.schema import UsmtKeys, UsmtRecipe
 from nmtsmt.recipes.settings import Commas, ComponentName, Name
 from nmtsmt.selection.drnmt.settings import DrnmtSettings
@@ -144,6 +152,9 @@ class Recipe(UsmtRecipe):
             keys = ["smt.model"] if self.kind == "usmt" else ["smt"]
             yield Unused(keys, "Set smt.enabled=true", ("smt.enabled",))
         forward = (self.smt.enabled or "SMT" in self.smt_features) and not self.smt.model
+        if not forward:
+            keys = [f"smt.{key}" for key in ADDITIONS]
+            yield Unused(keys, "It is for the smt that a recipe trains", switches[1:])
         if not forward and not (self.back_translates and self.backtranslation.model == "smt"):
             keys = [] if self.kind == "usmt" else ["smt.training.reordering"]
             keys.append("smt.training.osm_order")
@@ -179,6 +190,9 @@ class Recipe(UsmtRecipe):
             yield Unused(["rerank.lex"], "List the feature LEX", (*choosing, "smt.enabled"))
         if not {"linear", COMBINED} & set(names):
             yield Unused(["rerank.optimizer"], "List the selector linear")
+        if not {*LINEAR, COMBINED} & set(names):
+            keys = ["rerank.shortlist", "rerank.tolerance"]
+            yield Unused(keys, "List a linear selector, such as kbmira", ("selectors",))
         if names and set(names) <= set(OWN_FEATURES):
             yield Unused(["rerank.features"], "List a selector that weighs them", ("selectors",))
         listed = {*self.generators, *self.rerank.features, *names}
