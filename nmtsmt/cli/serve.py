@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from nmtsmt.cli import model_options as shared
 from nmtsmt.cli import options as opt
 from nmtsmt.core.errors import require_installed
 from nmtsmt.server.limits import Limits
@@ -22,30 +23,18 @@ def serve(
     api_key_file: Annotated[
         Path | None, opt.file("The key that requests need. Default: $NMTSMT_API_KEY, or none.")
     ] = None,
-    system: Annotated[
-        list[str] | None,
-        opt.value("[PAIR:]NAME", "smt, nmt, combined... Default: the best on dev."),
-    ] = None,
-    glossary: Annotated[
-        list[str] | None,
-        opt.value("[PAIR:]FILE", "Terms, and the translations that they must get."),
-    ] = None,
-    memory: Annotated[list[str] | None, opt.value("[PAIR:]FILE", "A translation memory.")] = None,
-    command: Annotated[
-        list[str] | None, opt.value("[PAIR:]NAME=COMMAND", "How to run an outside system.")
-    ] = None,
+    system: Annotated[list[str] | None, opt.value("[PAIR:]NAME", shared.SYSTEM)] = None,
+    glossary: Annotated[list[str] | None, opt.value("[PAIR:]FILE", shared.GLOSSARY)] = None,
+    memory: Annotated[list[str] | None, opt.value("[PAIR:]FILE", shared.MEMORY)] = None,
+    command: Annotated[list[str] | None, opt.value("[PAIR:]NAME=COMMAND", shared.COMMAND)] = None,
     endpoint: Annotated[
         list[str] | None, opt.value("[PAIR:]NAME=URL[,KEY=VALUE...]", "Where an LLM is.")
     ] = None,
     cache_answers: Annotated[
         bool, opt.flag("--cache-answers", "Keep LLMs' answers on disk, as translate does.")
     ] = False,
-    protect: Annotated[
-        list[str] | None, opt.value("PATTERN", "A regular expression for more text to keep.")
-    ] = None,
-    no_checks: Annotated[
-        bool, opt.flag("--no-checks", "Let a candidate win even if it fails a check.")
-    ] = False,
+    protect: shared.Protect = None,
+    no_checks: shared.NoChecks = False,
     max_characters: Annotated[
         int, opt.count("Characters in a request. More get 413.")
     ] = Limits.characters,

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from nmtsmt.cli import llm_options as llm
+from nmtsmt.cli import model_options as shared
 from nmtsmt.cli import options as opt
 from nmtsmt.cli.submission import Name, Plain
 from nmtsmt.cli.translating import Job
@@ -19,9 +20,7 @@ app = typer.Typer()
 def translate(
     ctx: typer.Context,
     model: Annotated[Path, opt.folder("The model folder of a run.")],
-    system: Annotated[
-        str | None, opt.name("smt, nmt, combined... Default: the best on dev.")
-    ] = None,
+    system: Annotated[str | None, opt.name(shared.SYSTEM)] = None,
     file: Annotated[
         Path | None, opt.file("Fill what is untranslated in a PO, POT or XLIFF file.")
     ] = None,
@@ -29,11 +28,9 @@ def translate(
     force: Annotated[
         bool, opt.flag("--force", "Replace --out even if it holds other translations.")
     ] = False,
-    glossary: Annotated[Path | None, opt.file("Terms, and the translations they must get.")] = None,
-    memory: Annotated[Path | None, opt.file("Known translations, which are used again.")] = None,
-    command: Annotated[
-        list[str] | None, opt.value("NAME=COMMAND", "How to run an outside system of the model.")
-    ] = None,
+    glossary: Annotated[Path | None, opt.file(shared.GLOSSARY)] = None,
+    memory: Annotated[Path | None, opt.file(shared.MEMORY)] = None,
+    command: Annotated[list[str] | None, opt.value("NAME=COMMAND", shared.COMMAND)] = None,
     outputs: Annotated[
         list[str] | None, opt.value("NAME=FILE", "Or that system's translations of the input.")
     ] = None,
@@ -45,12 +42,8 @@ def translate(
     explain: Annotated[
         bool, opt.flag("--explain", "Print JSON Lines, with the checks that each line fails.")
     ] = False,
-    protect: Annotated[
-        list[str] | None, opt.value("PATTERN", "A regular expression for more text to keep.")
-    ] = None,
-    no_checks: Annotated[
-        bool, opt.flag("--no-checks", "Let a candidate win even if it fails a check.")
-    ] = False,
+    protect: shared.Protect = None,
+    no_checks: shared.NoChecks = False,
     name: Name = None,
     plain: Plain = False,
     device: opt.Device = "auto",
