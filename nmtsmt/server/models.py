@@ -65,7 +65,7 @@ class Model:
         for count in {count for _, count in asked if count}:
             numbers = [number for number, (_, own) in enumerate(asked) if own == count]
             texts = [asked[number][0] for number in numbers]
-            blocks = translator.nbest(texts, count + 1, system, commands=commands)
+            blocks = translator.nbest(texts, count + 1, system, commands=commands, unmended=False)
             lists = (rows for block in blocks for rows in block.lists())
             for number, rows in zip(numbers, lists, strict=True):
                 found[number] += [row for row in rows if row != found[number][0]][:count]

@@ -40,15 +40,14 @@ class Fidelity:
     def _checks(self) -> Checks:
         return Checks(self.source_language, self.target_language, self.protect)
 
-    def split(self, lines: Sequence[str], first_id: int) -> Split:
-        """The segments that selectors choose for."""
+    def split(self, lines: Sequence[str], first_id: int, unmended: bool = True) -> Split:
+        """The segments that selectors choose for. Lists end in any ``unmended`` near match."""
         splitter = None if self.whole_lines else self.keeper.splitter
         if not self.memories or not lines:
             return Split(lines, first_id, splitter)
         reported = -1 if self.checks else int(Flag.TERM)
-        return Recalled(
-            lines, first_id, splitter, self.memories, self.near_match, self._alone, reported
-        )
+        memory = self.memories, self.near_match, unmended
+        return Recalled(lines, first_id, splitter, *memory, self._alone, reported)
 
     def _alone(self, texts: Sequence[str], sources: Sequence[str]) -> np.ndarray:
         """The flags of one translation of each source, even if the checks are off."""

@@ -33,10 +33,12 @@ class Recalled(Split):
         splitter: Splitter | None,
         memories: Sequence[Memory],
         near: float | None,
+        unmended: bool,
         check: Check,
         reported: int,
     ) -> None:
         self._lines, self._check, self._reported = lines, check, reported
+        self._unmended = unmended
         self._whole = _exact(memories, lines)
         unknown = ["" if n in self._whole else line for n, line in enumerate(lines)]
         super().__init__(unknown, first_id, splitter)
@@ -84,7 +86,8 @@ class Recalled(Split):
         leading |= {own.start: (1.0, "") for n, own in enumerate(self.segments) if n in self._whole}
         blank = np.isin(nbest.row_segments, list(leading))
         leading |= {n: (self._near[n].likeness, text) for n, text in mends.items()}
-        last = {n: (m.likeness, m.target) for n, m in self._near.items() if size > 1}
+        shown = self._near if self._unmended and size > 1 else {}
+        last = {n: (match.likeness, match.target) for n, match in shown.items()}
         rows: list[int] = []
         for n, texts in enumerate(nbest.lists()):
             first = leading.get(n, (0, None))[1]

@@ -98,9 +98,9 @@ class System(Components):
         return split.output(self._chosen(c, name) for c in self.blocks(split, block.supplied))
 
     @silenced()
-    def nbest(self, block: Block, name: str, size: int) -> NBest:
+    def nbest(self, block: Block, name: str, size: int, unmended: bool = True) -> NBest:
         """Up to ``size`` different translations for each line, the system's own first."""
-        split = self._split(block)
+        split = self.fidelity.split(block.lines, block.first_id, unmended)
         if answered := split.answered:
             return split.output([answered])
         chunks = self.blocks(split, block.supplied)

@@ -1,6 +1,7 @@
 """A finished model folder, ready to translate."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from io import IOBase
 from itertools import islice
@@ -20,6 +21,8 @@ from nmtsmt.system.system import System
 from nmtsmt.system.views import Block, in_blocks
 
 logger = logging.getLogger(__name__)
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Translation(NamedTuple):
@@ -120,10 +123,14 @@ class Translator:
         first_id: int = 0,
         commands: Mapping[str, Command] | None = None,
         outputs: Mapping[str, Iterable[str]] | None = None,
+        unmended: bool = True,
     ) -> Iterator[NBest]:
-        """As ``translate``, with up to ``size`` different translations, in blocks of lines."""
+        """As ``translate``, with up to ``size`` different translations, in blocks of lines.
+
+        With ``unmended``, the last may be a memory's translation of a similar source.
+        """
         name, blocks = self._blocks(lines, system, first_id, commands or {}, outputs or {})
-        return (self._system.nbest(block, name, size) for block in blocks)
+        return (self._system.nbest(block, name, size, unmended) for block in blocks)
 
     def _blocks(
         self,
@@ -134,9 +141,10 @@ class Translator:
         outputs: Mapping[str, Iterable[str]],
     ) -> tuple[str, Iterator[Block]]:
         """Checks the request now, and reads the lines when they are asked for."""
-        if any(isinstance(text, str) for text in (lines, *outputs.values())):
+        if any(isinstance(text, str | bytes) for text in (lines, *outputs.values())):
             raise TypeError("translate takes a list of lines, not one string")
-        if isinstance(lines, IOBase):  # In a list, a final line feed is part of the text.
+        is_file, lines = isinstance(lines, IOBase), _texts(lines, "line", first_id)
+        if is_file:  # In a list, a final line feed is part of the text.
             lines = (line.removesuffix("\n") for line in lines)
         name = self._system.checked_name(system)
         self._check_supplied(name, [*commands, *outputs])
@@ -154,7 +162,7 @@ class Translator:
             # Whoever leaves the choice to the folder need not know which system is its best.
             logger.warning("%s has no effect on the best system, %s. %s", option, name, remedy)
         arguments = {other: _split(other, commands[other]) for other in needs if other in commands}
-        saved = {other: outputs[other] for other in needs if other in outputs}
+        saved = {n: _texts(outputs[n], f"{n}'s line", first_id) for n in needs if n in outputs}
 
         def blocks() -> Iterator[Block]:
             with translated(lines, arguments, saved) as (sources, streams):
@@ -192,6 +200,16 @@ class Translator:
                 remedy=f"Add --command {missing[0]}='PROGRAM ARGUMENTS' or --outputs "
                 f"{missing[0]}=FILE, or choose a --system that needs none: {alone}.",
             )
+
+
+def _texts(lines: Iterable[object], what: str, first_id: int) -> Iterator[str]:
+    for number, line in enumerate(lines, first_id + 1):
+        if not isinstance(line, str):
+            raise TypeError(f"{what} {number} is {type(line).__name__}, not a string")
+        if half := _SURROGATE.search(line):
+            cause = f"{what} {number} holds half of a surrogate pair, U+{ord(half[0]):04X}"
+            raise InputError(cause, remedy="Decode the text in the encoding that it has.")
+        yield line
 
 
 def _split(name: str, command: Command) -> tuple[str, ...]:

@@ -116,3 +116,74 @@ def test_a_near_match_is_mended_and_never_returned_as_it_is(translator, system, 
     (nbest,) = found.nbest(lines, 3, system)
     assert nbest.lists() == [[due[0], "The mobile has 5 photos new.", stored], [due[1], stored]]
     assert nbest.feature("likeness")[:, 0] == pytest.approx([6 / 7, 0, 6 / 7, 0, 7 / 8])
+
+
+def test_a_list_for_clients_has_no_translation_of_another_source(translator):
+    found = translator(memory=[("El móvil tiene 3 fotos.", "The phone has 3 pictures.")])
+    (nbest,) = found.nbest(["El móvil tiene 5 fotos."], 3, unmended=False)
+    assert nbest.texts == ["The phone has 5 pictures.", "The mobile has 5 photos."]
+
+
+def test_a_term_with_an_ampersand_is_found_in_html(translator):
+    found = translator([("I&D", "R&D")])
+    assert list(found.translate(["El I&amp;D y I&D"])) == ["The R&amp;D and R&D"]
+
+
+XLIFF = """<xliff version="{}" srcLang="es" trgLang="en">
+<file source-language="es" target-language="en">{}</file></xliff>"""
+
+
+@pytest.mark.parametrize(
+    ("version", "source", "target"),
+    [
+        ("1.2", '<g id="1">a</g> y <g id="2">b</g>', '<g id="2">B</g>, <g id="1">A</g>'),
+        ("1.2", 'a<x id="1" ctype="lb"/>b <x id="2"/>', '<x id="2"/> B<x id="1" ctype="lb"/>A'),
+        (
+            "1.2",
+            'a <ph id="1">$N$</ph> <ph id="2">%s</ph>',
+            '<ph id="2">%s</ph>A<ph id="1">$N$</ph>',
+        ),
+        (
+            "1.2",
+            'a <bx id="1" rid="r"/>b<ex id="2" rid="r"/>',
+            '<bx id="1" rid="r"/>B<ex id="2" rid="r"/> A',
+        ),
+        ("1.2", 'a <mrk mtype="protected">b</mrk> c', '<mrk mtype="protected">b</mrk> C A'),
+        ("1.2", 'a <g id="1"/> &lt;b&gt;c&lt;/b&gt;', '&lt;b&gt;C&lt;/b&gt; <g id="1"/> A'),
+        ("2.0", 'a <pc id="1">b <ph id="2"/></pc>', '<pc id="1"><ph id="2"/> B</pc> A'),
+        ("2.0", 'a <sm id="1"/>b<em startRef="1"/>', '<sm id="1"/>B<em startRef="1"/> A'),
+    ],
+)
+def test_a_unit_with_tags_gets_its_stored_translation(
+    translator, tmp_path, version, source, target
+):
+    unit = {"1.2": "<trans-unit>{}</trans-unit>", "2.0": "<unit><segment>{}</segment></unit>"}
+    old, new = tmp_path / "old.xlf", tmp_path / "new.xlf"
+    for path, rest in ((old, f"<target>{target}</target>"), (new, "")):
+        content = unit[version].format(f"<source>{source}</source>{rest}")
+        path.write_text(XLIFF.format(version, content))
+    translator()
+    nmtsmt.translate_file(nmtsmt.Translator(tmp_path / "model", memory=old), new, new)
+    assert f">{target}</target>" in new.read_text("utf-8") and not Literal.seen
+
+
+def test_an_entry_gets_the_translation_of_its_own_context_and_number(translator, tmp_path):
+    entries = 'msgctxt "a"\nmsgid "red"\nmsgstr "{}"\n\nmsgid "red"\nmsgstr "{}"\n\n'
+    entries += 'msgctxt "b"\nmsgid "red"\nmsgstr "{}"\n\n'
+    entries += 'msgid "lunes"\nmsgid_plural "lunes"\nmsgstr[0] "{}"\nmsgstr[1] "{}"\n'
+    due = ["net", "grid", "mesh", "Monday", "Mondays"]
+    (old := tmp_path / "old.po").write_text(entries.format(*due))
+    other = '\nmsgctxt "c"\nmsgid "red"\nmsgstr ""\n'
+    (new := tmp_path / "new.po").write_text(entries.format(*[""] * 5) + other)
+    translator()
+    nmtsmt.translate_file(nmtsmt.Translator(tmp_path / "model", memory=old), new, new)
+    assert re.findall(r'msgstr\S* "(.+)"', new.read_text()) == [*due, "mesh"]
+
+
+def test_what_is_no_text_is_refused_by_its_line(translator):
+    found = translator()
+    with pytest.raises(nmtsmt.InputError, match=r"line 2 holds half of a surrogate pair, U\+DCE9"):
+        list(found.translate(["a", "caf\udce9"]))
+    for line in (None, 1.5, b"a"):
+        with pytest.raises(TypeError, match=f"line 2 is {type(line).__name__}, not a string"):
+            list(found.translate(["a", line]))

@@ -13,6 +13,7 @@ from nmtsmt.text.fidelity.spans import SpanFinder
 from nmtsmt.text.fidelity.stand_ins import mask
 from nmtsmt.text.fidelity.terms import terms_of, with_terms
 from nmtsmt.text.known.glossary import Glossary
+from nmtsmt.text.known.reading import usable_units
 from nmtsmt.text.known.tokens import as_tokens
 from nmtsmt.text.processor import TextProcessor
 
@@ -131,3 +132,29 @@ def test_a_file_without_pairs_or_a_damaged_one_is_named(tmp_path):
     Glossary.of([("a", " ")]).save(path)
     with pytest.raises(InputError, match="is damaged"):
         Glossary.load(path)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Portugués;Español\niPhone;móvil",
+        "Português;Espanhol\niPhone;móvil",
+        "Término;Traducción\nmóvil;iPhone",
+        "Term,Translation\nmóvil,iPhone",
+        "Source term,Target term,Comment\nmóvil,iPhone,x",
+        "Description [es-ES],Term [es-ES],Term [pt-PT],Description [pt-PT]\nx,móvil,iPhone,y",
+    ],
+)
+def test_a_header_in_a_translator_s_words_names_the_columns(tmp_path, table):
+    (path := tmp_path / "terms.csv").write_text(table, "utf-8")
+    units = usable_units([path], ("es", "pt"))
+    assert [(unit.source, unit.target) for unit in units] == [("móvil", "iPhone")]
+
+
+@pytest.mark.parametrize(
+    "table", ["a,b,ES,PT\nc,d,ES,PT", "a,b,note\nc,d,note", "a,b;c\nd,e;f", 'es,pt\n"a,b']
+)
+def test_an_unclear_table_is_refused_with_a_remedy_that_needs_no_option(tmp_path, table):
+    (path := tmp_path / "terms.csv").write_text(table)
+    with pytest.raises(InputError, match=r"names two of its columns es and pt\.$"):
+        Glossary.read(path, ("es", "pt"))

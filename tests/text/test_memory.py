@@ -122,3 +122,45 @@ def test_a_model_without_language_codes_takes_the_file_s(table):
     (path := table.with_suffix(".tmx")).write_text(f"<tmx><body><tu>{variants}</tu></body></tmx>")
     assert open_memory(path, (None, None)).exact("dos") == "二"
     assert open_memory(path, (None, "es")).exact("二") == "dos"
+
+
+def test_a_line_puts_its_own_tags_into_a_unit_of_a_tmx_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    pair = '<bpt i="{0}" x="{1}"/>{2}<ept i="{0}"/>'.format
+    pairs = [
+        (f"{pair(1, 1, 'a')} & {pair(2, 2, 'b')}", f"{pair(1, 2, 'B')} & {pair(2, 1, 'A')}"),
+        ('<ph x="1"/> de <ph x="2"/>', '<ph x="2"/> - <ph x="1"/>'),
+        ("c <hi>d</hi>", "C D"),
+        ("e & f", "E & F"),
+        ("Borrar", "Apagar"),
+        ("Borrar <ph/>", "Apagar o <ph/>"),
+    ]
+    side = '<tuv xml:lang="{}"><seg>{}</seg></tuv>'.format
+    body = "".join(f"<tu>{side('es-ES', a)}{side('pt-BR', b)}</tu>" for a, b in pairs)
+    body = body.replace("&", "&amp;")
+    (path := tmp_path / "m.tmx").write_text(f"<tmx><body>{body}</body></tmx>")
+    memory = open_memory(path, ("es", "pt"))
+    due = {
+        '<a href="?x&amp;y">a</a> &amp; <i>b</i>': '<i>B</i> &amp; <a href="?x&amp;y">A</a>',
+        "a & b": "B & A",
+        "<u>a<i> & </i>b</u>": None,
+        "{n} de %s": "%s - {n}",
+        "%s de %s": None,
+        "Borrar": "Apagar",
+        "Borrar %s": "Apagar o %s",
+        "c <b>d</b>": None,
+        "e &amp; f": "E &amp; F",
+    }
+    assert {line: memory.exact(line) for line in due} == due
+    assert {match.source for match in memory.near("a & b de", 9)} == {"a & b", "de", "e & f"}
+
+
+PIECES = ["a", " ", "<b>", "</b>", "<br/>", "%s", "{0}", "&amp;", "<", "\1", "\2", "0"]
+
+
+@given(*[st.lists(st.sampled_from(PIECES), max_size=6).map("".join)] * 3)
+def test_a_match_by_its_tags_has_those_of_the_line(source, target, line):
+    memory = memory_of([(f"x{source}x", f"y{target}y")])
+    assert memory.exact(f"x{source}x") == f"y{target}y"
+    if line.replace(" ", "") != source.replace(" ", "") and (found := memory.exact(f"x{line}x")):
+        assert [*map(found.count, PIECES[2:7])] == [*map(line.count, PIECES[2:7])]

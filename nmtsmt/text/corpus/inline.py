@@ -3,10 +3,15 @@
 import html
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from nmtsmt.core.xml_stream import FORBIDDEN, has_forbidden
 from nmtsmt.text.fidelity.patterns import UNSPACED
+
+PLACEHOLDER = r"%(?:\d+\$|\(\w+\))?(?:\.\d)?[sdf@]|\$?\{\w*\}|\{\{ ?[\w.]+ ?\}\}"
+"""A pattern for the familiar placeholders."""
+IN_TURN = re.compile(r"%(?!\d+\$|\()|\{[:!}]")
+"""Starts a placeholder that takes its argument by its order."""
 
 _LONGEST_CODE = 1000
 _BLOCKS = "br|tab|p|div|li|t[dhr]|h[1-6]"
@@ -23,6 +28,8 @@ _MEMOQ_VALUE = re.compile(r'<mq:(?:ch|rxt)\b[^>]*?\bval="([^"]*)"')
 _WORD_END = re.compile(rf"(?![{UNSPACED}])[^\s(\[{{¿¡«“‘'’/-]")
 _WORD_START = re.compile(rf"(?![{UNSPACED}])[\w¿¡({{%$]")
 
+Half = Literal["opens", "closes", "whole"]
+
 
 class Code(NamedTuple):
     """An inline code. ``native`` is what the document had there, and ``kind`` its declared type."""
@@ -31,6 +38,20 @@ class Code(NamedTuple):
     kind: str
     standalone: bool
     """A placeholder, as opposed to the start or the end of a pair."""
+    name: str = ""
+    """The same in a source and its target."""
+    pair: str = ""
+    """The same in a start and its end."""
+    half: Half | None = None
+    """``whole`` opens a pair whose content is not translated."""
+
+
+Content = tuple[str | Code, ...]
+
+
+def coded(source: Content, target: Content) -> tuple[Content, Content] | None:
+    """Both, if the source has a code."""
+    return None if all(isinstance(part, str) for part in source) else (source, target)
 
 
 def plain_text(parts: Iterable[str | Code]) -> str:

@@ -8,7 +8,7 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.json_text import parse_json
 from nmtsmt.core.lines import read_lines
 from nmtsmt.text.corpus.labels import by_heading, warn_of_headings
-from nmtsmt.text.corpus.units import Layout, Unit
+from nmtsmt.text.corpus.units import Layout, LayoutError, Unit
 
 _sides = lru_cache(maxsize=1024)(by_heading)
 
@@ -40,7 +40,7 @@ def read_json_lines(path: Path, layout: Layout) -> Iterator[Unit]:
             texts.append(text or "")
         yield Unit(path, number, *texts)
     if keys is not None and not matched:
-        raise InputError(
+        raise LayoutError(
             f"no record has both {source} and {target}; the last has {', '.join(keys)[:200]}",
             path=path,
             remedy="Name the two keys with --columns SOURCE,TARGET.",

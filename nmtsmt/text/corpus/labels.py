@@ -2,13 +2,13 @@
 
 import logging
 import re
-import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from locale import locale_alias
 from pathlib import Path
 
 from nmtsmt.core.languages import is_code, same_language, subtags, variety_distance
+from nmtsmt.text.corpus.headings import LANGUAGES, ROLES, bare
 from nmtsmt.text.corpus.units import Pair
 
 logger = logging.getLogger(__name__)
@@ -16,32 +16,12 @@ logger = logging.getLogger(__name__)
 Sides = tuple[int | None, int | None]
 """The positions of the source and the target."""
 
-_ROLES = (
-    {"source", "src", "sourcetext", "srctext", "original"},
-    {"target", "tgt", "trg", "targettext", "tgttext", "translation", "reference", "ref"},
-)
 _SHORT_CODE = re.compile(r"[a-z]{2,3}(?:[-_](?:[a-z]{2}|\d{3}))*")
 _TEXT_OF = re.compile(
     r"(?:(?:text|sentence|segment)[ ._-])?(.*?)(?:[ ._-](?:text|sentence))?", re.S
 )
-_OWN_NAMES = {
-    "español": "es",
-    "português": "pt",
-    "français": "fr",
-    "italiano": "it",
-    "català": "ca",
-    "galego": "gl",
-    "nederlands": "nl",
-    "polski": "pl",
-    "русский": "ru",
-    "日本語": "ja",
-    "中文": "zh",
-    "한국어": "ko",
-    "türkçe": "tr",
-    "svenska": "sv",
-    "čeština": "cs",
-}
-_IN_BRACKETS = re.compile(r"[^()]*\(([^()]+)\)")
+_IN_BRACKETS = re.compile(r"([^()\[\]]*)[(\[]([^()\[\]]+)[)\]]")
+_ABOUT_TEXT = re.compile(r"(?:description|definition|notes?|comments?|part of speech)\b")
 _MOST_CODES_NAMED = 12
 
 
@@ -130,11 +110,12 @@ def by_heading(headings: tuple[str, ...], languages: Pair, names: Pair | None) -
     plain = [heading.strip().casefold() for heading in headings]
     if names:
         return _position(plain, {names[0].casefold()}), _position(plain, {names[1].casefold()})
-    sides = by_language(tuple(map(language_of, plain)), languages)
+    codes = ("" if _ABOUT_TEXT.match(heading) else language_of(heading) for heading in plain)
+    sides = by_language(tuple(codes), languages)
     if None not in sides:
         return sides
-    plain = [re.sub(r"[\s_-]", "", heading) for heading in plain]
-    roles = _position(plain, _ROLES[0]), _position(plain, _ROLES[1])
+    plain = list(map(bare, plain))
+    roles = _position(plain, ROLES[0]), _position(plain, ROLES[1])
     return roles if None not in roles or sides == (None, None) else sides
 
 
@@ -146,11 +127,11 @@ def language_of(heading: str) -> str:
     """The code in a heading such as ``pt-BR``, ``Portuguese``, ``text_pt`` or ``Target (pt)``."""
     heading = heading.strip().lower()
     if bracketed := _IN_BRACKETS.fullmatch(heading):
-        name, detail = language_of(heading.partition("(")[0]), language_of(bracketed[1])
+        name, detail = map(language_of, bracketed.groups())
         return detail if not name or same_language(name, detail) else name
     inner = _TEXT_OF.fullmatch(heading)
     if inner and (_SHORT_CODE.fullmatch(inner[1]) or is_code(inner[1])):
         return inner[1]
-    if own := _OWN_NAMES.get(unicodedata.normalize("NFC", heading)):
+    if own := LANGUAGES.get(bare(heading)):
         return own
     return locale_alias.get(heading, "").partition("_")[0] if heading.isalpha() else ""

@@ -109,7 +109,7 @@ def _joined(sources: list[Message], targets: list[Message], languages: Pair) -> 
 def _unit(message: Message, side: int, other: str, fault: str | None) -> Unit:
     """The message's text on ``side``, and ``other`` on the other."""
     source, target = (other, message.text) if side else (message.text, other)
-    return Unit(message.path, message.line, source, target, fault)
+    return Unit(message.path, message.line, source, target, fault, context=message.key.setting)
 
 
 def _has_key(message: Message) -> bool:

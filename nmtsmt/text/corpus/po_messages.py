@@ -21,6 +21,11 @@ class Key(NamedTuple):
     msgid: str
     plural: bool
 
+    @property
+    def setting(self) -> str:
+        """What tells it from other messages with the same text."""
+        return (self.context or "") + "\3" * self.plural
+
 
 class Message(NamedTuple):
     """An entry's singular or its plural. A ``fault`` says why ``text`` is not its translation."""

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from nmtsmt.core.errors import InputError
 from nmtsmt.core.lines import read_lines
+from nmtsmt.text.corpus.units import LayoutError
 
 _CELL = r'(?:"(?:[^"]++|"")*+"|[^"\t]*+)'
 _QUOTED_ROW = re.compile(rf"{_CELL}(?:\t{_CELL})*+")
@@ -47,7 +47,7 @@ def _quoted_rows(
             yield start, cells
             start = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(
+        raise LayoutError(
             f"a cell's quotes are not closed at its end ({error})",
             path=path,
             line=start,

@@ -11,7 +11,7 @@ from nmtsmt.core.errors import InputError
 from nmtsmt.core.languages import base_language
 from nmtsmt.text.corpus.labels import by_heading, language_of, warn_of_headings
 from nmtsmt.text.corpus.rows import Row, has_quoted_cells, read_rows
-from nmtsmt.text.corpus.units import Layout, Unit
+from nmtsmt.text.corpus.units import Layout, LayoutError, Unit
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ def read_csv(path: Path, layout: Layout) -> Iterator[Unit]:
     best, *others = tables
     tied = others and others[0].regular_rows == best.regular_rows > 0
     if best.sample and not (best.header or layout.delimiter) and (tied or not _is_regular(best)):
-        raise InputError(
+        raise LayoutError(
             f"its cells could end at {best.delimiter!r} or at {others[0].delimiter!r}"
             if tied
             else "most of its rows do not have the same two or more columns",
@@ -79,8 +79,16 @@ def _is_regular(table: _Table) -> bool:
 
 def _sample(path: Path, delimiter: str, quoted: bool, layout: Layout) -> _Table:
     rows = list(islice(read_rows(path, delimiter, quoted), _SAMPLE_ROWS))
-    headers = (row for row in rows[:_HEADER_ROWS] if _headed_columns(row, layout))
+    headers = (row for row in rows[:_HEADER_ROWS] if _is_header(row, rows, layout))
     return _Table(delimiter, quoted, rows, next(headers, None))
+
+
+def _is_header(row: Row, rows: list[Row], layout: Layout) -> bool:
+    """Not if every row names the two languages beside its texts, as DeepL's glossaries do."""
+    if not (columns := _headed_columns(row, layout)):
+        return False
+    others = [other for other in rows if other.cells != row.cells]
+    return not others or any(_headed_columns(other, layout) != columns for other in others)
 
 
 def _numbers(layout: Layout) -> list[int] | None:
@@ -99,7 +107,7 @@ def _columns(path: Path, table: _Table, layout: Layout) -> list[int]:
     first = table.sample[0]
 
     def refuse(cause: str, remedy: str = _NAME_COLUMNS) -> InputError:
-        return InputError(cause, path=path, line=first.line, remedy=remedy)
+        return LayoutError(cause, path=path, line=first.line, remedy=remedy)
 
     if table.width == 1:
         cause = f"it is not a table whose cells end at {table.delimiter!r}"

@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from nmtsmt.core.errors import InputError
+from nmtsmt.text.corpus.inline import Content
+
 Pair = tuple[str, str]
 
 _BREAKS = re.compile("[ \t\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
@@ -22,6 +25,10 @@ class Unit(NamedTuple):
     fault: str | None = None
     changed: str = ""
     """When it was last changed, as in 20240131T120000Z, if the file says."""
+    coded: tuple[Content, Content] | None = None
+    """The two sides with their inline codes, if there are any."""
+    context: str = ""
+    """What tells it from other messages with the same source."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,14 @@ class Layout:
     columns: Pair | None = None
     delimiter: str | None = None
     quoted: bool | None = None
+
+
+class LayoutError(InputError):
+    """A file whose layout is unclear. The remedy names options that only ``corpus import`` has."""
+
+    def __init__(self, cause: str, *, path: Path, line: int | None = None, remedy: str) -> None:
+        super().__init__(cause, path=path, line=line, remedy=remedy)
+        self.cause, self.path, self.line = cause, path, line
 
 
 @dataclass

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from nmtsmt.text.corpus.inline import plain_text, unit_fault
+from nmtsmt.text.corpus.inline import coded, plain_text, unit_fault
 from nmtsmt.text.corpus.keys import is_key
 from nmtsmt.text.corpus.labels import LanguageLabels, by_language, language_in_name
 from nmtsmt.text.corpus.units import Layout, Pair, Unit
@@ -31,8 +31,10 @@ def read_xliff(path: Path, layout: Layout) -> Iterator[Unit]:
         codes = _completed(segment.languages, named, layout.languages)
         if texts[1] and not all(segment.languages):
             assumed["-".join(codes)] = None
-        source, target = ("" if n is None else texts[n] for n in labels.sides(codes))
-        yield Unit(path, segment.line, source, target, _fault(segment, *texts))
+        sides, contents = labels.sides(codes), (segment.source, segment.target)
+        source, target = ("" if n is None else texts[n] for n in sides)
+        both = coded(*(() if n is None else contents[n] for n in sides))
+        yield Unit(path, segment.line, source, target, _fault(segment, *texts), coded=both)
     if assumed:
         logger.warning("%s does not declare both languages; read as %s", path, ", ".join(assumed))
     labels.warn()

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nmtsmt.core.xml_stream import FORBIDDEN, XML_LANG, children, name_of, unit_elements
-from nmtsmt.text.corpus.inline import Code
+from nmtsmt.text.corpus.inline import Code, Content, Half
 from nmtsmt.text.corpus.units import Pair
-
-Content = tuple[str | Code, ...]
 
 EXPORT_AGAIN = "Export it again, as XLIFF 1.2 or 2.0."
 PLACEHOLDERS = frozenset({"x", "ph"})
 PAIRED_CODES = frozenset({"bx", "ex", "bpt", "ept", "it", "sc", "ec"})
+CONTAINERS = ("g", "pc", "mrk")
+CLOSED_BY = {"bx": "ex", "bpt": "ept", "sc": "ec", "sm": "em"}
+_HALVES: dict[str, Half] = dict.fromkeys(CLOSED_BY, "opens")
+_HALVES.update(dict.fromkeys(CLOSED_BY.values(), "closes"))
 TRADOS_SEGMENTS = "{http://sdl.com/FileTypes/SdlXliff/1.0}seg"
 
 
@@ -115,7 +117,24 @@ def original_data(unit: Any) -> dict[str, str]:
 def code_of(element: Any, data: Mapping[str, str]) -> Code:
     """The code that a placeholder, or one half of a pair, stands for."""
     native = element.text or _native(element, "", data)
-    return Code(native, _kind(element), standalone=name_of(element) in PLACEHOLDERS)
+    name, link = name_of(element), element.get("id") or native
+    pair = element.get("startRef") or element.get("rid") or element.get("id", "")
+    return Code(native, _kind(element), name in PLACEHOLDERS, link, pair, _HALVES.get(name))
+
+
+def says_translate(marker: Any) -> bool | None:
+    """Whether an inline element's text is to be translated, if it says."""
+    if marker.get("mtype") in ("protected", "x-sdl-deleted"):
+        return False
+    said = (value for name, value in marker.items() if name.rpartition("}")[2] == "translate")
+    return {"yes": True, "no": False}.get(next(said, ""))
+
+
+def is_whole(container: Any) -> bool:
+    """Whether an inline element is empty, or all of it is to stay as it is."""
+    if says_translate(container) is False:
+        return not any(map(says_translate, container.iter("{*}*")))
+    return not container.text and not len(container)
 
 
 def _kind(code: Any) -> str:
@@ -146,16 +165,21 @@ def _content(element: Any, data: Mapping[str, str], path: Path) -> Content:
 def _parts(element: Any, data: Mapping[str, str], path: Path) -> Iterator[str | Code]:
     yield element.text or ""
     for child in children(element, path):
-        name, kind = name_of(child), _kind(child)
-        if name in PLACEHOLDERS or name in PAIRED_CODES:
+        name, mtype = name_of(child), child.get("mtype", "")
+        if name in PLACEHOLDERS or name in PAIRED_CODES or name in _HALVES:
             yield code_of(child, data)
-        elif name in ("g", "pc"):
-            yield Code(_native(child, "Start", data), kind, standalone=False)
-            yield from _parts(child, data, path)
-            yield Code(_native(child, "End", data), kind, standalone=False)
         elif name == "cp":
             yield FORBIDDEN
-        elif child.get("mtype") != "x-sdl-deleted":  # A tracked change of Trados.
+        elif mtype == "x-sdl-deleted":  # A tracked change of Trados.
+            pass
+        elif name in CONTAINERS and mtype != "seg":
+            link = child.get("id", mtype)
+            half: Half = "whole" if is_whole(child) else "opens"
+            start = Code(_native(child, "Start", data), _kind(child), False, link, link, half)
+            yield start
+            yield from _parts(child, data, path)
+            yield start._replace(native=_native(child, "End", data), half="closes")
+        else:
             yield from _parts(child, data, path)
         yield child.tail or ""
 

@@ -16,7 +16,7 @@ from nmtsmt.text.fidelity.terms import Demands, Term, capitalised, opens_sentenc
 from nmtsmt.text.known.reading import Languages, usable_units
 
 _FORMAT, _VERSION = "nmtsmt-glossary", 1
-_MAY_BE_TERMS = ("foreign", "code", "path", "key", "url")
+_MAY_BE_TERMS = ("foreign", "code", "path", "key", "url", "entity")
 """The kinds of span that a term may hold whole, as ``München`` and ``Node.js`` do."""
 # As in e-mail and C++, where neither "mail" nor "C" is a word.
 _PREFIX = regex.compile(r"(?<=(?<!\w)[\p{Lu}\p{Ll}]-)")
@@ -30,7 +30,13 @@ class Glossary:
     """Terms with one or more translations each."""
 
     def __init__(self, entries: Entries) -> None:
-        self._entries, self._phrases = entries, Phrases(entries)
+        self._entries = entries
+        self._in_html: Entries = {
+            _escaped(key): [list(map(_escaped, pair)) for pair in entries[key]]
+            for key in entries
+            if "&" in key
+        }
+        self._phrases = Phrases([*entries, *self._in_html])
 
     @classmethod
     def of(cls, pairs: Iterable[Sequence[str]]) -> Self:
@@ -80,10 +86,15 @@ class Glossary:
     def _term(self, text: str, found: Found) -> Term:
         """Of entries that differ only in case, as Polish and polish do, the sentence's counts."""
         written, opens = text[found.start : found.end], opens_sentence(text, found.start)
-        entries = [[_plain(side) for side in pair] for pair in self._entries[found.key]]
+        pairs = self._entries.get(found.key) or self._in_html[found.key]
+        entries = [[_plain(side) for side in pair] for pair in pairs]
         same = [e for e in entries if _plain(written) in (e[0], opens and capitalised(e[0]))]
         spellings = {t: _following(written, s, t, opens) for s, t in same or entries if t}
         return Term(found.start, found.end, written, tuple(spellings), tuple(spellings.values()))
+
+
+def _escaped(text: str) -> str:
+    return text.replace("&", "&amp;")
 
 
 def _plain(text: str) -> str:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import blake2b
 from itertools import chain
 from pathlib import Path
@@ -14,6 +14,7 @@ import numpy as np
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.text.corpus.units import Unit
+from nmtsmt.text.known.tagged import HIDDEN, loses_codes, tagged_match, with_slots
 from nmtsmt.text.known.word_index import index_texts, sharing_most, words_of
 
 _MANIFEST, _FORMAT, _VERSION = "memory.json", "nmtsmt-memory", 1
@@ -30,6 +31,11 @@ _ARRAYS = {
 _SHORTLIST = 20
 _LINE_BREAK = re.compile(r"\s*[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]\s*")
 
+_Detail = tuple[str, str | None]
+"""A unit's date and context. A text that has lost its unit's codes belongs to no context."""
+_NO_DETAIL: _Detail = ("", "")
+_ANY_CONTEXT = "\5"
+
 
 class Match(NamedTuple):
     """``likeness`` is 1 less the share of the longer source's words that would need an edit."""
@@ -39,24 +45,62 @@ class Match(NamedTuple):
     target: str
 
 
+class InContext(str):
+    """A source that a memory looks up with its ``context`` first, such as a ``msgctxt``."""
+
+    __slots__ = ("context",)
+    context: str
+
+
+def in_context(text: str, context: str) -> str:
+    """The text, which is ordinary to all but a memory."""
+    placed = InContext(text)
+    placed.context = context
+    return placed
+
+
 def preferred(units: Iterable[Unit]) -> dict[str, str]:
-    """Each source's most frequent translation, and of those the latest."""
+    """Each source's most frequent translation, and of those the latest.
+
+    Hidden sources have the same for units with tags, for each context that has another, and for
+    a source that some units have only once their tags are dropped.
+    """
     chosen: dict[str, str] = {}
-    dates: dict[str, str] = {}
-    rivals: dict[str, list[tuple[str, str]]] = {}
+    details: dict[str, _Detail] = {}
+    rivals: dict[str, list[tuple[_Detail, str]]] = {}
     for unit in units:
-        source, target, date = _core(unit.source), unit.target.strip(), unit.changed
-        if source in chosen:
-            first = (dates.get(source, ""), chosen[source])
-            rivals.setdefault(source, [first]).append((date, target))
-        elif source and target:
-            chosen[source] = target
-            if date:
-                dates[source] = date
-    for source, dated in rivals.items():
-        targets = [target for _, target in sorted(dated, key=lambda rival: rival[0]) if target]
-        chosen[source] = max(reversed(targets), key=Counter(targets).__getitem__)
+        forms = [(unit.source, unit.target, None if loses_codes(unit) else unit.context)]
+        if slotted := with_slots(unit):
+            forms.append((*slotted, unit.context))
+        for source, target, context in forms:
+            source, target, detail = _core(source), target.strip(), (unit.changed, context)
+            if source in chosen:
+                first = (details.get(source, _NO_DETAIL), chosen[source])
+                rivals.setdefault(source, [first]).append((detail, target))
+            elif source and target:
+                chosen[source] = target
+                if detail != _NO_DETAIL:
+                    details[source] = detail
+    for source, own in rivals.items():
+        chosen.update(_winners(source, own))
     return chosen
+
+
+def _winners(source: str, rivals: list[tuple[_Detail, str]]) -> Iterator[tuple[str, str]]:
+    """That of all rivals, and of each group whose own differs from that of the next wider."""
+    groups: dict[str | None, list[str]] = {}
+    for (_, context), target in sorted(rivals, key=lambda rival: rival[0][0]):
+        for group in (None,) if context is None else (None, _ANY_CONTEXT, context):
+            if target:
+                groups.setdefault(group, []).append(target)
+    best = {group: max(own[::-1], key=Counter(own).__getitem__) for group, own in groups.items()}
+    for group, target in best.items():
+        if group is None or target != best[None if group == _ANY_CONTEXT else _ANY_CONTEXT]:
+            yield _placed(source, group), target
+
+
+def _placed(source: str, context: str | None) -> str:
+    return source if context is None else f"{HIDDEN}{context}\4{source}"
 
 
 def _core(text: str) -> str:
@@ -86,7 +130,7 @@ class Memory:
             ends[number] = len(text)
         hashes = np.frombuffer(b"".join(map(_hash, translations)), "<u8")
         units = hashes.argsort(kind="stable").astype(np.uint32)
-        arrays = index_texts(translations)
+        arrays = index_texts("" if text.startswith(HIDDEN) else text for text in translations)
         arrays.update(text=np.frombuffer(text, np.uint8), ends=ends)
         arrays.update(hashes=hashes[units], units=units)
         return cls(arrays)
@@ -117,20 +161,29 @@ class Memory:
         return self._arrays["text"][start:end].tobytes().decode(errors="replace")
 
     def exact(self, text: str) -> str | None:
-        """The translation of this text, or else of one that is only spaced otherwise.
+        """The translation of this text, or else of one that is only spaced or tagged otherwise.
 
         It gets the white space at the text's ends, and breaks a line only if the text does.
         """
-        core, hashes = _core(text), self._arrays["hashes"]
-        key = np.frombuffer(_hash(core), "<u8")[0]
+        context = text.context if isinstance(text, InContext) else _ANY_CONTEXT
+
+        def stored(source: str) -> str | None:
+            keys = dict.fromkeys(
+                _placed(_core(source), own) for own in (context, _ANY_CONTEXT, None)
+            )
+            return next(filter(None, map(self._stored, keys)), None)
+
+        if not (target := stored(text) or tagged_match(text, stored)):
+            return None
+        target = target if "\n" in text.strip() else _LINE_BREAK.sub(" ", target)
+        return text[: len(text) - len(text.lstrip())] + target + text[len(text.rstrip()) :]
+
+    def _stored(self, core: str) -> str | None:
+        key, hashes = np.frombuffer(_hash(core), "<u8")[0], self._arrays["hashes"]
         units = self._arrays["units"][hashes.searchsorted(key) : hashes.searchsorted(key, "right")]
         found = {self._side(unit, 0): unit for unit in units.tolist()}
         alike = [unit for source, unit in found.items() if _spaced(source) == _spaced(core)]
-        if not alike:
-            return None
-        target = self._side(found.get(core, alike[-1]), 1)
-        target = target if "\n" in core else _LINE_BREAK.sub(" ", target)
-        return text[: len(text) - len(text.lstrip())] + target + text[len(text.rstrip()) :]
+        return self._side(found.get(core, alike[-1]), 1) if alike else None
 
     def near(self, text: str, count: int) -> list[Match]:
         """Up to so many units, on one line each, whose sources are the most like a text."""

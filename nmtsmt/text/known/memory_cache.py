@@ -20,7 +20,7 @@ from nmtsmt.text.known.reading import Languages, usable_units
 
 logger = logging.getLogger(__name__)
 
-_VERSION = 1
+_VERSION = 2
 """Raise it when the same files start to give another memory."""
 _UNUSED_SECONDS = 30 * 24 * 3600
 

@@ -9,7 +9,7 @@ from nmtsmt.core.languages import base_language
 from nmtsmt.core.lines import read_lines
 from nmtsmt.text.corpus.formats import format_of, read_units
 from nmtsmt.text.corpus.labels import language_of
-from nmtsmt.text.corpus.units import Layout, Pair, Tally, Unit
+from nmtsmt.text.corpus.units import Layout, LayoutError, Pair, Tally, Unit
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ def usable_units(files: Sequence[Path], languages: Languages) -> Iterator[Unit]:
     source, target = languages
     codes = (source, target) if source and target else _languages_in(files[0], target)
     tally, usable = Tally(), False
-    for unit in read_units(files, Layout(codes)):
+    for unit in _units(files, codes):
         if _BOM in unit.source:  # Files that were joined keep theirs.
             unit = unit._replace(source=unit.source.replace(_BOM, ""))
         if not unit.fault and unit.source.strip() and unit.target.strip():
@@ -38,6 +38,17 @@ def usable_units(files: Sequence[Path], languages: Languages) -> Iterator[Unit]:
         raise InputError(cause, path=path, remedy="Check the file and its language codes.")
     if skipped:
         logger.warning("%s: skipped %s", path or files[0].parent, skipped)
+
+
+def _units(files: Sequence[Path], codes: Pair) -> Iterator[Unit]:
+    try:
+        yield from read_units(files, Layout(codes))
+    except LayoutError as error:
+        remedy = "Save it as CSV, under a header that names two of its columns {} and {}."
+        if format_of(error.path) in (".jsonl", ".ndjson"):
+            remedy = "Give its records the keys {} and {}."
+        remedy = remedy.format(*codes)
+        raise InputError(error.cause, path=error.path, line=error.line, remedy=remedy) from None
 
 
 def _languages_in(path: Path, target: str | None) -> Pair:

@@ -6,10 +6,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count, zip_longest
 from typing import NamedTuple
 
+from nmtsmt.text.corpus.inline import IN_TURN, PLACEHOLDER
+from nmtsmt.text.known.memory import in_context
 from nmtsmt.text.localisation.gaps import Kept, Parts, Text, written
 
 Translate = Callable[[list[str]], Iterable[tuple[str, list[str]]]]
 """From texts to their translations, each with the checks that it fails."""
+
+_Answers = dict[tuple[str, str | None], tuple[str, list[str]]]
 
 PIECEMEAL = "piecemeal"
 """The flag of a text whose stretches between codes were translated one by one."""
@@ -22,10 +26,7 @@ _FORMS = {
     "closes": "</g{}>",
 }
 _STAND_IN = re.compile(r'\{\d+\}|<x\d+/>|<br id="\d+"/>|</?g\d+>')
-_FAMILIAR = re.compile(
-    r"%(?:\d+\$|\(\w+\))?(?:\.\d)?[sdf@]|\$?\{\w*\}|\{\{ ?[\w.]+ ?\}\}", re.ASCII
-)
-_IN_TURN = re.compile(r"%(?!\d+\$|\()|\{[:!}]")
+_FAMILIAR = re.compile(PLACEHOLDER, re.ASCII)
 _CONTROL = re.compile("[\0-\x08\v\f\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -44,23 +45,26 @@ class _Attempt(NamedTuple):
 
 
 def translate_texts(texts: Sequence[Text], translate: Translate) -> list[Result]:
-    """A result for each text. Each round is one call, which has every string once."""
+    """A result for each text. Each round is one call, which has a string once for each context."""
     results = [Result()] * len(texts)
     waiting = {number: _attempts(text) for number, text in enumerate(texts)}
     while current := {n: attempt for n, rest in waiting.items() if (attempt := next(rest, None))}:
-        cores = (source.strip() for attempt in current.values() for source in attempt.sources)
-        distinct = list(dict.fromkeys(filter(None, cores)))
-        answers = dict(zip(distinct, translate(distinct) if distinct else (), strict=True))
+        cores = ((s.strip(), texts[n].context) for n, own in current.items() for s in own.sources)
+        distinct = list(dict.fromkeys(key for key in cores if key[0]))
+        asked = [
+            core if context is None else in_context(core, context) for core, context in distinct
+        ]
+        answers = dict(zip(distinct, translate(asked) if asked else (), strict=True))
         for number, attempt in current.items():
             results[number] = _result(texts[number], attempt, answers)
         waiting = {number: waiting[number] for number in current if results[number].fault}
     return results
 
 
-def _result(text: Text, attempt: _Attempt, answers: dict[str, tuple[str, list[str]]]) -> Result:
+def _result(text: Text, attempt: _Attempt, answers: _Answers) -> Result:
     translations, flags = [], list(attempt.flags)
     for source in attempt.sources:
-        answer, failed = answers.get(core := source.strip(), ("", []))
+        answer, failed = answers.get((core := source.strip(), text.context), ("", []))
         if core and not answer.strip():
             return Result(fault="whose translation is blank")
         if set(_CONTROL.findall(answer)).difference(source):
@@ -133,7 +137,7 @@ def _stand_ins(parts: Parts, prose: str) -> dict[Kept, str]:
 
 def _in_turn(parts: Parts) -> list[Kept]:
     """The codes that take their arguments by their order."""
-    return [part for part in parts if isinstance(part, Kept) and _IN_TURN.match(part.shown)]
+    return [part for part in parts if isinstance(part, Kept) and IN_TURN.match(part.shown)]
 
 
 def _piecemeal(parts: Parts) -> _Attempt:

@@ -34,6 +34,8 @@ class Text(NamedTuple):
     parts: Parts
     fault: Callable[[Parts], str | None]
     readable: bool = False
+    context: str | None = None
+    """What tells it from other messages with the same text, if the format has that."""
 
 
 class Gap(NamedTuple):

@@ -12,7 +12,7 @@ from nmtsmt.core.splicing import Edit, Original
 from nmtsmt.text.corpus.formats import format_of
 from nmtsmt.text.corpus.po import implied_language
 from nmtsmt.text.corpus.po_entries import CORRECT_IT, Entry, parse_catalogue
-from nmtsmt.text.corpus.po_messages import forms_by_number, is_rule
+from nmtsmt.text.corpus.po_messages import Key, forms_by_number, is_rule
 from nmtsmt.text.localisation.directives import Formats
 from nmtsmt.text.localisation.gaps import Gap, Left, Parts, Survey, Text, note, written
 from nmtsmt.text.localisation.languages import Languages, spelled
@@ -115,10 +115,12 @@ class PoDocument:
         if any(text for name, text in present.items() if name not in sources):
             self.survey.left.append(Left(entry.line, "with more forms than Plural-Forms has"))
             return
-        texts = [
-            Text(formats.parts(text), partial(self._fault, entry, formats, text), readable=True)
-            for text in empty.values()
-        ]
+        texts = []
+        for name, text in empty.items():
+            is_plural = entry.is_plural and name != f"msgstr[{self._plurals[1][1]}]"
+            context = Key(entry.context, text, is_plural).setting
+            fault = partial(self._fault, entry, formats, text)
+            texts.append(Text(formats.parts(text), fault, readable=True, context=context))
         fill = partial(self._fill, entry, formats, empty, list(sources))
         self.survey.gaps.append(Gap(entry.line, texts, fill))
 

@@ -13,16 +13,18 @@ from nmtsmt.core.xml_places import Place, with_attributes
 from nmtsmt.core.xml_stream import children, has_forbidden, name_of
 from nmtsmt.text.corpus.inline import replacement
 from nmtsmt.text.corpus.xliff_segments import (
+    CLOSED_BY,
+    CONTAINERS,
     code_of,
     inherited,
     is_translatable,
+    is_whole,
     original_data,
+    says_translate,
 )
 from nmtsmt.text.localisation.gaps import Kept, Parts, Role, Text
 
 _XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
-_CONTAINERS = ("g", "pc", "mrk")
-_CLOSED_BY = {"bx": "ex", "bpt": "ept", "sc": "ec", "sm": "em"}
 _INDENTATION = re.compile(r"(?<=\S)[ \t]*\n[ \t]+(?=\S)|\A[ \t]*\n[ \t]+|[ \t]*\n[ \t]+\Z")
 
 
@@ -64,9 +66,8 @@ class Unit:
         for child in children(element, self._path):
             name, place = name_of(child), self.places[child]
             inside = self._original.text[place.opened : place.end]
-            tag, says = self._copied_tag(child), _says_translate(child)
-            is_whole = says is False and not any(map(_says_translate, child.iter("{*}*")))
-            if name in _CONTAINERS and (child.text or len(child)) and not is_whole:
+            tag, says = self._copied_tag(child), says_translate(child)
+            if name in CONTAINERS and not is_whole(child):
                 nested.add(pair := next(self._pairs))
                 scope = f" {pair}"  # No id has a space.
                 self._enter(scope, says)
@@ -96,7 +97,7 @@ class Unit:
         return Kept(markup([text], self._original))
 
     def _code(self, code: Any, written: str) -> Kept:
-        if name_of(code) in _CONTAINERS:
+        if name_of(code) in CONTAINERS:
             return Kept(written, "variable" if code.text or len(code) else "mark")
         shown = replacement(code_of(code, self._data)) or ""
         role: Role = "break" if shown == " " else "variable" if shown else "mark"
@@ -125,13 +126,6 @@ def _escaped(text: str, original: Original) -> str:
     return "".join(c if original.holds(c) else f"&#{ord(c)};" for c in text)
 
 
-def _says_translate(marker: Any) -> bool | None:
-    if marker.get("mtype") in ("protected", "x-sdl-deleted"):
-        return False
-    said = (value for name, value in marker.items() if name.rpartition("}")[2] == "translate")
-    return {"yes": True, "no": False}.get(next(said, ""))
-
-
 def _paired(found: list[str | Kept | tuple[Any, Kept]]) -> Parts:
     """Halves such as ``<bpt>`` and ``<ept>`` become a pair where both are there."""
     parts = [part[1] if isinstance(part, tuple) else part for part in found]
@@ -140,9 +134,9 @@ def _paired(found: list[str | Kept | tuple[Any, Kept]]) -> Parts:
         if not isinstance(part, tuple):
             continue
         (element, code), name = part, name_of(part[0])
-        key = element.get("startRef") or element.get("rid") or element.get("id", "")
-        if name in _CLOSED_BY:
-            unclosed[_CLOSED_BY[name], key] = index, code
+        key = code_of(element, {}).pair
+        if name in CLOSED_BY:
+            unclosed[CLOSED_BY[name], key] = index, code
         elif start := unclosed.pop((name, key), None):
             parts[start[0]] = Kept(start[1].written, "opens", -index)
             parts[index] = Kept(code.written, "closes", -index)
