@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, islice
 
 import numpy as np
 
 from nmtsmt.core.nbest import NBest
 from nmtsmt.selection.merge import interleave
 from nmtsmt.text.faithful import Split
-from nmtsmt.text.fidelity.layout import Splitter
+from nmtsmt.text.fidelity.layout import Layout, Splitter
 from nmtsmt.text.known.memory import Match, Memory, exact_in, nearest_in
 from nmtsmt.text.known.mending import mended
 
@@ -39,7 +39,9 @@ class Recalled(Split):
     ) -> None:
         self._lines, self._check, self._reported = lines, check, reported
         self._unmended = unmended
-        self._whole = _exact(memories, lines)
+        self._memories, self._whole = memories, _exact(memories, lines)
+        self._stored = [(n, lines[n], text) for n, text in self._whole.items()]
+        """Each exact match that wins outright: its text's number, its source and its target."""
         unknown = ["" if n in self._whole else line for n, line in enumerate(lines)]
         super().__init__(unknown, first_id, splitter)
         self._sources = sources = [text for chunk, _ in self.chunks for text in chunk]
@@ -58,6 +60,17 @@ class Recalled(Split):
                 sentences += own
         self._cut(sentences)
         self._splitter = splitter
+
+    def _laid_out(self, lines: Sequence[str], splitter: Splitter) -> list[Layout]:
+        """Each line of a text that has several is looked up too, unless a span runs over them."""
+        layouts = super()._laid_out(lines, splitter)
+        for number, text in enumerate(lines):
+            if "\n" in text and (known := _exact(self._memories, own := text.split("\n"))):
+                apart = list(map(splitter.split, own))
+                if [s for one in apart for s in one.sentences if s] == layouts[number].sentences:
+                    layouts[number] = _Lines([known.get(n, one) for n, one in enumerate(apart)])
+                    self._stored += [(number, own[n], target) for n, target in known.items()]
+        return layouts
 
     @property
     def answered(self) -> NBest | None:
@@ -104,9 +117,26 @@ class Recalled(Split):
 
     def flagged(self, lines: NBest) -> NBest:
         flags = np.zeros(len(lines), np.int32)
-        sources = [self._lines[number] for number in self._whole]
-        flags[list(self._whole)] = self._check(list(self._whole.values()), sources) & self._reported
+        if self._stored:
+            numbers, sources, texts = map(list, zip(*self._stored, strict=True))
+            np.bitwise_or.at(flags, numbers, self._check(texts, sources) & self._reported)
         return replace(lines, flags=lines.row_flags | flags[lines.row_segments])
+
+
+class _Lines(Layout):
+    """A text of several lines, of which some are translated already."""
+
+    def __init__(self, lines: Sequence[str | Layout]) -> None:
+        self._lines = lines
+        unknown = (line for line in lines if isinstance(line, Layout))
+        self.sentences = [sentence for line in unknown for sentence in line.sentences] or [""]
+
+    def join(self, translations: Sequence[str]) -> str:
+        rest = iter(translations)
+        return "\n".join(
+            line if isinstance(line, str) else line.join(list(islice(rest, len(line.sentences))))
+            for line in self._lines
+        )
 
 
 def _exact(memories: Sequence[Memory], texts: Sequence[str]) -> dict[int, str]:

@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 import numpy as np
 
 from nmtsmt.core.nbest import NBest
-from nmtsmt.text.fidelity.layout import Splitter
+from nmtsmt.text.fidelity.layout import Layout, Splitter
 from nmtsmt.text.fidelity.spans import SpanFinder
 from nmtsmt.text.fidelity.stand_ins import Masked, mask
 from nmtsmt.text.fidelity.terms import Demands, Term
@@ -100,12 +100,15 @@ class Split:
     """Lines as chunks of sentences, of a bounded size. Without a splitter, they stay whole."""
 
     def __init__(self, lines: Sequence[str], first_id: int, splitter: Splitter | None) -> None:
-        self._layouts = list(map(splitter.split, lines)) if splitter else None
+        self._layouts = self._laid_out(lines, splitter) if splitter else None
         self._first_id = first_id
         sentences = list(lines)
         if self._layouts:
             sentences = [sentence for layout in self._layouts for sentence in layout.sentences]
         self._cut(sentences)
+
+    def _laid_out(self, lines: Sequence[str], splitter: Splitter) -> list[Layout]:
+        return list(map(splitter.split, lines))
 
     def _cut(self, sentences: list[str]) -> None:
         count = -(-len(sentences) // _CHUNK_SENTENCES) if self._layouts else 1

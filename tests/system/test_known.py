@@ -187,3 +187,17 @@ def test_what_is_no_text_is_refused_by_its_line(translator):
     for line in (None, 1.5, b"a"):
         with pytest.raises(TypeError, match=f"line 2 is {type(line).__name__}, not a string"):
             list(found.translate(["a", line]))
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_each_line_of_a_longer_text_is_looked_up_before_it_is_split(translator, system):
+    memory = [("Hoy no. Hoy no.", "Not ever again."), ("El móvil.", "The phone."), ("y red", "x")]
+    found = translator([("móvil", "iPhone")], memory)
+    due = {
+        "Hoy no. Hoy no.\r\n\r\nTiene fotos.\r\n": ("Not ever again.\r\n\r\nHas photos.\r\n", []),
+        "El móvil.\n Hoy no. Hoy no.": ("The phone.\n Not ever again.", ["term"]),
+    }
+    assert list(found.explain(due, system)) == list(due.values())
+    assert next(found.nbest(due, 2, system)).firsts().texts == [text for text, _ in due.values()]
+    code = "<pre>\ny red\n</pre>"
+    assert list(found.translate([code], system)) == [code]

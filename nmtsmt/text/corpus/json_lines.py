@@ -38,7 +38,7 @@ def read_json_lines(path: Path, layout: Layout) -> Iterator[Unit]:
             if not isinstance(text := record.get(key), str | None):
                 raise InputError(f'"{key}" is not a string', path=path, line=number, remedy=remedy)
             texts.append(text or "")
-        yield Unit(path, number, *texts)
+        yield Unit(path, number, texts[0], texts[1])
     if keys is not None and not matched:
         raise LayoutError(
             f"no record has both {source} and {target}; the last has {', '.join(keys)[:200]}",

@@ -151,4 +151,5 @@ def _units(path: Path, table: _Table, layout: Layout) -> Iterator[Unit]:
         elif len(cells) > width:
             yield Unit(path, line, fault="with more cells than the table has columns")
         else:
-            yield Unit(path, line, *(cells[c] if c < len(cells) else "" for c in columns))
+            source, target = (cells[c] if c < len(cells) else "" for c in columns)
+            yield Unit(path, line, source, target)
