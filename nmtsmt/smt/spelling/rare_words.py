@@ -19,7 +19,6 @@ from nmtsmt.smt.spelling.speller import (
     TARGET_WORDS,
     Spellings,
     is_spellable,
-    rapidfuzz,
     table_line,
     train_speller,
 )
@@ -95,7 +94,7 @@ def _likely_links(lex: Path, counts: Mapping[str, int]) -> dict[str, int]:
 
 def _cognates(links: Iterable[str]) -> list[tuple[str, str]]:
     """Each word with the first translation that is spelt like it."""
-    likeness = rapidfuzz().distance.Levenshtein.normalized_similarity
+    likeness = Levenshtein.normalized_similarity
     found: dict[str, str] = {}
     for source, target in map(split_tokens, links):
         if (

@@ -7,11 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import ModuleType
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
-from nmtsmt.core.errors import require
 from nmtsmt.core.output import write_lines
 from nmtsmt.core.progress import silenced
 from nmtsmt.core.weights import Weights
@@ -38,11 +37,6 @@ SPELLER, SOURCE_WORDS, TARGET_WORDS = "speller", "source-words", "target-words"
 """What the folder of a table of spellings holds."""
 LOWEST_LOG_PROBABILITY = -8.0
 _MOST_REMEMBERED = 200_000
-
-
-def rapidfuzz() -> ModuleType:
-    """The package that computes edit distances."""
-    return require("rapidfuzz", extra="usmt", purpose="Comparing spellings")
 
 
 def is_spellable(word: str) -> bool:
@@ -101,7 +95,7 @@ def _links(source: str, target: str) -> str:
     )
     return " ".join(
         f"{i}-{j}"
-        for edit in rapidfuzz().distance.Levenshtein.opcodes(*bare)
+        for edit in Levenshtein.opcodes(*bare)
         for i, j in zip(
             range(edit.src_start, edit.src_end), range(edit.dest_start, edit.dest_end), strict=False
         )
