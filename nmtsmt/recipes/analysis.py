@@ -28,9 +28,9 @@ def plan_analysis(
     if not graph.selectors:
         return None, part
     linear = next((offer for offer in graph.selectors if WEIGHTS_FILE in offer.files), None)
-    features = linear.spec.features if linear else [offer.spec.name for offer in graph.features]
+    features = linear.spec.features if linear else tuple(o.spec.name for o in graph.features)
     weights = linear.files[WEIGHTS_FILE] if linear else None
-    every = SelectorSpec(kind="", name="", lists=graph.description.lists, features=features)
+    every = SelectorSpec(kind="", name="", lists=(*graph.description.lists,), features=features)
     lists, shortlists = {}, {}
     for name in corpus.sets:
         whole = graph.lists(name, linear.spec if linear else every)

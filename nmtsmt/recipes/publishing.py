@@ -26,7 +26,7 @@ from nmtsmt.system.description import MANIFEST
 
 RESULTS = "results.json"
 _FORMAT, _VERSION = "nmtsmt-results", 1
-_REPORT_VERSION = 3
+_REPORT_VERSION = 4
 """Raise it when the same run starts to give another report."""
 _MODEL_FILES = (MANIFEST, "model.npz", "compiled.json")
 """A folder with one of these can be used alone, and so lists its own files."""

@@ -16,7 +16,7 @@ from nmtsmt.core.lines import read_lines
 from nmtsmt.pipeline.runner import Run
 from nmtsmt.recipes.analysis_steps import read_references, reference_files
 from nmtsmt.recipes.plan import Plan
-from nmtsmt.system.description import COMBINED
+from nmtsmt.system.description import COMBINED, MANIFEST
 
 Json = Mapping[str, Any]
 
@@ -45,6 +45,9 @@ def run_page(results: dict[str, Any], plan: Plan, finished: Run, work: Path) -> 
     summary = f"The model translates with {results['best']}."
     if "combined" in results:
         summary += f" That is {results['combined']}, the best on dev."
+    model = json.loads(finished.path(plan.model / MANIFEST).read_bytes())
+    if known := " and ".join(key for key in ("glossary", "memory") if model.get(key)):
+        summary += f" All scores are with its {known}."
     for part in sentences:
         table, finding = _significance(part, list(systems), results["target"])
         tables.append(table)

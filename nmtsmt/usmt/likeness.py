@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-
-from nmtsmt.smt.spelling.speller import rapidfuzz
+from rapidfuzz.distance import Levenshtein
+from rapidfuzz.process import cpdist
 
 
 def likeness(first: Sequence[str], second: Sequence[str]) -> np.ndarray:
     """For each pair, one minus the Levenshtein distance over the longer word's length."""
-    scorer = rapidfuzz().distance.Levenshtein.normalized_similarity
-    return rapidfuzz().process.cpdist(first, second, scorer=scorer, dtype=np.float64)
+    return cpdist(first, second, scorer=Levenshtein.normalized_similarity, dtype=np.float64)

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from nmtsmt.core.component import WORDS
 from nmtsmt.core.cpus import available_cpus, half_of_cpus
-from nmtsmt.core.errors import require_installed
 from nmtsmt.features.settings import LexicalSettings
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.costs import per_word
@@ -100,7 +99,6 @@ class PhraseModels:
             )
             parts["class_lm"] = step / "lm.bin"
         if settings.spelling:
-            require_installed("rapidfuzz", extra="usmt", purpose="smt.spelling")
             inputs = {"text": text, "mono": mono, "lex": lex, "seed": corpus.seed}
             step = steps("smt.spelling", "learn_spelling", per_word(size, 1.5), **inputs)
             parts["rare_words"] = step / "."

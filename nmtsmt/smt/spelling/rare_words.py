@@ -9,6 +9,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from rapidfuzz.distance import Levenshtein
+
 from nmtsmt.core.lines import read_lines, split_tokens
 from nmtsmt.smt.counting.words import count_words, read_counts, write_counts
 from nmtsmt.smt.spelling.speller import (
