@@ -17,6 +17,7 @@ from nmtsmt.recipes.parts.pretrained import Pretrained
 from nmtsmt.recipes.schema import Recipe
 
 ROOT = Path(__file__).parents[1]
+PAGES = sorted(ROOT.glob("docs/*.md"))
 
 
 @pytest.mark.parametrize("name", nmtsmt.__all__)
@@ -48,10 +49,10 @@ def test_each_recipe_key_stands_once_in_the_manual():
     ("page", "group"),
     [
         ("outside", Outside),
-        ("llm", Llm),
-        ("extending", Plugin),
-        ("pretrained", Pretrained),
-        ("pretrained", FineTuningSettings),
+        ("outside", Llm),
+        ("api", Plugin),
+        ("recipes", Pretrained),
+        ("recipes", FineTuningSettings),
     ],
 )
 def test_the_keys_of_brought_systems_are_documented(page, group):
@@ -59,17 +60,49 @@ def test_the_keys_of_brought_systems_are_documented(page, group):
     assert [key for key in keys(group) if f"| `{key}` |" not in text] == []
 
 
-@pytest.mark.parametrize("page", ["guide", "llm", "outside", "pretrained"])
-def test_a_pages_recipe_is_valid(page, tmp_path):
-    text = (ROOT / f"docs/{page}.md").read_text()
-    (tmp_path / "recipe").write_text(re.search(r"(?ms)^base: .*?(?=^END|^```)", text)[0])
-    recipe = load_recipe(tmp_path / "recipe")
-    assert recipe.pretrained or recipe.outside or recipe.llm
+@pytest.mark.parametrize("page", ["tutorial", "parallel-text", "outside", "recipes"])
+def test_a_pages_recipes_are_valid(page, tmp_path):
+    recipes = re.findall(r"(?ms)^base: .*?(?=^END|^```)", (ROOT / f"docs/{page}.md").read_text())
+    assert recipes
+    for text in recipes:
+        (tmp_path / "recipe").write_text(text)
+        load_recipe(tmp_path / "recipe")
+
+
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+
+
+def anchors(page):
+    """What GitHub makes of the headings."""
+    headings = re.findall(r"(?m)^#+ (.+)", prose(page))
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def links(text):
+    return re.findall(r"\]\((?!https?:)([^)]+)\)", text)
+
+
+def leads_somewhere(link, page):
+    name, _, anchor = link.partition("#")
+    target = page.parent / name if name else page
+    return target.exists() and (not anchor or anchors(target).count(anchor) == 1)
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+    "page", [ROOT / "README.md", ROOT / "CHANGELOG.md", *PAGES], ids=lambda p: p.name
 )
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    assert [link for link in links(prose(page)) if not leads_somewhere(link, page)] == []
+
+
+def test_the_links_in_the_keys_descriptions_lead_there_too():
+    sources = "".join(path.read_text() for path in ROOT.glob("nmtsmt/recipes/**/*.py"))
+    found = [link for link in links(sources) if ".md" in link]
+    assert found
+    assert [link for link in found if not leads_somewhere(link, ROOT / "docs/recipes.md")] == []
+
+
+def test_the_readme_lists_every_page():
+    listed = {ROOT / link for link in links(prose(ROOT / "README.md"))}
+    assert [page.name for page in PAGES if page not in listed] == []

@@ -1,5 +1,6 @@
 """Print the command reference: python tools/command_reference.py > docs/commands.md"""
 
+from collections import Counter
 from collections.abc import Iterator
 from enum import Enum
 from inspect import unwrap
@@ -9,7 +10,8 @@ from typer.main import get_command
 
 from nmtsmt.cli.main import build_app
 
-_SHARED = ("--encoding", "--threads", "--shard")
+_SHARED_FROM = 4
+"""An option that so many commands have alike is described once, at the top."""
 _OPENING = """\
 # Commands
 
@@ -17,8 +19,6 @@ _OPENING = """\
 error. `-` is standard input, and a text file may be `.gz` or `.xz`. The exit status is 2 for a
 mistake in the input, 1 for another failure and 130 after Ctrl-C. `nmtsmt --install-completion` sets
 up completion in bash, zsh or fish.
-
-Several commands share these:
 """
 _HEAD = "| Option | Default | Meaning |\n|---|---|---|"
 
@@ -51,17 +51,32 @@ def row(command: Any, option: Any) -> str:
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
 
+def shared_rows(tables: dict[str, dict[str, str]]) -> dict[str, str]:
+    """For each flag, its commonest row, if enough commands have that."""
+    counts = Counter(entry for table in tables.values() for entry in table.items())
+    shared: dict[str, str] = {}
+    for (flag, text), count in counts.most_common():
+        if count >= _SHARED_FROM and flag.startswith("-"):
+            shared.setdefault(flag, text)
+    return dict(sorted(shared.items()))
+
+
 def page() -> Iterator[str]:
     """The lines of the page."""
     found = dict(commands("", get_command(build_app())))
-    common = found["translate"]
-    yield from (_OPENING, _HEAD, *(row(common, o) for o in common.params if o.opts[0] in _SHARED))
+    tables = {
+        name: {o.opts[0]: row(command, o) for o in command.params if not o.hidden}
+        for name, command in found.items()
+    }
+    shared = shared_rows(tables)
+    contents = " · ".join(f"[{name}](#{name.replace(' ', '-')})" for name in found)
+    yield from (_OPENING, f"Contents: {contents}\n", "Several commands share these:\n", _HEAD)
+    yield from shared.values()
     for name, command in found.items():
-        shown = [option for option in command.params if not option.hidden]
-        shared = [f"`{option.opts[0]}`" for option in shown if option.opts[0] in _SHARED]
-        also = f" Also takes {', '.join(shared)}." if shared else ""
+        alike = [flag for flag, text in tables[name].items() if shared.get(flag) == text]
+        also = f" Also takes {', '.join(f'`{flag}`' for flag in alike)}." if alike else ""
         yield f"\n## {name}\n\n{' '.join(command.help.split())}{also}"
-        if own := [row(command, option) for option in shown if option.opts[0] not in _SHARED]:
+        if own := [text for flag, text in tables[name].items() if flag not in alike]:
             yield from ("", _HEAD, *own)
 
 

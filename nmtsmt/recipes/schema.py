@@ -57,18 +57,21 @@ class Recipe(UsmtRecipe):
     backtranslation: BackTranslation = BackTranslation()
     knn: Knn = Knn()
     pretrained: dict[Name, Pretrained] = Field(
-        default={}, description="[Models that were trained elsewhere](pretrained.md#in-a-recipe)."
+        default={},
+        description="[Models that were trained elsewhere](recipes.md#pretrained-models).",
     )
     outside: dict[Name, Outside] = Field(
         default={}, description="[Commands, saved outputs and other runs' models](outside.md)."
     )
-    llm: dict[Name, Llm] = Field(default={}, description="[LLMs that translate](llm.md).")
-    judge: Judge | None = Field(default=None, description="[The LLM of the feature JUDGE](llm.md).")
+    llm: dict[Name, Llm] = Field(default={}, description="[LLMs that translate](outside.md).")
+    judge: Judge | None = Field(
+        default=None, description="[The LLM of the feature JUDGE](outside.md)."
+    )
     generators: Annotated[tuple[ComponentName, ...], Commas] = Field(
         default=(), description="Plug-ins that generate."
     )
     plugins: dict[Name, Plugin] = Field(
-        default={}, description="[Your own classes, with their settings and files](extending.md)."
+        default={}, description="[Your own classes, with their settings and files](api.md)."
     )
     selectors: Annotated[tuple[ComponentName, ...], Commas] | None = Field(
         default=None,

@@ -105,13 +105,14 @@ class BaseRecipe(Group):
         default=True, description="A candidate that fails [a check](checks.md) loses to the others."
     )
     protect: Annotated[tuple[Pattern, ...], BeforeValidator(_one_or_more)] = Field(
-        default=(), description="Regular expressions for more [text to keep as it is](fidelity.md)."
+        default=(), description="Regular expressions for more [text to keep as it is](checks.md)."
     )
     glossary: UserPath | None = Field(
-        default=None, description="A table of [terms and their translations](terms.md#glossaries)."
+        default=None,
+        description="A table of [terms and their translations](translating.md#glossaries).",
     )
     memory: UserPath | None = Field(
-        default=None, description="A [translation memory](terms.md#translation-memories)."
+        default=None, description="A [translation memory](translating.md#translation-memories)."
     )
     remember: bool = Field(default=False, description="Add the training text to the memory.")
     near_match: float | None = Field(

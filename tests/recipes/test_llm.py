@@ -137,7 +137,7 @@ def test_an_llm_is_not_paid_to_make_drnmts_training_lists(data, tmp_path):
 
 @pytest.mark.skipif(
     not os.environ.get("NMTSMT_TEST_LLM_URL"),
-    reason="needs a real server in NMTSMT_TEST_LLM_URL; see docs/llm.md",
+    reason="needs a real server in NMTSMT_TEST_LLM_URL; see docs/contributing.md",
 )
 def test_a_real_server_generates_and_judges_and_a_second_run_asks_nothing(
     llm_cache, tmp_path, run_inline, monkeypatch

@@ -93,7 +93,7 @@ def test_an_llm_s_answer_is_found(stored, monkeypatch):
 
 
 def test_every_format_is_documented_and_each_that_is_read_is_stored():
-    page = (ROOT / "docs/formats.md").read_text()
+    page = (ROOT / "docs/runs.md").read_text()
     row = re.compile(r"^\| `(nmtsmt[^`]+)` \| (\d+) \|", re.MULTILINE)
     read, records = (set(row.findall(part)) for part in page.split("## Records"))
     sources = (path.read_text() for path in ROOT.glob("nmtsmt/**/*.py"))

@@ -36,7 +36,7 @@ class Qe(Group):
     """The model of the feature QE."""
 
     model: UserPath | None = Field(
-        default=None, description="The folder of [QE's model](features.md#quality-estimation)."
+        default=None, description="The folder of [QE's model](reranking.md#quality-estimation)."
     )
     hub: str | None = Field(
         default=None, description=f"Or its name on the hub. Default: {DEFAULT_QE_MODEL}."
