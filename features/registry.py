@@ -7,6 +7,7 @@ _BUILTIN = {
     "NMT": "neural:NmtFeature",
     "ENSEMBLE": "neural:EnsembleFeature",
     "PRETRAINED": "neural:PretrainedFeature",
+    "KNN": "knn:KnnFeature",
     "LEX": "lexical:LexicalFeature",
     "LM": "language_model:LanguageModelFeature",
     "SMT": "phrase_based:PhraseBasedFeature",

@@ -20,7 +20,7 @@ from nmtsmt.nmt.layout import Layout, find_weights
 from nmtsmt.nmt.npz import read_npz
 from nmtsmt.nmt.pieces import check_not_pieces, load_segmenters
 from nmtsmt.nmt.runtime import choose_device
-from nmtsmt.nmt.scoring import score_lists
+from nmtsmt.nmt.scoring import Revise, score_lists
 from nmtsmt.nmt.settings import Device
 from nmtsmt.nmt.transformer import Transformer
 from nmtsmt.nmt.vocabulary import Segmenter, Segmenting, Vocabulary, check_codes
@@ -99,15 +99,18 @@ class NmtModel:
         *,
         threads: int | None = None,
         first_id: int = 0,
+        revise: Revise | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each hypothesis' natural-log probability and subword count, the end symbol included.
 
-        ``first_id`` is the number of lines before these, for warnings.
+        ``first_id`` is the number of lines before these, for warnings. With ``revise``, each
+        hypothesis has two log probabilities: the model's own, and the revised one.
         """
         if len(sources) != len(hypothesis_lists):
             raise InputError(f"{len(sources)} sources have {len(hypothesis_lists)} candidate lists")
         offsets = np.cumsum([0, *map(len, hypothesis_lists)])
-        scores, counts = np.zeros(offsets[-1]), np.zeros(offsets[-1], np.int64)
+        counts = np.zeros(offsets[-1], np.int64)
+        scores = np.zeros((len(counts), 2) if revise else len(counts))
         encoded, end = self.source_ids(sources, first_id), self.target.vocabulary.end
         order = sorted(np.flatnonzero(np.diff(offsets)).tolist(), key=lambda i: len(encoded[i]))
         progress = Progress("Scoring with a neural model", len(order))
@@ -124,9 +127,10 @@ class NmtModel:
             tokens += len(encoded[index]) + sum(map(len, ids.values()))
 
         def work(group: dict[int, list[list[int]]], _: Event) -> np.ndarray:
-            return score_lists(self.network, [encoded[i] for i in group], list(group.values()))
+            lists = list(group.values())
+            return score_lists(self.network, [encoded[i] for i in group], lists, revise)
 
-        workers = count_workers(self.network.device, threads)
+        workers = 1 if revise else count_workers(self.network.device, threads)
         with map_batches(work, groups, workers, threads) as results:
             for group, found in zip(groups, results, strict=True):
                 rows = np.concatenate([np.arange(offsets[i], offsets[i + 1]) for i in group])

@@ -1,6 +1,6 @@
 """Forced decoding of candidate lists: each source, hypothesis and prefix is computed once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 import numpy as np
@@ -11,6 +11,10 @@ from torch.nn.functional import embedding
 from nmtsmt.nmt.loss import log_probabilities
 from nmtsmt.nmt.transformer import Transformer
 
+Revise = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
+"""Other log probabilities for some tokens. It gets the network's, what entered the last
+feed-forward block after each prefix, each token's prefix, and the tokens."""
+
 _NODES_PER_BLOCK = 32
 
 
@@ -18,8 +22,12 @@ def score_lists(
     network: Transformer,
     sources: Sequence[Sequence[int]],
     lists: Sequence[Sequence[Sequence[int]]],
+    revise: Revise | None = None,
 ) -> np.ndarray:
-    """The log probability of each id sequence given its list's source. No list may be empty."""
+    """The log probability of each id sequence given its list's source. No list may be empty.
+
+    With ``revise``, the revised one stands in a second column.
+    """
 
     def tensor(array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(network.device)
@@ -43,14 +51,20 @@ def score_lists(
         ]
         return torch.cat(parts)
 
-    states = network.decode(
-        tensor(forest.previous), tensor(forest.depths), attend_self, attend_source
-    )
+    observed: list[Tensor] = []
+    prefixes = tensor(forest.previous), tensor(forest.depths)
+    observe = observed.append if revise else None
+    states = network.decode(*prefixes, attend_self, attend_source, observe)
     order = forest.step_nodes.argsort(kind="stable")
-    steps = log_probabilities(
-        network, states, tensor(forest.step_nodes[order]), tensor(forest.step_tokens[order])
-    )
-    return np.bincount(forest.step_rows[order], steps.cpu().numpy())[forest.rows]
+    nodes, tokens = tensor(forest.step_nodes[order]), tensor(forest.step_tokens[order])
+
+    def summed(steps: Tensor) -> np.ndarray:
+        return np.bincount(forest.step_rows[order], steps.cpu().numpy())[forest.rows]
+
+    steps = log_probabilities(network, states, nodes, tokens)
+    if not revise:
+        return summed(steps)
+    return np.column_stack([summed(steps), summed(revise(steps, observed[0], nodes, tokens))])
 
 
 class Forest:

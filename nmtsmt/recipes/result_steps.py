@@ -60,7 +60,7 @@ def assemble_model(
     for place, path in (*files.items(), *((TEXT_FOLDER, text) for text in texts)):
         link_files(path, out / place)
     content = description.model_dump(mode="json")
-    for spec in (*content["generators"], *content["selectors"]):
+    for spec in (*content["generators"], *content["features"], *content["selectors"]):
         if spec["name"] in tuned:
             spec["settings"] |= json.loads(tuned[spec["name"]].read_bytes())
     for spec in content["selectors"]:

@@ -106,8 +106,8 @@ class Recipe(UsmtRecipe):
 
     @property
     def uses_knn(self) -> bool:
-        """Whether there is kNN-MT."""
-        return self.knn.enabled and bool(self.nmt.members)
+        """Whether there is kNN-MT, as a generator or as a feature."""
+        return (self.knn.enabled or "KNN" in self.feature_names) and bool(self.nmt.members)
 
     @property
     def uses_drnmt(self) -> bool:
@@ -174,8 +174,8 @@ class Recipe(UsmtRecipe):
             yield Unused(["nmt.beams"], "Set candidates.beam=null", ("candidates.beam",))
         if not self.candidates.samples:
             yield Unused(["candidates.top_p"], "Set candidates.samples", ("candidates.samples",))
-        if not self.knn.enabled:
-            yield Unused(["knn"], "Set knn.enabled=true", ("knn.enabled",))
+        if not self.knn.enabled and "KNN" not in self.feature_names:
+            yield Unused(["knn"], "Set knn.enabled=true", ("knn.enabled", "rerank.features"))
         elif not self.uses_knn:
             yield Unused(["knn.enabled"], "kNN-MT needs a left-to-right model of the recipe's own")
         if not names:
@@ -208,10 +208,11 @@ class Recipe(UsmtRecipe):
             raise ValueError(f"text.truecasers.{min(other)} is for neither source nor target.")
         if self.text.subwords == "pieces" and self.nmt.models:
             self._check_pieces()
-        width, subvectors = self.nmt.model.width, self.knn.index.subvectors
+        width, subvectors = self.nmt.model.width, self.knn.index.codes
         if self.uses_knn and width % subvectors:
+            given = f"{subvectors}" if self.knn.index.bits == 8 else f"{subvectors} with 4 bits"
             raise ValueError(
-                f"knn.index.subvectors ({subvectors}) must divide nmt.model.width ({width})."
+                f"knn.index.subvectors ({given}) must divide nmt.model.width ({width})."
             )
         if self.uses_knn and DATASTORE in self.scored_sets:
             raise ValueError("data.tests cannot hold datastore, which is the text of kNN-MT.")

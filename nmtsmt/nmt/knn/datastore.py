@@ -25,6 +25,7 @@ from nmtsmt.nmt.corpus import Batch, Corpus
 from nmtsmt.nmt.knn.settings import IndexSettings, Vote
 from nmtsmt.nmt.model import MAX_SOURCE_SUBWORDS, NmtModel
 from nmtsmt.nmt.runtime import computing
+from nmtsmt.nmt.scoring import Revise
 from nmtsmt.nmt.search import Adjust
 
 MANIFEST, _INDEX_FILE, _TOKENS_FILE = "datastore.json", "keys.faiss", "tokens.npy"
@@ -120,16 +121,19 @@ def build_datastore(
 
 
 def _compressing_index(faiss: Any, width: int, centroids: int, settings: IndexSettings) -> Any:
-    if width % settings.subvectors:
+    codes = settings.codes
+    if width % codes:
         raise InputError(
-            f"{settings.subvectors} subvectors do not divide the model's width of {width}",
+            f"{codes} subvectors do not divide the model's width of {width}",
             remedy="Choose a number that does.",
         )
     rotation = faiss.OPQMatrix(width, settings.subvectors)
     # FAISS's own 50 rounds on 65,536 keys take minutes, however small the store is.
     rotation.niter, rotation.niter_pq_0, rotation.max_train_points = 8, 10, _KEYS_FOR_CODES
-    cells = faiss.IndexIVFPQ(faiss.IndexFlatL2(width), width, centroids, settings.subvectors, 8)
-    cells.pq.cp.max_points_per_centroid = _KEYS_FOR_CODES // 256
+    kind = faiss.IndexIVFPQ if settings.bits == 8 else faiss.IndexIVFPQFastScan
+    cells = kind(faiss.IndexFlatL2(width), width, centroids, codes, settings.bits)
+    cells.by_residual = True
+    cells.pq.cp.max_points_per_centroid = _KEYS_FOR_CODES >> settings.bits
     cells.nprobe = min(settings.probes, centroids)
     return faiss.IndexPreTransform(rotation, cells)
 
@@ -139,10 +143,14 @@ def _is_self_contained(faiss: Any, index: Any) -> bool:
     if not isinstance(index, faiss.IndexPreTransform):
         return isinstance(index, faiss.IndexFlatL2)
     cells = faiss.downcast_index(index.index)
+    kinds = {
+        faiss.IndexIVFPQ: faiss.ArrayInvertedLists,
+        faiss.IndexIVFPQFastScan: faiss.BlockInvertedLists,
+    }
     return (
-        isinstance(cells, faiss.IndexIVFPQ)
+        type(cells) in kinds
         and isinstance(faiss.downcast_index(cells.quantizer), faiss.IndexFlatL2)
-        and isinstance(faiss.downcast_InvertedLists(cells.invlists), faiss.ArrayInvertedLists)
+        and isinstance(faiss.downcast_InvertedLists(cells.invlists), kinds[type(cells)])
     )
 
 
@@ -211,6 +219,19 @@ class Datastore:
     def adjust(self, vote: Vote) -> Adjust:
         """The ``adjust`` argument of ``beam_search`` and ``sample``."""
         return partial(self._interpolate, vote)
+
+    def revise(self, vote: Vote) -> Revise:
+        """The ``revise`` argument of ``NmtModel.score``."""
+        return partial(self._revised, vote)
+
+    def _revised(
+        self, vote: Vote, modelled: Tensor, queries: Tensor, rows: Tensor, tokens: Tensor
+    ) -> Tensor:
+        distances, found = self.neighbours(queries, vote.neighbours)
+        shares = neighbour_shares(distances, vote.temperature)[rows]
+        masses = (shares * (found[rows] == tokens[:, None])).sum(1)
+        own = modelled + math.log1p(-vote.weight) * distances[rows, 0].isfinite()
+        return torch.logaddexp(own, (vote.weight * masses).log())
 
     def _interpolate(self, vote: Vote, table: Tensor, queries: Tensor) -> Tensor:
         distances, tokens = self.neighbours(queries, vote.neighbours)

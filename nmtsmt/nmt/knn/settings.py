@@ -1,5 +1,7 @@
 """How a datastore is indexed and consulted. The defaults are those of Deguchi et al. (2023)."""
 
+from typing import Literal
+
 from pydantic import BaseModel, Field
 
 
@@ -15,7 +17,15 @@ class IndexSettings(BaseModel, frozen=True, extra="forbid"):
     subvectors: int = Field(
         default=64, ge=1, description="Bytes that stand for a key. They must divide the width."
     )
+    bits: Literal[4, 8] = Field(
+        default=8, description="Of a code. With 4, a byte holds two, and look-ups are far quicker."
+    )
     probes: int = Field(default=32, ge=1, description="Cells that a query visits.")
+
+    @property
+    def codes(self) -> int:
+        """The parts into which a key is cut."""
+        return self.subvectors * 8 // self.bits
 
 
 class Vote(BaseModel, frozen=True, extra="forbid"):

@@ -21,10 +21,11 @@ from nmtsmt.recipes.parts.nmt import TRAINING_PRIORITY, NeuralModels
 from nmtsmt.recipes.settings import Commas, Count, Group, Rate
 from nmtsmt.recipes.sizes import Size
 from nmtsmt.recipes.steps import Sides, Steps
-from nmtsmt.system.description import GeneratorSpec
+from nmtsmt.system.description import GeneratorSpec, Spec
 
 KNN, DATASTORE = "knn", "datastore"
-_LOOK_UP_MICROSECONDS = 300
+FEATURE = "KNN"
+_LOOK_UP_MICROSECONDS = {8: 300, 4: 75}
 
 
 class Knn(Group):
@@ -44,7 +45,7 @@ class Knn(Group):
 
 
 def plan_knn(settings: Knn, neural: NeuralModels, models: Mapping[str, Output]) -> Part:
-    """The keys come from the first of the models."""
+    """The generator, if it is enabled, and the feature. The keys are the first model's."""
     require_installed("faiss", extra="wmt23", purpose="kNN-MT")
     corpus, folders, network = neural.corpus, list(models.values()), neural.network()
     own_text = corpus.has(DATASTORE, 0) or corpus.has(DATASTORE, 1)
@@ -55,8 +56,10 @@ def plan_knn(settings: Knn, neural: NeuralModels, models: Mapping[str, Output]) 
     cost = network.reading(stored) + per_word(stored, 150, 1.4 * index.subvectors + 20)
     store = steps("knn.store", store_keys, cost, model=folders[0], sides=sides, settings=index)
 
+    look_up = _LOOK_UP_MICROSECONDS[index.bits]
+
     def searching(text: Size, rows: int) -> Cost:
-        look_ups = per_word(text, _LOOK_UP_MICROSECONDS * rows, disk=0)
+        look_ups = per_word(text, look_up * rows, disk=0)
         return network.searching(text, rows) * len(folders) + look_ups
 
     choices = settings.model_dump(include={"neighbours", "temperatures", "weights"})
@@ -78,7 +81,16 @@ def plan_knn(settings: Knn, neural: NeuralModels, models: Mapping[str, Output]) 
         files, cost = {**offer.files, DATASTORE: store / "."}, partial(searching, rows=offer.rows)
         return replace(offer, files=files, tuned=tuning / "vote.json", cost=cost)
 
-    return Part(list(map(with_store, neural.generators(KNN, models, DATASTORE))))
+    def scoring(rows: Size) -> Cost:
+        return network.scoring(rows) + per_word(rows, look_up / 2, disk=0)
+
+    first = next(iter(models))
+    places: dict[str, Any] = {"model": first, "store": DATASTORE}
+    spec = Spec(kind=FEATURE, name=FEATURE, view=corpus.view, files=places)
+    files = {first: models[first], DATASTORE: store / "."}
+    feature = Offer(spec, files, scoring, neural.needs(), tuning / "vote.json", costly=True)
+    generators = neural.generators(KNN, models, DATASTORE) if settings.enabled else []
+    return Part(list(map(with_store, generators)), {FEATURE: [feature]})
 
 
 def store_keys(out: Path, model: Path, sides: Sides, settings: IndexSettings, threads: int) -> None:

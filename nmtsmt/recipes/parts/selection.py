@@ -30,7 +30,7 @@ from nmtsmt.tuning import OPTIMIZERS
 
 FEATURES = (
     *("L2R", "R2L", "LEX", "LM", "LEN", "SMT", "CONSENSUS", "REPEATS"),
-    *("MBR", "DRNMT", "QE", "JUDGE", "MEMORY"),
+    *("MBR", "DRNMT", "QE", "JUDGE", "MEMORY", "KNN"),
 )
 LINEAR = ("kbmira", "mert", "pro", "linear")
 TWO_STAGE = "two-stage"

@@ -19,16 +19,21 @@ backtranslation:
   lines: 0
 
 rerank:
-  features: [L2R, LEX, LM, LEN, SMT, CONSENSUS, MEMORY]
+  features: [KNN, LEX, LM, LEN, SMT, CONSENSUS, MEMORY]
+  tolerance: 0
+
+knn:
+  index: {bits: 4}
+  weights: [0.35]
 
 when:
   smt.enabled=false:
-    rerank.features: [L2R, LEN, CONSENSUS, MEMORY]
+    rerank.features: [KNN, LEN, CONSENSUS, MEMORY]
   # Such languages share their words' order and many of their letters.
   languages=close:
     smt:
       spelling: true
-      training: {reordering: wbe}
+      training: {reordering: wbe, alignment: {prefix: 5}}
       tuning: {search: {cube_pruning: 60}}
       search: {cube_pruning: 100}
   smt.engine=moses:
