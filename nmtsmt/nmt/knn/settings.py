@@ -1,7 +1,5 @@
 """How a datastore is indexed and consulted. The defaults are those of Deguchi et al. (2023)."""
 
-from typing import Literal
-
 from pydantic import BaseModel, Field
 
 
@@ -17,8 +15,12 @@ class IndexSettings(BaseModel, frozen=True, extra="forbid"):
     subvectors: int = Field(
         default=64, ge=1, description="Bytes that stand for a key. They must divide the width."
     )
-    bits: Literal[4, 8] = Field(
-        default=8, description="Of a code. With 4, a byte holds two, and look-ups are far quicker."
+    bits: int = Field(
+        default=8,
+        ge=4,
+        le=8,
+        multiple_of=4,
+        description="Of a code, 8 or 4. With 4, a byte holds two, and look-ups are far quicker.",
     )
     probes: int = Field(default=32, ge=1, description="Cells that a query visits.")
 
