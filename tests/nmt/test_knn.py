@@ -104,3 +104,29 @@ def test_the_commands_teach_a_model_a_new_word_choice(toy, trained, call, tmp_pa
     assert [line.split("|||")[1].strip() for line in output.splitlines()] == ["o gato come", ""]
     refused = call("knn", "generate", *model, "--weight", 1)
     assert refused.returncode == 2 and "--weight" in refused.stderr
+
+
+@pytest.mark.parametrize("bits", [None, 4])
+def test_a_hypothesis_is_scored_as_the_search_scored_it(random_model, text, tmp_path, bits):
+    model, sources = random_model(), ["a b c", "e d", "c c a e"]
+    index = bits and IndexSettings(exact_up_to=1000, centroids=4, subvectors=2, bits=bits)
+    build_datastore(model, text, tmp_path, index)
+    store, vote = Datastore(tmp_path, model), Vote(neighbours=8, temperature=2, weight=0.4)
+    found = beam_search([model], sources, 4, 4, 0, ensemble="average", adjust=store.adjust(vote))
+    scores, _ = model.score(sources, found.lists(), revise=store.revise(vote))
+    np.testing.assert_allclose(scores[:, 0], found.feature("F0")[:, 0], atol=1e-4)
+    np.testing.assert_allclose(scores[:, 1], found.totals, atol=0.02 if bits else 1e-4)
+    assert np.abs(scores[:, 0] - scores[:, 1]).max() > 0.5
+
+
+def test_a_store_of_4_bit_codes_finds_its_own_keys(random_model, text, tmp_path):
+    model, index = (
+        random_model(),
+        IndexSettings(exact_up_to=1000, centroids=8, subvectors=4, bits=4),
+    )
+    build_datastore(model, text, tmp_path, index)
+    store, (keys, tokens) = Datastore(tmp_path, model), entries(model, text)
+    distances, found = store.neighbours(keys, 1)
+    assert distances.mean() < torch.pdist(keys).square().mean() / 20
+    chance = tokens.bincount().div(len(tokens)).square().sum()
+    assert (found[:, 0] == tokens).float().mean() > 2 * chance

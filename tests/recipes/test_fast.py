@@ -1,6 +1,7 @@
 """Shortlists, parts that are left out, and the engine auto, from a run to ``translate``."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -26,18 +27,18 @@ FAST = {
 }
 
 
-def run(folder, **keys):
+def run(run_inline, folder, **keys):
     (folder / "tiny.yaml").write_text(TINY)
     (folder / "fast.yaml").write_text(json.dumps({"base": "tiny.yaml", **FAST, **keys}))
-    nmtsmt.run(folder / "fast.yaml", folder / "work")
+    run_inline(folder / "fast.yaml", folder / "work", {})
     return folder / "work"
 
 
 @pytest.fixture(scope="module")
-def work(tmp_path_factory):
+def work(tmp_path_factory, run_inline):
     folder = tmp_path_factory.mktemp("fast")
     write_corpus(folder / "data")
-    return run(folder, **{"rerank.shortlist": 1, "checks": False, "report": False})
+    return run(run_inline, folder, **{"rerank.shortlist": 1, "checks": False, "report": False})
 
 
 def texts(work, name):
@@ -110,13 +111,13 @@ def test_smt_translates_without_torch(work):
     assert done.stdout == "O gato vermelho vê um cão velho.\nFalse\n", done.stderr
 
 
-def test_parts_that_earn_nothing_are_left_out_of_the_model(tmp_path):
+def test_parts_that_earn_nothing_are_left_out_of_the_model(tmp_path, run_inline):
     """SMT is right on all of the toy text, and the networks have learnt nothing."""
     data = write_corpus(tmp_path / "data")
     for language in ("es", "pt"):
         (data / f"dev.{language}").write_text((data / f"dev.{language}").read_text() * 84)
     keys = {"rerank.shortlist": 2, "rerank.tolerance": 0.1, "selectors": ["kbmira", "mbr"]}
-    work = run(tmp_path, **keys, **{"nmt.beams": [1], "smt.nbest": 2})
+    work = run(run_inline, tmp_path, **keys, **{"nmt.beams": [1], "smt.nbest": 2})
     trials = json.loads((work / "results.json").read_bytes())["trimming"]
     assert {t["name"] for t in trials if not t["kept"]} == {"nmt", "L2R1"}
     linear, mbr = json.loads((work / "model/system.json").read_bytes())["selectors"]
@@ -127,3 +128,17 @@ def test_parts_that_earn_nothing_are_left_out_of_the_model(tmp_path):
     for system in ("kbmira", "mbr"):
         found = translator.translate(texts(work, "sets/source.test.txt"), system)
         assert list(found) == texts(work, f"outputs/{system}.test.txt")
+
+
+def test_knn_scores_the_shortlist_with_the_vote_that_dev_chose(work, run_inline):
+    pytest.importorskip("faiss", reason='needs pip install ".[wmt23]"')
+    keys = {"rerank.features": "KNN,LM", "knn.weights": [0.25], "knn.index.subvectors": 4}
+    run_inline(work.parent / "fast.yaml", knn := shutil.copytree(work, work.parent / "knn"), keys)
+    model = json.loads((knn / "model/system.json").read_bytes())
+    assert [spec["name"] for spec in model["generators"]] == ["smt", "nmt"]
+    assert model["features"][0]["settings"]["vote"]["weight"] == 0.25
+    sources = texts(knn, "sets/source.test.txt")
+    (found,) = nmtsmt.Translator(knn / "model").nbest(sources, 1, "combined")
+    assert found.texts == texts(knn, "outputs/combined.test.txt")
+    plain, voted = found.feature("KNN").T
+    assert (voted > plain).tolist() == list(map(bool, sources))
