@@ -11,6 +11,7 @@ _BUILTIN = {
     "LEX": "lexical:LexicalFeature",
     "LM": "language_model:LanguageModelFeature",
     "SMT": "phrase_based:PhraseBasedFeature",
+    "USMT": "unsupervised:UnsupervisedFeature",
     "LEN": "length:LengthFeature",
     "REPEATS": "repeats:RepeatFeature",
     "CONSENSUS": "consensus:ConsensusFeature",

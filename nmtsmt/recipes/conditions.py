@@ -1,4 +1,4 @@
-"""What a recipe's ``when`` blocks can depend on: the engines, SMT and the languages."""
+"""What a recipe's ``when`` blocks can depend on: the engines, SMT, tuning and the languages."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -22,6 +22,7 @@ CONDITIONS = [
         for name in get_args(field.annotation)
     ),
     "smt.enabled=false",
+    "tune_on=round-trip",
     "languages=close",
     "languages=distant",
     *(f"{side}=unspaced" for side in _SIDES),
@@ -38,6 +39,7 @@ def conditions_met(settings: Mapping[str, Any]) -> list[str]:
             for name, field in _ENGINES.items()
         ),
         *(["smt.enabled=false"] if _is_false(groups.get("smt", {}).get("enabled")) else []),
+        *(["tune_on=round-trip"] if settings.get("tune_on") == "round-trip" else []),
         "languages=close" if are_close(*codes.values()) else "languages=distant",
         *(
             f"{side}=unspaced"

@@ -130,18 +130,21 @@ def _parts(recipe: Recipe, corpus: Corpus) -> Part:
     rerank, device = recipe.rerank, recipe.nmt.training.device
     parts, phrases = Part(), PhraseModels(recipe.smt, corpus)
     neural = NeuralModels(recipe.nmt, recipe.candidates, corpus)
+    models: dict[str, Output] = {}
     if recipe.kind == "usmt":
-        parts += plan_usmt(recipe, corpus)
+        unsupervised, models = plan_usmt(recipe, neural, recipe.backtranslation)
+        parts += unsupervised
     if recipe.uses_smt:
         parts += phrases.part(recipe.smt_features, rerank.lex)
     if recipe.nmt.models or recipe.pretrained:
         check_engine(recipe.nmt)
-    if recipe.nmt.models:
+    if recipe.nmt.models and not recipe.nmt.unsupervised:
         back, synthetic = recipe.backtranslation, []
         if recipe.back_translates and corpus.has("mono", 1):
             reverse = phrases.reverse() if back.model == "smt" else neural.reverse(back.beam)
             synthetic = plan_back_translation(back, corpus, reverse)
         models = neural.train(synthetic, corpus.size("mono", 1).first(back.lines))
+    if models:
         parts += neural.part(models, rerank.per_subword)
         if recipe.uses_knn:
             parts += plan_knn(recipe.knn, neural, neural.members(models))

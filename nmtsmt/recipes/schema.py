@@ -116,14 +116,15 @@ class Recipe(UsmtRecipe):
 
     @property
     def back_translates(self) -> bool:
-        """Whether monolingual target text, if there is any, is translated."""
-        return bool(self.nmt.models and self.backtranslation.lines)
+        """Whether a supervised model translates the monolingual target text, if there is any."""
+        return bool(self.nmt.models and self.backtranslation.lines) and not self.nmt.unsupervised
 
     @property
     def trains(self) -> bool:
         """Whether anything learns from parallel text."""
         fine_tunes = any(model.fine_tune for model in self.pretrained.values())
-        return bool(self.uses_smt or self.nmt.models or self.uses_drnmt or fine_tunes)
+        neural = self.uses_knn or (self.nmt.models and not self.nmt.unsupervised)
+        return bool(self.uses_smt or neural or self.uses_drnmt or fine_tunes)
 
     @property
     def reads_train(self) -> bool:
@@ -160,11 +161,14 @@ class Recipe(UsmtRecipe):
             yield Unused(keys, "It is for the smt that a recipe trains", switches[1:])
         if not forward and not (self.back_translates and self.backtranslation.model == "smt"):
             keys = [] if self.kind == "usmt" else ["smt.training.reordering"]
-            keys.append("smt.training.osm_order")
+            keys += ["smt.training.osm_order", "smt.count_scores", "smt.spelling"]
             yield Unused(keys, "It is for a phrase-based system that is trained on parallel text")
         if not self.nmt.enabled:
             keys = ["candidates", "backtranslation", *([] if self.pretrained else ["nmt"])]
             yield Unused(keys, "Set nmt.enabled=true", ("nmt.enabled",))
+        if self.nmt.unsupervised:
+            keys = ["backtranslation.model", "backtranslation.beam"]
+            yield Unused(keys, "Set nmt.train_on=parallel", ("nmt.train_on",))
         if not self.backtranslation.lines:
             switch = "backtranslation.lines"
             yield Unused(["backtranslation"], f"Set {switch}", (switch,))
@@ -206,6 +210,8 @@ class Recipe(UsmtRecipe):
     def _check(self) -> Self:
         if other := set(self.text.truecasers) - {self.source, self.target}:
             raise ValueError(f"text.truecasers.{min(other)} is for neither source nor target.")
+        if self.nmt.unsupervised and (self.kind != "usmt" or self.text.subwords == "pieces"):
+            raise ValueError("nmt.train_on=synthetic needs the kind usmt, and text.subwords=bpe.")
         if self.text.subwords == "pieces" and self.nmt.models:
             self._check_pieces()
         width, subvectors = self.nmt.model.width, self.knn.index.codes

@@ -97,12 +97,15 @@ class InductionSettings(_Settings):
 
 
 class SpellingSettings(_Settings):
-    """Translations that are made up from a word's letters."""
+    """What is made of words' letters: translations, and one spelling for a mixed text."""
 
     candidates: int = Field(
         default=0, ge=0, le=100, description="Offer this many respellings of each word; 0 for none."
     )
     pairs: Count = Field(default=15_000, description="Most word pairs to learn respelling from.")
+    unify: bool = Field(
+        default=False, description="Give all of mono dev's spelling. Unused in round-trip tuning."
+    )
 
 
 class RefinementSettings(_Settings):

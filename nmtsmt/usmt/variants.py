@@ -191,7 +191,7 @@ def _examples(common: Mapping[str, _Use]) -> Iterator[Example]:
         for frame, letters in _gaps(word, 1) if use.native > use.foreign else ():
             fillings[frame].append((letters, word, use))
     for word, use in common.items():
-        edits = defaultdict(list)
+        edits: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for (before, after), old in _gaps(word, _LONGEST_EDIT) if use.odds > _SURE else ():
             for new, heir, other in fillings.get((before, after), ()):
                 shortest = not new or new not in (old[:1], old[-1:])

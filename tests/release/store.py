@@ -59,6 +59,8 @@ remember: true
 rerank: {{ablation_seeds: 0}}{SMT}""",
     "usmt": f"""base: usmt-small
 data.dir: related
+nmt.enabled: false
+selectors: []
 phrases: {{discount: 5, size: 200}}
 vectors: {{dimensions: 24, epochs: 5, window: 2, sample: 0, shortest: 9, longest: 9, buckets: 100}}
 induction: {{context_dimensions: 24, targets: 2}}

@@ -98,6 +98,20 @@ TINY = {
     "smt.tuning.iterations": 2,
     "smt.tuning.nbest": 10,
 }
+ALONE = {"nmt.enabled": False, "selectors": []}
+NETWORK = {
+    "text.bpe_merges": 30,
+    "text.min_subword_count": 1,
+    "nmt.beams": [2],
+    "nmt.model": {"width": 32, "feed_forward": 32, "heads": 2},
+    "nmt.model.encoder_layers": 1,
+    "nmt.model.decoder_layers": 1,
+    "nmt.training.optimizer": "adam",
+    "nmt.training.initialisation": "copy",
+    "nmt.training.batch_tokens": 400,
+    "nmt.training.accumulate": 1,
+    "nmt.training.max_updates": 150,
+}
 
 
 @pytest.fixture(scope="session")
@@ -105,9 +119,14 @@ def run_tiny(corpus, tmp_path_factory):
     """Runs a shipped recipe at a tiny size, and gives its results and work folder."""
     module = import_module("nmtsmt.recipes.run")
 
-    def run(recipe, settings=None):
+    def run(recipe, settings=None, *, neural=False):
         work = tmp_path_factory.mktemp("usmt-work")
-        given = {**TINY, "data.dir": str(corpus), **(settings or {})}
+        given = {
+            **TINY,
+            **(NETWORK if neural else ALONE),
+            "data.dir": str(corpus),
+            **(settings or {}),
+        }
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(module, "run_steps", _run_here)
             return module.run(recipe, work, given), work

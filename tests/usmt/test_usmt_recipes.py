@@ -8,12 +8,16 @@ import shutil
 import pytest
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.features.phrase_based import PhraseBasedFeature
+from nmtsmt.features.unsupervised import UnsupervisedFeature
 from nmtsmt.pipeline.step import ordered_steps
 from nmtsmt.recipes.loading import load_recipe
+from nmtsmt.recipes.parts.usmt.neural import gather_pairs
 from nmtsmt.recipes.plan import plan
 from nmtsmt.recipes.summary import print_summary
 from nmtsmt.system.generators.model_folder import ModelGenerator
 from nmtsmt.system.translator import Translator
+from nmtsmt.usmt.model import UsmtDecoder
 
 
 def lines(path):
@@ -26,14 +30,35 @@ def bleu(results, system):
 
 @pytest.fixture(scope="module")
 def small(run_tiny):
-    return run_tiny("usmt-small")
+    return run_tiny("usmt-small", {"backtranslation.lines": 300, "smt.nbest": 5}, neural=True)
 
 
 def test_it_learns_to_translate_even_unseen_words(small):
     results, _ = small
-    assert list(results["systems"]) == ["copy", "word-by-word", "round0", "round1", "usmt"]
+    assert list(results["systems"])[:5] == ["copy", "word-by-word", "round0", "round1", "usmt"]
     assert bleu(results, "copy") < 15 < bleu(results, "word-by-word") < 85 < bleu(results, "usmt")
     assert results["mapping"]["agreement"] > 0.8
+    assert "ClassLM0" in (small[1] / "steps/round1.tune.gl-pt/weights").read_text()
+    assert lines(small[1] / "variants.pt.tsv") == []
+
+
+def test_a_neural_model_learns_from_back_translations_and_joins_it(small):
+    results, work = small
+    assert list(results["systems"])[5:] == ["nmt", "kbmira", "combined"]
+    scores = {name: sets["test"]["chrf"] for name, sets in results["systems"].items()}
+    assert scores["nmt"] > 30 and scores["kbmira"] > scores["usmt"] - 2
+    targets = lines(work / "steps/synthetic/target")
+    assert len(targets) == 200 + 300
+    assert set(targets) <= set(lines(work / "steps/split.pt/tokens"))
+
+
+def test_forced_decoding_reaches_respelt_words(small):
+    model = small[1] / "model/usmt"
+    sources = lines(small[1] / "steps/encode.test.words/source")
+    best = [[text] for text in UsmtDecoder(model, 5).decode(sources).texts]
+    inserted, dropped = -3, -2
+    assert PhraseBasedFeature(model).score(sources, best)[:, inserted].any()
+    assert not UnsupervisedFeature(model, 5).score(sources, best)[:, [inserted, dropped]].any()
 
 
 def test_the_round_that_is_best_on_dev_is_kept(small):
@@ -46,17 +71,18 @@ def test_the_round_that_is_best_on_dev_is_kept(small):
     assert results["systems"]["usmt"]["dev"]["bleu"] == best
 
 
-def test_the_report_compares_with_the_dictionary_and_plots_the_rounds(small):
+def test_the_report_compares_with_the_best_generator_and_plots_the_rounds(small):
     _, work = small
-    assert "against word-by-word" in (work / "report.html").read_text()
+    assert "against usmt" in (work / "report.html").read_text()
     assert (work / "plots/refinement.pdf").is_file()
 
 
 def test_a_moved_model_gives_the_scored_output(small, corpus, tmp_path):
     _, work = small
     translator = Translator(shutil.copytree(work / "model", tmp_path / "my model"))
-    expected = lines(work / "outputs/usmt.test.txt")
-    assert list(translator.translate(lines(corpus / "test.gl"))) == expected
+    for system in ("usmt", "kbmira"):
+        expected = lines(work / f"outputs/{system}.test.txt")
+        assert list(translator.translate(lines(corpus / "test.gl"), system)) == expected
     assert list(translator.translate([""])) == [""]
     odd = ["", "1984 ||| <s> [x] NATO 日本", " "]
     assert list(translator.translate(odd)) == odd
@@ -72,7 +98,7 @@ def test_it_brings_its_lists_to_another_run(small, corpus):
     _, work = small
     lists = ModelGenerator(work / "model", "usmt", 1).candidates(lines(corpus / "test.gl"), 0)
     assert [texts[0] for texts in lists.lists()] == lines(work / "outputs/usmt.test.txt")
-    assert lists.sizes.min() > 1
+    assert lists.sizes.mean() > 3
 
 
 def test_selectors_and_outside_systems_join_it(run_tiny, corpus):
@@ -109,9 +135,9 @@ def test_the_papers_recipe_refines_on_pooled_text(run_tiny):
         "smt.tuning.search.stack_size": 10,
         "refinement.search.cube_pruning": 20,
         "refinement.lines": 400,
-        "report": False,
     }
     results, work = run_tiny("usmt", settings)
+    assert "against word-by-word" in (work / "report.html").read_text()
     assert bleu(results, "round1") > 50
     assert "Induced0" not in (work / "steps/round1.tune.gl-pt/model/moses.ini").read_text()
 
@@ -132,8 +158,8 @@ def test_round_trip_tuning_needs_no_parallel_text(run_tiny, corpus, tmp_path, ca
     assert "nmtsmt translate --model" in capsys.readouterr().out
 
 
-def planned(folder, *settings):
-    recipe = load_recipe("usmt-small", [f"data.dir={folder}", "source=gl", *settings])
+def planned(folder, *settings, name="usmt-small"):
+    recipe = load_recipe(name, [f"data.dir={folder}", "source=gl", *settings])
     return ordered_steps(plan(recipe).targets)
 
 
@@ -145,6 +171,32 @@ def test_no_parallel_training_text_is_read(corpus, tmp_path):
     assert read == {"mono", "dev", "test"}
 
 
+@pytest.mark.parametrize("tune_on", ["dev", "round-trip"])
+def test_the_papers_recipe_can_teach_neural_models(corpus, tune_on):
+    keys = ["nmt.enabled=true", "nmt.train_on=synthetic", f"tune_on={tune_on}"]
+    steps = {step.name: step for step in planned(corpus, *keys, name="usmt")}
+    assert len(steps["synthetic"].inputs["shards"]) == 4 * 6 + 20
+    earlier = [step.name for step in ordered_steps([steps["nmt.r2l1"] / "."])]
+    assert any("dev" in name for name in earlier) == (tune_on == "dev")
+
+
+def test_without_synthetic_text_no_neural_model_is_trained(corpus, caplog):
+    steps = planned(corpus, "refinement.rounds=0")
+    assert not [step.name for step in steps if "nmt" in step.name]
+    assert "no neural model is trained" in caplog.text
+
+
+def test_pairs_to_validate_on_are_kept_from_training(tmp_path):
+    shards = [[tmp_path / f"{side}{number}" for side in "st"] for number in range(2)]
+    for path in (path for shard in shards for path in shard):
+        path.write_text("".join(f"{path.name} {line}\n" for line in range(30)))
+    gather_pairs(tmp_path, shards, hold_out=True)
+    for side, name in enumerate(["source", "target"]):
+        held, kept = lines(tmp_path / f"held.{name}"), lines(tmp_path / name)
+        assert len(held) == 3
+        assert held + kept == [line for shard in shards for line in lines(shard[side])]
+
+
 def test_adding_lex_leaves_lm_and_smt_to_the_unsupervised_model(corpus):
     train = [f"data.files.train.{code}={corpus}/dev.{code}" for code in ("gl", "pt")]
     found = planned(corpus, *train, "selectors=kbmira", "rerank.features=LEX,LM,SMT")
@@ -154,10 +206,16 @@ def test_adding_lex_leaves_lm_and_smt_to_the_unsupervised_model(corpus):
         assert steps[f"score.dev.{name}"].settings["spec"].places == ["usmt"]
 
 
+def test_every_model_reads_the_respelt_text(corpus):
+    steps = planned(corpus)
+    readers = {step.name for step in steps if any(n.name == "split.pt" for n in step.needs)}
+    assert readers == {"focus.pt", "variants.pt", "respell.pt"}
+
+
 def test_round_trip_models_do_not_depend_on_dev(corpus):
     recipe = load_recipe("usmt-small", [f"data.dir={corpus}", "source=gl", "tune_on=round-trip"])
     names = [step.name for step in ordered_steps([plan(recipe).model])]
-    assert not [name for name in names if "dev" in name or "focus" in name]
+    assert not [name for name in names if re.search("dev|focus|variants", name)]
 
 
 @pytest.mark.parametrize(
@@ -168,6 +226,8 @@ def test_round_trip_models_do_not_depend_on_dev(corpus):
         (["mono.gl"], [], "there is no mono.gl"),
         ([], ["data.tests=news"], "there is no news.gl"),
         ([], ["vectors.shortest=7"], "shortest is above longest"),
+        ([], ["text.subwords=pieces"], "and text.subwords=bpe"),
+        ([], ["backtranslation.beam=2"], "Set nmt.train_on=parallel"),
     ],
 )
 def test_mistakes_stop_before_any_step(corpus, tmp_path, removed, settings, message):

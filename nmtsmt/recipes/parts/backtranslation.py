@@ -19,7 +19,11 @@ from nmtsmt.system.description import GeneratorSpec
 class BackTranslation(Group):
     """How much is translated, and by what."""
 
-    lines: int = Field(default=5_000_000, ge=0, description="Lines to translate, from the top.")
+    lines: int = Field(
+        default=5_000_000,
+        ge=0,
+        description="Lines to translate: from the top, or for usmt at random.",
+    )
     model: Literal["nmt", "smt"] = Field(
         default="nmt", description="The reverse model. smt is untuned, and takes only minutes."
     )

@@ -49,6 +49,10 @@ class Nmt(Group):
     """The neural systems."""
 
     enabled: bool = Field(default=True, description="Train these generators.")
+    train_on: Literal["parallel", "synthetic"] = Field(
+        default="parallel",
+        description="parallel, or only [what unsupervised SMT has translated](usmt.md).",
+    )
     engine: EngineChoice = Field(
         default="torch",
         description="What trains and decodes. ctranslate2 is torch with a faster search, which "
@@ -89,6 +93,11 @@ class Nmt(Group):
     def trainer(self) -> EngineName:
         """The engine that trains and scores. CTranslate2 only searches."""
         return "marian" if self.engine == "marian" else "torch"
+
+    @property
+    def unsupervised(self) -> bool:
+        """Whether there are models that learn from no parallel text."""
+        return bool(self.models) and self.train_on == "synthetic"
 
     @property
     def members(self) -> list[str]:
@@ -138,11 +147,18 @@ class NeuralModels:
 
     def train(self, synthetic: Sequence[Pair], size: Size) -> dict[str, Output]:
         """Every model, trained on the parallel text and on ``size`` more."""
-        corpus, names = self.corpus, self.settings.models
+        corpus = self.corpus
         pairs, dev = [corpus.training(corpus.view), *synthetic], corpus.pair("dev", corpus.view)
+        return self.train_on(pairs, corpus.size("train") + size, dev, corpus.subwords)
+
+    def train_on(
+        self, pairs: Sequence[Pair], size: Size, dev: Pair, subwords: Mapping[str, Any]
+    ) -> dict[str, Output]:
+        """Every model, trained on just these pairs."""
+        corpus, names = self.corpus, self.settings.models
         # With its own text processing, a model can be used alone on raw lines.
         text = corpus.folder(WORDS) if corpus.view == WORDS else None
-        inputs = {"pairs": pairs, "dev": dev, "text": text, **corpus.subwords}
+        inputs = {"pairs": pairs, "dev": dev, "text": text, **subwords}
         threads = available_cpus() // len(names)
         return {f"nmt/{n}": self._training(n, names[n], inputs, size, threads) for n in names}
 
@@ -156,7 +172,7 @@ class NeuralModels:
             "codes": corpus.subwords["codes"],
             "vocabularies": corpus.subwords["vocabularies"][::-1],
         }
-        model = self._training("reverse", Variant(), inputs, Size(), available_cpus())
+        model = self._training("reverse", Variant(), inputs, corpus.size("train"), available_cpus())
         planner = replace(self, candidates=Candidates(beam=beam))
         return planner.generators("reverse", {"reverse": model})[0]
 
@@ -234,7 +250,7 @@ class NeuralModels:
         )
 
     def _training(
-        self, name: str, variant: Variant, data: dict[str, Any], more: Size, threads: int
+        self, name: str, variant: Variant, data: dict[str, Any], size: Size, threads: int
     ) -> Output:
         nmt = self.settings
         model, training = variant.of(nmt.model, nmt.training)
@@ -244,7 +260,7 @@ class NeuralModels:
         step = steps(
             f"nmt.{name}",
             train_model,
-            self.network(model).training(self.corpus.size("train") + more, training),
+            self.network(model).training(size, training),
             data=data,
             engine=nmt.trainer,
             model=model,

@@ -88,16 +88,9 @@ class PhraseModels:
         settings, corpus, steps = self.settings, self.corpus, Steps(plans.STEPS)
         text, mono = corpus.training(WORDS), corpus.mono(WORDS)
         size, parts = corpus.size("train") + corpus.size("mono", 1), {}
-        if settings.word_classes:
-            step = steps.needing(memory_gib=settings.training.memory_gib)(
-                "smt.class-lm",
-                "estimate_class_lm",
-                per_word(size, 2 + settings.word_classes / 200, disk=8),
-                texts=[text[1], *([mono] if mono else [])],
-                classes=settings.word_classes,
-                buffer_mib=settings.training.buffer_mib,
-            )
-            parts["class_lm"] = step / "lm.bin"
+        texts = [text[1], *([mono] if mono else [])]
+        if class_lm := plans.plan_class_lm(settings, "smt.class-lm", texts, size):
+            parts["class_lm"] = class_lm
         if settings.spelling:
             inputs = {"text": text, "mono": mono, "lex": lex, "seed": corpus.seed}
             step = steps("smt.spelling", "learn_spelling", per_word(size, 1.5), **inputs)

@@ -127,6 +127,16 @@ def plan_lm(settings: Smt, name: str, texts: list[Output], size: Size, priority:
     return steps(name, "estimate_lm", cost, texts=texts, order=order, buffer_mib=buffer_mib)
 
 
+def plan_class_lm(settings: Smt, name: str, texts: list[Output], size: Size) -> Output | None:
+    """A compiled language model of word classes, if the settings ask for one."""
+    if not (classes := settings.word_classes):
+        return None
+    steps = Steps(STEPS).needing(memory_gib=settings.training.memory_gib)
+    steps = steps.given(classes=classes, buffer_mib=settings.training.buffer_mib)
+    cost = per_word(size, 2 + classes / 200, disk=8)
+    return steps(name, "estimate_class_lm", cost, texts=texts) / "lm.bin"
+
+
 def extracting(pairs: Size) -> Cost:
     """The cost of writing phrase tables."""
     return per_word(pairs, 23, disk=130)

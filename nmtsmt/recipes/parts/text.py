@@ -205,9 +205,12 @@ class Corpus:
         """The neural models' BPE ``codes``, if any, and their one or two ``vocabularies``."""
         if self.view == PIECES:
             return {"codes": None, "vocabularies": [self._pieces(s) / "vocab.yml" for s in (0, 1)]}
-        text = self.settings
+        return self.subwords_of(self.training(WORDS), self.size("train"))
+
+    def subwords_of(self, sides: Pair, size: Size) -> dict[str, Any]:
+        """Those of joint BPE, learnt from these words."""
+        text, cost = self.settings, per_word(size, 10, disk=0)
         bpe = {"merges": text.bpe_merges, "min_count": text.min_subword_count}
-        sides, cost = self.training(WORDS), per_word(self.size("train"), 10, disk=0)
         step = self._step(
             "subwords", "learn_subwords", cost, sides=sides, codes=text.bpe_codes, **bpe
         )

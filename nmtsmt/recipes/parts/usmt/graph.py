@@ -1,6 +1,7 @@
 """The USMT part's steps: map, induce, tune, refine, and score every round."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from nmtsmt.analysis.figures import Curves
@@ -8,23 +9,28 @@ from nmtsmt.core.component import WORDS
 from nmtsmt.core.errors import InputError, require_installed
 from nmtsmt.pipeline.step import Output, Step
 from nmtsmt.recipes.data import RawFiles
+from nmtsmt.recipes.parts.backtranslation import BackTranslation
 from nmtsmt.recipes.parts.base import Offer, Part
+from nmtsmt.recipes.parts.nmt import NeuralModels
 from nmtsmt.recipes.parts.smt_plans import check_engine, decoder, model_feature
-from nmtsmt.recipes.parts.text import Corpus
+from nmtsmt.recipes.parts.usmt.neural import plan_synthetic_models
 from nmtsmt.recipes.parts.usmt.rounds import Rounds
 from nmtsmt.recipes.parts.usmt.schema import UsmtRecipe
 from nmtsmt.recipes.steps import Steps
-from nmtsmt.system.description import Description, GeneratorSpec
+from nmtsmt.system.description import Description, GeneratorSpec, Spec
 
 USMT = "usmt"
 _STEPS = f"{__package__}.result_steps"
 _SIDES = (0, 1)
 
 
-def plan_usmt(recipe: UsmtRecipe, corpus: Corpus) -> Part:
-    """The generator, with every round and two simple baselines beside it."""
+def plan_usmt(
+    recipe: UsmtRecipe, neural: NeuralModels, more: BackTranslation
+) -> tuple[Part, dict[str, Output]]:
+    """The generator, with every round and two baselines, and the neural models that it teaches."""
+    corpus = neural.corpus
     check_engine(recipe.smt)
-    require_installed("gensim", "rapidfuzz", extra="usmt", purpose="Unsupervised SMT")
+    require_installed("gensim", extra="usmt", purpose="Unsupervised SMT")
     rounds, steps = Rounds(recipe, corpus), Steps(_STEPS)
     models, induced = rounds.plan(), rounds.induced
 
@@ -68,13 +74,15 @@ def plan_usmt(recipe: UsmtRecipe, corpus: Corpus) -> Part:
         outputs |= {f"round{number}": folder / "output" for number, folder in enumerate(scored)}
         for system, output in outputs.items():
             baselines.setdefault(system, {})[name] = output
-    forward = best_round(0) / USMT
+    forward, backward = best_round(0) / USMT, best_round(1) / USMT
     by_direction = {rounds.direction(side): dev[side] for side in _SIDES}
-    return Part(
+    copies = {"reverse-model": best_round(1) / ".", "dictionary.tsv": induced.dictionary}
+    copies |= {f"variants.{own.code}.tsv": own.variants for own in rounds.languages if own.variants}
+    part = Part(
         [generator(forward)],
-        {kind: model_feature(kind, USMT, forward) for kind in ("LM", "SMT")},
+        {"LM": model_feature("LM", USMT, forward), "SMT": _forced(recipe, forward)},
         baselines=baselines,
-        copies={"reverse-model": best_round(1) / ".", "dictionary.tsv": induced.dictionary},
+        copies=copies,
         details={
             "mapping": induced.mapping / "mapping.json",
             "induction": induced.tables / "induction.json",
@@ -82,6 +90,17 @@ def plan_usmt(recipe: UsmtRecipe, corpus: Corpus) -> Part:
         },
         figures=[_figures],
     )
+    teaches = neural.settings.unsupervised
+    return part, plan_synthetic_models(neural, more, rounds, backward) if teaches else {}
+
+
+def _forced(recipe: UsmtRecipe, model: Output) -> list[Offer[Spec]]:
+    """The feature SMT, which needs the respellings to reach the generator's own translations."""
+    (offer,) = model_feature("SMT", USMT, model)
+    if not recipe.spelling.candidates or recipe.smt.engine == "moses":
+        return [offer]
+    update = {"kind": "USMT", "settings": {"spellings": recipe.spelling.candidates}}
+    return [replace(offer, spec=offer.spec.model_copy(update=update))]
 
 
 def check_sets(recipe: UsmtRecipe, raw: RawFiles) -> None:

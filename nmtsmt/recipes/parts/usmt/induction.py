@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from nmtsmt.core.cpus import half_of_cpus
 from nmtsmt.pipeline.resources import GIB
-from nmtsmt.pipeline.step import Cost, Step
+from nmtsmt.pipeline.step import Cost, Output, Step
 from nmtsmt.recipes.costs import computing, per_word
-from nmtsmt.recipes.parts.smt_plans import plan_lm
+from nmtsmt.recipes.parts.smt_plans import plan_class_lm, plan_lm
 from nmtsmt.recipes.parts.text import Corpus
 from nmtsmt.recipes.parts.usmt.schema import UsmtRecipe
 from nmtsmt.recipes.sizes import Size
@@ -30,15 +30,17 @@ class Language:
         tokens, cost = corpus.tokens("mono", side), per_word(size, 1)
         split = casing(f"split.{code}", "split_text", cost, tokens=tokens, seed=recipe.seed)
         self.text, self.held_out = split / "tokens", split / "held-out"
-        self.lms = [plan_lm(recipe.smt, f"lm.{code}", [self.text], size, priority=-1)]
         self.favoured = self.text
         """The lines most like dev, or else all."""
-        if (share := recipe.text.focus) and recipe.tune_on == "dev":
-            files = {"text": self.text, "sample": corpus.pair("dev")[side]}
-            cost, part = per_word(size, 1.2, disk=2), size.of_lines(size.lines * share)
-            focus = casing(f"focus.{code}", "focus_text", cost, share=share, **files) / "tokens"
-            self.favoured = focus
-            self.lms.append(plan_lm(recipe.smt, f"lm.focus.{code}", [focus], part, priority=-1))
+        self.variants: Output | None = None
+        if recipe.tune_on == "dev":
+            casing = casing.given(text=self.text, sample=corpus.pair("dev")[side])
+            self._follow_dev(recipe, casing)
+        self.lms = [plan_lm(recipe.smt, f"lm.{code}", [self.text], size, priority=-1)]
+        if self.favoured != self.text:
+            part = size.of_lines(size.lines * recipe.text.focus)
+            self.lms.append(plan_lm(recipe.smt, f"lm.focus.{code}", [self.favoured], part, -1))
+        self.class_lm = plan_class_lm(recipe.smt, f"lm.classes.{code}", [self.text], size)
 
         steps = Steps(_TEXT_STEPS, shared={"text": self.text})
         cost = per_word(size, 4 * recipe.phrases.passes, disk=0, memory=50)
@@ -51,6 +53,20 @@ class Language:
         width, cost = recipe.induction.context_dimensions, per_word(size, 2.2, memory=80)
         contexts = steps(f"contexts.{code}", "embed_contexts", cost, dimensions=width)
         self.contexts = contexts / "contexts.npy" if width else None
+
+    def _follow_dev(self, recipe: UsmtRecipe, steps: Steps) -> None:
+        """Lines are favoured as they are written, since no respelling finds every variant."""
+        code, size, share = self.code, self.size, recipe.text.focus
+        if share:
+            cost = per_word(size, 1.2, disk=2)
+            self.favoured = steps(f"focus.{code}", "focus_text", cost, share=share) / "tokens"
+        if recipe.spelling.unify:
+            cost = per_word(size, 4, disk=0, memory=60)
+            self.variants = steps(f"variants.{code}", "list_variants", cost) / "variants.tsv"
+            steps = Steps(_TEXT_STEPS, shared={"variants": self.variants})
+            whole = steps(f"respell.{code}", "respell_text", per_word(size, 0.5), text=self.text)
+            part = steps(f"respell.focus.{code}", "respell_text", text=self.favoured)
+            self.text, self.favoured = whole / "tokens", (part if share else whole) / "tokens"
 
     def _vectors(self, steps: Steps, settings: VectorSettings) -> Step:
         width, buckets, entries = settings.dimensions, settings.buckets, self.entries

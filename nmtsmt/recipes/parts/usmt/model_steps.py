@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +17,7 @@ from nmtsmt.recipes.files import link_files
 from nmtsmt.recipes.parts.smt_steps import set_weights, tune_weights
 from nmtsmt.recipes.steps import Sides
 from nmtsmt.smt.compile import compile_model
-from nmtsmt.smt.ini import LANGUAGE_MODEL, MosesIni, read_ini, write_ini
+from nmtsmt.smt.ini import LANGUAGE_MODEL, Feature, MosesIni, read_ini, write_ini
 from nmtsmt.smt.lm.model import LanguageModel
 from nmtsmt.smt.moses_engine import MosesEngine
 from nmtsmt.smt.phrases.tables import PHRASE_TABLE, REORDERING_TABLE
@@ -29,6 +30,7 @@ from nmtsmt.usmt.round_trip import Direction, tune_direction
 from nmtsmt.usmt.settings import RoundTripSettings
 
 _TABLE_WEIGHT = 0.2
+_CLASS_LM_WEIGHT = 0.15
 
 
 def build_model(
@@ -43,6 +45,7 @@ def build_model(
     reordering_type: str,
     buffer_mib: int,
     engine: EngineName,
+    class_lm: Path | None = None,
 ) -> None:
     """Write a model of the given tables, which starts from an earlier round's weights."""
     with TemporaryDirectory() as name:
@@ -62,6 +65,10 @@ def build_model(
             ini = parts.model_ini(
                 tables, reordering, files, order, distortion_limit, reordering_type
             )
+            if class_lm:
+                classes = Feature(LANGUAGE_MODEL, "ClassLM0", path=class_lm)
+                weights = {**ini.weights, classes.name: (_CLASS_LM_WEIGHT,)}
+                ini = replace(ini, features=(*ini.features, classes), weights=weights)
             return parts.inherit_weights(ini, read_ini(earlier / "moses.ini")) if earlier else ini
 
         write_ini(Path(name, "moses.ini"), with_lms("lm.bin"))

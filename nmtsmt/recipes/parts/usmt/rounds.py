@@ -17,6 +17,9 @@ _MODEL_STEPS = f"{__package__}.model_steps"
 _REFINEMENT_STEPS = f"{__package__}.refinement_steps"
 _SIDES = (0, 1)
 
+Shards = tuple[list[Output], list[Output]]
+"""Shards of one language's lines, and their translations."""
+
 
 class Rounds:
     """Plans the rounds. A side is a language, and also the direction that starts from it."""
@@ -26,6 +29,8 @@ class Rounds:
         self.languages = [Language(recipe, corpus, side) for side in _SIDES]
         self.induced = Induced(recipe, self.languages)
         self._sample = self.languages[0].size.first(recipe.refinement.lines)
+        self.translated: tuple[list[Shards], ...] = ([], [])
+        """For each side, what each planned round translated from it."""
 
     def direction(self, side: int) -> str:
         """A direction's name, such as ``es-pt``."""
@@ -47,14 +52,18 @@ class Rounds:
         smt = self.recipe.smt
         pairs = Size(words=self.languages[side].entries * self.recipe.induction.targets)
         keep_induced = refined is None or self.recipe.refinement.keep_induced
-        step = plans.on_engine(smt, _MODEL_STEPS)(
+        steps, target = plans.on_engine(smt, _MODEL_STEPS), self.languages[1 - side]
+        # The induced model only has to make the first synthetic text, which classes would slow.
+        if target.class_lm and (refined or not self.recipe.refinement.rounds):
+            steps = steps.given(class_lm=target.class_lm)
+        step = steps(
             f"{name}.model.{self.direction(side)}",
             "build_model",
             plans.compiling(self._sample) if refined else per_word(pairs, 5, 40),
             induced=self.induced.tables / f"{side}.gz" if keep_induced else None,
             refined=refined,
             spelling=self.induced.spellings[side],
-            lms=[lm / "." for lm in self.languages[1 - side].lms],
+            lms=[lm / "." for lm in target.lms],
             earlier=earlier if keep_induced else None,
             buffer_mib=smt.training.buffer_mib,
             **smt.shape,
@@ -91,7 +100,10 @@ class Rounds:
 
     def _refine(self, name: str, models: Sequence[Output]) -> list[Output]:
         smt, settings = self.recipe.smt, self.recipe.refinement
-        real, translated = zip(*(self._translate(name, s, models[s]) for s in _SIDES), strict=True)
+        for side, language in enumerate(self.languages):
+            sample = (language.favoured, settings.lines, settings.shard_lines)
+            self.translated[side].append(self.translate(name, side, models[side], *sample))
+        real, translated = zip(*(own[-1] for own in self.translated), strict=True)
         text = Steps(_REFINEMENT_STEPS)(
             f"{name}.corpus", "join_shards", real=real, translated=translated
         )
@@ -117,15 +129,17 @@ class Rounds:
             for side in _SIDES
         ]
 
-    def _translate(self, name: str, side: int, model: Output) -> tuple[list[Output], list[Output]]:
-        """Shards of one language's lines, and their translations."""
+    def translate(
+        self, name: str, side: int, model: Output, text: Output, lines: int, shard_lines: int
+    ) -> Shards:
+        """Translate so many random ``lines`` of one side's ``text``."""
         recipe, settings, language = self.recipe, self.recipe.refinement, self.languages[side]
-        count, steps = -(-settings.lines // settings.shard_lines), Steps(_REFINEMENT_STEPS)
+        count, steps = -(-lines // shard_lines), Steps(_REFINEMENT_STEPS)
         sample = steps.needing(priority=-1)(
             f"{name}.sample.{language.code}",
             "sample_lines",
-            text=language.favoured,
-            lines=settings.lines,
+            text=text,
+            lines=lines,
             shards=count,
             max_length=recipe.text.max_length,
             seed=f"{recipe.seed} {name}",
@@ -136,7 +150,7 @@ class Rounds:
             model=model, spellings=recipe.spelling.candidates, search=settings.search
         )
         name = f"{name}.translate.{self.direction(side)}"
-        cost = plans.decoding(self._sample, settings.search) * (1 / count)
+        cost = plans.decoding(language.size.first(lines), settings.search) * (1 / count)
         return shards, [
             steps(f"{name}.{number}", "translate_shard", cost, text=shard) / "tokens"
             for number, shard in enumerate(shards, 1)

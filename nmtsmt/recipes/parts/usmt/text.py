@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from nmtsmt.core.errors import InputError
@@ -16,6 +17,7 @@ from nmtsmt.usmt.settings import PhraseSettings, VectorSettings
 _HELD_OUT = 2000
 _LINES_PER_HELD_OUT = 20
 _FEWEST_WORDS = 20
+_LINES_FOR_VARIANTS = 2_000_000
 
 
 def split_text(out: Path, tokens: Path, truecaser: Path, language: str, seed: int) -> None:
@@ -49,6 +51,23 @@ def focus_text(
 
     tokens = TextProcessor(language, truecaser).encode(read_lines(sample))
     write_lines(out / "tokens", like_lines(text, tokens, share))
+
+
+def list_variants(out: Path, text: Path, sample: Path, truecaser: Path, language: str) -> None:
+    """Write the words that a sample of raw text would spell otherwise, each with that spelling."""
+    from nmtsmt.usmt.variants import find_variants
+
+    tokens = TextProcessor(language, truecaser).encode(read_lines(sample))
+    variants = find_variants(islice(read_lines(text), _LINES_FOR_VARIANTS), tokens)
+    write_lines(out / "variants.tsv", map("\t".join, variants.items()))
+
+
+def respell_text(out: Path, text: Path, variants: Path) -> None:
+    """Write the text without those variants."""
+    from nmtsmt.usmt.variants import respell
+
+    spellings = dict(line.split("\t") for line in read_lines(variants))
+    write_lines(out / "tokens", respell(read_lines(text), spellings))
 
 
 def list_phrases(out: Path, text: Path, language: str, settings: PhraseSettings) -> None:
