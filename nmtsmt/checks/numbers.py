@@ -1,5 +1,6 @@
 """Numbers that a candidate drops, changes or makes up, whatever their local form."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -31,9 +32,10 @@ class NumberCheck:
         if moved_zeros or (made_up and self._source is not None and any(map(_is_long, made_up))):
             return True
         unspelled = len(self._peers) > seated and unsupported < _FEWEST_SPELLED
+        rest = _without(text, self._given)
         for value in missing:
             due = self._source is None or value in self._given
-            if (made_up or (due and (unspelled or _is_long(value)))) and not _may_hold(text, value):
+            if (made_up or (due and (unspelled or _is_long(value)))) and not _may_hold(rest, value):
                 return True
         return False
 
@@ -49,6 +51,14 @@ class NumberCheck:
         others.append(self._source or "")
         made_up = {v for v in new if not any(_may_hold(other, v) for other in others)}
         return agreed | due, made_up, _moved_zeros(agreed, new)
+
+
+def _without(text: str, given: Iterable[str]) -> str:
+    """The text less one copy of each longer number of the source. That stands for no other."""
+    for value in given:
+        if len(value) > 2:
+            text = re.sub(rf"(?<![\d.,]){value}(?![.,]?\d)", " ", text, count=1)
+    return text
 
 
 def _may_hold(text: str, value: str) -> bool:

@@ -15,7 +15,11 @@ from .conftest import COMMANDS, ON_DEMAND, write_once
 
 WRITERS = {name: words for name, words in COMMANDS.items() if " --out " in words}
 WRITERS["ablate"] = f"{COMMANDS['ablate']} --plots out"
-ELSEWHERE = {"run": "tests/recipes/test_work_folder.py", "clean": "tests/pipeline/test_faults.py"}
+ELSEWHERE = {
+    "run": "tests/recipes/test_work_folder.py",
+    "clean": "tests/pipeline/test_faults.py",
+    "translate": "tests/text/localisation/test_localise_destination.py",
+}
 MINE = b"my own notes\n"
 
 
