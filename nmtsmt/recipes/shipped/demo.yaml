@@ -14,8 +14,6 @@ smt:
   nbest: 30
 
 nmt:
-  engine: torch
-  beams: [2, 6]
   model: {width: 96, feed_forward: 256, encoder_layers: 2, decoder_layers: 1}
   training: {batch_tokens: 600, accumulate: 1, warmup: 20, max_updates: 800, validate_every: 100}
 
