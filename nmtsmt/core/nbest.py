@@ -135,6 +135,12 @@ class NBest:
         """The rows that came from these lists."""
         return np.flatnonzero(np.isin(self.origin_names, origins)[self.origins])
 
+    def leading_rows(self, among: np.ndarray | None = None) -> np.ndarray:
+        """Each origin's first row in each segment, of all rows or of some."""
+        rows = np.arange(len(self.texts)) if among is None else among
+        lists = self.row_segments * len(self.origin_names) + self.origins
+        return rows[np.unique(lists[rows], return_index=True)[1]]
+
     def ordered_as(self, names: Sequence[str]) -> Self:
         """A copy whose origins start with these, in that order."""
         order = tuple(dict.fromkeys([*names, *self.origin_names]))

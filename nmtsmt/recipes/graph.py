@@ -44,7 +44,7 @@ class Graph:
         known: Known,
     ) -> None:
         self.corpus, self.generators, self.features = corpus, generators, features
-        self.tuning, self._rerank, self._metric = tuning, rerank, rerank.metric
+        self.tuning, self._rerank = tuning, rerank
         self._unfitted = [replace(o, spec=self._with_shortlist(o.spec)) for o in selectors]
         self.splices = rerank.splices if any(SPLICE in s.spec.lists for s in selectors) else 0
         self.rows = sum(offer.rows for offer in generators) + self.splices
@@ -221,7 +221,7 @@ class Graph:
                 order=list(outputs),
                 language=self.corpus.languages[1],
                 rivals=rivals,
-                metric=self._metric,
+                metric=self._rerank.metric,
             )
             found[name] = step / "."
         return found
@@ -239,6 +239,6 @@ class Graph:
             trimmed={o.spec.name: t for o in self.selectors if (t := self._trimming_of(o.spec))},
             dev=dev and dev / "scores.json",
             description=self.description,
-            metric=self._metric,
+            metric=self._rerank.metric,
         )
         return step / "."

@@ -30,9 +30,8 @@ def charged(nbest: NBest, share: float = 1) -> NBest:
         return nbest
     words = np.array([len(_WORD.findall(text)) for text in nbest.texts])
     segments, allowed = nbest.row_segments, eligible(nbest, nbest.row_flags)
-    lists = (segments * len(nbest.origin_names) + nbest.origins)[allowed]
     own = np.zeros(len(words), bool)
-    own[allowed[np.unique(lists, return_index=True)[1]]] = True
+    own[nbest.leading_rows(allowed)] = True
     longest = np.maximum.reduceat(words * own, nbest.offsets[:-1])[segments]
     whole = nbest.best_rows(1.0 * (own & (words >= _WHOLE_SHARE * longest)))[segments]
     missing = np.maximum(words[whole] - words, 0) / np.maximum(words[whole], 1)

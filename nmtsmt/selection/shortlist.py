@@ -15,5 +15,5 @@ def shortlist(nbest: NBest, scores: np.ndarray, size: int) -> np.ndarray:
     order = np.lexsort((-scores, segments))
     best = order[np.sort(np.unique(groups[order], return_index=True)[1])]
     ranks = np.arange(len(best)) - np.searchsorted(segments[best], segments[best])
-    own = np.unique(segments * len(nbest.origin_names) + nbest.origins, return_index=True)[1]
+    own = nbest.leading_rows()
     return np.flatnonzero(np.isin(groups, groups[np.concatenate([best[ranks < size], own])]))

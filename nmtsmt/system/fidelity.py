@@ -106,9 +106,7 @@ class Fidelity:
     def passing(self, merged: NBest, sources: Sequence[str]) -> NBest:
         """The rows that may win, and each generator's own choice, for features and baselines."""
         merged = self.flagged(merged, sources)
-        lists = merged.row_segments * len(merged.origin_names) + merged.origins
-        own = np.unique(lists, return_index=True)[1]
-        return merged.take(np.union1d(own, eligible(merged, merged.row_flags)))
+        return merged.take(np.union1d(merged.leading_rows(), eligible(merged, merged.row_flags)))
 
     def least_bad(self, choices: NBest, peers: NBest, sources: Sequence[str]) -> NBest:
         """Each segment's first choice, unless a later one does better in the checks."""

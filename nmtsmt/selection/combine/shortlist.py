@@ -40,7 +40,7 @@ def with_voters(nbest: NBest) -> NBest:
     lists, allowed = _list_ids(nbest), eligible(nbest, nbest.row_flags)
     whole = (nbest.row_flags | int(_MAY_VOTE)) == _MAY_VOTE
     rows = np.flatnonzero(whole & ~np.isin(lists, lists[allowed]))
-    return nbest.take(np.union1d(allowed, rows[np.unique(lists[rows], return_index=True)[1]]))
+    return nbest.take(np.union1d(allowed, nbest.leading_rows(rows)))
 
 
 def score_columns(nbest: NBest) -> dict[str, np.ndarray]:
