@@ -1,6 +1,6 @@
 """Check each candidate against its source and its peers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
@@ -35,7 +35,10 @@ _GRAVEST_FIRST = [(name.lower(), int(flag)) for name, flag in Flag.__members__.i
 
 
 class Checks:
-    """The checks for one pair of languages. ``patterns`` match further spans to be kept."""
+    """The checks for one pair of languages. ``patterns`` match further spans to be kept.
+
+    A candidate may have the mark that ``symbols`` gives in a symbol's place.
+    """
 
     def __init__(
         self,
@@ -43,7 +46,10 @@ class Checks:
         target_language: str | None,
         patterns: Sequence[str] = (),
         threads: int = 1,
+        *,
+        symbols: Mapping[str, str] | None = None,
     ) -> None:
+        self._symbols = symbols or {}
         self._finder = SpanFinder(source_language, target_language, patterns)
         self._threads, self._languages = threads, (source_language, target_language)
         source, target = (base_language(code or "") for code in (source_language, target_language))
@@ -103,7 +109,8 @@ class Checks:
         # Loops are no evidence against another text.
         loops = (peers.counted & (flags[peers.of] & Flag.LOOP > 0)).sum(axis=1)
         flags[(loops > 0) & (loops == peers.count)] &= ~int(Flag.UNRELATED | Flag.CUT | Flag.ADDED)
-        flags[lost_symbols(texts, peers, (flags == 0) & ~texts.blank)] |= Flag.SYMBOLS
+        sound = (flags == 0) & ~texts.blank
+        flags[lost_symbols(texts, peers, sound, self._symbols)] |= Flag.SYMBOLS
         return flags[texts.of_row].astype(np.int32)
 
     def _having_words(

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 
 import numpy as np
@@ -42,8 +42,13 @@ _LARGEST_QUOTED = 100
 _REWORDED_TOKENS, _MOST_TOKENS = 4, 400
 
 
-def lost_symbols(texts: Texts, peers: Peers, sound: np.ndarray) -> np.ndarray:
-    """Which of the ``sound`` texts lose what the source and a sound peer have."""
+def lost_symbols(
+    texts: Texts, peers: Peers, sound: np.ndarray, marks: Mapping[str, str]
+) -> np.ndarray:
+    """Which of the ``sound`` texts lose what the source and a sound peer have.
+
+    One of the ``marks`` may stand in its symbol's place.
+    """
     if not texts.has_source:
         return np.zeros(len(texts), bool)
     sound = sound & ~texts.is_source
@@ -62,13 +67,16 @@ def lost_symbols(texts: Texts, peers: Peers, sound: np.ndarray) -> np.ndarray:
         start, taken = int(texts.offsets[segment]), np.count_nonzero(seated >= 0)
         rows = {n: _folded(texts.plain[n]) for n in range(start, source) if sound[n]}
         models = [rows[peer] for peer in seated[witnesses[segment]].tolist()]
-        due = Counter(_SYMBOL.findall(_SPELLING.sub("", _folded(texts.plain[source]))))
+        original = _folded(texts.plain[source])
+        due = Counter(_SYMBOL.findall(_SPELLING.sub("", original)))
         for symbol, given in due.items():
             count = min(given, max((model.count(symbol) for model in models), default=0))
             keepers = [model for model in models if model.count(symbol) >= count]
             if count and (taken <= _FEW_PEERS or 2 * len(keepers) > taken):
                 for number, row in rows.items():
-                    if row.count(symbol) < count and not lost[number]:
+                    mark = marks.get(symbol)
+                    new = max(row.count(mark) - original.count(mark), 0) if mark else 0
+                    if row.count(symbol) + new < count and not lost[number]:
                         lost[number] = not _replaces(
                             row, symbol, keepers, due.total() - given + count
                         )

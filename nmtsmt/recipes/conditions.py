@@ -1,4 +1,4 @@
-"""What a recipe's ``when`` blocks can depend on: the engines, SMT, tuning and the languages."""
+"""What a recipe's ``when`` blocks can depend on: the engines, parts, tuning and the languages."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,6 +13,7 @@ from nmtsmt.recipes.parts.smt_plans import Smt
 from nmtsmt.text.spacing import UNSPACED_LANGUAGES
 
 _ENGINES = {"smt": Smt.model_fields["engine"], "nmt": Nmt.model_fields["engine"]}
+_SWITCHES = {"smt": False, "knn": True}
 _SIDES = ("source", "target")
 
 CONDITIONS = [
@@ -21,7 +22,7 @@ CONDITIONS = [
         for group, field in _ENGINES.items()
         for name in get_args(field.annotation)
     ),
-    "smt.enabled=false",
+    *(f"{group}.enabled={str(value).lower()}" for group, value in _SWITCHES.items()),
     "tune_on=round-trip",
     "languages=close",
     "languages=distant",
@@ -38,7 +39,11 @@ def conditions_met(settings: Mapping[str, Any]) -> list[str]:
             f"{name}.engine={groups.get(name, {}).get('engine', field.default)}"
             for name, field in _ENGINES.items()
         ),
-        *(["smt.enabled=false"] if _is_false(groups.get("smt", {}).get("enabled")) else []),
+        *(
+            f"{name}.enabled={str(value).lower()}"
+            for name, value in _SWITCHES.items()
+            if _as_bool(groups.get(name, {}).get("enabled")) == value
+        ),
         *(["tune_on=round-trip"] if settings.get("tune_on") == "round-trip" else []),
         "languages=close" if are_close(*codes.values()) else "languages=distant",
         *(
@@ -49,7 +54,7 @@ def conditions_met(settings: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _is_false(value: object) -> bool:
+def _as_bool(value: object) -> bool | None:
     with suppress(ValidationError):
-        return not TypeAdapter(bool).validate_python(value)
-    return False
+        return TypeAdapter(bool).validate_python(value)
+    return None

@@ -45,7 +45,8 @@ class Graph:
     ) -> None:
         self.corpus, self.generators, self.features = corpus, generators, features
         self.tuning, self._rerank = tuning, rerank
-        self._unfitted = [replace(o, spec=self._with_shortlist(o.spec)) for o in selectors]
+        self._unfitted = [with_shortlist(o, rerank.shortlist, features) for o in selectors]
+        self._linear = [offer.spec for offer in self._unfitted if offer.linear]
         self.splices = rerank.splices if any(SPLICE in s.spec.lists for s in selectors) else 0
         self.rows = sum(offer.rows for offer in generators) + self.splices
         self._offers: list[Offer[Any]] = [*generators, *features, *selectors]
@@ -56,10 +57,6 @@ class Graph:
         self._splitting = {"whole_lines": whole_lines, **known.arguments}
         self._planned: dict[str, Step] = {}
         self._generated = {name: self._generate(name) for name in corpus.sets}
-
-    def _with_shortlist(self, spec: SelectorSpec) -> SelectorSpec:
-        read = [offer for offer in self.features if offer.spec.name in spec.features]
-        return with_shortlist(spec, self._rerank.shortlist, read)
 
     @property
     def checks(self) -> list[Output]:
@@ -123,16 +120,16 @@ class Graph:
     def shortlists(self, name: str, selector: Offer[SelectorSpec]) -> list[Output]:
         """The same, with only the rows that a fitted selector chooses from."""
         lists = self.lists(name, selector.spec)
-        if "costly" not in selector.spec.settings:
+        if not selector.first_pass:
             return lists
         return [self._step("shortlist", name, selector, lists=lists) / "."]
 
     @cached_property
     def trimming(self) -> Output | None:
         """The file that says which generators and features the linear selectors leave out."""
-        linear = next((o.spec for o in self._unfitted if o.spec.kind == "linear"), None)
-        if not linear or not self._rerank.tolerance:
+        if not self._linear or not self._rerank.tolerance:
             return None
+        linear = self._linear[0]
         # Splices are made of the first generator's translation, and one list has to remain.
         generators = [offer.spec.name for offer in self.generators[1:] if offer.costly]
         features = [o.spec.name for o in self.features if o.costly]
@@ -152,7 +149,7 @@ class Graph:
         return step / "trimming.json"
 
     def _trimming_of(self, selector: SelectorSpec) -> Output | None:
-        return self.trimming if selector.kind == "linear" else None
+        return self.trimming if selector in self._linear else None
 
     def published(
         self, name: str, label: str, lists: Sequence[Output], weights: Output | None
@@ -237,6 +234,7 @@ class Graph:
             texts=list(self._texts.values()),
             tuned={offer.spec.name: offer.tuned for offer in offers if offer.tuned},
             trimmed={o.spec.name: t for o in self.selectors if (t := self._trimming_of(o.spec))},
+            symbols=self._known.symbols,
             dev=dev and dev / "scores.json",
             description=self.description,
             metric=self._rerank.metric,

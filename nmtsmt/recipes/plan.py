@@ -39,7 +39,8 @@ class Plan:
 
     def __init__(self, recipe: Recipe, raw: RawFiles, sizes: Sizes) -> None:
         held_out = recipe.rerank.held_out if recipe.uses_drnmt else 0
-        corpus = Corpus(recipe, recipe.text, raw, sizes, held_out)
+        unified = recipe.kind == "usmt" and recipe.spelling.unify and recipe.tune_on == "dev"
+        corpus = Corpus(recipe, recipe.text, raw, sizes, held_out, dev_punctuation=unified)
         known, parts = plan_known(recipe, corpus)
         parts += _parts(recipe, corpus)
         features, selectors = _listed(recipe, parts)
@@ -188,7 +189,7 @@ def _listed(recipe: Recipe, parts: Part) -> tuple[list[Offer[Spec]], list[Offer[
         groups = dict.fromkeys(own or recipe.rerank.features)
         read = [feature for group in groups for feature in parts.features.get(group, ())]
         read = read if own else [*parts.unlisted_features, *read]
-        if offer.spec.kind == "linear" and not (read or offer.spec.settings["indicators"]):
+        if offer.linear and not (read or offer.spec.settings["indicators"]):
             raise InputError(
                 "rerank.features has only neural features, and the recipe has no models for them",
                 remedy="Add features such as LEX, LM and LEN.",

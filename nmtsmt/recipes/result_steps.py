@@ -52,6 +52,7 @@ def assemble_model(
     texts: list[Path],
     tuned: dict[str, Path],
     trimmed: dict[str, Path],
+    symbols: Path | None,
     dev: Path | None,
     description: Description,
     metric: str,
@@ -60,6 +61,7 @@ def assemble_model(
     for place, path in (*files.items(), *((TEXT_FOLDER, text) for text in texts)):
         link_files(path, out / place)
     content = description.model_dump(mode="json")
+    content["symbols"] = json.loads(symbols.read_bytes()) if symbols else {}
     for spec in (*content["generators"], *content["features"], *content["selectors"]):
         if spec["name"] in tuned:
             spec["settings"] |= json.loads(tuned[spec["name"]].read_bytes())

@@ -35,6 +35,7 @@ def _inside_folder(path: str) -> str:
 
 Place = Annotated[str, AfterValidator(_inside_folder)]
 """A file or folder within the model folder."""
+Character = Annotated[str, Field(min_length=1, max_length=1)]
 
 
 class Spec(BaseModel):
@@ -98,6 +99,7 @@ class Description(BaseModel):
     seed: int = Field(default=1, ge=0)
     checks: bool = True
     protect: tuple[str, ...] = ()
+    symbols: dict[Character, Character] = {}
     glossary: Place | None = None
     memory: Place | None = None
     near_match: float | None = Field(default=NEAR_MATCH, gt=0, le=1)

@@ -1,7 +1,7 @@
 """What stands around every generator and selector: spans, layout, checks, terms and memories."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,7 @@ class Fidelity:
     """With ``whole_lines`` a selector chooses for a line, and otherwise for each sentence.
 
     Of the ``memories`` the first that has a line counts. ``near_match`` is the least likeness.
+    A translation may have the mark that ``symbols`` gives in a symbol's place.
     """
 
     source_language: str | None = None
@@ -31,14 +32,17 @@ class Fidelity:
     glossary: Glossary | None = None
     memories: Sequence[Memory] = ()
     near_match: float | None = None
+    symbols: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def keeper(self) -> Keeper:
-        return Keeper(self.source_language, self.target_language, self.protect, self.glossary)
+        languages = self.source_language, self.target_language
+        return Keeper(*languages, self.protect, self.glossary, self.symbols)
 
     @cached_property
     def _checks(self) -> Checks:
-        return Checks(self.source_language, self.target_language, self.protect)
+        languages = self.source_language, self.target_language
+        return Checks(*languages, self.protect, symbols=self.symbols)
 
     def split(self, lines: Sequence[str], first_id: int, unmended: bool = True) -> Split:
         """The segments that selectors choose for. Lists end in any ``unmended`` near match."""

@@ -62,6 +62,7 @@ class System(Components):
             Glossary.read(glossary, languages).over(terms) if glossary else terms,
             memories + ([Memory.load(folder / own.memory)] if own.memory else []),
             own.near_match,
+            own.symbols,
         )
         if protect:
             _ = fidelity.keeper  # Refuses a bad pattern before any input is read.

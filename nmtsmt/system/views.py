@@ -28,7 +28,7 @@ class Views:
         if not isinstance(text, TextPair):
             return list(encoded)
         pairs = zip(sentences, encoded, strict=True)
-        return [as_tokens(raw, words, text.target.language) for raw, words in pairs]
+        return [as_tokens(raw, words, text) for raw, words in pairs]
 
     def to_raw(self, nbest: NBest, view: str) -> NBest:
         """A generator's list as raw text.

@@ -1,6 +1,6 @@
 """Lists for raw lines from a search that is fit only for short sentences of plain words."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice, pairwise
@@ -21,7 +21,10 @@ _CHUNK_SENTENCES = 400
 
 
 class Keeper:
-    """Keeps the layout and spans of one pair of languages, a user's ``patterns``, and terms."""
+    """Keeps the layout and spans of one pair of languages, a user's ``patterns``, and terms.
+
+    A search may write the mark that ``symbols`` gives in a symbol's place.
+    """
 
     def __init__(
         self,
@@ -29,7 +32,9 @@ class Keeper:
         target_language: str | None,
         patterns: Sequence[str] = (),
         glossary: Glossary | None = None,
+        symbols: Mapping[str, str] | None = None,
     ) -> None:
+        self._symbols = symbols or {}
         self._finder = finder = SpanFinder(source_language, target_language, patterns)
 
         @lru_cache(4 * _CHUNK_SENTENCES)
@@ -69,7 +74,7 @@ class Keeper:
         masks = list(map(masked_sentence, range(len(sentences))))
         found = search([masked.text for masked in masks], first_id)
         firsts = enumerate(zip(masks, found.firsts().texts, strict=True))
-        if lost := [number for number, (masked, text) in firsts if not masked.is_kept(text)]:
+        if lost := [n for n, (masked, text) in firsts if not masked.is_kept(text, self._symbols)]:
             for number in lost:
                 masks[number] = masked_sentence(number, strict=True)
             found = found.with_segments(lost, search([masks[n].text for n in lost], first_id))

@@ -1,11 +1,11 @@
 """Raw text to the tokens that models see, and back."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.languages import base_language, subtags
@@ -27,14 +27,22 @@ class TextProcessor:
 
     language: str
     truecaser: Path | None = None
+    marks: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Punctuation that is read as another mark, or as none."""
 
     @cached_property
     def _casing(self) -> Truecaser | None:
         return Truecaser(self.truecaser) if self.truecaser else None
 
+    def punctuated(self, line: str) -> str:
+        """A raw line with its ``marks`` replaced."""
+        for mark, other in self.marks.items():
+            line = line.replace(mark, other)
+        return line
+
     def encode(self, lines: Iterable[str], threads: int = 1) -> Iterator[str]:
         """One line of tokens for each raw line."""
-        tokenized = tokenize(several(lines), self.language, threads)
+        tokenized = tokenize(map(self.punctuated, several(lines)), self.language, threads)
         return map(self._casing.apply, tokenized) if self._casing else tokenized
 
     def decode(self, lines: Iterable[str]) -> Iterator[str]:
@@ -68,11 +76,13 @@ class TextPair:
 
     def save(self, directory: StrPath) -> None:
         """Write ``text.json`` and copies of the truecasing models into ``directory``."""
-        content = {}
+        content: dict[str, dict[str, Any]] = {}
         for side, processor in zip(_SIDES, (self.source, self.target), strict=True):
             language = processor.language
             language = language if _is_shortest(language) else base_language(language)
             content[side] = {"language": language, "truecase": bool(processor.truecaser)}
+            if processor.marks:
+                content[side]["marks"] = processor.marks
             if processor.truecaser:
                 model = read_lines(processor.truecaser, "utf-8")
                 write_lines(Path(directory, f"truecase.{side}"), model)
@@ -86,11 +96,13 @@ class TextPair:
         processors = []
         for side in _SIDES:
             match manifest.get(side):
-                case {"language": str(language), "truecase": bool(truecase)}:
+                case {"language": str(language), "truecase": bool(truecase), **more} if _are_marks(
+                    marks := more.get("marks", {})
+                ):
                     model = Path(directory, f"truecase.{side}") if truecase else None
                     # A model that stores `jpn` learnt from text that got no language's rules.
                     known = language if _is_shortest(language) else "und"
-                    processors.append(TextProcessor(known, model))
+                    processors.append(TextProcessor(known, model, marks))
                 case _:
                     raise InputError(
                         f"it does not describe the {side} language",
@@ -98,6 +110,13 @@ class TextPair:
                         remedy="Copy the model folder again.",
                     )
         return cls(*processors)
+
+
+def _are_marks(marks: Any) -> bool:
+    return isinstance(marks, dict) and all(
+        len(mark) == 1 and isinstance(other, str) and other.isprintable() and len(other) < 2
+        for mark, other in marks.items()
+    )
 
 
 def _is_shortest(code: str) -> bool:

@@ -104,7 +104,7 @@ class SpellingSettings(_Settings):
     )
     pairs: Count = Field(default=15_000, description="Most word pairs to learn respelling from.")
     unify: bool = Field(
-        default=False, description="Give all of mono dev's spelling. Unused in round-trip tuning."
+        default=False, description="Follow dev's spelling and quotes. Unused in round-trip tuning."
     )
 
 

@@ -12,6 +12,7 @@ from nmtsmt.smt.spelling.speller import (
     TARGET_WORDS,
     Spellings,
     table_line,
+    unaccented,
 )
 
 WEIGHTS = {
@@ -46,9 +47,19 @@ class SpellingTable:
     ) -> Iterator[str]:
         options = {word: LOWEST_LOG_PROBABILITY if spellings else 0.0}
         for spelling, score in (spellings or {}).items():
-            options[spelling if word == form else spelling.capitalize()] = score
+            if word == form:
+                options[spelling] = score
+            elif self._may_replace(word, form, spelling.capitalize()):
+                options[spelling.capitalize()] = score
         familiarity = math.log1p(self._source_counts.get(word, 0))
         for spelling, score in options.items():
             copied, known = spelling == word, spelling in self._target_words
             values = (score, known, copied, copied and word != form, not spellings, familiarity, 1)
             yield table_line(word, spelling, values)
+
+    def _may_replace(self, word: str, form: str, spelling: str) -> bool:
+        """What may be a name can gain or lose accents, but gets no letters of our invention."""
+        ordinary = form in self._source_counts and word not in self._source_counts
+        return (
+            ordinary or spelling in self._target_words or unaccented(spelling) == unaccented(word)
+        )

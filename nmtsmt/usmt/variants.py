@@ -7,7 +7,6 @@ in the others. The common variants teach rules such as ``ph`` to ``f``, which th
 
 import math
 import re
-import unicodedata
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,6 +18,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from nmtsmt.core.lines import split_tokens
+from nmtsmt.smt.spelling.speller import unaccented
 
 _ITERATIONS = 10
 _COMMON = 10
@@ -145,8 +145,7 @@ def _word_matrix(lines: Iterable[str]) -> tuple[list[str], sparse.csr_matrix]:
 
 
 def _skeleton(word: str) -> str:
-    bare = "".join(unicodedata.normalize("NFD", letter)[0] for letter in word)
-    return re.sub(r"(.)\1", r"\1", bare.replace(_APOSTROPHE, ""))
+    return re.sub(r"(.)\1", r"\1", unaccented(word).replace(_APOSTROPHE, ""))
 
 
 def _uses(words: list[str], matrix: sparse.csr_matrix, seen: np.ndarray) -> dict[str, _Use]:

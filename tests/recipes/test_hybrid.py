@@ -138,3 +138,8 @@ def test_a_list_does_not_depend_on_the_other_sentences(work):
     decoder, plain = load_model(work / "model/smt"), "el gato rojo ve un perro viejo ."
     alone, together = (decoder.decode(texts, nbest=5) for texts in ([plain], [plain, "manoción"]))
     assert alone.totals == pytest.approx(together.totals[together.rows(0)])
+
+
+def test_as_a_generator_knn_leaves_most_of_the_vote_to_the_model():
+    assert min(load_recipe("hybrid-small", []).knn.weights) > 0.5
+    assert max(load_recipe("hybrid-small", ["knn.enabled=true"]).knn.weights) <= 0.5

@@ -33,3 +33,21 @@ def test_the_model_carries_both_and_repeats_the_run(tiny_recipe, tmp_path, run_i
     write_lines(tmp_path / "more.tsv", ["gato\tfelino"])
     translator = nmtsmt.Translator(work / "model", threads=1, glossary=tmp_path / "more.tsv")
     assert list(translator.translate(["El gato ve un libro."])) == ["O felino vê um C++."]
+
+
+def test_a_symbol_is_written_as_the_training_text_writes_it(
+    tiny_recipe, data, tmp_path, run_inline
+):
+    for name in ("train", "dev", "test"):
+        for language, old, new in (("es", " un ", " ▸ un "), ("pt", " um ", " - um ")):
+            own = enumerate(lines(path := data / f"{name}.{language}"))
+            write_lines(path, [line if n % 3 else line.replace(old, new) for n, line in own])
+    settings = {"nmt.enabled": False, "rerank.features": "LM,LEN,SMT", "report": False}
+    run_inline(tiny_recipe / "tiny.yaml", work := tmp_path / "work", settings | {"data.dir": data})
+    source, reference = (lines(data / f"test.{language}") for language in ("es", "pt"))
+    translator = nmtsmt.Translator(work / "model", threads=1)
+    for system in translator.systems:
+        assert lines(work / f"outputs/{system}.test.txt") == reference
+        assert list(translator.explain(source[:1], system)) == [(reference[0], [])]
+    keeping = nmtsmt.Translator(work / "model", threads=1, protect=["▸"])
+    assert "▸" in next(iter(keeping.translate(source[:1])))

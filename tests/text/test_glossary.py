@@ -15,7 +15,7 @@ from nmtsmt.text.fidelity.terms import terms_of, with_terms
 from nmtsmt.text.known.glossary import Glossary
 from nmtsmt.text.known.reading import usable_units
 from nmtsmt.text.known.tokens import as_tokens
-from nmtsmt.text.processor import TextProcessor
+from nmtsmt.text.processor import TextPair, TextProcessor
 
 PAIRS = [
     *[("archivo", "file"), ("archivo de texto", "text file"), ("texto plano y simple", "ASCII")],
@@ -23,6 +23,7 @@ PAIRS = [
     *[("Datei", "document"), ("Polish", "polaco"), ("polish", "pulir"), ("猫", "cat")],
     *[("黒猫", "black cat"), ("犬", "dog"), ("파일", "folder"), ("red", "network"), ("red", "net")],
 ]
+TO_ENGLISH = TextPair(TextProcessor("ja"), TextProcessor("en"))
 KEEPER = Keeper(None, None, glossary=Glossary.of(PAIRS))
 
 
@@ -106,7 +107,7 @@ def test_terms_keep_their_place_among_stand_ins_and_tokens(sentence, strict):
     text = mask(sentence, SpanFinder(None, None), strict=strict, terms=terms).text
     assert all(text[term.start : term.end] == term.source for term in terms_of(text))
     (tokens,) = TextProcessor("ja").encode([text])
-    for term in terms_of(as_tokens(text, tokens, "en")):
+    for term in terms_of(as_tokens(text, tokens, TO_ENGLISH)):
         own = "".join(split_tokens(tokens)[term.start : term.end])
         assert re.sub("[￭▁]", "", own) == term.source.replace(" ", "")
 
@@ -119,9 +120,17 @@ def test_a_held_term_comes_back_even_if_its_stand_in_is_lost(sentence, strict, l
     assert not terms_of(masked.text) and all(term.spellings[0] in restored for term in terms)
 
 
+def test_a_term_keeps_its_place_after_a_mark_that_is_not_read():
+    text = TextPair(TextProcessor("es", marks={"¿": ""}), TextProcessor("en"))
+    terms = KEEPER.demands(sentence := "¿una red?").terms
+    (tokens,) = text.source.encode([sentence])
+    found = terms_of(as_tokens(with_terms(sentence, terms), tokens, text))
+    assert [split_tokens(tokens)[term.start : term.end] for term in found] == [["red"]]
+
+
 def test_a_term_inside_a_token_is_not_forced():
     terms = KEEPER.demands(sentence := "mail-red y red").terms
-    found = terms_of(as_tokens(with_terms(sentence, terms), sentence, "en"))
+    found = terms_of(as_tokens(with_terms(sentence, terms), sentence, TO_ENGLISH))
     assert [(term.start, term.end, term.targets) for term in found] == [(2, 3, ("network", "net"))]
 
 

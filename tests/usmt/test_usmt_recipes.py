@@ -245,3 +245,15 @@ def test_a_failed_mapping_stops_the_run_and_says_what_to_try(run_tiny, corpus, t
     settings = {"data.files.mono.pt": str(tmp_path / "noise"), "mapping.min_agreement": 0.8}
     with pytest.raises(InputError, match=r"probably failed.*Try mapping\.init=unsupervised"):
         run_tiny("usmt-small", settings)
+
+
+def test_input_is_read_with_the_punctuation_of_devs_target(run_tiny, corpus, tmp_path):
+    data = shutil.copytree(corpus, tmp_path / "data")
+    for language, pattern in (("gl", "¿{} «{}»?\n"), ("pt", '{} "{}"?\n')):
+        lines = (path := data / f"dev.{language}").read_text().splitlines()
+        path.write_text("".join(pattern.format(*line[:-1].rsplit(" ", 1)) for line in lines))
+    _, work = run_tiny("usmt-small", {"data.dir": str(data), "refinement.rounds": 0})
+    source = (data / "dev.gl").read_text().splitlines()
+    found = list(Translator(work / "model", threads=1).translate(source))
+    assert found == (work / "outputs/usmt.dev.txt").read_text().splitlines()
+    assert all(line.count('"') == 2 and not set(line) & set("¿«»") for line in found)

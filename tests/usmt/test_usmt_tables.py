@@ -14,6 +14,8 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from nmtsmt.core.errors import InputError
+from nmtsmt.smt.counting.words import write_counts
+from nmtsmt.smt.spelling.speller import train_speller
 from nmtsmt.usmt.contexts import count_contexts
 from nmtsmt.usmt.focus import like_lines
 from nmtsmt.usmt.induction import compare, fit_beta, table_lines
@@ -22,6 +24,7 @@ from nmtsmt.usmt.refinement import select_pairs
 from nmtsmt.usmt.round_trip import objective
 from nmtsmt.usmt.settings import InductionSettings, PhraseSettings
 from nmtsmt.usmt.space import phrase_vectors
+from nmtsmt.usmt.spelling import SpellingTable
 from nmtsmt.usmt.vector_files import Vectors
 
 CPU = torch.device("cpu")
@@ -180,3 +183,14 @@ def test_round_trips_are_penalised_for_disfluency_and_padding():
     assert score(4) == score(5) == pytest.approx(2)
     assert score(5.5) == pytest.approx(2 - 0.5**2)
     assert score(5, length=110) == pytest.approx(2 - (1.1**2 * 5 - 5) ** 2)
+
+
+def test_a_name_is_not_respelt_into_a_word_that_the_target_text_lacks(tmp_path, languages):
+    pairs = [(word, languages.translate(word)) for word in languages.words[1::2]]
+    train_speller(pairs, [target for _, target in pairs], tmp_path / "speller", 1)
+    write_counts(tmp_path / "source-words", {"luemada": 9})
+    write_counts(tmp_path / "target-words", {"Dumala": 9})
+    words = ["buemala", "Buemala", "Duemala", "Luemada"]
+    found = {tuple(line.split(" ||| ")[:2]) for line in SpellingTable(tmp_path, 5).lines(words)}
+    assert {("buemala", "bumala"), ("Duemala", "Dumala"), ("Luemada", "Lumada")} <= found
+    assert {target for source, target in found if source == "Buemala"} == {"Buemala"}

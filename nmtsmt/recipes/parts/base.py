@@ -44,6 +44,10 @@ class Offer(Generic[S]):
     """Whether the features say too little of this generator, so that each list needs a weight."""
     costly: bool = False
     """Whether it runs a network. A feature then scores each row apart from the list's others."""
+    linear: bool = False
+    """Whether a selector weighs its features, and so can be tuned with only some of them."""
+    first_pass: bool = False
+    """Whether a selector prunes each list before the costly features score it."""
     endpoint: Endpoint | None = None
     """Where its LLM is. Its steps get that, and the model folder does not."""
 

@@ -66,12 +66,14 @@ def fidelity_of(
     known: Mapping[str, Path] | None = None,
     near_match: float | None = None,
 ) -> Fidelity:
-    """That of the model which a run makes. ``known`` may have its glossary and its memory."""
+    """That of the model which a run makes. ``known`` may have its glossary, memory and symbols."""
     kept = {key: value for key, value in context.items() if key != "seed"}
     if known and "glossary" in known:
         kept["glossary"] = Glossary.load(known["glossary"])
     if known and "memory" in known:
         kept["memories"] = [Memory.load(known["memory"])]
+    if known and "symbols" in known:
+        kept["symbols"] = json.loads(known["symbols"].read_bytes())
     return Fidelity(**kept, whole_lines=whole_lines, near_match=near_match)
 
 

@@ -1,11 +1,13 @@
-"""The part for what the user knows already: a glossary, a memory, and the feature MEMORY."""
+"""The part for what the user knows already: terms, a memory, symbols, and the feature MEMORY."""
 
+import json
 import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from nmtsmt.core.lines import read_lines, read_parallel, user_encoding
+from nmtsmt.core.output import write_text
 from nmtsmt.pipeline.step import Output
 from nmtsmt.recipes.costs import per_word
 from nmtsmt.recipes.parts.base import EARLY, Offer, Part
@@ -15,6 +17,7 @@ from nmtsmt.recipes.steps import Sides, Steps
 from nmtsmt.system.description import Spec
 from nmtsmt.text.corpus.formats import corpus_files
 from nmtsmt.text.corpus.units import Pair, Unit
+from nmtsmt.text.marks import replaced_symbols
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +31,8 @@ class Known:
 
     compiled: dict[str, Output] = field(default_factory=dict)
     near_match: float | None = None
+    symbols: Output | None = None
+    """A JSON object of those that the training text writes as another mark."""
 
     @property
     def files(self) -> dict[str, Output]:
@@ -43,7 +48,8 @@ class Known:
     def arguments(self) -> dict[str, Any]:
         """For the steps that call ``fidelity_of``."""
         near = {"near_match": self.near_match} if "memory" in self.compiled else {}
-        return {"known": self.compiled, **near} if self.compiled else {}
+        files = self.compiled | ({"symbols": self.symbols} if self.symbols else {})
+        return {"known": files, **near} if files else {}
 
 
 def plan_known(recipe: BaseRecipe, corpus: Corpus) -> tuple[Known, Part]:
@@ -66,7 +72,20 @@ def plan_known(recipe: BaseRecipe, corpus: Corpus) -> tuple[Known, Part]:
         compiled["memory"] = memory
     spec = Spec(kind=FEATURE, name=FEATURE, files={"memory": _PLACES["memory"]})
     offer = Offer(spec, {_PLACES["memory"]: memory}, lambda rows: per_word(rows, 3, disk=4))
-    return Known(compiled, recipe.near_match), Part(features={FEATURE: [offer]})
+    return Known(compiled, recipe.near_match, _symbols(corpus)), Part(features={FEATURE: [offer]})
+
+
+def _symbols(corpus: Corpus) -> Output | None:
+    if not corpus.has("train"):
+        return None
+    cost = per_word(corpus.size("train"), 0.7, disk=0)
+    return Steps()("symbols", list_symbols, cost, train=corpus.pair("train")) / "symbols.json"
+
+
+def list_symbols(out: Path, train: Sides) -> None:
+    """Write the symbols that the training text replaces, each with its mark."""
+    found = replaced_symbols(read_parallel(*train, encoding="utf-8"))
+    write_text(out / "symbols.json", json.dumps(found))
 
 
 def _user_file(path: Path) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The selection part: the built-in selectors, and the features that need no trained model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any, Literal
 
@@ -127,7 +128,8 @@ def plan_selection(
     def add(name: str, kind: str, among: Sequence[str], **fields: Any) -> None:
         spec = SelectorSpec(kind=kind, name=name, lists=tuple(among), **fields)
         files, needs = (mbr.files, mbr.needs) if kind == TWO_STAGE else ({}, {})
-        part.selectors[name] = Offer(spec, files, _selecting, {"memory_gib": 2, **needs})
+        needs = {"memory_gib": 2, **needs}
+        part.selectors[name] = Offer(spec, files, _selecting, needs, linear=kind == "linear")
 
     for number, name in enumerate(name for name in names if name in (*LINEAR, COMBINED)):
         optimizer = settings.optimizer if name in ("linear", COMBINED) else name
@@ -146,14 +148,18 @@ def plan_selection(
     return part
 
 
-def with_shortlist(spec: SelectorSpec, size: int, features: Sequence[Offer[Spec]]) -> SelectorSpec:
-    """A linear selector with a first pass, if it reads both cheap and costly features."""
-    costly = [offer.spec.name for offer in features if offer.costly]
-    if spec.kind != "linear" or not size or len(costly) in (0, len(features)):
-        return spec
+def with_shortlist(
+    selector: Offer[SelectorSpec], size: int, features: Sequence[Offer[Spec]]
+) -> Offer[SelectorSpec]:
+    """A linear selector with a first pass, if it reads both cheap and costly ones of these."""
+    spec = selector.spec
+    costly = [o.spec.name for o in features if o.costly and o.spec.name in spec.features]
+    if not selector.linear or not size or len(costly) in (0, len(spec.features)):
+        return selector
     place = PurePosixPath(spec.places[0]).with_name(SHORTLIST_FILE).as_posix()
     spec = spec.model_copy(update={"files": {**spec.files, "first_pass": place}})
-    return spec.with_settings({"costly": costly, "size": size})
+    spec = spec.with_settings({"costly": costly, "size": size})
+    return replace(selector, spec=spec, first_pass=True)
 
 
 def _selecting(rows: Size) -> Cost:

@@ -116,7 +116,7 @@ def plan_alignment(
     """A step that writes the links ``forward`` and ``reverse``."""
     steps = on_engine(settings).needing(threads=threads, memory_gib=2)
     alignment = settings.training.alignment
-    cost = per_word(size, 25 if alignment.model == "fast_align" else 150, disk=12, memory=300)
+    cost = per_word(size, 150, disk=12, memory=300)
     return steps(name, "align_words", cost, text=text, settings=alignment, seed=seed)
 
 

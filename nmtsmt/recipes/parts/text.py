@@ -80,10 +80,17 @@ class Corpus:
     """A recipe's text in each view. A step is planned when it is first asked for.
 
     A side is 0 for the source and 1 for the target. ``held_out`` pairs are kept from training.
+    With ``dev_punctuation``, a source is read with the punctuation of dev's other side.
     """
 
     def __init__(
-        self, recipe: BaseRecipe, settings: Text, raw: RawFiles, sizes: Sizes, held_out: int
+        self,
+        recipe: BaseRecipe,
+        settings: Text,
+        raw: RawFiles,
+        sizes: Sizes,
+        held_out: int,
+        dev_punctuation: bool = False,
     ) -> None:
         self.settings, self.raw, self.seed = settings, raw, recipe.seed
         self.languages = (recipe.source, recipe.target)
@@ -93,6 +100,7 @@ class Corpus:
         self._shared = recipe.model_dump(include={"seed", "checks", "protect"})
         self._sizes, self._held_out, self._references = sizes, held_out, recipe.data.references
         self._unsupervised = recipe.kind == "usmt"
+        self._dev_punctuation = dev_punctuation
         self._limits = settings.model_dump(include={"max_length", "max_ratio"})
         self._step = Steps(f"{__package__}.text_steps")
         self._parallel_step = self._step.needing(threads=half_of_cpus())
@@ -171,7 +179,16 @@ class Corpus:
         """The text processing for words, in translating from one side."""
         name, order = ("text.reverse", -1) if side else ("text", 1)
         truecasers, languages = self.truecasers[::order], self.languages[::order]
-        return self._step(name, "save_text_pair", truecasers=truecasers, languages=languages) / "."
+        steps = self._step.given(truecasers=truecasers, languages=languages)
+        if self._dev_punctuation:
+            steps = steps.given(sample=self.pair("dev")[::order])
+        return steps(name, "save_text_pair") / "."
+
+    def reversed_words(self, name: str) -> Pair:
+        """A set's target and source, prepared for translating in that direction."""
+        files = {"sides": self.pair(name)[::-1], "text": self.words_folder(1)}
+        name, cost = f"encode.{name}.reverse", per_word(self.size(name), 10)
+        return _sides(self._step(name, "encode_pair", cost, view=WORDS, **files))
 
     def tokens(self, name: str, side: int) -> Output:
         """One side of the training text, or of ``mono``, tokenised but not truecased."""

@@ -3,6 +3,7 @@
 import logging
 import random
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from nmtsmt.recipes.files import link_files
 from nmtsmt.recipes.steps import Sides
 from nmtsmt.recipes.wmt_sets import Columns
 from nmtsmt.text.clean import clean_pairs
+from nmtsmt.text.marks import replaced_punctuation
 from nmtsmt.text.pieces import PiecePair, Pieces, learn_pieces
 from nmtsmt.text.processor import TextPair, TextProcessor
 from nmtsmt.text.subwords import Bpe, learn_bpe
@@ -55,9 +57,13 @@ def _sample(path: Path, wanted: int, generator: random.Random) -> Iterator[str]:
             yield line
 
 
-def save_text_pair(out: Path, truecasers: list[Path | None], languages: list[str]) -> None:
-    """Gather both sides' text processing in one folder."""
-    TextPair(*map(TextProcessor, languages, truecasers)).save(out)
+def save_text_pair(
+    out: Path, truecasers: list[Path | None], languages: list[str], sample: Sides | None = None
+) -> None:
+    """Gather both sides' text processing. The source is read with a ``sample``'s punctuation."""
+    source, target = map(TextProcessor, languages, truecasers)
+    marks = replaced_punctuation(read_parallel(*sample)) if sample else {}
+    TextPair(replace(source, marks=marks), target).save(out)
 
 
 def clean_corpus(

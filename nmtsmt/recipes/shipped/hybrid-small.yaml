@@ -22,11 +22,15 @@ rerank:
   features: [KNN, LEX, LM, LEN, SMT, CONSENSUS, MEMORY]
   tolerance: 0
 
+# KNN has the model's own score too, so the other one is mostly the neighbours'.
 knn:
   index: {bits: 4}
-  weights: [0.35]
+  temperatures: [2, 5]
+  weights: [0.8]
 
 when:
+  knn.enabled=true:
+    knn: {temperatures: [2, 5, 10, 20, 50, 100], weights: [0.2, 0.35, 0.5]}
   smt.enabled=false:
     rerank.features: [KNN, LEN, CONSENSUS, MEMORY]
   # Such languages share their words' order and many of their letters.

@@ -25,8 +25,8 @@ induction:
 
 refinement:
   rounds: 2
-  lines: 40000
-  shard_lines: 20000
+  lines: 80000
+  shard_lines: 40000
   search: {cube_pruning: 30}
   tables: backward
   min_count: 2
@@ -36,9 +36,7 @@ round_trip: {lines: 300, iterations: 1, nbest: 10}
 
 smt:
   word_classes: 200
-  training:
-    alignment: {model: fast_align}
-    max_phrase_length: 4
+  training: {max_phrase_length: 4}
   tuning:
     iterations: 4
     nbest: 50
@@ -49,6 +47,7 @@ smt:
 # The network of wmt19-small.
 nmt:
   enabled: true
+  engine: auto
   train_on: synthetic
   left_to_right: 1
   right_to_left: 0
@@ -108,7 +107,7 @@ when:
     mapping: {init: identical, keep: 0.5, patience: 3}
     induction: {edit_distance: true}
     spelling: {candidates: 5}
-    smt: {distortion_limit: 3}
+    smt: {distortion_limit: 3, training: {alignment: {prefix: 5}}}
     nmt.training.initialisation: copy
   # A Chinese or Japanese token is one character, and limits in tokens reach about half as far.
   source=unspaced: &unspaced

@@ -11,6 +11,7 @@ text:
   max_ratio: 3
 
 nmt:
+  engine: auto
   variants:
     - {dropout: 0.05, initialisation: copy}
     - {dropout: 0}
@@ -71,3 +72,4 @@ rerank:
   held_out: 2000
   utility: [bleu, chrf]
   kbmira: true
+  shortlist: 10

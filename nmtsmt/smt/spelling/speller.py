@@ -49,6 +49,11 @@ def is_spellable(word: str) -> bool:
     )
 
 
+def unaccented(word: str) -> str:
+    """The word with each letter's accents left off."""
+    return "".join(unicodedata.normalize("NFD", letter)[0] for letter in word)
+
+
 def train_speller(
     pairs: Sequence[tuple[str, str]], vocabulary: Iterable[str], out: Path, seed: int
 ) -> float:
@@ -89,10 +94,7 @@ def _write_sides(folder: Path, pairs: Sequence[tuple[str, str]]) -> tuple[Path, 
 
 def _links(source: str, target: str) -> str:
     """Link the letters that the fewest edits keep or replace, accents aside."""
-    bare = (
-        "".join(unicodedata.normalize("NFD", letter)[0] for letter in f"^{word}$")
-        for word in (source, target)
-    )
+    bare = (unaccented(f"^{word}$") for word in (source, target))
     return " ".join(
         f"{i}-{j}"
         for edit in Levenshtein.opcodes(*bare)

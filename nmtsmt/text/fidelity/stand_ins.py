@@ -9,7 +9,7 @@ stand-ins: bare digits, which a model copies even if it has never seen a brace.
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import count
 
@@ -64,10 +64,16 @@ class Masked:
         rest = self.text.removeprefix(forms[0]).lstrip() if self._withheld else self.text
         self.text = with_terms(rest, _within(shown, 0, len(self.text), len(rest) - len(self.text)))
 
-    def is_kept(self, translation: str) -> bool:
-        """Whether a generator's raw output has each stand-in once, each number and each symbol."""
-        if _SYMBOL.search(self._prose) and _symbols(self.text) - _symbols(translation):
-            return False
+    def is_kept(self, translation: str, symbols: Mapping[str, str] | None = None) -> bool:
+        """Whether a generator's raw output has each stand-in once, each number and each symbol.
+
+        One of the ``symbols`` counts as kept where its mark is new in the output.
+        """
+        if _SYMBOL.search(self._prose):
+            for symbol, lost in (_symbols(self.text) - _symbols(translation)).items():
+                mark = symbols and symbols.get(symbol)
+                if not mark or translation.count(mark) - self.text.count(mark) < lost:
+                    return False
         if self._units:
             slots = find_slots(self._withheld + translation, self._forms, self._prose, self._printf)
             found = [slot.form for slot in slots if slot.certain or slot.form.isdigit()]

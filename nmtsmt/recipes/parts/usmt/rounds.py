@@ -92,8 +92,8 @@ class Rounds:
         )
         steps = steps.given(spellings=spellings, settings=tuning, seed=recipe.seed)
         cost = plans.decoding(self.corpus.size("dev"), tuning.search) * tuning.iterations
-        dev, tuned = self.corpus.pair("dev", WORDS), []
-        for side, sides in enumerate([dev, dev[::-1]]):
+        dev, tuned = [self.corpus.pair("dev", WORDS), self.corpus.reversed_words("dev")], []
+        for side, sides in enumerate(dev):
             label = f"{name}.tune.{self.direction(side)}"
             tuned.append(steps(label, "tune_on_dev", cost, model=models[side], dev=sides) / "model")
         return tuned
