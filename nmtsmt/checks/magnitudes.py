@@ -15,16 +15,22 @@ _NUMBER = re.compile(
 )
 _SEPARATOR = re.compile(r"\D")
 _SCALE_CHARACTERS = "十百千万萬亿億兆割折成십백천만억조"
+_SCALE_WORDS = r"""(?: mil | mila | mii | bin )\b
+    | hundred | hundert | thousand | tausend | tsd | duizend | tus[ei]n | tuhat | tis | tys | tūkst
+    | ezer | ribu | juta | nghìn | triệu | tỷ | grand | lakh | crore | [mb]il[ehijlyoó] | tril
+    | c[eé]nt | тыс | тис | хил | млн | млрд | трлн | м[иі]л[лиьі] | трил | χιλ | εκατ | δισ
+    | ألف | آلاف | هزار | م[ي]?لي | میلی | אלף | מיל | हज | लाख | करोड | मिलियन | अरब
+    | พัน | หมื่น | แสน | ล้าน"""
 # What may follow a number that is not the whole amount: a scale, a hundredth or further digits.
 _SCALE = re.compile(
     rf"""[\s▁-]* (?: [{_SCALE_CHARACTERS}%％‰¢分毛角時点] | [.,:h]? [\s▁]* \d | セント
-    | (?: k | m | b | t | p | mn | bn | tn | mio | mrd | mln | mld | md | mil | mila | mii | bin )\b
-    | hundred | hundert | thousand | tausend | tsd | duizend | tus[ei]n | tuhat | tis | tys | tūkst
-    | ezer | ribu | juta | nghìn | triệu | tỷ | grand | lakh | crore | [mb]il[ehijlyoó] | tril
-    | c[eé]nt | pence | (?:per|por|pour|pro) \s? [cz]i?ent | uhr
-    | тыс | тис | хил | млн | млрд | трлн | м[иі]л[лиьі] | трил | χιλ | εκατ | δισ
-    | ألف | آلاف | هزار | م[ي]?لي | میلی | אלף | מיל | हज | लाख | करोड | मिलियन | अरब
-    | พัน | หมื่น | แสน | ล้าน )""",
+    | (?: k | m | b | t | p | mn | bn | tn | mio | mrd | mln | mld | md )\b
+    | pence | (?:per|por|pour|pro) \s? [cz]i?ent | uhr | {_SCALE_WORDS} )""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_SPELT_SCALE = re.compile(
+    rf"""[{_SCALE_CHARACTERS}] | {_SCALE_WORDS}
+    | \bce[mn] | \bcien | [chnz]i?ent[oa]s | hundr | honderd | \bst[oaě]\b | сот | ст[оаи]\b""",
     re.VERBOSE | re.IGNORECASE,
 )
 _DASH_AND_DIGIT = re.compile(r"[-−–－][$€£¥]?\d")
@@ -54,6 +60,11 @@ def changed_magnitudes(texts: Texts) -> np.ndarray:
                 if right and amounts[amount] and right not in amounts:
                     wrong[own.start + number] |= any(right in _amounts(row) for row in rows)
     return wrong
+
+
+def spells_a_scale(text: str) -> bool:
+    """Whether a text may have a word for hundreds, thousands or more."""
+    return bool(_SPELT_SCALE.search(text))
 
 
 def _amounts(text: str) -> dict[Decimal, bool]:

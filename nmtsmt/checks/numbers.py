@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from nmtsmt.checks._digits import nonzero_digits, values
+from nmtsmt.checks.magnitudes import spells_a_scale
 
 # Spelling out a number leaves at least this many letters that no peer has.
 _FEWEST_SPELLED = 4
@@ -35,7 +36,9 @@ class NumberCheck:
         rest = _without(text, self._given)
         for value in missing:
             due = self._source is None or value in self._given
-            if (made_up or (due and (unspelled or _is_long(value)))) and not _may_hold(rest, value):
+            scaled = len(value) > 2 and value in self._votes
+            dropped = unspelled or _is_long(value) or (scaled and not spells_a_scale(text))
+            if (made_up or (due and dropped)) and not _may_hold(rest, value):
                 return True
         return False
 

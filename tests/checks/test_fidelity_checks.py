@@ -96,3 +96,21 @@ def test_systems_that_stop_at_the_same_place_are_cut():
     source = "El tren de la mañana sale de la estación central a las ocho."
     rows = ["The morning train leaves the central", "The morning train leaves the main", whole]
     assert [*map(bool, failed(rows, source))] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("number", "word", "wrong"),
+    [
+        ("1000", "mil", False),
+        ("500", "quinhentos", False),
+        ("100", "cem", False),
+        ("2500", "dois mil e quinhentos", False),
+        ("12", "doze", False),
+        ("1000", "outros", True),
+        ("500", "quinze", True),
+    ],
+)
+def test_a_round_number_in_words_needs_a_word_for_its_scale(number, word, wrong):
+    texts = [f"O arquivo tem {own} linhas." for own in (number, word)]
+    found = failed(texts, f"El archivo tiene {number} líneas.", ("es", "pt"))
+    assert found == [[], ["numbers"] * wrong]

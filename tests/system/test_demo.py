@@ -174,10 +174,8 @@ def test_a_user_s_pattern_is_kept(work, call):
 
 @pytest.mark.parametrize("end", [".", ""])
 def test_a_long_line_is_translated_whole(translate, end):
-    # A round number may be written in words, so the checks do not insist on its digits.
-    numbers = [str(n) for n in range(1000, 1300) if n % 100]
-    (text,) = translate([" ".join(f"El usuario {n} no existe{end}" for n in numbers)])
-    assert sorted(re.findall(r"\d+", text)) == numbers
+    (text,) = translate([" ".join(f"El usuario {n} no existe{end}" for n in range(1000, 1300))])
+    assert sorted(re.findall(r"\d+", text)) == list(map(str, range(1000, 1300)))
     assert Counter(text.split())["usuário"] >= 250
 
 
