@@ -16,7 +16,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 from tempfile import TemporaryFile
 
@@ -81,7 +81,9 @@ class Load:
         for second in range(1, seconds + 1):
             await asyncio.sleep(start + second - time.perf_counter())
             spent = sum(server.cpu_times()[:4]) - cpu
-            memory.append(({"wall": second, "CPU": spent}, server.memory_info().rss / 2**20))
+            held = server.memory_info()
+            sizes = {"memory": held.rss, "without mapped files": held.rss - held.shared}
+            memory.append(({"wall": second, "CPU": spent}, sizes))
         self.stopping = True
         server.terminate()
         await running
@@ -128,10 +130,10 @@ def main():
         print(f"lines/s of {clock} time: {served:.1f}, translate {piped:.1f}, {served / piped:.0%}")
     waits = sorted(load.waits)
     print(f"wait: median {waits[len(waits) // 2] * 1000:.0f} ms, longest {waits[-1] * 1000:.0f} ms")
-    for clock in ("wall", "CPU"):
-        if later := [size for times, size in memory if times[clock] >= SETTLED_SECONDS]:
-            first = f"{later[0]:.0f} MiB after {SETTLED_SECONDS} s of {clock} time"
-            print(f"memory: {first}, then at most {max(later) / later[0] - 1:.1%} more")
+    for clock, kind in product(("wall", "CPU"), memory[0][1]):
+        if later := [sizes[kind] for times, sizes in memory if times[clock] >= SETTLED_SECONDS]:
+            first = f"{later[0] / 2**20:.0f} MiB after {SETTLED_SECONDS} s of {clock} time"
+            print(f"{kind}: {first}, then at most {max(later) / later[0] - 1:.1%} more")
     print(f"{load.counts['after SIGTERM']} requests answered after SIGTERM, exit code {status}")
     sys.exit(bool(status or load.counts["failed"] or load.counts["different"]))
 

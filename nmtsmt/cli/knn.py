@@ -30,6 +30,7 @@ def build(
     exact_up_to: Annotated[int, opt.integer("A store of more tokens is compressed.")] = 100_000,
     centroids: Annotated[int, opt.integer("Cells, at most.")] = 4096,
     subvectors: Annotated[int, opt.integer("Bytes for each key.")] = 64,
+    bits: Annotated[int, opt.integer("Of a code: 8, or 4 for far quicker look-ups.")] = 8,
     probes: Annotated[int, opt.integer("Cells that a query visits.")] = 32,
     lang: opt.ModelLang = None,
     accept: opt.Accept = None,
@@ -44,7 +45,7 @@ def build(
 
     settings = opt.settings_from(ctx, IndexSettings)
     check_device(device)
-    pair, typed = (source, target), opt.given(ctx, "centroids", "subvectors", "probes")
+    pair, typed = (source, target), opt.given(ctx, "centroids", "subvectors", "bits", "probes")
     with show_progress():
         build_from_files(
             model,

@@ -37,6 +37,7 @@ UNUSED = [
     ("ablate --work .", "--encoding latin-1"),
     ("knn-build", "--centroids 4096"),
     ("knn-build", "--subvectors 4"),
+    ("knn-build", "--bits 4"),
     ("knn-build", "--probes 2"),
     ("drnmt-train", "--frozen-layers 1 --reading apart"),
     ("rerank", "--weights weights"),
