@@ -18,7 +18,7 @@ Scores = dict[str, Any]
 Oracle = Mapping[str, Sequence[Mapping[str, float]]]
 
 _PREFIXES = {
-    "-": ("Leaving one out", "-X is without X"),
+    "-": ("Leaving one out", "-X is without that feature group (such as LM) or generator (smt)"),
     "only:": ("Keeping only one", "only:X has no other feature group, or no other generator"),
     "+": ("Adding greedily", "+X adds X to the feature groups, or generators, above it"),
 }

@@ -7,7 +7,9 @@ from nmtsmt.checks.texts import plain
 from nmtsmt.text.fidelity.spans import SpanFinder
 
 # A translator may rightly change these, as Ctrl to Strg, so they are due only if most peers agree.
-_ADAPTABLE = frozenset({"key", "path", "foreign", "entity", "emoji", "code", "long", "escape"})
+_ADAPTABLE = frozenset(
+    {"key", "unit", "path", "foreign", "entity", "emoji", "code", "long", "escape"}
+)
 # So is what may be a price as well as a placeholder.
 _PRICE = re.compile(r"\$\d")
 _TOKENISED = re.compile(r"@@ |@-@|[▁￭]|&(?:apos|quot|lt|gt|amp|#91|#124);| [.,](?: |$)")

@@ -13,6 +13,7 @@ from nmtsmt.core.listing import MODEL, Content, Listing, files_under, listing_pa
 from nmtsmt.core.manifest import read_manifest, write_manifest
 from nmtsmt.core.output import staging_directory
 from nmtsmt.core.ownership import FolderClaim
+from nmtsmt.core.progress import silenced
 from nmtsmt.metrics.report import signatures
 from nmtsmt.pipeline.files import remove, unfinished_writes
 from nmtsmt.pipeline.hashing import digest_of
@@ -26,7 +27,7 @@ from nmtsmt.system.description import MANIFEST
 
 RESULTS = "results.json"
 _FORMAT, _VERSION = "nmtsmt-results", 1
-_REPORT_VERSION = 4
+_REPORT_VERSION = 5
 """Raise it when the same run starts to give another report."""
 _MODEL_FILES = (MANIFEST, "model.npz", "compiled.json")
 """A folder with one of these can be used alone, and so lists its own files."""
@@ -87,7 +88,9 @@ class Publisher:
             from nmtsmt.analysis.report.page import write_report
             from nmtsmt.recipes.report_page import run_page
 
-            write_report(self._report, run_page(results, self._plan, finished, self._work), stamp)
+            with silenced():
+                page = run_page(results, self._plan, finished, self._work)
+            write_report(self._report, page, stamp)
 
     def _results(self, systems: dict[str, Any], finished: Run) -> dict[str, Any]:
         recipe, plan = self._recipe, self._plan

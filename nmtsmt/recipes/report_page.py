@@ -53,7 +53,7 @@ def run_page(results: dict[str, Any], plan: Plan, finished: Run, work: Path) -> 
         tables.append(table)
         summary += finding
     return Page(
-        f"{results['source']} to {results['target']}, {results['recipe']['kind']}",
+        f"{results['source']} to {results['target']}",
         summary,
         {
             "Scores": tables,

@@ -134,10 +134,11 @@ _KINDS = (
     ("url", _BARE_URL),
     ("path", _PATH),
     ("key", _KEY),
+    ("unit", rf"(?: °\ ? | º ) [CF] (?!{_WORD}|[.'’]\w)"),
     ("code", _IDENTIFIER),
 )
 
-MAY_MATCH = re.compile(r"[`<&\]%{$#\\@/_+*~⌘⌥⇧⌃]|[.:]\w|\w\(|-[-A-Z0-9]|[a-z][A-Z]")
+MAY_MATCH = re.compile(r"[`<&\]%{$#\\@/_+*~⌘⌥⇧⌃°º]|[.:]\w|\w\(|-[-A-Z0-9]|[a-z][A-Z]")
 """A quick test for the built-in kinds, which most prose fails."""
 
 EMPHASIS_MARKS = ("*", "***", "_", "__", "~~")

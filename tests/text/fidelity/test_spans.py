@@ -47,6 +47,7 @@ KINDS = {
         *("os.path.join()", "f(max_len=3)", "__init__", "MAX_SIZE", "std::vector", "--sin-color"),
         *("plone.app.event", "getElementById"),
     ],
+    "unit": ["°C", "° F", "ºC"],
     "key": ["Ctrl+S", "Ctrl + Mayús + F5", "Ctrl-C", "Alt++", "⌘C"],
     "emoji": ["👍🏽", "❤️", "🇧🇷", "👨\u200d👩\u200d👧", "1️⃣", "🎉🎉"],
     "escape": [r"\n", r"\u00e9"],
