@@ -1,4 +1,4 @@
-"""KB-MIRA, MERT and PRO: arrays in, weights out."""
+"""KB-MIRA, MERT, PRO and minimum risk: arrays in, weights out."""
 
 from nmtsmt.core.registry import Registry
 from nmtsmt.tuning.problem import Optimizer, Problem
@@ -12,5 +12,6 @@ OPTIMIZERS: Registry[type[Optimizer]] = Registry(
         "kbmira": "nmtsmt.tuning.kbmira:KbMira",
         "mert": "nmtsmt.tuning.mert:Mert",
         "pro": "nmtsmt.tuning.pro:Pro",
+        "risk": "nmtsmt.tuning.risk:MinimumRisk",
     },
 )

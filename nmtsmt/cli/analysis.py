@@ -110,7 +110,9 @@ def ablate(
     ] = None,
     seeds: Annotated[int, opt.count("Tunings of each setting.")] = 5,
     seed: Annotated[int | None, opt.integer("The first seed. Default: the run's.", min=0)] = None,
-    optimizer: Annotated[str | None, opt.name("kbmira, mert or pro. Default: the run's.")] = None,
+    optimizer: Annotated[
+        str | None, opt.name("kbmira, mert, pro or risk. Default: the run's.")
+    ] = None,
     metric: Annotated[str | None, opt.name("Tune for bleu or chrf. Default: the run's.")] = None,
     test: Test = "randomization",
     plots: Annotated[Path | None, opt.folder("Also save the plots there, as PDF.")] = None,

@@ -49,7 +49,7 @@ def tune(
     lang: opt.OptionalLang = None,
     form: opt.Forms = None,
     no_checks: opt.NoChecks = False,
-    optimizer: Annotated[str, opt.name("kbmira, mert or pro.")] = "kbmira",
+    optimizer: Annotated[str, opt.name("kbmira, mert, pro or risk.")] = "kbmira",
     metric: Annotated[str, opt.name("bleu or chrf.")] = "bleu",
     tokenize: opt.Tokenize = None,
     start: Annotated[

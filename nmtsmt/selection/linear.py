@@ -1,4 +1,4 @@
-"""The selector that weighs features: KB-MIRA's, MERT's or PRO's."""
+"""The selector that weighs features, as any of the optimisers finds best."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -17,7 +17,7 @@ class TuningSettings(BaseModel, frozen=True, extra="forbid"):
     nbest: int = Field(
         default=100, ge=2, le=MAX_CANDIDATES, description="Distinct translations per sentence."
     )
-    optimizer: str = Field(default="kbmira", description="kbmira, mert, pro or a registered name.")
+    optimizer: str = Field(default="kbmira", description="kbmira, mert, pro, risk or a plug-in.")
     metric: Literal["bleu", "chrf"] = Field(
         default="bleu", description="What to maximise, on the tokenised text."
     )

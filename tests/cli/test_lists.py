@@ -97,7 +97,7 @@ def uneven(desk):
     desk.write("x.nbest", lines)
 
 
-@pytest.mark.parametrize("optimizer", ["kbmira", "mert", "pro"])
+@pytest.mark.parametrize("optimizer", ["kbmira", "mert", "pro", "risk"])
 def test_tuning_on_uneven_lists(desk, uneven, optimizer):
     desk.write(
         "weights", desk.output(f"tune --nbest x.nbest --ref ref --optimizer {optimizer} --out out")

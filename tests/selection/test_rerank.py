@@ -34,7 +34,7 @@ def two_systems(seed, segments=120):
     return lists, [[" ".join(words) for words in references]]
 
 
-@pytest.mark.parametrize("optimizer", ["kbmira", "mert", "pro"])
+@pytest.mark.parametrize("optimizer", ["kbmira", "mert", "pro", "risk"])
 def test_the_combination_beats_each_system_on_unseen_text(optimizer):
     dev, dev_references = two_systems(1)
     test, references = two_systems(2)

@@ -27,7 +27,8 @@ def files(toy_model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("optimizer", "metric"), [("kbmira", "bleu"), ("mert", "chrf"), ("pro", "bleu")]
+    ("optimizer", "metric"),
+    [("kbmira", "bleu"), ("mert", "chrf"), ("pro", "bleu"), ("risk", "bleu")],
 )
 def test_keeps_the_iteration_that_decoded_best(files, tmp_path, optimizer, metric):
     out = tmp_path / "out"

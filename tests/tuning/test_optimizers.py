@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import approx_fprime
 
 from nmtsmt.core.lines import read_lines
 from nmtsmt.core.nbest_io import read_nbest
@@ -10,6 +11,7 @@ from nmtsmt.tuning import OPTIMIZERS, Problem
 from nmtsmt.tuning.kbmira import KbMira
 from nmtsmt.tuning.mert import Mert
 from nmtsmt.tuning.pro import Pro
+from nmtsmt.tuning.risk import MinimumRisk, Risk
 
 BLEU = Bleu("none")
 
@@ -77,7 +79,7 @@ def test_mert_finds_the_best_direction_in_a_plane(seed):
 
 
 @pytest.mark.parametrize("metric", [BLEU, Chrf()], ids=["bleu", "chrf"])
-@pytest.mark.parametrize("name", ["kbmira", "mert", "pro"])
+@pytest.mark.parametrize("name", ["kbmira", "mert", "pro", "risk"])
 def test_weights_carry_over_to_unseen_lists(name, metric):
     dev, test = (make_problem(seed, metric, segments=150, noise=0.2) for seed in (1, 2))
     weights = OPTIMIZERS.get(name)().optimize(dev)
@@ -92,7 +94,7 @@ def test_the_seed_decides_the_result_and_threads_do_not(optimizer):
     assert not np.array_equal(weights, optimizer.optimize(problem, start, seed=2))
 
 
-@pytest.mark.parametrize("name", ["kbmira", "mert", "pro"])
+@pytest.mark.parametrize("name", ["kbmira", "mert", "pro", "risk"])
 def test_repeated_features_leave_nothing_to_learn(name):
     statistics = BLEU.statistics([["x", "a b c d"]], [["a b c d"]])
     problem = Problem([0, 2], [[1, 2], [1, 2]], statistics, BLEU)
@@ -132,3 +134,21 @@ def test_kbmira_reaches_the_level_of_moses(shared):
     assert problem.score(np.zeros(16)) == pytest.approx(28.16, abs=0.005)
     assert problem.score(KbMira(runs=2).optimize(problem)) == pytest.approx(28.86, abs=0.2)
     assert problem.score(KbMira(epochs=300).optimize(problem)) >= 28.86
+
+
+@given(st.integers(0, 1000), st.sampled_from([BLEU, Chrf()]))
+def test_the_risks_gradient_is_that_of_its_loss(seed, metric):
+    risk = Risk(make_problem(seed, metric), penalty=0.1)
+    weights = np.random.default_rng(seed).normal(size=5)
+    slopes = approx_fprime(weights, lambda own: risk(own)[0], 1e-6)
+    assert risk(weights)[1] == pytest.approx(slopes, abs=1e-3)
+
+
+def test_minimum_risk_ignores_units_and_what_a_whole_list_shares():
+    problem, units = make_problem(5, segments=60), np.array([1e-4, 1, 1e5, -3, 0])
+    shared = np.repeat(np.arange(60) / 7, np.diff(problem.offsets))[:, None]
+    other = Problem(problem.offsets, problem.features * units + shared, problem.statistics, BLEU)
+    plain = Problem(problem.offsets, problem.features * (units != 0), problem.statistics, BLEU)
+    found = MinimumRisk().optimize(other)
+    assert found * units == pytest.approx(MinimumRisk().optimize(plain), abs=1e-3)
+    assert found[-1] == 0

@@ -72,7 +72,8 @@ class Rerank(Group):
     per_subword: bool = Field(default=False, description="Divide L2R and R2L by the length.")
     lex: LexicalSettings = LexicalSettings()
     optimizer: str = Field(
-        default="kbmira", description="Of the default selector: kbmira, mert, pro or a plug-in."
+        default="kbmira",
+        description="The default selector's: kbmira, mert, pro, risk or a plug-in.",
     )
     metric: Literal["bleu", "chrf"] = Field(
         default="bleu", description="What tuning maximises, and the best system is chosen by."

@@ -21,6 +21,9 @@ backtranslation:
 rerank:
   features: [KNN, LEX, LM, LEN, SMT, CONSENSUS, MEMORY]
   tolerance: 0
+  # With 55 weights KB-MIRA fits dev too closely. This one needs no seeds.
+  optimizer: risk
+  ablation_seeds: 1
 
 # KNN has the model's own score too, so the other one is mostly the neighbours'.
 knn:
