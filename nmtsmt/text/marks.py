@@ -30,7 +30,7 @@ def replaced_symbols(pairs: Iterable[Sequence[str]]) -> dict[str, str]:
         for symbol in filter(_ORNAMENT.match, own):
             seen[symbol] += 1
             instead[symbol].update([symbol] if symbol in target else surplus.keys())
-    found = {}
+    found: dict[str, str] = {}
     for symbol, count in seen.items():
         if count >= _LEAST_PAIRS and instead[symbol][symbol] <= _SELDOM * count:
             for mark, times in instead[symbol].most_common():

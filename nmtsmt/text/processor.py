@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.languages import base_language, subtags
@@ -112,7 +112,7 @@ class TextPair:
         return cls(*processors)
 
 
-def _are_marks(marks: Any) -> bool:
+def _are_marks(marks: object) -> TypeGuard[dict[str, str]]:
     return isinstance(marks, dict) and all(
         len(mark) == 1 and isinstance(other, str) and other.isprintable() and len(other) < 2
         for mark, other in marks.items()

@@ -106,7 +106,8 @@ def test_a_moved_model_folder_repeats_every_output(finished, tmp_path):
 
 def test_a_single_model_reads_and_writes_raw_text(finished, call):
     model, source = finished / "work/model/nmt/m1", finished / "data/test.ja"
-    result = call("nmt", "generate", "--model", model, "--beam", 3, stdin=source.read_bytes())
+    search = ("--beam", 3, "--engine", "auto")
+    result = call("nmt", "generate", "--model", model, *search, stdin=source.read_bytes())
     write_lines("list", result.stdout.splitlines())
     assert read_nbest("list").texts == list(read_lines(finished / "work/outputs/m1.test.txt"))
 
