@@ -23,6 +23,7 @@ base: wmt23-small
 data: {dir: data}
 text: {pieces: 60}
 nmt:
+  engine: torch
   variants: [{dropout: 0}, {dropout: 0.1, encoder_layers: 2}]
   model: {width: 32, feed_forward: 32, heads: 2, encoder_layers: 1, decoder_layers: 1}
   training: {max_updates: 40, warmup: 5, learning_rate: 0.01, batch_tokens: 400, accumulate: 1,
@@ -106,8 +107,7 @@ def test_a_moved_model_folder_repeats_every_output(finished, tmp_path):
 
 def test_a_single_model_reads_and_writes_raw_text(finished, call):
     model, source = finished / "work/model/nmt/m1", finished / "data/test.ja"
-    search = ("--beam", 3, "--engine", "auto")
-    result = call("nmt", "generate", "--model", model, *search, stdin=source.read_bytes())
+    result = call("nmt", "generate", "--model", model, "--beam", 3, stdin=source.read_bytes())
     write_lines("list", result.stdout.splitlines())
     assert read_nbest("list").texts == list(read_lines(finished / "work/outputs/m1.test.txt"))
 
