@@ -55,6 +55,7 @@ class Risk:
         self._statistics = problem.statistics[rows].astype(np.float64)
         self._metric, self._penalty = problem.metric, penalty
         features = problem.features[rows]
+        # Taking off the first row leaves exact zeros where a list agrees, as the mean would not.
         features -= np.repeat(features[self._starts], self._sizes, axis=0)
         features -= self._of_list(np.add, features) / np.repeat(self._sizes, self._sizes)[:, None]
         self.spreads = features.std(axis=0)

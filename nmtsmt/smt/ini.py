@@ -164,6 +164,11 @@ class MosesIni:
         """Whether this is a phrase table whose word alignments the model reads."""
         return feature.kind == PHRASE_TABLE and bool(self.of_kind(OPERATION_SEQUENCE))
 
+    def with_feature(self, feature: Feature, *weights: float) -> Self:
+        """The same model with one more feature, after the others."""
+        added = {**self.weights, feature.name: weights}
+        return replace(self, features=(*self.features, feature), weights=added)
+
     def with_weights(self, weights: Mapping[str, Iterable[float]]) -> Self:
         """A copy in which the named features have other weights."""
         widths = {feature.name: feature.width for feature in self.features}

@@ -116,17 +116,15 @@ def extend_model(
     from nmtsmt.smt.spelling.rare_words import RARE_WORDS, WEIGHTS
 
     ini = read_ini(model / "moses.ini")
-    paths = ini.decoding_paths
-    added: dict[Feature, tuple[float, ...]] = {}
     if class_lm:
-        added[Feature(kinds.LANGUAGE_MODEL, "ClassLM0", path=class_lm)] = (_CLASS_LM_WEIGHT,)
+        classes = Feature(kinds.LANGUAGE_MODEL, "ClassLM0", path=class_lm)
+        ini = ini.with_feature(classes, _CLASS_LM_WEIGHT)
     with TemporaryDirectory(dir=out) as scratch:
         if rare_words:
             write_lines(stub := Path(scratch, "stub"), [stub_line(len(WEIGHTS))])
-            added[Feature(kinds.PHRASE_TABLE, SPELLING, len(WEIGHTS), stub)] = (*WEIGHTS.values(),)
-            paths += ((1,),)
-        weights = {**ini.weights, **{f.name: row for f, row in added.items()}}
-        ini = replace(ini, features=(*ini.features, *added), weights=weights, decoding_paths=paths)
+            table = Feature(kinds.PHRASE_TABLE, SPELLING, len(WEIGHTS), stub)
+            ini = ini.with_feature(table, *WEIGHTS.values())
+            ini = replace(ini, decoding_paths=(*ini.decoding_paths, (1,)))
         write_ini(Path(scratch, "moses.ini"), ini)
         compile_model(Path(scratch, "moses.ini"), out / "model")
     if rare_words:

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -67,8 +66,7 @@ def build_model(
             )
             if class_lm:
                 classes = Feature(LANGUAGE_MODEL, "ClassLM0", path=class_lm)
-                weights = {**ini.weights, classes.name: (_CLASS_LM_WEIGHT,)}
-                ini = replace(ini, features=(*ini.features, classes), weights=weights)
+                ini = ini.with_feature(classes, _CLASS_LM_WEIGHT)
             return parts.inherit_weights(ini, read_ini(earlier / "moses.ini")) if earlier else ini
 
         write_ini(Path(name, "moses.ini"), with_lms("lm.bin"))
