@@ -4,7 +4,6 @@ import heapq
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from nmtsmt.core.errors import ProgramError
 from nmtsmt.core.lines import batched, read_lines
 from nmtsmt.core.output import write_lines
 from nmtsmt.core.process import check_count, run_program
+from nmtsmt.core.threads import ThreadPool
 from nmtsmt.moses_wrappers.installation import MGIZA, MKCLS, SNT2COOC, Moses
 
 MAX_TOKENS = 100
@@ -46,7 +46,7 @@ def run_mgiza(
     """
     moses.require([MGIZA, MKCLS, SNT2COOC])
     count = _write_corpus(pairs, folder)
-    with ThreadPoolExecutor(min(threads, 2)) as pool:
+    with ThreadPool(min(threads, 2)) as pool:
         list(pool.map(partial(_cluster_words, moses, folder), _SIDES))
         one_way = partial(_align_one_way, moses, folder, count, max(threads // 2, 1))
         source_picks, target_picks = pool.map(one_way, _SIDES, _SIDES[::-1])

@@ -1,12 +1,12 @@
 """K-best batch MIRA (Cherry and Foster, 2012)."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from nmtsmt.core.progress import track
+from nmtsmt.core.threads import ThreadPool
 from nmtsmt.tuning import _optimizers
 from nmtsmt.tuning.problem import Problem
 
@@ -35,7 +35,7 @@ class KbMira:
         ]
         rngs = np.random.default_rng(seed).spawn(self.runs)
         averages, scores = [], []
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPool(threads) as pool:
             for _ in track(range(self.epochs), "Tuning with KB-MIRA", self.epochs):
                 orders = [rng.permutation(len(problem)).tolist() for rng in rngs]
                 scores.append(list(pool.map(_optimizers.MiraRun.epoch, runs, orders)))

@@ -1,7 +1,6 @@
 """Minimum error rate training (Och, 2003)."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, cycle, islice, repeat
 from typing import NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nmtsmt.core.progress import track
+from nmtsmt.core.threads import ThreadPool
 from nmtsmt.tuning import _optimizers
 from nmtsmt.tuning.problem import Problem, normalized
 
@@ -51,7 +51,7 @@ class Mert:
         rng = np.random.default_rng(seed)
         cost = len(problem.features) + _ROWS_PER_SEGMENT * len(problem)
         rounds = self.rounds or int(np.clip(_ROWS_OVER_ALL_ROUNDS // cost, 1, _MOST_ROUNDS))
-        with ThreadPoolExecutor(threads) as pool:
+        with ThreadPool(threads) as pool:
             climbers = [_Climber(problem, None, pool)]
             if rounds > 1:
                 climbers.append(_Climber(problem, _principal_axes(problem), pool))
@@ -81,7 +81,7 @@ class Mert:
 class _Climber:
     """Searches along the columns of ``axes``, or else along the features' own axes."""
 
-    def __init__(self, problem: Problem, axes: np.ndarray | None, pool: ThreadPoolExecutor) -> None:
+    def __init__(self, problem: Problem, axes: np.ndarray | None, pool: ThreadPool) -> None:
         self._problem = problem
         self._pool = pool
         self._axes = np.eye(problem.features.shape[1]) if axes is None else axes

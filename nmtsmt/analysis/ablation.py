@@ -1,7 +1,6 @@
 """Ablation: retune with fewer features or generators, on lists that are scored already."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -16,6 +15,7 @@ from nmtsmt.core.cpus import available_cpus
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.nbest import NBest
 from nmtsmt.core.progress import Progress, silenced, track
+from nmtsmt.core.threads import ThreadPool
 from nmtsmt.core.weights import Weights
 from nmtsmt.metrics import metric_named, significance
 from nmtsmt.metrics.statistics import References
@@ -177,7 +177,7 @@ class Study:
             threads = options.threads or available_cpus()
             workers = min(max(threads // _THREADS_PER_TUNING, 1), seeds - len(done))
             wanted = range(options.seed + len(done), options.seed + seeds)
-            with silenced(), ThreadPoolExecutor(workers) as pool:
+            with silenced(), ThreadPool(workers) as pool:
                 fits = pool.map(lambda seed: tuner.fit(seed, threads // workers), wanted)
                 done += [weights for weights, _ in fits]
         return done[:seeds]

@@ -1,7 +1,6 @@
 """Check each candidate against its source and its peers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
@@ -22,6 +21,7 @@ from nmtsmt.checks.texts import Texts
 from nmtsmt.core.errors import InputError
 from nmtsmt.core.languages import base_language
 from nmtsmt.core.nbest import NBest
+from nmtsmt.core.threads import ThreadPool
 from nmtsmt.text.fidelity.spans import SpanFinder, blanked
 
 # Arrays of this many characters stay in the processor's cache.
@@ -62,7 +62,7 @@ class Checks:
             raise InputError(cause, remedy="Give a list, a text for each segment.")
         parts = list(chunks(nbest, sources))
         if self._threads > 1 and len(parts) > 1:
-            with ThreadPoolExecutor(self._threads) as pool:
+            with ThreadPool(self._threads) as pool:
                 found = list(pool.map(self._flags, *zip(*parts, strict=True)))
         else:
             found = [self._flags(*part) for part in parts]

@@ -5,13 +5,13 @@ while it computes. So each thread takes whole batches.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from threading import Event
 from typing import TypeVar
 
 import torch
 
+from nmtsmt.core.threads import ThreadPool
 from nmtsmt.nmt.runtime import computing
 
 T = TypeVar("T")
@@ -45,12 +45,11 @@ def map_batches(
             yield map(run, batches)
             return
         each = torch.get_num_threads() // workers
-        pool = ThreadPoolExecutor(workers, initializer=_start_worker, initargs=(each,))
-        try:
-            yield pool.map(run, batches)
-        finally:
-            cancelled.set()
-            pool.shutdown(cancel_futures=True)
+        with ThreadPool(workers, lambda: _start_worker(each)) as pool:
+            try:
+                yield pool.map(run, batches)
+            finally:
+                cancelled.set()
 
 
 def _start_worker(threads: int) -> None:

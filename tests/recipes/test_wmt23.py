@@ -74,7 +74,7 @@ def test_a_run_gives_every_system_and_analysis(finished):
     assert systems["combined"]["dev"]["bleu"] == max(s["dev"]["bleu"] for s in systems.values())
     assert analysis["oracle"]["test"]["chrf"] >= systems["two-stage"]["test"]["chrf"]
     assert sum(analysis["shares"]["test"].values()) == pytest.approx(1)
-    pool = read_nbest(finished / "work/nbest/test.nbest.gz")
+    pool = read_nbest(finished / "work/nbest/whole/test.nbest.gz")
     assert set(analysis["shares"]["test"]) == set(pool.origin_names)
     assert len(pool.origin_names) == 8 and (pool.sizes.max(), pool.sizes[1]) == (20, 8)
     assert results["drnmt"]["lists"] <= results["filters"][-1]["removed"] == 30
@@ -166,7 +166,7 @@ def test_a_stored_utility_cannot_leave_the_folder(tmp_path):
 
 def test_score_and_another_recipe_take_its_folder(finished, call, run_inline, tmp_path):
     work, source = finished / "work", finished / "data/test.ja"
-    stored = read_nbest(work / "nbest/test.nbest.gz")
+    stored = read_nbest(work / "nbest/whole/test.nbest.gz")
     nmtsmt.write_nbest("bare", [stored.with_only(())])
     result = call("score", "--model", work / "model", "--nbest", "bare", "--source", source)
     write_lines("scored", result.stdout.splitlines())

@@ -4,12 +4,12 @@ import gzip
 import os
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 from nmtsmt.core.lines import StrPath
 from nmtsmt.core.output import atomic_path, write_bytes
+from nmtsmt.core.threads import ThreadPool
 
 
 @contextmanager
@@ -22,19 +22,19 @@ def write_blocks(path: StrPath, threads: int) -> Iterator[Callable[[bytes], obje
         with write_bytes(path) as stream:
             yield stream.write
         return
-    pending: deque[Future[bytes]] = deque()
+    pending: deque[Callable[[], bytes]] = deque()
     with (
         atomic_path(path) as temporary,
         temporary.open("wb") as file,
-        ThreadPoolExecutor(threads) as pool,
+        ThreadPool(threads) as pool,
     ):
 
         def write(block: bytes) -> None:
-            pending.append(pool.submit(gzip.compress, block, compresslevel=1, mtime=0))
+            pending.append(pool.submit(lambda: gzip.compress(block, compresslevel=1, mtime=0)))
             if len(pending) >= threads:
-                file.write(pending.popleft().result())
+                file.write(pending.popleft()())
 
         yield write
-        file.writelines(member.result() for member in pending)
+        file.writelines(member() for member in pending)
         file.flush()
         os.fsync(file.fileno())
