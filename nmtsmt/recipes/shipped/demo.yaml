@@ -9,6 +9,8 @@ text:
   min_subword_count: 1
 
 smt:
+  count_scores: false
+  spelling: false
   training: {alignment: {prefix: 4}}
   tuning: {iterations: 3}
   nbest: 30

@@ -1,10 +1,9 @@
 # The best mix for about 150,000 sentence pairs on two cores: a richer phrase-based model, and one
-# neural model that is trained twice as long.
+# neural model that is twice as large and trained twice as long.
 base: wmt19-small
 
 smt:
   training: {reordering: hier, osm_order: 5}
-  count_scores: true
   word_classes: 200
   tuning:
     search: {cube_pruning: 200}
@@ -12,8 +11,13 @@ smt:
 
 nmt:
   right_to_left: 0
-  threads: 1
-  training: {max_updates: 8400, validate_every: 600}
+  model: {width: 192, feed_forward: 768}
+  training:
+    learning_rate: 4e-3
+    weight_decay: 0.1
+    accumulate: 3
+    max_updates: 6000
+    validate_every: 500
 
 backtranslation:
   lines: 0
@@ -28,7 +32,7 @@ rerank:
 # KNN has the model's own score too, so the other one is mostly the neighbours'.
 knn:
   index: {bits: 4}
-  temperatures: [2, 5]
+  temperatures: [4, 8]
   weights: [0.8]
 
 when:
@@ -39,9 +43,8 @@ when:
   # Such languages share their words' order and many of their letters.
   languages=close:
     smt:
-      spelling: true
       training: {reordering: wbe, alignment: {prefix: 5}}
       tuning: {search: {cube_pruning: 60}}
       search: {cube_pruning: 100}
   smt.engine=moses:
-    smt: {count_scores: false, word_classes: 0, spelling: false}
+    smt.word_classes: 0

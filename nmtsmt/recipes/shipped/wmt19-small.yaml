@@ -9,6 +9,7 @@ text:
   min_subword_count: 20
 
 smt:
+  count_scores: true
   tuning:
     iterations: 6
     search: {cube_pruning: 400}
@@ -87,7 +88,10 @@ when:
     backtranslation.model: nmt
     rerank.features: [L2R, R2L, LEN, CONSENSUS]
   languages=close:
+    smt: {spelling: true, search: {cube_pruning: 750}}
     nmt.training.initialisation: copy
+  smt.engine=moses:
+    smt: {count_scores: false, spelling: false}
   # A Chinese or Japanese token is one character, and limits in tokens reach about half as far.
   # A rare character cannot be spelt with shorter subwords, so none is left out.
   source=unspaced:
