@@ -5,7 +5,7 @@ held, and the pool waits for ever for the worker that needs it. ``SimpleQueue`` 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, Self, TypeVar
@@ -17,6 +17,8 @@ class ThreadPool:
     """Each thread first calls ``start``. On exit, running calls end and the rest are dropped."""
 
     def __init__(self, threads: int, start: Callable[[], None] = lambda: None) -> None:
+        if threads < 1:
+            raise ValueError(f"a pool needs at least one thread, not {threads}")
         self._size, self._start, self._closed = threads, start, False
         self._calls: SimpleQueue[tuple[Callable[[], Any], SimpleQueue] | None] = SimpleQueue()
         self._threads: list[Thread] = []
@@ -54,10 +56,11 @@ class ThreadPool:
         return (result() for result in results)
 
     def _work(self) -> None:
-        self._start()
+        start_once = cache(self._start)
         while (task := self._calls.get()) and not self._closed:
             call, outcome = task
             try:
+                start_once()
                 outcome.put((call(), None))
             except BaseException as error:
                 outcome.put((None, error))

@@ -35,6 +35,13 @@ def test_an_error_reaches_the_caller_and_drops_the_waiting_calls():
     assert sorted(begun) == sorted(ended) and len(ended) < 999
 
 
+def test_a_pool_that_cannot_work_says_so():
+    with pytest.raises(ValueError, match="at least one thread"):
+        ThreadPool(0)
+    with pytest.raises(ZeroDivisionError), ThreadPool(2, lambda: 1 / 0) as pool:
+        list(pool.map(abs, range(4)))
+
+
 # Raises at each point where Python looks for a signal, one after the other.
 INTERRUPTED = """
 import itertools, sys
