@@ -58,16 +58,15 @@ def main() -> None:
             [programs / "extractor", *extract, *data],
             [programs / "kbmira", "--dense-init", "start", "-r", 1, "-o", "theirs", *data],
         )
-        tune = ["tune", "--nbest", "nbest", "--ref", "ref", "--tokenize", "none", "--out", "ours"]
-        ours = timed(folder, [sys.executable, "-m", "nmtsmt", *tune])
-
         vector = np.zeros(nbest.values.shape[1])
         for label, value in map(str.split, read_lines(folder / "theirs")):
             vector[int(label.removeprefix("F"))] = float(value)
-        results = {
-            "extractor + kbmira": (theirs, Weights.from_vector(nbest.features, vector)),
-            "nmtsmt tune": (ours, read_weights(folder / "ours")),
-        }
+        results = {"extractor + kbmira": (theirs, Weights.from_vector(nbest.features, vector))}
+        tune = ["tune", "--nbest", "nbest", "--ref", "ref", "--tokenize", "none", "--out", "ours"]
+        for options in ([], ["--no-checks"]):
+            ours = timed(folder, [sys.executable, "-m", "nmtsmt", *tune, *options])
+            results[" ".join(["tune", *options])] = (ours, read_weights(folder / "ours"))
+            (folder / "ours").unlink()
 
     bleu = Bleu("none")
     statistics = bleu.statistics(nbest, [references])
@@ -75,7 +74,7 @@ def main() -> None:
     for label, ((wall, processor), weights) in results.items():
         score = bleu.score(statistics[best_rows(nbest, weights)].sum(axis=0))
         print(f"{label:20} {wall:6.1f} s wall {processor:6.1f} s processor  BLEU {score:.2f}")
-    print(f"ratio: {theirs[0] / ours[0]:.1f} wall, {theirs[1] / ours[1]:.1f} processor")
+        print(f"{'':20} ratio {theirs[0] / wall:.1f} wall, {theirs[1] / processor:.1f} processor")
 
 
 if __name__ == "__main__":
