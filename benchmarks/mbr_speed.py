@@ -91,10 +91,15 @@ def main() -> None:
         for utility in ("chrf", "bleu"):
             command = [sys.executable, "-m", "nmtsmt", "mbr", "--nbest", nbest]
             command += ["--utility", utility, "--threads", args.threads]
-            runs = [timed(command, args.threads) for _ in range(3)]
+            checked = statistics.median(timed(command, args.threads)[0] for _ in range(3))
+            # The peers have no checks, and those can change the choice.
+            runs = [timed([*command, "--no-checks"], args.threads) for _ in range(3)]
             seconds[utility] = statistics.median(wall for wall, _ in runs)
             chosen[utility] = runs[0][1].split("\n")
-            print(f"nmtsmt {utility}: {seconds[utility]:.2f} s for all segments (median of 3)")
+            print(
+                f"nmtsmt {utility}: {seconds[utility]:.2f} s for all segments, and "
+                f"{checked:.2f} s with the checks (medians of 3)"
+            )
 
         for name, utility, python, count in peers:
             picked = representative(lists, min(count, len(lists)))
